@@ -1,0 +1,1 @@
+"""Fairness audits with intervals that respect who the rows belong to."""

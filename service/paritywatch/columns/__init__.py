@@ -1,0 +1,1 @@
+"""Cells to values, by the role that a spec gives their column."""
