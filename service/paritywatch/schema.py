@@ -1,6 +1,11 @@
 """Base classes of everything that crosses the API as JSON."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
+
+_ERRORS_SHOWN = 5
 
 
 class Input(BaseModel):
@@ -15,3 +20,23 @@ class Output(BaseModel):
     """What we answer. Its fields take no defaults, so generated clients see them as required."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def field_path(location: Sequence[str | int]) -> str:
+    """As a user would write it: `records[3].score`."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return "".join(steps).removeprefix(".")
+
+
+def describe_errors(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's validation errors, as sentences that name each field."""
+    sentences = []
+    for error in errors:
+        if error["type"] == "default_factory_not_called":  # only an echo of another error
+            continue
+        message = error["msg"].removeprefix("Value error, ").rstrip(".")
+        if error["type"] == "extra_forbidden":
+            message = "There is no such field. Check its spelling, or leave it out"
+        path = field_path(error["loc"])
+        sentences.append(f"{path}: {message}." if path else f"{message[0].upper()}{message[1:]}.")
+    return " ".join(sentences[:_ERRORS_SHOWN])
