@@ -10,6 +10,18 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
+    upload_bytes: PositiveInt = 16 * GIB
+    """Bytes in an uploaded file."""
+
+    json_bytes: PositiveInt = 16 * 2**20
+    """Bytes in a JSON request."""
+
+    queued_jobs: PositiveInt = 1_000
+    """Unfinished jobs in a project."""
+
+    requests_per_minute: PositiveInt = 60_000
+    """Requests with one key, counted by each API process."""
+
     columns: PositiveInt = 5_000
     """Columns in a table."""
 
