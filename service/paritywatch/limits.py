@@ -2,7 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from paritywatch.errors import InputError
+
 GIB = 2**30
+SEND_LESS = "Send fewer rows or columns."
 
 
 class Limits(BaseModel):
@@ -28,20 +31,35 @@ class Limits(BaseModel):
     cells: PositiveInt = 250_000_000
     """Rows times columns in a table."""
 
+    record_cells: PositiveInt = 10_000_000
+    """Records times their distinct keys, in records that are sent inline."""
+
     sheet_cells: PositiveInt = 30_000_000
     """Cells of a workbook's sheet, from its first filled cell to its last, empty ones included."""
 
     unpacked_bytes: PositiveInt = 16 * GIB
     """Bytes that an archive unpacks to."""
 
-    table_bytes: PositiveInt = 2 * GIB
-    """Bytes that a workbook, a Parquet file or one table in an archive unpacks to in memory."""
+    table_bytes: PositiveInt = 4 * GIB
+    """Bytes of one table's text or values, once unpacked."""
 
     archive_entries: PositiveInt = 100_000
     """Files and folders in an archive or a workbook."""
 
     json_depth: PositiveInt = 32
     """Levels of nesting in JSON."""
+
+    def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
+        """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
+        allowed: int = getattr(self, limit)
+        if amount > allowed:
+            raise InputError(
+                f"{what.format(f'more than {allowed:,}')}, which is the limit `{limit}`. {mend}"
+            )
+
+    def enforce_shape(self, rows: int, columns: int) -> None:
+        self.enforce("columns", columns, "The table has {} columns", "Leave out those not needed.")
+        self.enforce("cells", rows * columns, "The table has {} cells", SEND_LESS)
 
 
 DEFAULT_LIMITS = Limits()

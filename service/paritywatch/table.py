@@ -1,37 +1,86 @@
 """Rows as they were read, before any column has a role."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import polars as pl
 
 from paritywatch.errors import InputError
+from paritywatch.frames import column_key, columns_of, frame_of_records, series_of
+from paritywatch.limits import DEFAULT_LIMITS, Limits
+
+FORMAT_VERSION = 1
+_METADATA_KEY = "paritywatch.table"
+_SKIPPED = " skipped"
+"""The stored column of each row's line less its index. No trimmed name can collide with it."""
+_LISTED = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Cells from a text file stay text; typed sources keep their types. An empty cell is null."""
 
     frame: pl.DataFrame
+    """Text may be dictionary-coded here. `column` gives it as plain text."""
+    lines: pl.Series | None = None
+    """Where each row starts in its file, counting from 1. None if that is its own position."""
+    unit: Literal["line", "row"] = "row"
+    """What the file's editor calls the things that `lines` counts."""
+    decimal_mark: Literal[".", ",", ""] = "."
+    """What the rest of the file suggests for a number like 1,234, or '' if it leaves that open."""
 
     @classmethod
     def of(cls, data: object, columns: Collection[str] | None = None) -> Self:
         """Wrap a pandas, polars or Arrow table or a dict of columns, keeping only `columns`."""
-        return cls(pl.DataFrame(data))
+        if isinstance(data, list):
+            data = cls.from_records(data)
+        if isinstance(data, cls):
+            return replace(data, frame=data.frame[_chosen(columns, data.columns)])
+        found = columns_of(data)
+        kept = [series_of(name, found[name]) for name in _chosen(columns, list(found))]
+        for series in kept:
+            if len(series) != len(kept[0]):
+                raise InputError(
+                    f"Column {series.name!r} has {len(series):,} cells, and {kept[0].name!r} has "
+                    f"{len(kept[0]):,}. Give every column a cell for each row."
+                )
+        return cls(pl.DataFrame(kept))
 
     @classmethod
-    def from_records(cls, records: Sequence[Mapping[str, object]]) -> Self:
-        return cls(pl.DataFrame(records, infer_schema_length=None))
+    def from_records(
+        cls, records: Sequence[Mapping[str, object]], limits: Limits = DEFAULT_LIMITS
+    ) -> Self:
+        """A key that a record lacks is an empty cell. A column of mixed types becomes text."""
+        return cls(frame_of_records(records, limits))
 
     @classmethod
     def load(cls, path: Path, columns: Collection[str] | None = None) -> Self:
         """Open what `save` wrote, reading only `columns`."""
-        return cls(pl.read_parquet(path))
+        with path.open("rb") as file:
+            about = json.loads(pl.read_parquet_metadata(file).get(_METADATA_KEY, "{}"))
+        if about.get("version") != FORMAT_VERSION:
+            raise ValueError(f"{path.name} is not a table that this release can open.")
+        stored = pl.scan_parquet(path, glob=False)
+        names = stored.collect_schema().names()
+        wanted = _chosen(columns, [name for name in names if name != _SKIPPED])
+        lines = None
+        if _SKIPPED in names:
+            lines = stored.select(pl.col(_SKIPPED) + pl.row_index()).collect().to_series()
+        frame = stored.select(pl.nth([names.index(name) for name in wanted])).collect()
+        return cls(frame, lines, about["unit"], about["decimal_mark"])
 
     def save(self, path: Path) -> None:
-        self.frame.write_parquet(path)
+        """Write Parquet that any reader opens, with the format's version in its metadata."""
+        frame = self.frame
+        if self.lines is not None:
+            skipped = self.lines - pl.int_range(self.rows, dtype=pl.UInt32, eager=True)
+            frame = frame.hstack([skipped.alias(_SKIPPED)])
+        about = {"version": FORMAT_VERSION, "unit": self.unit, "decimal_mark": self.decimal_mark}
+        stored = frame.lazy().cast({pl.Categorical: pl.String})
+        stored.sink_parquet(path, metadata={_METADATA_KEY: json.dumps(about)}, statistics=False)
 
     @property
     def rows(self) -> int:
@@ -43,15 +92,40 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """The column of that name, whatever the letter case of the header."""
-        return self.frame[resolve_column(name, self.columns)]
+        column = self.frame.get_column(resolve_column(name, self.columns))
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f"Column {name!r} must hold one word, number or date in each cell.")
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
     def locate(self, row: int) -> str:
         """Where a user finds the row at this index, for messages: 'line 12' or 'row 3'."""
-        return f"row {row + 1}"
+        return f"{self.unit} {row + 1 if self.lines is None else self.lines[int(row)]}"
+
+    def refuse_cells(self, name: str, marked: pl.Series, problem: str) -> None:
+        """If any cell of the column is marked, quote the first, then say `problem` of it."""
+        if marked.any():
+            row = marked.arg_true()[0]
+            cell = str(self.column(name)[row])[:60]
+            raise InputError(f"Column {name!r} holds {cell!r} at {self.locate(row)}, {problem}")
 
 
 def resolve_column(name: str, columns: Sequence[str]) -> str:
-    for column in columns:
-        if column.casefold() == name.strip().casefold():
-            return column
-    raise InputError(f"There is no column {name!r}. The columns are: {', '.join(columns)}.")
+    """The column with exactly that name, or else the only one that differs in case or spaces."""
+    if name in columns:
+        return name
+    key = column_key(name)
+    matches = [column for column in columns if column_key(column) == key]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{name!r} could be {' or '.join(map(repr, matches))}. Name one exactly.")
+    more = f" and {len(columns) - _LISTED:,} more" if len(columns) > _LISTED else ""
+    listed = ", ".join(column[:60] for column in columns[:_LISTED]) + more
+    raise InputError(f"There is no column {name!r}. The columns are: {listed or 'none'}.")
+
+
+def _chosen(wanted: Collection[str] | None, columns: list[str]) -> list[str]:
+    if wanted is None:
+        return columns
+    names = {resolve_column(name, columns) for name in wanted}
+    return [column for column in columns if column in names]

@@ -6,7 +6,70 @@ from numpy.typing import NDArray
 
 from paritywatch.table import Table
 
+_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null)$"
+_TWO_READINGS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+"""1,234 is a little over one in Oslo, and over a thousand in London."""
+_SPACED_THOUSANDS = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
+_MARKED_THOUSANDS = {
+    ",": r"^[-+]?[1-9]\d{0,2},\d{3}((,\d{3})+|(,\d{3})*\.\d+)$",
+    ".": r"^[-+]?[1-9]\d{0,2}\.\d{3}((\.\d{3})+|(\.\d{3})*,\d+)$",
+}
+
 
 def read_numbers(table: Table, name: str) -> NDArray[np.float64]:
     """The column's numbers, NaN where a cell is missing. Any other text is refused by row."""
-    return table.column(name).cast(pl.Float64).to_numpy()
+    column = table.column(name)
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        numbers = column.cast(pl.Float64)
+    else:
+        numbers = column.cast(pl.String).cast(pl.Float64, strict=False)
+        if numbers.null_count() > column.null_count() or table.decimal_mark != ".":
+            numbers = _parse(table, name, filled_text(column))
+    problem = "which is not a finite number. Correct the cell, or leave it empty."
+    table.refuse_cells(name, numbers.is_infinite(), problem)
+    return numbers.to_numpy()
+
+
+def filled_text(column: pl.Series) -> pl.Series:
+    """Trimmed text, null where a cell is empty or says that its value is missing."""
+    text = column.cast(pl.String).str.strip_chars()
+    return text.set(text.str.contains(_MISSING).fill_null(False), None)
+
+
+def decimal_marks(text: pl.Series) -> set[str]:
+    """The marks that some cell uses in a way that can only be decimal, as in 0,5."""
+    plain = text.filter(~text.str.contains(_TWO_READINGS))
+    return {mark for mark in ".," if plain.str.contains(rf"^[-+]?\d*[{mark}]\d+([eE].+)?$").any()}
+
+
+def _parse(table: Table, name: str, text: pl.Series) -> pl.Series:
+    text = text.str.replace("−", "-", literal=True)
+    text = _without(text, r"[\s'’]", text.str.contains(_SPACED_THOUSANDS))
+    decimal, thousands = decimal_marks(text), set()
+    for mark, pattern in _MARKED_THOUSANDS.items():
+        if (grouped := text.str.contains(pattern)).any():
+            thousands.add(mark)
+            decimal |= {".", ","} - {mark}
+            text = _without(text, f"[{mark}]", grouped)
+    decimal = decimal or {table.decimal_mark}
+
+    doubtful = text.str.contains(_TWO_READINGS)
+    for mark in ".,":
+        cells = doubtful & text.str.contains(mark, literal=True)
+        if mark in thousands - decimal:
+            text = _without(text, f"[{mark}]", cells)
+        elif decimal != {mark}:
+            problem = (
+                f"where {mark!r} could mark decimals or thousands. Write thousands without a "
+                "mark, or give decimals a fourth digit."
+            )
+            table.refuse_cells(name, cells, problem)
+
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    problem = "which is not a number. Write digits alone, like 0.73, or leave the cell empty."
+    table.refuse_cells(name, numbers.is_null() & text.is_not_null(), problem)
+    return numbers
+
+
+def _without(text: pl.Series, pattern: str, cells: pl.Series) -> pl.Series:
+    return text.str.replace_all(pattern, "").zip_with(cells, text) if cells.any() else text

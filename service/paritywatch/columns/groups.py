@@ -1,0 +1,151 @@
+"""Sensitive columns: which group each row belongs to."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from paritywatch.columns.numbers import read_numbers
+from paritywatch.columns.values import Codes, Distinct, Value, listing, match_key
+from paritywatch.errors import InputError
+from paritywatch.table import Table
+
+MAX_GROUPS = 100
+_MAX_SPELLINGS = 20 * MAX_GROUPS
+_NUMERIC_CODES = {str(code) for code in range(21)}
+
+
+@dataclass(frozen=True)
+class Groups:
+    names: tuple[str, ...]
+    """Those that occur, sorted; bins are in rising order."""
+    codes: Codes
+    """Each row's position in `names`, or -1 where its group is unknown."""
+    merged: tuple[tuple[str, ...], ...] = ()
+    """The spellings of each group that had several."""
+
+    def find(self, name: Value) -> int | None:
+        """The position of the group with that name, whatever its letter case."""
+        keys = [match_key(known) for known in self.names]
+        return keys.index(match_key(name)) if match_key(name) in keys else None
+
+    def rows(self) -> Codes:
+        """How many rows each group has."""
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+
+def read_groups(
+    table: Table,
+    name: str,
+    *,
+    missing_values: Collection[Value] = (),
+    bins: Sequence[float] | None = None,
+) -> Groups:
+    """Only an empty cell or one of `missing_values` is unknown, since 'NA' may be a real group.
+
+    Each of `bins` starts a new group. Empty `bins` keep every number as a group of its own.
+    """
+    unknown = {"", *map(match_key, missing_values)}
+    if bins:
+        return _binned(_blank(table, name, unknown), name, bins)
+    distinct = Distinct.of(table.column(name))
+    if len(distinct.values) > _MAX_SPELLINGS:
+        raise _too_many(name, len(distinct.values))
+    groups = _named(distinct, unknown)
+    if len(groups.names) > MAX_GROUPS:
+        raise _too_many(name, len(groups.names))
+    if bins is None and _are_measurements(groups.names, table.rows):
+        raise InputError(
+            f"Column {name!r} holds {len(groups.names)} different numbers, and each would be a "
+            f'group. Put them into ranges with `bins`, as in {{"{name}": [30, 50]}}, or, if they '
+            f'are codes for groups, say so with {{"{name}": []}}.'
+        )
+    return groups
+
+
+def _named(distinct: Distinct, unknown: set[str]) -> Groups:
+    values: list[str] = distinct.values.to_list()
+    keys = [match_key(value) for value in values]
+    spellings: defaultdict[str, set[str]] = defaultdict(set)
+    for key, value in zip(keys, values, strict=True):
+        if key not in unknown:
+            spellings[key].add(value)
+    order = {key: code for code, key in enumerate(sorted(spellings))}
+    merged = tuple(tuple(sorted(spellings[key])) for key in order if len(spellings[key]) > 1)
+    rows: Counter[str] = Counter()
+    if merged:
+        for value, count in zip(values, distinct.rows().tolist(), strict=True):
+            rows[value] += count
+    names = tuple(max(sorted(spellings[key]), key=rows.__getitem__) for key in order)
+    return Groups(names, distinct.recode([order.get(key, -1) for key in keys]), merged)
+
+
+def _are_measurements(names: Sequence[str], rows: int) -> bool:
+    """Many numbers, or nearly a new one in every row, that are not just the codes 0 to 20."""
+    if len(names) <= min(10, max(3, rows // 2)) or _NUMERIC_CODES.issuperset(names):
+        return False
+    numbers = pl.Series(names).str.replace(",", ".").cast(pl.Float64, strict=False)
+    # A stray word, such as 'unknown' or '90+', does not make ages into groups.
+    return numbers.null_count() <= len(names) // 5
+
+
+def _too_many(name: str, values: int) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {values:,} different values, and the limit is {MAX_GROUPS} groups. "
+        "Put numbers into ranges with `bins`, or merge the rare groups."
+    )
+
+
+def _blank(table: Table, name: str, unknown: set[str]) -> Table:
+    """The table with the column's unknown cells emptied."""
+    if unknown == {""}:
+        return table
+    column = table.column(name)
+    distinct = Distinct.of(column)
+    marked = distinct.recode([match_key(value) in unknown for value in distinct.values])
+    blanked = column.clone().scatter(np.flatnonzero(marked), None)
+    return replace(table, frame=table.frame.with_columns(blanked))
+
+
+def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
+    if len(edges) >= MAX_GROUPS:
+        raise InputError(f"`bins` makes more than {MAX_GROUPS} groups of {name!r}. Give fewer.")
+    numbers = read_numbers(table, name)
+    marks = [np.format_float_positional(edge, trim="-") for edge in edges]
+    names = [
+        f"under {marks[0]}",
+        *(f"{low} to under {high}" for low, high in pairwise(marks)),
+        f"{marks[-1]} and over",
+    ]
+    codes = np.searchsorted(edges, numbers, side="right").astype(np.int8)
+    codes[np.isnan(numbers)] = -1
+    return drop_empty(Groups(tuple(names), codes))
+
+
+def drop_empty(groups: Groups) -> Groups:
+    occupied = groups.rows() > 0
+    codes = np.append(np.cumsum(occupied) - 1, -1).astype(groups.codes.dtype)
+    names = tuple(name for name, kept in zip(groups.names, occupied, strict=True) if kept)
+    return replace(groups, names=names, codes=codes.take(groups.codes))
+
+
+def choose_reference(groups: Groups, column: str, named: Value | None) -> int:
+    """The named group's position or else the largest's, with ties going to the first by name."""
+    if len(groups.names) < 2:
+        found = f"only the group {listing(groups.names)}" if groups.names else "no group"
+        raise InputError(
+            f"Column {column!r} holds {found}, so there is nothing to compare. Include rows of "
+            "another group, or name another sensitive column."
+        )
+    if named is None:
+        return int(groups.rows().argmax())
+    position = groups.find(named)
+    if position is None:
+        raise InputError(
+            f"The reference {named!r} is no group of column {column!r}. Choose one of "
+            f"{listing(groups.names)}."
+        )
+    return position
