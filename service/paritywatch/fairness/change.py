@@ -1,0 +1,153 @@
+"""What changes from a baseline to another model, in fairness and in each group's performance."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from paritywatch.columns.groups import Groups
+from paritywatch.fairness.change_report import (
+    AttributeChange,
+    Change,
+    ChangeVerdict,
+    ComparisonChange,
+    GroupChange,
+    RateChange,
+    RateChanges,
+)
+from paritywatch.fairness.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.grouping import Grouping
+from paritywatch.fairness.intervals import Interval
+from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.pairing import PairedRate, Pairing
+from paritywatch.fairness.rates import RATES, RateName
+from paritywatch.fairness.report import Estimate, finite
+from paritywatch.fairness.uncertainty import Contrast
+from paritywatch.fairness.verdicts import ends, judge, rounded_difference, rounded_ratio
+
+_PERFORMANCE = cast("list[RateName]", list(RateChanges.model_fields))
+
+
+def change(before: Observations, after: Observations, *, tried: int = 1) -> Change:
+    """Compare two sets of binary decisions on the same rows.
+
+    `tried` is how many models are compared with this baseline. Only from an object to itself is
+    the change exactly 0: two models that agree on these rows may yet differ on others.
+    """
+    everyone = Groups(("overall",), np.zeros(len(before.decisions), np.int8))
+    return Change(
+        overall=_Step(before, after, everyone).group_changes()[0],
+        attributes=[_attribute(before, after, grouping, tried) for grouping in before.groupings],
+    )
+
+
+def _attribute(
+    before: Observations, after: Observations, grouping: Grouping, tried: int
+) -> AttributeChange:
+    step, reference = _Step(before, after, grouping.groups), grouping.reference
+    return AttributeChange(
+        columns=list(grouping.columns),
+        reference=None if reference is None else grouping.groups.names[reference],
+        groups=step.group_changes(),
+        comparisons=[
+            comparison
+            for name, criterion in CRITERIA.items()
+            if reference is not None and (before.labels is not None or not criterion.needs_labels)
+            for comparison in step.comparisons(name, reference, tried)
+        ],
+    )
+
+
+class _Step:
+    """From one model to the other, in one division of the rows."""
+
+    def __init__(self, before: Observations, after: Observations, groups: Groups) -> None:
+        self.before, self.after, self.groups = before, after, groups
+        pairing = Pairing.of(before, after, groups.codes, len(groups.names))
+        self.rate = cache(lambda name: PairedRate.of(RATES[name], pairing))
+
+    def group_changes(self) -> list[GroupChange]:
+        confidence, names = self.before.spec.confidence, self.groups.names
+        was, now = self.before.decisions, self.after.decisions
+        rows = self.groups.rows()
+        selected, rejected = (
+            Groups(names, self.groups.codes[moved]).rows() for moved in (now > was, now < was)
+        )
+        rates = {name: self._rate_changes(self.rate(name), confidence) for name in _PERFORMANCE}
+        return [
+            GroupChange(
+                name=name,
+                rows=int(rows[group]),
+                newly_selected=int(selected[group]),
+                newly_rejected=int(rejected[group]),
+                rates=RateChanges(**{rate: changes[group] for rate, changes in rates.items()}),
+            )
+            for group, name in enumerate(names)
+        ]
+
+    def _rate_changes(self, rate: PairedRate, confidence: float) -> list[RateChange]:
+        before, after = (model.at(confidence).value.tolist() for model in rate.measures)
+        differences = self._estimates(rate.difference(confidence))
+        return [
+            RateChange(before=finite(was), after=finite(now), difference=difference)
+            for was, now, difference in zip(before, after, differences, strict=True)
+        ]
+
+    def comparisons(
+        self, criterion: CriterionName, reference: int, tried: int
+    ) -> Iterator[ComparisonChange]:
+        spec, rates = self.before.spec, CRITERIA[criterion].rates
+        tolerance = CRITERIA[criterion].tolerance
+        by_ratio = tolerance is None
+        band = spec.band if tolerance is None else [-tolerance, tolerance]
+        others = [group for group in range(len(self.groups.names)) if group != reference]
+        corrected = 1 - (1 - spec.confidence) / max(tried * len(others) * len(rates), 1)
+        for name in rates:
+            rate = self.rate(name)
+            before, after = (_judged(c, reference, by_ratio) for c in rate.contrasts(reference))
+            gains, strict = (
+                self._estimates(rate.gain(reference, level, by_ratio=by_ratio))
+                for level in (spec.confidence, corrected)
+            )
+            for group in others:
+                yield ComparisonChange(
+                    criterion=criterion,
+                    group=self.groups.names[group],
+                    rate=name,
+                    judged_on="ratio" if by_ratio else "difference",
+                    band=band,
+                    before=finite(before[group]),
+                    after=finite(after[group]),
+                    within_band_before=_within(before[group], band),
+                    within_band_after=_within(after[group], band),
+                    gain=gains[group],
+                    verdict=_verdict(strict[group]),
+                )
+
+    def _estimates(self, interval: Interval) -> list[Estimate]:
+        numbers = np.where(np.isnan(interval.value), np.nan, interval)
+        if self.before is self.after:
+            numbers[1:] = numbers[0]
+        return [Estimate.of(*map(rounded_difference, each)) for each in numbers.T.tolist()]
+
+
+def _judged(model: Contrast, reference: int, by_ratio: bool) -> list[float]:
+    """Each group's ratio or difference. A ratio to a rate of 0 is infinite, unless both are 0."""
+    rate = model.rate(0.5).value
+    if not by_ratio:
+        return [rounded_difference(value) for value in (rate - rate[reference]).tolist()]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return [rounded_ratio(value) for value in (rate / rate[reference]).tolist()]
+
+
+def _within(value: float, band: Sequence[float]) -> bool | None:
+    return None if math.isnan(value) else judge(value, value, band) == "fair"
+
+
+def _verdict(gain: Estimate) -> ChangeVerdict:
+    if gain.value is None:
+        return "undefined"
+    low, high = ends(gain)
+    return "fairer" if low > 0 else "less_fair" if high < 0 else "inconclusive"

@@ -1,0 +1,67 @@
+"""Closed-form intervals, on arrays that broadcast. NaN is undefined and infinity is unbounded."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.rates import divide
+
+
+class Interval(NamedTuple):
+    value: Floats
+    low: Floats
+    high: Floats
+
+    def take(self, group: int) -> Self:
+        """One position on the last axis, in a shape that broadcasts against the whole."""
+        return type(self)(*(end[..., group, None] for end in self))
+
+
+def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: float) -> Interval:
+    """Wilson's score interval, with Student's t if `freedom` is given. With none left, [0, 1]."""
+    tail = (1 - confidence) / 2
+    quantile = ndtri(tail) if freedom is None else stdtrit(freedom, tail)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pull = quantile**2 / size
+
+        def lower(p: Floats) -> Floats:
+            # The usual root with its numerator rationalized, which is exact at p = 0.
+            end = p**2 / (p + pull / 2 + np.sqrt(pull * (p * (1 - p) + pull / 4)))
+            return end if freedom is None else np.where(freedom > 0, end, 0 * p)
+
+        return Interval(share, lower(share), 1 - lower(1 - share))
+
+
+def difference(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:
+    """MOVER: Newcombe's method, with the term for two estimates that are correlated."""
+
+    def margin(a: Floats, b: Floats) -> Floats:
+        squared = a**2 + b**2 - 2 * correlation * a * b
+        return np.where(np.isinf(a + b), np.inf, np.sqrt(np.maximum(squared, 0)))
+
+    with np.errstate(invalid="ignore"):
+        value = first.value - second.value
+        return Interval(
+            value,
+            value - margin(first.value - first.low, second.high - second.value),
+            value + margin(first.high - first.value, second.value - second.low),
+        )
+
+
+def ratio(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:
+    """MOVER-R: the ratios R for which the MOVER interval of first − R·second includes 0."""
+
+    def lower(top: Interval, bottom: Interval) -> Floats:
+        below, above = top.value - top.low, bottom.high - bottom.value
+        # The smaller root of a·R² − 2b·R + c, in the form that stays finite when a is 0.
+        a = bottom.value**2 - above**2
+        b = top.value * bottom.value - correlation * below * above
+        c = top.low * (top.value + below)
+        root = c / (b + np.sqrt(np.maximum(b**2 - a * c, 0)))
+        return np.where((c == 0) | np.isinf(above), 0 * top.value * bottom.value, root)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = divide(first.value, second.value)
+        return Interval(value, lower(first, second), 1 / lower(second, first))

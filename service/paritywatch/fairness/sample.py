@@ -1,0 +1,84 @@
+"""One grouping's rows, reduced to what its rates and their uncertainty need."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from paritywatch.columns.values import Codes, code_type
+from paritywatch.fairness.counts import Counts, Floats
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """A cluster is the rows of one subject in one group. They are ordered by group."""
+
+    of_row: Codes
+    """Each row's cluster, or -1 where its group is unknown."""
+    subject: Codes
+    group: Codes
+    sizes: Codes
+    """How many clusters each group has."""
+    shared: bool
+    """Whether a subject is in several groups, which makes their estimates correlated."""
+
+    @classmethod
+    def of(cls, subjects: Codes, groups: Codes, size: int) -> Self:
+        people = int(subjects.max(initial=0)) + 1
+        home = np.full(people, -1, groups.dtype)
+        home[subjects] = groups
+        if np.array_equal(home.take(subjects), groups):
+            # The usual case, in which the rows need no sorting.
+            subject = np.argsort(home, kind="stable")[np.count_nonzero(home < 0) :]
+            position = np.full(people, -1, code_type(people))
+            position[subject] = np.arange(len(subject))
+            of_row, group, shared = position.take(subjects), home[subject], False
+        else:
+            keys = np.where(groups < 0, -1, groups.astype(np.int64) * people + subjects)
+            keys, of_row = np.unique(keys, return_inverse=True)
+            if keys[0] < 0:
+                keys, of_row = keys[1:], of_row - 1
+            group, subject = np.divmod(keys, people)
+            shared = bool(np.bincount(subject).max(initial=0) > 1)
+        return cls(of_row, subject, group, np.bincount(group, minlength=size), shared)
+
+    def total(self, values: Floats) -> Floats:
+        """From a value for each cluster to their sum in each group."""
+        totals = np.zeros(len(self.sizes))
+        occupied = self.sizes > 0
+        starts = np.cumsum(self.sizes) - self.sizes
+        totals[occupied] = np.add.reduceat(values, starts[occupied], dtype=np.float64)
+        return totals
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each group to that value in each of its clusters."""
+        return np.repeat(values, self.sizes)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Counts for each group, and with subjects for each cluster too."""
+
+    rows: Counts
+    weights: Counts
+    squared_weights: Counts
+    clusters: Clusters | None
+    cluster_weights: Counts | None
+
+    @classmethod
+    def of(
+        cls,
+        cells: Codes,
+        groups: Codes,
+        size: int,
+        weights: Floats | None = None,
+        clusters: Clusters | None = None,
+    ) -> Self:
+        rows = Counts.of(cells, groups, size)
+        return cls(
+            rows,
+            rows if weights is None else Counts.of(cells, groups, size, weights),
+            rows if weights is None else Counts.of(cells, groups, size, weights**2),
+            clusters,
+            clusters and Counts.of(cells, clusters.of_row, len(clusters.group), weights),
+        )
