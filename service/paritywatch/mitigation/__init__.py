@@ -1,0 +1,33 @@
+"""Decision policies fitted on a model's scores, and the rule for recommending one."""
+
+from paritywatch.mitigation.cuts import Cuts, cut_scores
+from paritywatch.mitigation.goal import Fit, Goal
+from paritywatch.mitigation.options import MitigationOptions
+from paritywatch.mitigation.policy import Decisions, Policy
+from paritywatch.mitigation.recommendation import Appraisal, Recommendation, Trial, recommend
+from paritywatch.mitigation.reject_search import search_reject_option
+from paritywatch.mitigation.report import Candidate, Flag, MitigationReport
+from paritywatch.mitigation.rules import Rule, reject_option, unchanged
+from paritywatch.mitigation.threshold_search import search_group_thresholds
+
+__all__ = [
+    "Appraisal",
+    "Candidate",
+    "Cuts",
+    "Decisions",
+    "Fit",
+    "Flag",
+    "Goal",
+    "MitigationOptions",
+    "MitigationReport",
+    "Policy",
+    "Recommendation",
+    "Rule",
+    "Trial",
+    "cut_scores",
+    "recommend",
+    "reject_option",
+    "search_group_thresholds",
+    "search_reject_option",
+    "unchanged",
+]

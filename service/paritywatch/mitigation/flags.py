@@ -1,0 +1,111 @@
+"""The ways in which a mitigation backfires. Each check gives a message, or None if all is well."""
+
+from collections.abc import Sequence
+
+from paritywatch.fairness.change_report import GroupChange, RateChange
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.rates import RATES, RateName
+from paritywatch.fairness.verdicts import ends
+from paritywatch.mitigation.report import Flag, FlagCode
+from paritywatch.mitigation.standing import Standing, movement
+
+_LEAST_FALL = 0.01
+_FALL_OVER_RISE = 2
+"""It is leveling down when one group loses more than this times what the other gains."""
+_BENEFITS: dict[RateName, RateName] = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced_accuracy",
+    "informedness": "balanced_accuracy",
+    "precision": "precision",
+    "negative_predictive_value": "negative_predictive_value",
+}
+"""What a group stands to lose when a rate is made equal. For the others, it is being found."""
+
+
+def flags(standing: Standing, by_seed: Sequence[bool | None]) -> list[Flag]:
+    messages: dict[FlagCode, str | None] = {
+        "near_chance": _near_chance(standing),
+        "partial": _partial(standing),
+        "leveling_down": _leveling_down(standing),
+        "overshoot": _overshoot(standing),
+        "other_criteria_worse": _other_criteria_worse(standing),
+        "seed_dependent": _seed_dependent(standing, by_seed),
+    }
+    return [Flag(code=code, message=message) for code, message in messages.items() if message]
+
+
+def _near_chance(standing: Standing) -> str | None:
+    if not standing.near_chance:
+        return None
+    skill = standing.change.overall.rates.balanced_accuracy
+    return f"It is little better than chance, which is 0.5: balanced accuracy {_moves(skill)}."
+
+
+def _partial(standing: Standing) -> str | None:
+    if not standing.gain_holds or not standing.breaches:
+        return None
+    worst, *more = standing.breaches
+    rest = f" So do {len(more)} more of the criterion's comparisons." if more else ""
+    where = movement(worst, standing.attribute.reference)
+    return f"It is only part of the way: {where}, and ends outside the band.{rest}"
+
+
+def _leveling_down(standing: Standing) -> str | None:
+    groups = {group.name: group for group in standing.attribute.groups}
+    labeled = standing.change.overall.rates.true_positive_rate.before is not None
+    narrowed = [c for c in standing.comparisons if (c.gain.value or 0) > 0]
+    for comparison in sorted(narrowed, key=lambda c: -groups[c.group].rows):
+        rate = _BENEFITS.get(comparison.rate, "true_positive_rate" if labeled else "selection_rate")
+        pair = groups[comparison.group], groups[standing.attribute.reference or ""]
+        loser, other = sorted(pair, key=lambda group: _rise(group, rate))
+        if -_rise(loser, rate) > max(_LEAST_FALL, _FALL_OVER_RISE * _rise(other, rate)):
+            return (
+                f"The gap narrows mostly because a group is served worse: the {RATES[rate].words} "
+                f"of {loser.name!r} {_moves(getattr(loser.rates, rate))}, while that of "
+                f"{other.name!r} {_moves(getattr(other.rates, rate))}."
+            )
+    return None
+
+
+def _overshoot(standing: Standing) -> str | None:
+    for c in standing.breaches:
+        parity = 1 if c.judged_on == "ratio" else 0
+        # A null ratio that is outside the band is an infinite one.
+        before, after = (2 if value is None else value for value in (c.before, c.after))
+        if c.within_band_after is False and (before - parity) * (after - parity) < 0:
+            where = movement(c, standing.attribute.reference)
+            return f"It overshoots into the opposite bias: {where}."
+    return None
+
+
+def _other_criteria_worse(standing: Standing) -> str | None:
+    """Those that end outside the band and are worse by more than chance, for any attribute."""
+    worse: dict[str, str] = {}
+    for attribute in standing.change.attributes:
+        own = CRITERIA[standing.criterion].rates if attribute is standing.attribute else ()
+        for c in sorted(attribute.comparisons, key=lambda c: ends(c.gain)[1]):
+            if c.rate not in own and c.within_band_after is False and ends(c.gain)[1] < 0:
+                where = movement(c, attribute.reference)
+                worse.setdefault(where, CRITERIA[c.criterion].words)
+    criteria = {words: where for where, words in reversed(worse.items())}
+    listed = "; ".join(f"{words} ({where})" for words, where in sorted(criteria.items()))
+    return f"It makes other criteria worse: {listed}." if listed else None
+
+
+def _seed_dependent(standing: Standing, by_seed: Sequence[bool | None]) -> str | None:
+    if len({bool(within) for within in (standing.within_band, *by_seed)}) < 2:
+        return None
+    return (
+        f"The verdict depends on the seed: {CRITERIA[standing.criterion].words} is within the band "
+        f"with {by_seed.count(True)} of {len(by_seed)} seeds."
+    )
+
+
+def _rise(group: GroupChange, rate: RateName) -> float:
+    change: RateChange = getattr(group.rates, rate)
+    return change.difference.value or 0
+
+
+def _moves(rate: RateChange) -> str:
+    before, after = ("undefined" if v is None else f"{v:.2f}" for v in (rate.before, rate.after))
+    return f"stays at {before}" if before == after else f"goes from {before} to {after}"

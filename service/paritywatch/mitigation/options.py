@@ -1,0 +1,44 @@
+"""What a user asks of a mitigation, beside the audit's spec."""
+
+from collections.abc import Sequence
+
+from pydantic import Field, field_validator
+
+from paritywatch.errors import InputError
+from paritywatch.fairness.criteria import CriterionName
+from paritywatch.schema import Input
+
+
+class MitigationOptions(Input):
+    criterion: CriterionName = "equal_opportunity"
+    """The criterion to bring within the band."""
+    attribute: str | None = None
+    """The sensitive column whose groups get their own thresholds. It is needed only if the spec
+    names several and does not ask for their `intersections`."""
+    target: list[float] | None = Field(default=None, min_length=2, max_length=2)
+    """The lowest and highest ratio that a search aims at. One number stands for itself and its
+    reciprocal. By default, halfway from each edge of the band to 1."""
+    tau: float | None = Field(default=None, ge=0.5, le=1)
+    """The reject region is 1 − τ to τ. By default τ is searched; the paper fixes it at 0.6."""
+    min_sensitivity: float = Field(default=0, ge=0, le=1)
+    """No policy is fitted that leaves a group's true positive rate below this."""
+    folds: int = Field(default=5, ge=2, le=20)
+    """The subjects are dealt into this many parts, each decided by a policy fitted on the rest."""
+    seed: int = Field(default=1, ge=0, lt=2**32)
+    """Of the deal into folds."""
+    repeats: int = Field(default=3, ge=1, le=10)
+    """How many deals to try. The first is reported, and the rest show whether the seed matters."""
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _one_ratio_is_a_range(cls, target: object) -> object:
+        if isinstance(target, int | float) and target > 0:
+            return sorted([target, 1 / target])
+        return target
+
+    def check_target(self, band: Sequence[float]) -> None:
+        if self.target and not band[0] <= self.target[0] <= 1 <= self.target[1] <= band[1]:
+            raise InputError(
+                f"`target` is {self.target[0]:g} to {self.target[1]:g}. Give one ratio from "
+                f"{band[0]:g} to 1 and one from 1 to {band[1]:g}, so that both are within the band."
+            )

@@ -1,0 +1,77 @@
+"""The one rule by which mitigations and studies recommend: change only what proves itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.fairness.change import change
+from paritywatch.fairness.change_report import Change
+from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.observations import Observations
+from paritywatch.mitigation import reasons
+from paritywatch.mitigation.flags import flags
+from paritywatch.mitigation.report import Flag
+from paritywatch.mitigation.standing import Standing
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate or an arm, by its decisions on held-out subjects."""
+
+    name: str
+    decisions: NDArray[np.bool_]
+    by_seed: Sequence[NDArray[np.bool_]] = ()
+    """The decisions that each seed gave, to show whether the verdict depends on it."""
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    change: Change
+    within_band: bool | None
+    gain_holds: bool
+    flags: list[Flag]
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    name: str
+    reason: str
+    appraisals: dict[str, Appraisal]
+    """Of every trial, by name."""
+
+    @property
+    def flags(self) -> list[Flag]:
+        return self.appraisals[self.name].flags
+
+
+def recommend(
+    rows: Observations, trials: Sequence[Trial], criterion: CriterionName, attribute: int = 0
+) -> Recommendation:
+    """Choose among `trials`, of which the first is the baseline: `none`, or a study's `baseline`.
+
+    The trials decide the same `rows`, whose own decisions play no part. `attribute` is the position
+    in `rows.groupings` of the one that is judged.
+    """
+    before = replace(rows, decisions=trials[0].decisions)
+
+    def stand(name: str, decisions: NDArray[np.bool_]) -> Standing:
+        after = before if decisions is before.decisions else replace(rows, decisions=decisions)
+        return Standing(name, change(before, after, tried=len(trials) - 1), criterion, attribute)
+
+    standings = [stand(trial.name, trial.decisions) for trial in trials]
+    appraisals = {}
+    for trial, standing in zip(trials, standings, strict=True):
+        by_seed = [stand(trial.name, decisions).within_band for decisions in trial.by_seed]
+        appraisals[trial.name] = Appraisal(
+            standing.change, standing.within_band, standing.gain_holds, flags(standing, by_seed)
+        )
+
+    baseline, *others = standings
+    holding = [standing for standing in others if standing.gain_holds and not standing.near_chance]
+    if baseline.within_band is not False or not holding:
+        return Recommendation(baseline.name, reasons.for_baseline(baseline, others), appraisals)
+    # Within the band there is no shortfall, so among those the most accurate wins.
+    choice = max(holding, key=lambda standing: (-standing.shortfall(), standing.merit))
+    return Recommendation(choice.name, reasons.for_alternative(choice, holding), appraisals)

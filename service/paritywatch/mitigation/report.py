@@ -1,0 +1,70 @@
+"""What a mitigation answers."""
+
+from typing import Literal
+
+from paritywatch.fairness.change_report import Change
+from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.report import Finding, Provenance, Report
+from paritywatch.mitigation.options import MitigationOptions
+from paritywatch.mitigation.policy import CandidateName, Policy
+from paritywatch.schema import Output
+
+FlagCode = Literal[
+    "partial",
+    "leveling_down",
+    "overshoot",
+    "other_criteria_worse",
+    "seed_dependent",
+    "near_chance",
+]
+
+
+class Flag(Output):
+    """Something to weigh before using a candidate or an arm."""
+
+    code: FlagCode
+    message: str
+
+
+class Candidate(Output):
+    name: CandidateName
+    policy_id: str | None
+    """Null where nothing is stored, as in the library."""
+    policy: Policy
+    """Refitted on all rows."""
+    on_target: bool | None
+    """Whether the policy meets the target on the rows it was fitted to. Null for `none`."""
+    audit: Report
+    """Of held-out decisions: each subject's come from a policy that was fitted without them."""
+    change: Change
+    """From `none`, on the same held-out decisions."""
+    within_band: bool | None
+    """Whether the criterion's held-out ratios are all in the band. Null if there are none."""
+    gain_holds: bool
+    """Whether it is sure to be fairer than `none`, allowing for the number of candidates."""
+    flags: list[Flag]
+
+
+class SkippedCandidate(Output):
+    name: CandidateName
+    reason: str
+
+
+class MitigationReport(Output):
+    schema_version: int
+    criterion: CriterionName
+    columns: list[str]
+    """Those of the attribute that was mitigated."""
+    recommended: CandidateName
+    reason: str
+    """Why, in a few plain sentences."""
+    flags: list[Flag]
+    """The recommended candidate's."""
+    candidates: list[Candidate]
+    """`none` is the first."""
+    skipped: list[SkippedCandidate]
+    findings: list[Finding]
+    """About the fitting. Each candidate's audit has those about the data."""
+    options: MitigationOptions
+    """With their defaults filled in."""
+    provenance: Provenance
