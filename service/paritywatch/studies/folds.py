@@ -1,0 +1,149 @@
+"""Which rows train, which tune and which are held out. A subject's rows always stay together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paritywatch.columns.values import Distinct, listing
+from paritywatch.errors import InputError
+from paritywatch.studies.choices import ProtocolChoice
+from paritywatch.studies.cohort import Cohort
+from paritywatch.studies.features import Rows
+
+TUNING_FOLDS = 3
+MOST_LEFT_OUT = 500
+"""Subjects. Beyond this, leaving out one at a time costs much and tells no more than k folds."""
+
+_NO_ROWS: Rows = np.empty(0, np.intp)
+_SIDES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labeled rows that networks are trained on, and the other rows that those networks score."""
+
+    name: str
+    """Completes 'the training rows ...'."""
+    train: Rows
+    scored: Rows
+    """Rising."""
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Rows to tune on, with a sample that holds neither them nor the fold's test rows."""
+
+    sample: Sample
+    rows: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    name: str
+    sample: Sample
+    test: Rows
+    rehearsals: list[Rehearsal]
+    """Empty if nothing is tuned."""
+
+
+def make_folds(cohort: Cohort, protocol: ProtocolChoice, *, tuned: bool) -> tuple[list[Fold], Fold]:
+    """The folds that are held out, and the one whose models are stored."""
+    everyone = np.arange(len(cohort.labels))
+
+    def fold(name: str, phrase: str, rest: Rows, test: Rows, valid: Rows = _NO_ROWS) -> Fold:
+        sample = _sample(cohort, phrase, rest, np.union1d(valid, test))
+        if tuned and (cohort.labels[valid] >= 0).any():
+            return Fold(name, sample, test, [Rehearsal(sample, valid)])
+        return Fold(name, sample, test, _rehearsals(cohort, sample) if tuned else [])
+
+    if protocol.kind == "given_split":
+        train, valid, test = _read_split(cohort, protocol.column)
+        only = fold("test", f"of column {protocol.column!r}", train, test, valid)
+        return [only], only
+
+    final = fold("all", "of the whole table", everyone, _NO_ROWS)
+    subjects = int(cohort.subjects.max()) + 1
+    if protocol.kind == "subject_k_fold":
+        _require_subjects(subjects, protocol.folds, "Lower protocol.folds.")
+        tests = _deal(cohort, everyone, protocol.folds)
+        names = [f"fold {number}" for number in range(1, protocol.folds + 1)]
+    else:
+        _require_subjects(subjects, 2, "Check that `subject` names the right column.")
+        if subjects > MOST_LEFT_OUT:
+            raise InputError(
+                f"Leaving out one subject at a time is limited to {MOST_LEFT_OUT} subjects, and "
+                f"there are {subjects:,}. Set protocol.kind to subject_k_fold."
+            )
+        tests = [np.flatnonzero(cohort.subjects == subject) for subject in range(subjects)]
+        names = [cohort.name_subject(int(test[0])) for test in tests]
+    held_out = [
+        fold(name, f"without {name}", np.delete(everyone, test), test)
+        for name, test in zip(names, tests, strict=True)
+    ]
+    return held_out, final
+
+
+def _sample(cohort: Cohort, name: str, rows: Rows, scored: Rows) -> Sample:
+    train = rows[cohort.labels[rows] >= 0]
+    for label, word in enumerate(["negative", "positive"]):
+        if not (cohort.labels[train] == label).any():
+            raise InputError(
+                f"The training rows {name} hold no {word} label, and a model cannot learn from one "
+                f"class. Check `label` and `positive`, or add subjects with {word} rows."
+            )
+    return Sample(name, train, scored)
+
+
+def _rehearsals(cohort: Cohort, outer: Sample) -> list[Rehearsal]:
+    """Scores of rows that a network was trained on are too sure to tune anything with."""
+    name = f"{outer.name}, less the subjects set aside for tuning,"
+    return [
+        Rehearsal(_sample(cohort, name, np.setdiff1d(outer.train, rows, True), rows), rows)
+        for rows in _deal(cohort, outer.train, TUNING_FOLDS)
+        if len(rows)
+    ]
+
+
+def _deal(cohort: Cohort, rows: Rows, folds: int) -> list[Rows]:
+    """Shuffle the subjects within each label and group, then deal them out like cards, so that
+    even a rare kind of subject is spread over the folds."""
+    _, first, whose = np.unique(cohort.subjects[rows], return_index=True, return_inverse=True)
+    ever_positive = np.bincount(whose, cohort.labels[rows] == 1) > 0
+    shuffled = np.random.default_rng(0).permutation(len(first))
+    order = np.lexsort([shuffled, cohort.groups.codes[rows[first]], ever_positive])
+    fold_of = (np.argsort(order) % folds)[whose]
+    return [rows[fold_of == fold] for fold in range(folds)]
+
+
+def _require_subjects(subjects: int, needed: int, mend: str) -> None:
+    if subjects < needed:
+        raise InputError(f"This protocol needs {needed} subjects, and there are {subjects}. {mend}")
+
+
+def _read_split(cohort: Cohort, column: str) -> list[Rows]:
+    table = cohort.table
+    distinct = Distinct.of(table.column(column))
+    sides = distinct.recode([_SIDES.get(value.casefold(), -1) for value in distinct.values])
+
+    def describe(row: int) -> str:
+        return f"{listing([distinct.values[int(distinct.positions[row])]])} at {table.locate(row)}"
+
+    if (sides < 0).any():
+        raise InputError(
+            f"Column {column!r} holds {describe(int(sides.argmin()))}. Mark every row as train, "
+            "valid or test."
+        )
+    _, first = np.unique(cohort.subjects, return_index=True)
+    if (strays := sides != sides[first[cohort.subjects]]).any():
+        row = int(strays.argmax())
+        raise InputError(
+            f"Column {column!r} puts {cohort.name_subject(row)} on two sides: "
+            f"{describe(int(first[cohort.subjects[row]]))} and {describe(row)}. A model could "
+            "then score well by recognizing the person. Keep each subject's rows on one side, or "
+            "set protocol.kind to subject_k_fold."
+        )
+    train, valid, test = (np.flatnonzero(sides == side) for side in range(3))
+    for rows, side in ((train, "train"), (test, "test")):
+        if not len(rows):
+            raise InputError(f"Column {column!r} marks no row as {side}. Mark some.")
+    return [train, valid, test]

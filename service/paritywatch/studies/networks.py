@@ -1,0 +1,124 @@
+"""The networks that a study needs, and how they are divided into parts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+from paritywatch.errors import InputError
+from paritywatch.studies.choices import ArmChoice, TrainingSettings
+from paritywatch.studies.cohort import Cohort
+from paritywatch.studies.folds import Fold, Sample
+from paritywatch.studies.recipes import changes_training, count_examples
+from paritywatch.studies.spec import BASELINE, StudySpec
+
+MAX_NETWORKS = 50_000
+MAX_WEIGHTS = 50_000_000
+"""In one network."""
+MAX_CELLS = 250_000_000
+"""Examples times inputs, for one network."""
+
+PART_WORK = 2e12
+"""Multiplications in one part, which one core does in a few minutes."""
+PART_BYTES = 2**29
+"""Of the examples and weights in one part."""
+EXAMPLE_WORK = 200
+"""What fetching an example costs, in multiplications."""
+
+TUNED = ("group_thresholds", "fairness_penalty")
+
+
+@dataclass(frozen=True)
+class Network:
+    """All that tells one of a study's networks from another."""
+
+    sample: Sample
+    settings: TrainingSettings
+    arm: str
+    """The arm whose examples it trains on."""
+    strength: float
+    """Of the penalty, or 0."""
+    seed: int
+
+
+def ensemble(
+    spec: StudySpec, arm: ArmChoice, sample: Sample, settings: TrainingSettings, strength: float = 0
+) -> list[Network]:
+    """An arm's networks, one for each seed. An arm that only decides anew has the baseline's."""
+    owner = arm.name if changes_training(arm) else BASELINE
+    return [Network(sample, settings, owner, strength, seed) for seed in spec.seeds]
+
+
+def strengths_of(arm: ArmChoice) -> list[float]:
+    """Rising from 0, which is the baseline's own network."""
+    return [0, *sorted(set(arm.strengths))] if arm.kind == "fairness_penalty" else [0]
+
+
+def is_tuned(spec: StudySpec) -> bool:
+    return len(spec.grid.around(spec.training)) > 1 or any(arm.kind in TUNED for arm in spec.arms)
+
+
+def list_networks(spec: StudySpec, folds: Sequence[Fold]) -> list[Network]:
+    """Every network that tuning could choose is trained too, so that no part waits for another."""
+    networks: dict[Network, None] = {}
+    for network in _wanted(spec, folds):
+        networks[network] = None
+        if len(networks) > MAX_NETWORKS:
+            raise InputError(
+                f"This study would train more than {MAX_NETWORKS:,} networks, which is the limit. "
+                "Ask for fewer seeds, arms, strengths or grid values, or set protocol.kind to "
+                "subject_k_fold."
+            )
+    return list(networks)
+
+
+def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Network]:
+    grid = spec.grid.around(spec.training)
+    rehearsed = [arm for arm in spec.arms if arm.kind in (BASELINE, *TUNED)]
+    for fold in folds:
+        samples = [(fold.sample, spec.arms), *((r.sample, rehearsed) for r in fold.rehearsals)]
+        for sample, arms in samples:
+            for settings, arm in product(grid, arms):
+                for strength in strengths_of(arm):
+                    yield from ensemble(spec, arm, sample, settings, strength)
+
+
+def divide(
+    networks: Sequence[Network], spec: StudySpec, cohort: Cohort, inputs: int
+) -> list[list[Network]]:
+    """Runs of networks, each of bounded time and memory. They follow from the study alone."""
+    layers = pairwise([inputs, *spec.model.hidden_layers, 1])
+    weights = sum((ins + 1) * outs for ins, outs in layers)
+    arms = {arm.name: arm for arm in spec.arms}
+    sizes = {
+        (sample, arm): count_examples(arms[arm], cohort, sample.train)
+        for sample, arm in {(network.sample, network.arm) for network in networks}
+    }
+    _refuse_excess(weights, max(cohort.table.rows, *sizes.values()), inputs)
+
+    parts: list[list[Network]] = [[]]
+    work = size = 0
+    for network in networks:
+        examples = sizes[network.sample, network.arm]
+        cost = network.settings.epochs * examples * (3 * weights + EXAMPLE_WORK)
+        if parts[-1] and (work + cost > PART_WORK or size > PART_BYTES):
+            parts.append([])
+            work = size = 0
+        if not parts[-1] or parts[-1][-1].sample is not network.sample:
+            size += 4 * cohort.table.rows * inputs
+        parts[-1].append(network)
+        work += cost
+        size += 24 * examples + 4 * weights
+    return parts
+
+
+def _refuse_excess(weights: int, examples: int, inputs: int) -> None:
+    if weights > MAX_WEIGHTS:
+        raise InputError(
+            f"The network would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}. "
+            "Lower model.hidden."
+        )
+    if examples * inputs > MAX_CELLS:
+        raise InputError(
+            f"{examples:,} examples of {inputs:,} inputs, counting one for each category, pass the "
+            f"limit of {MAX_CELLS:,} cells. Use fewer rows or features, or merge rare categories."
+        )

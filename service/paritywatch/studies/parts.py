@@ -1,0 +1,100 @@
+"""The files that a part of a study is trained from, and the one that it comes back in.
+
+`paritywatch_workers.training.part` is the other side of this format.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.fairness.counts import Floats
+from paritywatch.studies.encoding import encode, fit_encodings
+from paritywatch.studies.features import Rows
+from paritywatch.studies.gaps import describe_gaps
+from paritywatch.studies.networks import Network
+from paritywatch.studies.plan import Plan
+from paritywatch.studies.recipes import make_recipe
+
+Weights = dict[str, NDArray[np.float32]]
+"""A network's tensors by name."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """What training gave for each network of a plan."""
+
+    logits: dict[Network, NDArray[np.float32]]
+    """For the rows that its sample scores."""
+    weights: dict[Network, Weights]
+    """Only of the networks that may be stored."""
+    devices: list[str]
+
+    def scores(self, networks: Sequence[Network], rows: Rows) -> Floats:
+        """(networks, rows): the probability of the positive class. They share one sample."""
+        positions = np.searchsorted(networks[0].sample.scored, rows)
+        return probability(np.array([self.logits[network][positions] for network in networks]))
+
+
+def write_part(plan: Plan, index: int, folder: Path) -> None:
+    """Everything that `python -m paritywatch_workers.training FOLDER` needs to train this part."""
+    arrays: dict[str, Any] = {}
+    networks = plan.networks[index]
+    numbers = {sample: n for n, sample in enumerate(dict.fromkeys(n.sample for n in networks))}
+    arms = {arm.name: arm for arm in plan.spec.arms}
+
+    def once(name: str, make: Callable[[], NDArray[Any]]) -> str:
+        if name not in arrays:
+            arrays[name] = make()
+        return name
+
+    def describe(network: Network) -> dict[str, object]:
+        sample, arm, seed = network.sample, arms[network.arm], network.seed
+        place, rows = numbers[sample], sample.train
+        recipe = f"{place}/recipe/{arm.name}" + (f"/{seed}" if arm.kind == "mixup" else "")
+        if network.strength and f"{place}/signs" not in arrays:
+            gaps = describe_gaps(plan.spec.criterion, plan.cohort, rows)
+            arrays.update({f"{place}/signs": gaps.signs, f"{place}/terms": gaps.terms})
+        penalty = {"signs": f"{place}/signs", "terms": f"{place}/terms"}
+        return {
+            "inputs": once(
+                f"{place}/inputs", lambda: encode(fit_encodings(plan.features, rows), plan.features)
+            ),
+            "recipe": once(recipe, lambda: make_recipe(arm, plan.cohort, rows, seed)),
+            "scored": once(f"{place}/scored", lambda: sample.scored),
+            "model": {"kind": plan.spec.model.kind, "hidden": plan.spec.model.hidden_layers},
+            "training": network.settings.model_dump(),
+            "seed": seed,
+            "penalty": penalty | {"strength": network.strength} if network.strength else None,
+            "keep_weights": sample is plan.final.sample,
+        }
+
+    part = {"fingerprint": f"{plan.fingerprint}/{index}", "networks": list(map(describe, networks))}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "part.json").write_text(json.dumps(part))
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+
+def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
+    """From each part's `result.npz`, in the order of the parts."""
+    logits, weights, devices = {}, {}, set()
+    for index, (networks, path) in enumerate(zip(plan.networks, paths, strict=True)):
+        with np.load(path) as result:
+            if result["fingerprint"] != f"{plan.fingerprint}/{index}":
+                raise ValueError(f"{path} is not the result of part {index} of this study.")
+            devices.add(str(result["device"]))
+            ends = np.cumsum([len(network.sample.scored) for network in networks])
+            logits |= dict(zip(networks, np.split(result["logits"], ends[:-1]), strict=True))
+            for name in result:
+                if name.startswith("weights/"):
+                    _, position, tensor = name.split("/")
+                    weights.setdefault(networks[int(position)], {})[tensor] = result[name]
+    return Results(logits, weights, sorted(devices))
+
+
+def probability(logits: NDArray[np.floating]) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))

@@ -1,0 +1,49 @@
+"""The experiments of Cheong et al. (2023), and how a request's spec merges into one."""
+
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from paritywatch.errors import InputError
+from paritywatch.schema import describe_errors
+from paritywatch.studies.choices import Mergeable
+from paritywatch.studies.spec import StudyOverrides, StudySpec
+
+Preset = Literal["depresjon", "psykose"]
+
+# The model, training, arms and seeds of these two are a spec's defaults.
+_ACTIGRAPHY = {
+    "label": "label",
+    "sensitive": ["gender"],
+    "subject": "subject",
+    "features": ["activity_mean", "activity_sd", "zero_share"],
+}
+PRESETS: dict[Preset, dict[str, Any]] = {"depresjon": _ACTIGRAPHY, "psykose": _ACTIGRAPHY}
+
+
+def resolve_spec(preset: Preset | None, overrides: StudyOverrides | None = None) -> StudySpec:
+    """The preset with the fields that `overrides` was given, or `InputError` if that is no spec."""
+    if preset is None and overrides is None:
+        raise InputError(f"Give a `spec`, a `preset` ({', '.join(PRESETS)}) or both.")
+    given = {} if overrides is None else _given(overrides)
+    try:
+        return StudySpec.model_validate(_merge(PRESETS[preset] if preset else {}, given))
+    except ValidationError as error:
+        raise InputError(describe_errors(error.errors())) from None
+
+
+def _given(value: object) -> Any:
+    """Only what was sent. Unlike a dump, it keeps a setting whose `kind` the preset supplies."""
+    if not isinstance(value, Mergeable):
+        return value
+    return {name: _given(getattr(value, name)) for name in value.model_fields_set}
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = base | changes
+    for name, change in changes.items():
+        old = base.get(name)
+        # The settings of one kind mean nothing to another.
+        if isinstance(old, dict) and change.get("kind") in (None, old.get("kind")):
+            merged[name] = _merge(old, change)
+    return merged

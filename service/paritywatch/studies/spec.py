@@ -1,0 +1,164 @@
+"""What a user asks of a study."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from paritywatch.columns.values import Value
+from paritywatch.fairness.criteria import PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.schema import describe_errors
+from paritywatch.studies.choices import (
+    ArmChoice,
+    Choice,
+    Mergeable,
+    ModelChoice,
+    ProtocolChoice,
+    TrainingGrid,
+    TrainingSettings,
+)
+
+BASELINE = "baseline"
+PAPER_ARMS = [
+    ArmChoice(kind="baseline"),
+    ArmChoice(kind="mixup"),
+    ArmChoice(kind="reweighting"),
+    ArmChoice(kind="reject_option"),
+]
+
+
+class StudyOverrides(Mergeable):
+    """A study's spec, or the fields of it that differ from a preset. Lists replace."""
+
+    label: str | None = None
+    """The column of true outcomes. A row without one is scored, but not trained on."""
+    positive: Value | None = None
+    """The label's positive value. 0/1, true/false and yes/no need none."""
+    sensitive: list[str] | None = None
+    """The arms mitigate for the groups of the first column. Any others are audited too."""
+    subject: str | None = None
+    """The column that says whose row it is. Without it, each row counts as another person."""
+    features: list[str] | None = Field(None, min_length=1)
+    """The model's inputs. By default every column that has no other role, so a sensitive column is
+    a feature only if it is listed here."""
+    categorical: list[str] = Field([])
+    """Features whose numbers are codes. A column of words is categorical anyway."""
+    missing_values: list[Value] = Field([])
+    """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+    bins: dict[str, list[float]] = Field({})
+    """For a numeric sensitive column, the values at which a new group starts."""
+    reference: dict[str, Value] = Field({})
+    """For each sensitive column, the group to compare with. By default, the one with most rows."""
+    model: ModelChoice = ModelChoice()
+    training: TrainingSettings = TrainingSettings()
+    grid: TrainingGrid = TrainingGrid()
+    protocol: ProtocolChoice = ProtocolChoice()
+    arms: list[ArmChoice] = Field(PAPER_ARMS, min_length=1, max_length=20)
+    """By default baseline, mixup, reweighting and reject option. The baseline is always run."""
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+        [1, 2, 3], min_length=1, max_length=100
+    )
+    """Each arm is trained once with each. By default 1, 2 and 3."""
+    criterion: CriterionName = "equal_opportunity"
+    """What the arms aim at and are judged by. By default `equal_opportunity`."""
+    band: list[float] = Field([0.8, 1.2], min_length=2, max_length=2)
+    """The lowest and highest ratio that count as fair. By default 0.8 and 1.2."""
+    target: list[float] | None = Field(None, min_length=2, max_length=2)
+    """The ratios that tuned arms aim to stay between. By default, halfway from the band to 1."""
+    confidence: float = 0.95
+    """The level of every interval. By default 0.95."""
+
+    @field_validator("sensitive", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
+
+
+class StudySpec(StudyOverrides):
+    """Which columns play which role, what is trained on them, and what counts as fair."""
+
+    label: str
+    """The column of true outcomes."""
+    sensitive: list[str]
+    """The arms mitigate for the groups of the first column. Any others are audited too."""
+
+    def columns(self, available: Iterable[str] = ()) -> list[str]:
+        """The columns that the study reads. Pass a table's `available` columns, since they are the
+        features if the spec names none."""
+        roles = self.audit_spec().columns(available)
+        return list(dict.fromkeys([*roles, *self._split_column(), *self.features_in(available)]))
+
+    def features_in(self, available: Iterable[str]) -> list[str]:
+        roles = [self.label, *self.sensitive, self.subject or "", *self._split_column()]
+        taken = set(map(_fold, roles))
+        return self.features or [column for column in available if _fold(column) not in taken]
+
+    def audit_spec(self) -> AuditSpec:
+        """The audit that each arm gets. Until there are decisions, the label stands in for them."""
+        shared = {"label", "positive", "sensitive", "subject", "missing_values", "bins"}
+        fields = self.model_dump(include={*shared, "reference", "band", "confidence"})
+        criteria = list(dict.fromkeys([*PAPER_CRITERIA, self.criterion]))
+        return AuditSpec(**fields, prediction=self.label, criteria=criteria)
+
+    def _split_column(self) -> list[str]:
+        return [self.protocol.column] if self.protocol.kind == "given_split" else []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rows_are_not_left_out_one_by_one(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("subject") is None:
+            protocol = fields.get("protocol", {})
+            if isinstance(protocol, dict):
+                return fields | {"protocol": {"kind": "subject_k_fold"} | protocol}
+        return fields
+
+    @field_validator("model", "protocol")
+    @classmethod
+    def _settings_apply(cls, choice: Choice) -> Choice:
+        return choice.checked()
+
+    @field_validator("arms")
+    @classmethod
+    def _baseline_comes_first(cls, arms: list[ArmChoice]) -> list[ArmChoice]:
+        if twice := _repeated(arm.checked().name for arm in arms):
+            raise ValueError(f"two arms are called {twice!r}. Give one of them another `name`")
+        if any((arm.kind == BASELINE) != (arm.name == BASELINE) for arm in arms):
+            raise ValueError("the baseline, and no other arm, has the name 'baseline'")
+        return [ArmChoice(kind="baseline"), *(arm for arm in arms if arm.name != BASELINE)]
+
+    @field_validator("seeds")
+    @classmethod
+    def _seeds_differ(cls, seeds: list[int]) -> list[int]:
+        if twice := _repeated(map(str, seeds)):
+            raise ValueError(f"{twice} is listed twice, which would only repeat its result")
+        return seeds
+
+    @model_validator(mode="after")
+    def _can_be_audited(self) -> Self:
+        try:
+            self.audit_spec()
+        except ValidationError as error:
+            raise ValueError(describe_errors(error.errors())) from None
+        if self.target and not self.band[0] <= self.target[0] < 1 < self.target[1] <= self.band[1]:
+            raise ValueError("`target` is one ratio below 1 and one above, both within `band`")
+        return self
+
+    @model_validator(mode="after")
+    def _features_give_nothing_away(self) -> Self:
+        features = list(map(_fold, self.features or []))
+        if twice := _repeated(features):
+            raise ValueError(f"`features` names {twice!r} twice")
+        for role, column in (("label", self.label), ("subject", self.subject)):
+            if column is not None and _fold(column) in features:
+                raise ValueError(f"{column!r} is the {role}, so take it out of `features`")
+        return self
+
+
+def _fold(column: str) -> str:
+    return column.strip().casefold()
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)

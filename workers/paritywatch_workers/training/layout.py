@@ -1,0 +1,77 @@
+"""Where a stack of networks lies in memory, and how its matrices are multiplied.
+
+Every tensor of a stack is indexed (networks, rows, columns), so the arithmetic is written once.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+Step = Callable[[], object]
+
+STEPS_DEALT_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One network after another: each matrix is contiguous, which is what BLAS wants."""
+
+    networks: int
+    dtype: torch.dtype
+    device: torch.device
+
+    def zeros(self, rows: int, columns: int) -> Tensor:
+        return torch.zeros(self.networks, rows, columns, dtype=self.dtype, device=self.device)
+
+    def product(self, left: Tensor, right: Tensor, out: Tensor) -> list[Step]:
+        """The steps that set `out` to `left @ right`, from whatever those hold at the time."""
+        if left.shape[2] == 1:
+            return [partial(torch.mul, left, right, out=out)]
+        if out.is_contiguous():
+            return [partial(torch.bmm, left, right, out=out)]
+        # Only a contiguous result gets one call to BLAS for all the networks.
+        result = self.zeros(*out.shape[1:])
+        return [partial(torch.bmm, left, right, out=result), partial(out.copy_, result)]
+
+    def hold(self, table: Tensor) -> Tensor:
+        """A table of examples, placed where `deal` reads it fastest."""
+        return table.to(self.device)
+
+    def deal(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
+        """Fill `out` with the rows that `picks` (steps, rows, networks) names, a step at a time."""
+        rows = out.view(-1, table.shape[1])
+        for index in picks.mT.flatten(1):
+            yield torch.index_select(table, 0, index, out=rows)
+
+
+class Interleaved(Layout):
+    """Networks on the last axis. A 3 × 3 product cannot fill a vector register, but the same
+    multiplication in hundreds of networks can."""
+
+    def zeros(self, rows: int, columns: int) -> Tensor:
+        memory = torch.zeros(columns, rows, self.networks, dtype=self.dtype, device=self.device)
+        return memory.permute(2, 1, 0)
+
+    def product(self, left: Tensor, right: Tensor, out: Tensor) -> list[Step]:
+        rows, inner, columns = *left.shape[1:], right.shape[2]
+        if inner > rows:
+            terms = self.zeros(inner, rows * columns).unflatten(2, (columns, rows))
+            return [
+                partial(torch.mul, left.mT.unsqueeze(2), right.unsqueeze(3), out=terms),
+                partial(torch.sum, terms, 1, out=out.mT),
+            ]
+        first, *rest = zip(left.split(1, dim=2), right.split(1, dim=1), strict=True)
+        return [partial(torch.mul, *first, out=out), *(partial(out.addcmul_, *two) for two in rest)]
+
+    def hold(self, table: Tensor) -> Tensor:
+        return table.T.contiguous().to(self.device)
+
+    def deal(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
+        # Many steps at once, because one column of the table fits in the cache and all do not.
+        columns = out.permute(2, 1, 0)
+        for steps in picks.split(STEPS_DEALT_AT_ONCE):
+            picked = table.index_select(1, steps.flatten()).unflatten(1, steps.shape)
+            yield from map(columns.copy_, picked.unbind(1))

@@ -1,0 +1,55 @@
+"""The slope of a penalty on the gaps between groups' rates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from paritywatch_workers.training.layout import Layout
+from paritywatch_workers.training.part import Network
+
+MEMORY = 2048
+"""About how many of the latest examples the gaps are measured on."""
+
+
+class Penalty:
+    """Measures gaps on real decisions, and pushes against them through the probabilities.
+
+    Equal mean probabilities would not give equal decisions, and a decision has no gradient, so
+    each does the half that it can. One batch holds too few of a small group to tell its rate, so
+    the rates are running averages.
+    """
+
+    def __init__(self, networks: Sequence[Network], layout: Layout) -> None:
+        def stacked(values: Sequence[object]) -> Tensor:
+            tensor = torch.tensor(np.array(values), dtype=layout.dtype, device=layout.device)
+            return torch.atleast_3d(tensor[:, None] if tensor.ndim == 1 else tensor)
+
+        gaps = [network.gaps for network in networks if network.gaps]
+        self._signs = stacked([each.signs for each in gaps])
+        self._offsets, self._slopes = stacked([each.terms for each in gaps]).tensor_split([1], 2)
+        cells = self._slopes.shape[2]
+        self._cells = stacked([np.arange(1, cells + 1)])
+
+        recipes = [network.examples.recipe for network in networks]
+        sizes = stacked([len(recipe) for recipe in recipes])
+        counts = stacked([np.bincount(r["cell"], minlength=cells + 1)[1:] for r in recipes])
+        # An example moves its cell's selection rate the more, the rarer that cell is.
+        self._leverage = stacked([2 * each.strength for each in gaps]) * sizes / counts.clamp(min=1)
+        self._memory = sizes.clamp(max=MEMORY)
+        self._seen, self._selected = torch.zeros_like(counts), torch.zeros_like(counts)
+
+    def slope(self, probabilities: Tensor, cells: Tensor, lengths: Tensor) -> Tensor:
+        """By each example's logit, on the scale of its own cross-entropy. Takes and gives
+        (networks, batch, 1)."""
+        members = (cells.mT == self._cells).to(probabilities.dtype)
+        kept = (1 - lengths / self._memory).clamp_(min=0)
+        self._seen.mul_(kept).add_(members.sum(2, keepdim=True))
+        self._selected.mul_(kept).baddbmm_(members, (probabilities >= 0.5).to(members.dtype))
+        # One undecided example in every cell, so that none is without a rate.
+        selection = (self._selected + 0.5) / (self._seen + 1)
+        terms = torch.baddbmm(self._offsets, self._slopes, selection)
+        gaps = self._signs @ terms.log()
+        by_cell = (self._slopes.mT @ (self._signs.mT @ gaps).div_(terms)).mul_(self._leverage)
+        return (members.mT @ by_cell).mul_(probabilities * (1 - probabilities))

@@ -1,0 +1,114 @@
+"""Trains a part's perceptrons: sorts them into stacks of bounded size, then scores their rows."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from paritywatch_workers.training.part import Examples, Floats, Network, Trained, TrainingError
+from paritywatch_workers.training.stack import Layers, train_stack
+
+# A stack's limits, in numbers. What a step touches should stay in a processor's cache.
+STEP_SIZE = {"cpu": 500_000, "cuda": 200_000_000}
+DATA_SIZE = 50_000_000
+LARGE_STEP = 50_000_000
+"""Multiplications in one network's batch beyond which more threads pay for their waiting."""
+SCORED_AT_ONCE = 4096
+DIVERGED = 3.0
+"""A training loss, in nats. A coin's is 0.69, and an untrained network's is about the same."""
+
+
+@torch.inference_mode()
+def train_perceptrons(
+    networks: Sequence[Network], device: torch.device, on_progress: Callable[[float], None]
+) -> list[Trained]:
+    total = sum(map(_work, networks))
+    done, trained = 0, {}
+    for stack in _stacks(networks, STEP_SIZE[device.type]):
+        work = sum(map(_work, stack))
+        large = _weights(stack[0]) * stack[0].batch_size > LARGE_STEP
+        torch.set_num_threads(min(os.cpu_count() or 1, 8) if large else 1)
+
+        def on_step(share: float, done: int = done, work: int = work) -> None:
+            on_progress((done + share * work) / total)
+
+        for network, layers in zip(stack, train_stack(stack, device, on_step), strict=True):
+            trained[network] = _finish(network, layers)
+        done += work
+    return [trained[network] for network in networks]
+
+
+def _stacks(networks: Sequence[Network], step_size: int) -> Iterator[list[Network]]:
+    alike = defaultdict(list)
+    for network in networks:
+        alike[network.hidden, network.epochs, network.batch_size, not network.gaps].append(network)
+    for members in alike.values():
+        stack: list[Network] = []
+        sets: set[Examples] = set()
+        data = 0
+        # A stack takes as many steps as its longest member, so those of like length go together.
+        for network in sorted(members, key=lambda network: len(network.examples)):
+            if stack and (data > DATA_SIZE or (len(stack) + 1) * _touched(network) > step_size):
+                yield stack
+                stack, sets, data = [], set(), 0
+            stack.append(network)
+            # Its shuffled order, and its examples unless another member has brought them.
+            columns = 8 + (0 if network.examples in sets else network.examples.width)
+            data += len(network.examples) * columns
+            sets.add(network.examples)
+        yield stack
+
+
+def _weights(network: Network) -> int:
+    sizes = (network.examples.width, *network.hidden, 1)
+    return sum((ins + 1) * outs for ins, outs in pairwise(sizes))
+
+
+def _touched(network: Network) -> int:
+    """Weights with their gradients and moments, and a batch with its activations and theirs."""
+    per_example = network.examples.width + 2 * (sum(network.hidden) + 1)
+    return 4 * _weights(network) + min(network.batch_size, len(network.examples)) * per_example
+
+
+def _work(network: Network) -> int:
+    return network.epochs * network.steps * _touched(network)
+
+
+def _finish(network: Network, layers: Layers) -> Trained:
+    examples = network.examples
+    logits = _logits(layers, examples.inputs)
+    unmixed = examples.recipe[examples.recipe["share"] == 1]
+    fitted = logits[unmixed["row"]]
+    if not np.isfinite(logits).all():
+        raise _diverged(network, "its weights overflowed")
+    if (loss := np.mean(np.logaddexp(0, fitted) - unmixed["target"] * fitted)) > DIVERGED:
+        raise _diverged(network, f"its loss ended at {loss:.3g}, where guessing gives 0.69")
+    weights = {
+        f"{index}.{name}": tensor.cpu().numpy().copy()
+        for index, layer in enumerate(layers if network.keep_weights else [])
+        for name, tensor in zip(["weight", "bias"], layer, strict=True)
+    }
+    return Trained(logits[network.scored], weights)
+
+
+def _logits(layers: Layers, inputs: Floats) -> Floats:
+    def forward(values: Tensor) -> Tensor:
+        values = values.to(layers[0][0].device)
+        for layer in layers[:-1]:
+            values = functional.linear(values, *layer).relu_()
+        return functional.linear(values, *layers[-1])[:, 0]
+
+    chunks = torch.from_numpy(inputs).split(SCORED_AT_ONCE)
+    return torch.cat([forward(chunk) for chunk in chunks]).cpu().numpy()
+
+
+def _diverged(network: Network, symptom: str) -> TrainingError:
+    return TrainingError(
+        f"Training diverged at a learning rate of {network.learning_rate:g} (seed {network.seed}): "
+        f"{symptom}. Lower training.learning_rate, or take that value out of the grid."
+    )
