@@ -1,0 +1,13 @@
+"""Alembic runs this file for each command, on the connection that the caller opened."""
+
+from alembic import context
+
+from paritywatch.store.tables import Base
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Base.metadata,
+    render_as_batch=True,  # SQLite alters a table by copying it
+)
+with context.begin_transaction():
+    context.run_migrations()

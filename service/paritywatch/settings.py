@@ -1,0 +1,72 @@
+"""What an operator can set, through `PARITYWATCH_*` environment variables."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from paritywatch.limits import Limits
+
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://"),
+    "broker_url": ("redis://", "rediss://"),
+    "blob_url": ("file:///", "s3://"),
+}
+
+
+class LimitSettings(BaseSettings):
+    """The part that also holds for commands that need no service."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="PARITYWATCH_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        hide_input_in_errors=True,  # the URLs hold passwords
+        frozen=True,
+    )
+
+    limits: Limits = Limits()
+
+
+class Settings(LimitSettings):
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    blob_url: str | None = Field(default=None, repr=False)
+    data_dir: Path = Path("paritywatch-data")
+
+    lease_seconds: PositiveFloat = 30
+    max_attempts: PositiveInt = 3
+    training_seconds: PositiveFloat = 24 * 3600
+    evaluation_concurrency: PositiveInt = 2
+    training_concurrency: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _all_urls_or_none(self) -> Self:
+        """A mix of shared and embedded parts would accept jobs that no worker can finish."""
+        urls = {"DATABASE": self.database_url, "BROKER": self.broker_url, "BLOB": self.blob_url}
+        missing = [f"PARITYWATCH_{part}_URL" for part, url in urls.items() if url is None]
+        if 0 < len(missing) < len(urls):
+            raise ValueError(
+                f"Set {' and '.join(missing)} too, or set none of the three URLs to run embedded."
+            )
+        return self
+
+    @field_validator("database_url", "broker_url", "blob_url")
+    @classmethod
+    def _known_scheme(cls, url: str | None, info: ValidationInfo) -> str | None:
+        schemes = _SCHEMES[info.field_name or ""]
+        if url is not None and not url.startswith(schemes):
+            raise ValueError(f"Start it with {' or '.join(schemes[:2])}")
+        return url
+
+    @property
+    def embedded(self) -> bool:
+        return self.database_url is None

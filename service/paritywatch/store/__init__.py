@@ -1,0 +1,36 @@
+"""Everything that is kept: rows in the database, blobs, and the queue that carries job ids."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import Engine
+from sqlalchemy.orm import Session, sessionmaker
+
+from paritywatch.settings import Settings
+from paritywatch.store.blobs import Blobs
+from paritywatch.store.broker import Broker
+from paritywatch.store.database import connect
+
+
+@dataclass(frozen=True)
+class Store:
+    settings: Settings
+    engine: Engine
+    db: sessionmaker[Session]
+    blobs: Blobs
+    broker: Broker
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        """The same three parts either way: shared servers, or their stand-ins in one folder."""
+        folder = settings.data_dir.resolve()
+        if settings.embedded:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        engine = connect(settings.database_url or folder / "paritywatch.sqlite")
+        return cls(
+            settings,
+            engine,
+            sessionmaker(engine, expire_on_commit=False),
+            Blobs(settings.blob_url or (folder / "blobs").as_uri()),
+            Broker(settings.broker_url or "memory://"),
+        )

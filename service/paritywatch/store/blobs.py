@@ -1,0 +1,70 @@
+"""Files too large for the database, in a folder or on S3. A write shows whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from paritywatch.errors import UnavailableError
+
+
+@contextmanager
+def _reporting_outages() -> Iterator[None]:
+    try:
+        yield
+    except BaseError as error:
+        raise UnavailableError("The blob store is not answering, or is full.") from error
+
+
+class Blobs:
+    """Keys start with the id of the job that owns them. A missing key is a FileNotFoundError."""
+
+    def __init__(self, url: str) -> None:
+        self._store: ObjectStore
+        if url.startswith("file://"):
+            self._store = LocalStore.from_url(url, mkdir=True, automatic_cleanup=True)
+        else:
+            # By default an outage is retried for three minutes, with a request waiting.
+            retries = {"max_retries": 2, "retry_timeout": timedelta(seconds=5)}
+            self._store = from_url(url, retry_config=retries)  # type: ignore[call-overload]
+
+    @_reporting_outages()
+    def put(self, key: str, content: bytes | Path) -> None:
+        self._store.put(key, content)
+        if isinstance(self._store, LocalStore):
+            # obstore does not flush, and a committed row must not outlive its blob in a power cut.
+            with self.local(key) as path, path.open("rb+") as file:
+                os.fsync(file.fileno())
+
+    @_reporting_outages()
+    def get(self, key: str) -> bytes:
+        return bytes(self._store.get(key).bytes())
+
+    @contextmanager
+    def local(self, key: str) -> Iterator[Path]:
+        """The blob as a file to read: itself when the store is a folder, else a passing copy."""
+        if isinstance(self._store, LocalStore):
+            yield Path(self._store.prefix or "/", key).resolve(strict=True)
+            return
+        with TemporaryDirectory(prefix="paritywatch-") as folder:
+            path = Path(folder, Path(key).name)
+            with _reporting_outages(), path.open("wb") as file:
+                file.writelines(self._store.get(key).stream())
+            yield path
+
+    @_reporting_outages()
+    def delete(self, prefix: str) -> None:
+        """Remove every blob under a prefix, which is a folder's name without the last slash."""
+        for entry in self._store.list(prefix).collect():
+            with suppress(FileNotFoundError):
+                self._store.delete(entry["path"])
+
+    @_reporting_outages()
+    def written_between(self, start: datetime, end: datetime) -> list[str]:
+        entries = (entry for batch in self._store.list() for entry in batch)
+        return [entry["path"] for entry in entries if start <= entry["last_modified"] <= end]

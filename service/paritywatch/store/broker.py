@@ -1,0 +1,58 @@
+"""The Celery queues. They carry job ids alone, and losing one loses nothing."""
+
+from typing import Any, Literal, get_args
+
+from celery import Celery
+from kombu.exceptions import ChannelError, OperationalError
+from redis import RedisError
+
+from paritywatch.errors import UnavailableError
+
+# Two queues, so that an audit never waits behind a study.
+Queue = Literal["evaluation", "training"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
+TASK = "paritywatch.run_job"
+
+_OUTAGES = (OperationalError, RedisError, OSError)
+
+
+def celery_app(url: str, **transport_options: float) -> Celery:
+    """No result backend: the jobs table is the truth."""
+    app = Celery("paritywatch", set_as_current=False)
+    app.conf.update(
+        broker_url=url,
+        broker_transport_options=transport_options,
+        broker_connection_max_retries=None,
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_acks_late=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+    )
+    return app
+
+
+class Broker:
+    """The sending side. It gives up within a second, or a frozen Redis would hang requests."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._app = celery_app(url, socket_timeout=1, socket_connect_timeout=1, max_retries=0)
+
+    def publish(self, job_id: str, queue: Queue) -> None:
+        try:
+            self._app.send_task(TASK, args=[job_id], queue=queue)
+        except _OUTAGES as error:
+            raise UnavailableError("The broker is not answering.") from error
+
+    def depth(self, queue: Queue) -> int:
+        """How many messages no worker has taken yet."""
+        try:
+            with self._app.connection_for_write() as connection:
+                channel: Any = connection.default_channel
+                return int(channel.queue_declare(queue, passive=True).message_count)
+        except ChannelError:  # Redis has no key for an empty list
+            return 0
+        except _OUTAGES as error:
+            raise UnavailableError("The broker is not answering.") from error

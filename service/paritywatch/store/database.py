@@ -1,0 +1,56 @@
+"""Connections to Postgres or SQLite, and the clock that all processes share."""
+
+import sqlite3
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import DeclarativeBase, Session
+
+
+def connect(target: str | Path) -> Engine:
+    """An engine for a Postgres URL, or for the SQLite file at a path."""
+    if isinstance(target, Path):
+        engine = create_engine(
+            URL.create("sqlite", database=str(target)),
+            connect_args={"timeout": 30},
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    return create_engine(
+        make_url(target).set(drivername="postgresql+psycopg"),
+        connect_args={
+            "connect_timeout": 3,
+            "tcp_user_timeout": 10_000,
+            # A process frozen inside a transaction would otherwise keep its row locks for ever.
+            "options": "-c idle_in_transaction_session_timeout=30s",
+        },
+        pool_size=10,
+        pool_timeout=10,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def now(session: Session) -> datetime:
+    """The database's time, so that leases do not depend on the workers' clocks agreeing."""
+    if _is_sqlite(session):
+        return datetime.now(UTC)
+    moment: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
+    return moment.astimezone(UTC)
+
+
+def insert(session: Session, table: type[DeclarativeBase]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that takes ON CONFLICT, which each dialect builds for itself."""
+    return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)
+
+
+def _is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"

@@ -1,0 +1,58 @@
+"""Projects, and the API keys that open them."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import InputError, NotFoundError
+from paritywatch.store.database import insert, now
+from paritywatch.store.tables import ApiKey, Project, Scope, new_id
+
+# What the embedded service stores while it runs open belongs here. The first migration makes it.
+DEFAULT_PROJECT_ID = "project_default"
+
+
+def _digest(secret: str) -> str:
+    """A key is 256 random bits, so unlike a password it needs no slow hash."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create_key(session: Session, project_name: str, scope: Scope) -> str:
+    """Make a key, and its project if that is new. The secret is returned once and not stored."""
+    if not project_name.strip():
+        raise InputError("Give the project a name.")
+    new_project = insert(session, Project).values(id=new_id("project"), name=project_name)
+    session.execute(new_project.on_conflict_do_nothing())
+    project = session.scalars(select(Project).where(Project.name == project_name)).one()
+    secret = f"pw_{secrets.token_urlsafe(32)}"
+    key = ApiKey(id=new_id("key"), project_id=project.id, scope=scope)
+    key.sha256, key.hint = _digest(secret), secret[:7]
+    session.add(key)
+    return secret
+
+
+def authenticate(session: Session, secret: str) -> ApiKey | None:
+    return session.scalar(
+        select(ApiKey).where(ApiKey.sha256 == _digest(secret), ApiKey.revoked_at.is_(None))
+    )
+
+
+def any_key_made(session: Session) -> bool:
+    """Revoked keys count: revoking the last one must not open the service."""
+    return bool(session.scalar(select(exists(ApiKey.id))))
+
+
+def list_keys(session: Session) -> Sequence[tuple[ApiKey, str]]:
+    """Every key, with its project's name."""
+    query = select(ApiKey, Project.name).join(Project).order_by(Project.name, ApiKey.id)
+    return session.execute(query).all()
+
+
+def revoke_key(session: Session, key_id: str) -> None:
+    key = session.get(ApiKey, key_id)
+    if key is None:
+        raise NotFoundError(f"There is no key {key_id!r}. `paritywatch keys list` shows the ids.")
+    key.revoked_at = key.revoked_at or now(session)

@@ -1,0 +1,50 @@
+"""Telling a part that is down or full, which passes, from a fault in the code, which does not."""
+
+import errno
+from collections.abc import Callable
+
+from sqlalchemy import exc, select
+
+from paritywatch.errors import UnavailableError
+from paritywatch.store import Store
+from paritywatch.store.tables import Project
+
+_DATABASE = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+
+def outage_reason(error: BaseException) -> str | None:
+    if isinstance(error, UnavailableError):
+        return str(error)
+    if isinstance(error, _DATABASE):
+        return "The database is not answering, or is full."
+    # polars reports the system's error in words, with no errno.
+    if isinstance(error, OSError) and (
+        error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+    ):
+        return "The disk is full."
+    return None
+
+
+def is_outage(error: BaseException) -> bool:
+    return outage_reason(error) is not None
+
+
+def parts_down(store: Store) -> list[str]:
+    """Try each part as a request would."""
+
+    def query() -> None:
+        with store.db() as session:
+            session.execute(select(Project.id).limit(1))
+
+    probes: dict[str, Callable[[], object]] = {
+        "database": query,
+        "broker": lambda: store.broker.depth("evaluation"),
+        "blobs": lambda: store.blobs.put("readiness-probe", b"ok"),
+    }
+    down = []
+    for part, probe in probes.items():
+        try:
+            probe()
+        except (exc.SQLAlchemyError, UnavailableError, OSError):
+            down.append(part)
+    return down

@@ -1,0 +1,37 @@
+"""Reading resources. Every query names a project, so another's id is simply not found."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import NotFoundError
+from paritywatch.store.tables import Owned
+
+R = TypeVar("R", bound=Owned)
+
+
+def find(session: Session, table: type[R], project_id: str, resource_id: str, noun: str) -> R:
+    """Ids start with their noun, which keeps apart the kinds that share a table."""
+    if resource_id.rpartition("_")[0] == noun and resource_id.isprintable():
+        row = session.get(table, resource_id)
+        if row is not None and row.project_id == project_id:
+            return row
+    raise NotFoundError(f"There is no {noun} {resource_id!r}.")
+
+
+def page(
+    session: Session,
+    table: type[R],
+    project_id: str,
+    *conditions: ColumnElement[bool],
+    cursor: str | None,
+    limit: int,
+) -> tuple[Sequence[R], str | None]:
+    """Newest first, with the cursor to the next page if there is one."""
+    query = select(table).where(table.project_id == project_id, *conditions)
+    if cursor:
+        query = query.where(table.id < cursor)
+    rows = session.scalars(query.order_by(table.id.desc()).limit(limit + 1)).all()
+    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

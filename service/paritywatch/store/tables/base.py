@@ -1,0 +1,71 @@
+"""What every table is built from."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
+
+from sqlalchemy import JSON, DateTime, Dialect, Double, ForeignKey, MetaData, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+def new_id(prefix: str) -> str:
+    """Ids of one kind sort by age, so the last id of a page is the cursor to the next."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+class UTCDateTime(TypeDecorator[datetime]):
+    """SQLite drops time zones and Postgres answers in the session's: make both speak UTC."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    # SQLite can only alter a constraint that has a name.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        Literal: Text,
+        float: Double,
+        datetime: UTCDateTime,
+        dict[str, Any]: JSON(none_as_null=True),
+    }
+
+
+class Resource(Base):
+    """Something that users name by id."""
+
+    __abstract__ = True
+
+    id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(default=lambda: datetime.now(UTC))
+
+
+class Project(Resource):
+    __tablename__ = "projects"
+
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class Owned(Resource):
+    """A resource that only its project can see."""
+
+    __abstract__ = True
+
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"))
