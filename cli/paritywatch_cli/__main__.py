@@ -1,0 +1,3 @@
+from paritywatch_cli.main import main
+
+main()

@@ -1,0 +1,56 @@
+"""`paritywatch serve`, `worker` and `migrate`"""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from paritywatch.errors import InputError
+from paritywatch_cli.options import DataDir
+
+
+def serve(
+    host: Annotated[str, Option(help="Any but loopback demands API keys.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the API. Unless PARITYWATCH_*_URL name shared servers, it runs embedded, workers too."""
+    from paritywatch.logs import configure_logs
+    from paritywatch_cli.serving import serving, until_signalled
+    from paritywatch_cli.stores import read_settings
+
+    configure_logs()
+    stop = until_signalled()
+    with serving(read_settings(data_dir), host, port):
+        stop.wait()
+
+
+def worker(
+    queue: Annotated[
+        Literal["evaluation", "training"] | None, Option(help="Take this queue's jobs alone.")
+    ] = None,
+) -> None:
+    """Take jobs from the shared queues, and fire schedules."""
+    from paritywatch.logs import configure_logs
+    from paritywatch.store.broker import QUEUES
+    from paritywatch_cli.serving import until_signalled
+    from paritywatch_cli.stores import open_store, read_settings
+    from paritywatch_workers.worker import working
+
+    settings = read_settings()
+    if settings.embedded:
+        raise InputError(
+            "A worker needs PARITYWATCH_DATABASE_URL, PARITYWATCH_BROKER_URL and "
+            "PARITYWATCH_BLOB_URL. Without them, `paritywatch serve` runs its own workers."
+        )
+    configure_logs()
+    stop = until_signalled()
+    with open_store(settings) as store, working(store, [queue] if queue else QUEUES):
+        stop.wait()
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Create the database's tables, or bring them up to date."""
+    from paritywatch_cli.stores import open_store, read_settings
+
+    with open_store(read_settings(data_dir), upgrade=True):
+        print("The database is up to date.")

@@ -1,0 +1,73 @@
+"""An audit's report."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group as Lines
+from rich.console import RenderableType
+from rich.text import Text
+
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.report import Attribute, Comparison, Estimate, Finding, Group, Report
+from paritywatch_cli.display.text import number, plain, status, table
+
+_IN_BAND = {True: "yes", False: "no", None: "–"}
+
+
+def audit_parts(report: Report) -> Iterator[RenderableType]:
+    yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
+    level = f"{report.provenance.spec.confidence * 100:g}%"
+    for attribute in report.attributes:
+        yield table(
+            ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy"],
+            [_group_row(group) for group in attribute.groups],
+            " × ".join(attribute.columns),
+        )
+        yield _comparisons(attribute, level)
+    yield from findings(report.findings)
+
+
+def interval(estimate: Estimate, form: str = ".2f") -> str:
+    if estimate.low is None and estimate.high is None:
+        return number(estimate.value, form)
+    low = "-∞" if estimate.low is None else number(estimate.low, form)
+    high = "∞" if estimate.high is None else number(estimate.high, form)
+    return f"{number(estimate.value, form)} [{low}, {high}]"
+
+
+def findings(found: Sequence[Finding]) -> Iterator[RenderableType]:
+    if found:
+        yield table(["", "finding"], [(finding.severity, finding.message) for finding in found])
+
+
+def _group_row(group: Group) -> list[str]:
+    rates = group.rates
+    shown = (rates.selection_rate, rates.true_positive_rate, rates.false_positive_rate)
+    return [
+        group.name,
+        f"{group.rows:,}",
+        f"{group.subjects:,}",
+        *(number(rate.value) for rate in (*shown, rates.accuracy)),
+    ]
+
+
+def _comparisons(attribute: Attribute, level: str) -> RenderableType:
+    return table(
+        ["criterion", f"against {attribute.reference}", f"ratio [{level}]", "in band", "verdict"],
+        [
+            (
+                CRITERIA[comparison.criterion].words,
+                comparison.group,
+                _judged(comparison),
+                _IN_BAND[comparison.within_band],
+                status(comparison.verdict),
+            )
+            for comparison in attribute.comparisons
+            if comparison.deciding
+        ],
+    )
+
+
+def _judged(comparison: Comparison) -> str:
+    if comparison.judged_on == "ratio":
+        return interval(comparison.ratio)
+    return f"difference {interval(comparison.difference, '+.2f')}"

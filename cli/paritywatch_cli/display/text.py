@@ -1,0 +1,70 @@
+"""The pieces that every display is made of."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.progress import Progress, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+_COLORS = {
+    "fair": "green",
+    "clear": "green",
+    "unfair": "bold red",
+    "found": "bold red",
+    "inconclusive": "yellow",
+}
+# Piped output is never wrapped to a terminal that is not there.
+_PIPED_WIDTH = 160
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text("".join(c if c.isprintable() else " " for c in str(value)), style)
+
+
+def status(word: str) -> Text:
+    return Text(word.replace("_", " "), _COLORS.get(word, "dim"))
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    return "–" if value is None else format(value, form)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
+    grid = Table(
+        title=plain(title, "bold") if title else None,
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for header in headers:
+        grid.add_column(plain(header), overflow="fold")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return grid
+
+
+def show(*parts: RenderableType) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = _PIPED_WIDTH
+    for index, part in enumerate(parts):
+        if index:
+            console.line()
+        console.print(part)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the share done. The bar is on standard error."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda share: bar.update(task, completed=share)

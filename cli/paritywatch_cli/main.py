@@ -1,0 +1,59 @@
+"""The `paritywatch` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from paritywatch.errors import InputError, NotFoundError, UnavailableError
+from paritywatch.schema import describe_errors
+from paritywatch_cli.commands import audit, datasets, jobs, keys, service
+from paritywatch_cli.options import SpreadingCommand
+
+BAD_INPUT, UNAVAILABLE = 2, 3
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for analysis in (audit.audit,):
+    app.command(cls=SpreadingCommand, rich_help_panel="Check a model")(analysis)
+for command in (service.serve, service.worker, service.migrate):
+    app.command(rich_help_panel="Run the service")(command)
+app.add_typer(keys.app, name="keys", rich_help_panel="Run the service")
+app.add_typer(datasets.app, name="datasets", rich_help_panel="Use a running service")
+app.add_typer(jobs.app, name="jobs", rich_help_panel="Use a running service")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("paritywatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Is this classifier fair, how sure is that, and does a mitigation really help?"""
+
+
+def main() -> None:
+    """What a user can mend ends in one sentence. Status 1 is kept for `--fail-on`."""
+    try:
+        app()
+    except ValidationError as error:
+        _quit(describe_errors(error.errors()), BAD_INPUT)
+    except (InputError, NotFoundError) as error:
+        _quit(str(error), BAD_INPUT)
+    except UnavailableError as error:
+        _quit(str(error), UNAVAILABLE)
+    except OSError as error:
+        _quit(f"{error.filename}: {error.strerror}." if error.filename else str(error), BAD_INPUT)
+
+
+def _quit(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,87 @@
+"""The API on a socket and, when embedded, its workers beside it."""
+
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import structlog
+import uvicorn
+from filelock import FileLock, Timeout
+
+from paritywatch.api.access import is_loopback
+from paritywatch.api.app import create_app
+from paritywatch.errors import InputError
+from paritywatch.settings import Settings
+from paritywatch.store import sweeping
+from paritywatch.store.broker import QUEUES
+from paritywatch_cli.stores import open_store
+from paritywatch_workers.worker import working
+
+log = structlog.get_logger(__name__)
+
+_DRAIN_SECONDS = 10
+
+
+@contextmanager
+def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
+    """Answer requests until the block ends. It gives the service's URL."""
+    with ExitStack() as stack:
+        if settings.embedded:
+            stack.enter_context(_folder_lock(settings))
+        listener = stack.enter_context(_listen(host, port))
+        store = stack.enter_context(open_store(settings))
+        if settings.embedded:
+            sweeping.recover_alone(store)
+            stack.enter_context(working(store, QUEUES))
+        app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
+        server = uvicorn.Server(
+            uvicorn.Config(
+                app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
+            )
+        )
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        log.info("serving", url=url, docs=f"{url}/docs", embedded=settings.embedded)
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def until_signalled() -> threading.Event:
+    """Set by SIGTERM or Ctrl-C, after which a second Ctrl-C ends the process at once."""
+    signalled = threading.Event()
+
+    def notice(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signalled.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, notice)
+    return signalled
+
+
+@contextmanager
+def _folder_lock(settings: Settings) -> Iterator[None]:
+    """The embedded queue lives in one process, so a second would take jobs that it cannot see."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(settings.data_dir / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another paritywatch is serving {settings.data_dir}. Stop it, or pass --data-dir."
+        ) from None
+    with lock:
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise InputError(f"Cannot listen: {error.strerror}. Change --host or --port.") from None

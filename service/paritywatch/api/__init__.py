@@ -1,0 +1,1 @@
+"""The HTTP interface: one module for each resource, and a few for what they share."""

@@ -1,0 +1,95 @@
+"""Who is calling, and whether they may."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
+
+from paritywatch.store import Store, keys
+
+_BEARER = HTTPBearer(
+    scheme_name="ApiKey", description="A key from `paritywatch keys create`.", auto_error=False
+)
+
+
+@dataclass(frozen=True)
+class Admitted:
+    store: Store
+    project_id: str
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+@dataclass
+class Gate:
+    store: Store
+    may_run_open: bool
+    """Whether this is the embedded service, listening on loopback alone."""
+    _minute: int = 0
+    _requests: Counter[str] = field(default_factory=Counter)
+
+    def admit(self, request: Request) -> Admitted:
+        scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
+        with self.store.db() as session:
+            if self.may_run_open and not keys.any_key_made(session):
+                _refuse_foreign_sites(request)
+                return Admitted(self.store, keys.DEFAULT_PROJECT_ID)
+            key = keys.authenticate(session, secret) if scheme.lower() == "bearer" else None
+        if key is None:
+            raise HTTPException(
+                401,
+                "Send a valid API key as `Authorization: Bearer KEY`. "
+                "`paritywatch keys create --project NAME` makes one.",
+                {"WWW-Authenticate": "Bearer"},
+            )
+        if key.scope == "read" and request.method != "GET":
+            raise HTTPException(403, "This key may only read. Use one with the `write` scope.")
+        self._count(key.id)
+        return Admitted(self.store, key.project_id)
+
+    def _count(self, key_id: str) -> None:
+        minute, second = divmod(int(time.time()), 60)
+        if minute != self._minute:
+            self._minute, self._requests = minute, Counter()
+        self._requests[key_id] += 1
+        limit = self.store.settings.limits.requests_per_minute
+        if self._requests[key_id] > limit:
+            raise HTTPException(
+                429,
+                f"This key has made its {limit:,} requests for this minute.",
+                {"Retry-After": str(60 - second)},
+            )
+
+
+def _refuse_foreign_sites(request: Request) -> None:
+    """A web page can reach loopback, directly or by pointing its own name at it."""
+    host = request.headers.get("host", "")
+    try:
+        local = is_loopback(urlsplit(f"//{host}").hostname)
+    except ValueError:
+        local = False
+    if not local or request.headers.get("origin", f"http://{host}") != f"http://{host}":
+        raise HTTPException(
+            403,
+            "Without API keys this service answers only to localhost, and to no other site's "
+            "pages. `paritywatch keys create --project NAME` makes a key.",
+        )
+
+
+async def _caller(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Admitted:
+    caller: Admitted = request.state.caller
+    return caller
+
+
+Caller = Annotated[Admitted, Depends(_caller)]

@@ -1,0 +1,42 @@
+"""The FastAPI application."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from paritywatch.api import audits, datasets, health
+from paritywatch.api.access import Gate
+from paritywatch.api.problems import answer_with_problems
+from paritywatch.api.tracing import Tracing
+from paritywatch.store import Store
+
+_RESOURCES = (datasets, audits, health)
+
+
+def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
+    app = _routes()
+    app.state.gate = Gate(store, may_run_open)
+    return app
+
+
+def openapi_document() -> dict[str, Any]:
+    return _routes().openapi()
+
+
+def _routes() -> FastAPI:
+    app = FastAPIOffline(
+        title="paritywatch",
+        summary="Is this classifier fair, how sure is that, and does a mitigation really help?",
+        version=version("paritywatch"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    for resource in _RESOURCES:
+        app.include_router(resource.router)
+    answer_with_problems(app)
+    app.add_middleware(Tracing)
+    return app

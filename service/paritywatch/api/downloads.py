@@ -1,0 +1,30 @@
+"""Replies that are files. Their names are made of ids alone, never of users' text."""
+
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from paritywatch.readers import write_csv
+from paritywatch.table import Table
+
+
+def _documented(media_type: str, **schema: str) -> dict[str, Any]:
+    content = {media_type: {"schema": {"type": "string", **schema}}}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+CSV = _documented("text/csv")
+BYTES = _documented("application/octet-stream", format="binary")
+
+
+def csv_download(table: Table, filename: str) -> Response:
+    return StreamingResponse(write_csv(table), headers=_save_as(filename), media_type="text/csv")
+
+
+def bytes_download(content: bytes, filename: str) -> Response:
+    return Response(content, headers=_save_as(filename), media_type="application/octet-stream")
+
+
+def _save_as(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}

@@ -1,0 +1,75 @@
+"""What datasets, audits, studies and mitigations share: a status to follow, and a way to wait."""
+
+import asyncio
+import time
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
+
+from paritywatch.api.access import Admitted
+from paritywatch.api.problems import Problem
+from paritywatch.schema import Output
+from paritywatch.store import resources
+from paritywatch.store.tables import UNFINISHED, Job
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Wait = Annotated[
+    float, Query(ge=0, le=60, description="Hold the reply this many seconds, or until it is done.")
+]
+
+
+class Envelope(Output):
+    id: str
+    status: Status
+    progress: float
+    """From 0 to 1."""
+    error: Problem | None
+    """Why it failed."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        """A resource's own fields are those of the job's request and result, null until known."""
+        between_steps = job.state == "waiting" or (job.state == "queued" and job.started_at)
+        fields: dict[str, Any] = {
+            **dict.fromkeys(cls.model_fields),
+            **job.request,
+            **(job.result or {}),
+            "id": job.id,
+            "dataset_id": job.dataset_id,
+            "status": "running" if between_steps else job.state,
+            "progress": job.progress,
+            "error": job.error and Problem.of(**job.error),
+            "created_at": job.created_at,
+            "started_at": job.started_at,
+            "finished_at": job.finished_at,
+        }
+        return cls.model_validate(fields)
+
+
+def find_job(caller: Admitted, job_id: str, kind: str) -> Job:
+    with caller.store.db() as session:
+        return resources.find(session, Job, caller.project_id, job_id, kind)
+
+
+async def wait_for(caller: Admitted, job: Job, seconds: float) -> Job:
+    """Between looks this holds neither a thread nor a database connection."""
+    if not seconds or job.state not in UNFINISHED:
+        return job
+
+    def unfinished() -> bool:
+        with caller.store.db() as session:
+            return session.scalar(select(Job.state).where(Job.id == job.id)) in UNFINISHED
+
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < seconds:
+        # Quick jobs are noticed quickly, and slow ones cost few queries.
+        await asyncio.sleep(min(0.01 + waited / 20, 0.5, seconds - waited))
+        if not await run_in_threadpool(unfinished):
+            break
+    return await run_in_threadpool(find_job, caller, job.id, job.kind)

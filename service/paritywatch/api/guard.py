@@ -1,0 +1,89 @@
+"""What every `/v1` route does before its own work: admit the caller, then read a bounded body.
+
+FastAPI reads a body before it runs dependencies, so a stranger could make it parse one. Its own
+size limit answers in plain text, and its parser lets NaN through.
+"""
+
+import math
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+
+from paritywatch.api.access import Gate
+from paritywatch.api.problems import documented
+from paritywatch.schema import field_path
+
+
+def resource_router(plural: str) -> APIRouter:
+    return APIRouter(
+        prefix=f"/v1/{plural}",
+        tags=[plural],
+        route_class=_GuardedRoute,
+        responses=documented(401, 403, 404, 409, 413, 415, 422, 429, 503),
+    )
+
+
+class _GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            gate: Gate = request.app.state.gate
+            request.state.caller = await run_in_threadpool(gate.admit, request)
+            limits = gate.store.settings.limits
+            if self.body_field is None:
+                return await handle(_BoundedRequest(request, limits.upload_bytes, "Send less."))
+            if not request.headers.get("content-type", "").lower().startswith("application/json"):
+                raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
+            mend = "Upload the rows to /v1/datasets, and send `dataset_id` instead."
+            return await handle(_BoundedRequest(request, limits.json_bytes, mend))
+
+        return guarded
+
+
+class _BoundedRequest(Request):
+    def __init__(self, request: Request, limit: int, mend: str) -> None:
+        super().__init__(request.scope, request.receive)
+        self._limit = limit
+        self._too_large = f"The body is larger than the limit of {limit:,} bytes. {mend}"
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        self._check(int(self.headers.get("content-length", 0)))
+        size = 0
+        async for chunk in super().stream():
+            size += len(chunk)
+            self._check(size)
+            yield chunk
+
+    def _check(self, size: int) -> None:
+        if size > self._limit:
+            raise HTTPException(413, self._too_large)
+
+    async def json(self) -> Any:
+        return await run_in_threadpool(_parse, await self.body())
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        detail = f"The body is not valid JSON: {error}."
+    try:
+        for path in _non_finite(from_json(body)):
+            detail = f"{field_path(path)} is NaN or infinite. Send null for a missing value."
+            break
+    except ValueError:
+        pass
+    raise HTTPException(422, detail)
+
+
+def _non_finite(value: object, path: tuple[str | int, ...] = ()) -> Iterator[tuple[str | int, ...]]:
+    if isinstance(value, float) and not math.isfinite(value):
+        yield path
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _non_finite(item, (*path, key))

@@ -1,0 +1,30 @@
+"""Routes for load balancers and orchestrators. They need no key."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+
+from paritywatch.api.problems import documented
+from paritywatch.errors import UnavailableError
+from paritywatch.schema import Output
+from paritywatch.store.outages import parts_down
+
+router = APIRouter(tags=["health"])
+
+
+class Health(Output):
+    status: Literal["ok"]
+
+
+@router.get("/healthz")
+async def check_health() -> Health:
+    """The process is alive. No other part is asked."""
+    return Health(status="ok")
+
+
+@router.get("/readyz", responses=documented(503))
+def check_readiness(request: Request) -> Health:
+    """The database, the broker and the blob store all answer. If not, `detail` names them."""
+    if down := parts_down(request.app.state.gate.store):
+        raise UnavailableError(f"Not ready: {', '.join(down)}.")
+    return Health(status="ok")

@@ -1,0 +1,45 @@
+"""The four routes that are the same for every kind of job: list, get, cancel and delete."""
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+
+from paritywatch.api.access import Caller
+from paritywatch.api.envelope import Envelope, Wait, find_job, wait_for
+from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.store import jobs
+from paritywatch.store.tables import Job, Kind
+
+
+def add_job_routes(router: APIRouter, kind: Kind, envelope: type[Envelope], deletion: str) -> None:
+    """`deletion` tells users what goes with a deleted job, and what stays."""
+    plural = router.prefix.removeprefix("/v1/")
+
+    def list_all(listing: Listing) -> Page[Envelope]:
+        return listing.page(Job, envelope.of, Job.kind == kind)
+
+    def list_by_dataset(listing: Listing, dataset_id: IdFilter = None) -> Page[Envelope]:
+        of_dataset = [Job.dataset_id == dataset_id] if dataset_id else []
+        return listing.page(Job, envelope.of, Job.kind == kind, *of_dataset)
+
+    router.get(
+        "",
+        name=f"list_{plural}",
+        response_model=Page[envelope],  # type: ignore[valid-type]
+        description=f"The project's {plural}, newest first.",
+    )(list_by_dataset if "dataset_id" in envelope.model_fields else list_all)
+
+    @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
+    async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
+        """Its status and progress, and its result once there is one."""
+        job = await run_in_threadpool(find_job, caller, id, kind)
+        return envelope.of(await wait_for(caller, job, wait))
+
+    @router.post("/{id}/cancel", name=f"cancel_{kind}", response_model=envelope)
+    def cancel(id: str, caller: Caller) -> Envelope:
+        """Stop it. One that has already ended stays as it is."""
+        jobs.stop(caller.store, find_job(caller, id, kind).id)
+        return envelope.of(find_job(caller, id, kind))
+
+    @router.delete("/{id}", name=f"delete_{kind}", status_code=204, description=deletion)
+    def delete(id: str, caller: Caller) -> None:
+        jobs.remove(caller.store, find_job(caller, id, kind))

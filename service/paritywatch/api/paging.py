@@ -1,0 +1,55 @@
+"""Lists come newest first, a page at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Query
+from sqlalchemy import ColumnElement
+
+from paritywatch.api.access import Caller
+from paritywatch.schema import Output
+from paritywatch.store import resources
+from paritywatch.store.tables import Owned
+
+ID_PATTERN = r"^[a-z0-9_]{1,64}$"
+IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN, description="Only those of this id.")]
+
+R = TypeVar("R", bound=Owned)
+T = TypeVar("T", bound=Output)
+
+
+class Page(Output, Generic[T]):
+    data: list[T]
+    next_cursor: str | None
+    """Pass it as `cursor` for the next page. Null on the last."""
+
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
+        return f"{params[0].__name__}Page"
+
+
+@dataclass
+class _Listing:
+    caller: Caller
+    cursor: Annotated[
+        str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
+    ] = None
+    limit: Annotated[int, Query(ge=1, le=200, description="The most to return.")] = 50
+
+    def page(
+        self, table: type[R], show: Callable[[R], T], *conditions: ColumnElement[bool]
+    ) -> Page[T]:
+        with self.caller.store.db() as session:
+            rows, cursor = resources.page(
+                session,
+                table,
+                self.caller.project_id,
+                *conditions,
+                cursor=self.cursor,
+                limit=self.limit,
+            )
+        return Page(data=[show(row) for row in rows], next_cursor=cursor)
+
+
+Listing = Annotated[_Listing, Depends()]

@@ -1,0 +1,86 @@
+"""Every error leaves as an RFC 9457 problem."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any, Self
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from paritywatch.errors import ConflictError, InputError, NotFoundError, TooManyError
+from paritywatch.schema import Output, describe_errors
+from paritywatch.store.outages import outage_reason
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_SECONDS = 5
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, TooManyError: 429}
+_MEANINGS = {
+    401: "The API key is missing, unknown or revoked.",
+    403: "The key may only read, or the request comes from a foreign site.",
+    404: "No such resource in this project.",
+    409: "The resource's state does not allow this, or a repeat is still in progress.",
+    413: "The body is past the size limit.",
+    415: "The body is not declared as JSON.",
+    422: "The input cannot be used. `detail` names the cause and the mend.",
+    429: "Too many requests or unfinished jobs. Try again after `Retry-After` seconds.",
+    503: "A part of the service is down or full. Try again after `Retry-After` seconds.",
+}
+
+
+class Problem(Output):
+    """An error, as RFC 9457 describes it."""
+
+    type: str
+    """Always `about:blank`: `status` says what kind of problem it is."""
+    title: str
+    status: int
+    detail: str
+    """The cause and the mend, with the column and the row where there is one."""
+
+    @classmethod
+    def of(cls, status: int, detail: str) -> Self:
+        return cls(
+            type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail
+        )
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can answer with these problems."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    retry = {"Retry-After": str(RETRY_SECONDS)} if status in (429, 503) else {}
+    body = Problem.of(status, detail).model_dump_json()
+    return Response(body, status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def unexpected(error: Exception, request_id: str) -> Response:
+    if reason := outage_reason(error):
+        return problem(503, f"{reason} Try again shortly.")
+    return problem(500, f"This is a fault in paritywatch. Its log has it under {request_id}.")
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    for kind, status in _STATUSES.items():
+
+        async def refuse(_: Request, error: Exception, status: int = status) -> Response:
+            return problem(status, str(error))
+
+        app.add_exception_handler(kind, refuse)
+
+    @app.exception_handler(HTTPException)
+    async def refuse_request(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_fields(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, describe_errors(_without_source(error.errors())))
+
+
+def _without_source(errors: Sequence[Any]) -> list[Any]:
+    """FastAPI starts each location with `body` or `query`, which users did not write."""
+    return [{**error, "loc": error["loc"][1:] or error["loc"]} for error in errors]

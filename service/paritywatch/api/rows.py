@@ -1,0 +1,48 @@
+"""Where a request's rows come from: inline records, or a dataset."""
+
+from collections.abc import Callable, Collection
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from paritywatch.api.access import Admitted
+from paritywatch.schema import Input
+from paritywatch.store import datasets
+from paritywatch.table import Table, resolve_column
+
+# Up to this many rows, a dataset's cells are checked inside the request that submits a job.
+CHECKED_AT_SUBMIT_ROWS = 1_000_000
+
+
+class Rows(Input):
+    records: list[dict[str, Any]] | None = None
+    """The rows themselves, each an object of column names and plain values."""
+    dataset_id: str | None = None
+    """An uploaded dataset, in place of `records`."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.records is None) == (self.dataset_id is None):
+            raise ValueError("send either `records` or `dataset_id`")
+        return self
+
+    def table(self, caller: Admitted, columns: Collection[str] | None) -> Table:
+        if self.dataset_id is None:
+            return Table.from_records(self.records or [])
+        dataset = datasets.find_ready(caller.store, caller.project_id, self.dataset_id)
+        return datasets.load(caller.store, dataset, columns)
+
+
+def check_dataset(
+    caller: Admitted,
+    dataset_id: str,
+    columns: Collection[str] | None,
+    check: Callable[[Table], object],
+) -> None:
+    """Refuse now what would fail as a job. Of a very large dataset, only the header is checked."""
+    dataset = datasets.find_ready(caller.store, caller.project_id, dataset_id)
+    shape = dataset.result or {}
+    for column in columns or ():
+        resolve_column(column, shape["columns"])
+    if shape["rows"] <= CHECKED_AT_SUBMIT_ROWS:
+        check(datasets.load(caller.store, dataset, columns))

@@ -1,0 +1,56 @@
+"""An id and a log line for each request, and a problem reply for whatever escapes a route."""
+
+import re
+import secrets
+import time
+
+import structlog
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from paritywatch.api.problems import unexpected
+
+log = structlog.get_logger(__name__)
+
+_REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
+_CLIENT_LEFT = 499
+
+
+class Tracing:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
+        status = None
+        started = time.perf_counter()
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
+                headers["X-Request-Id"] = request_id
+                headers["X-Content-Type-Options"] = "nosniff"
+            await send(message)
+
+        with structlog.contextvars.bound_contextvars(request_id=request_id):
+            try:
+                await self.app(scope, receive, send_with_id)
+            except ClientDisconnect:
+                status = _CLIENT_LEFT
+            except Exception as error:
+                log.exception("request broke")
+                if status is not None:
+                    raise  # so that the client sees a broken download, not a short one
+                await unexpected(error, request_id)(scope, receive, send_with_id)
+            # The route's pattern, since a path or a query can hold users' text.
+            route = getattr(scope.get("route"), "path", "unmatched")
+            seconds = round(time.perf_counter() - started, 4)
+            log.info("request", method=scope["method"], route=route, status=status, seconds=seconds)
+        return None

@@ -1,0 +1,101 @@
+import hashlib
+
+import pytest
+from sqlalchemy import select
+
+from paritywatch.store.tables import Metric
+from tests.stack import problem
+
+COMPAS = {
+    "label": "two_year_recid",
+    "score": "decile_score",
+    "threshold": 5,
+    "sensitive": ["race"],
+    "reference": {"race": "Caucasian"},
+}
+SPEC = {"label": "y", "prediction": "p", "sensitive": ["g"]}
+RECORDS = [{"y": y, "p": p, "g": g} for y, p, g in zip("1010", "1001", "aabb", strict=True)]
+
+
+def test_compas_gives_propublicas_tables(api, real_data):
+    file = real_data / "compas.csv"
+    report = api.submit("audits", dataset_id=api.upload(file), spec=COMPAS)["report"]
+    [race] = report["attributes"]
+    counts = {group["name"]: group["counts"] for group in race["groups"]}
+    assert report["overall"]["counts"] == {"tn": 2681, "fp": 1282, "fn": 1216, "tp": 2035}
+    assert counts["African-American"] == {"tn": 990, "fp": 805, "fn": 532, "tp": 1369}
+    assert counts["Caucasian"] == {"tn": 1139, "fp": 349, "fn": 461, "tp": 505}
+    verdicts = {(c["group"], c["criterion"]): c["verdict"] for c in race["comparisons"]}
+    assert verdicts["African-American", "equalized_odds"] == "unfair"
+    assert verdicts["African-American", "equal_accuracy"] == "fair"
+    assert report["provenance"]["data_sha256"] == hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def test_inline_records_are_answered_at_once_and_kept(api):
+    reply = api.post("/v1/audits", json={"spec": SPEC, "records": RECORDS})
+    assert reply.status_code == 201
+    assert reply.json()["report"]["overall"]["counts"] == {"tp": 1, "fp": 1, "tn": 1, "fn": 1}
+    assert api.get(reply.headers["location"]).json() == reply.json()
+
+
+def test_a_reports_comparisons_are_rows_of_the_metrics_table(stack, api):
+    audit = api.submit("audits", spec=SPEC, records=RECORDS)
+    with stack.store.db() as session:
+        rows = session.scalars(select(Metric).where(Metric.audit_id == audit["id"])).all()
+    comparisons = audit["report"]["attributes"][0]["comparisons"]
+    assert {(r.criterion, r.difference, r.verdict) for r in rows} == {
+        (c["criterion"], c["difference"]["value"], c["verdict"]) for c in comparisons
+    }
+    assert len(rows) == 9
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"label": "outcome"}, ["'outcome'", "y, p, g"]),
+        ({"prediction": "s"}, ["'s'", "`score`"]),
+        ({"label": "bad"}, ["'bad'", "maybe", "line 4"]),
+        ({"sensitve": ["g"]}, ["spec.sensitve", "no such field"]),
+        ({"reference": {"g": "c"}}, ["'c'"]),
+    ],
+)
+def test_what_is_wrong_is_said_at_submit_and_nothing_is_stored(api, change, words):
+    rows = "y,p,g,s,bad\n1,1,a,.9,1\n0,0,a,.8,0\n1,0,b,.1,maybe\n0,1,b,.2,0\n"
+    reply = api.post("/v1/audits", json={"dataset_id": api.upload(rows), "spec": SPEC | change})
+    detail = problem(reply, 422)
+    assert all(word in detail for word in words), detail
+    assert api.get("/v1/audits").json() == {"data": [], "next_cursor": None}
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ('{"records": [{"p": NaN}]}', "records[0].p is NaN"),
+        ('{"records": [', "not valid JSON"),
+        ('{"spec": {"prediction": "p", "sensitive": ["g"]}}', "either `records` or `dataset_id`"),
+        ("[" * 100_000, "not valid JSON"),
+    ],
+    ids=["nan", "cut short", "no rows", "deep"],
+)
+def test_a_malformed_body_is_a_problem(api, body, words):
+    reply = api.post("/v1/audits", content=body, headers={"content-type": "application/json"})
+    assert words in problem(reply, 422)
+
+
+def test_audits_are_listed_a_page_at_a_time_newest_first(api):
+    made = [api.submit("audits", spec=SPEC, records=RECORDS)["id"] for _ in range(3)]
+    first = api.get("/v1/audits", params={"limit": 2}).json()
+    last = api.get("/v1/audits", params={"limit": 2, "cursor": first["next_cursor"]}).json()
+    assert [audit["id"] for audit in first["data"] + last["data"]] == made[::-1]
+    assert last["next_cursor"] is None
+
+
+def test_cancelling_a_finished_audit_changes_nothing(api):
+    audit = api.submit("audits", spec=SPEC, records=RECORDS)
+    assert api.post(f"/v1/audits/{audit['id']}/cancel").json() == audit
+
+
+def test_a_deleted_audit_is_gone(api):
+    path = f"/v1/audits/{api.submit('audits', spec=SPEC, records=RECORDS)['id']}"
+    assert api.delete(path).status_code == 204
+    assert "There is no audit" in problem(api.get(path), 404)

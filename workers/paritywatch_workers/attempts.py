@@ -1,0 +1,116 @@
+"""One attempt at a job: it holds the lease while a handler works, and settles what goes wrong."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import structlog
+
+from paritywatch.errors import InputError, NotFoundError
+from paritywatch.store import Store, datasets, leases
+from paritywatch.store.jobs import failure
+from paritywatch.store.leases import LeaseLostError
+from paritywatch.store.outages import is_outage
+from paritywatch.store.tables import Job
+from paritywatch.table import Table
+from paritywatch_workers.supervision import KilledError, StoppedError
+
+log = structlog.get_logger(__name__)
+
+# Renewals also carry progress and notice a cancel, so they come far more often than leases need.
+_RENEWAL_SECONDS = 0.5
+
+
+@dataclass
+class Attempt:
+    store: Store
+    job: Job
+    shutdown: threading.Event
+    progress: float = 0.0
+    lease_lost: threading.Event = field(default_factory=threading.Event)
+
+    def report_progress(self, share: float) -> None:
+        self.progress = share
+
+    def should_stop(self) -> bool:
+        return self.shutdown.is_set() or self.lease_lost.is_set()
+
+    def dataset(self) -> Job:
+        return datasets.find_ready(self.store, self.job.project_id, self.job.dataset_id or "")
+
+    def table(self, columns: Collection[str] | None) -> tuple[Table, str]:
+        """The job's dataset, and the hash of the file that it came from."""
+        dataset = self.dataset()
+        return datasets.load(self.store, dataset, columns), dataset.request["sha256"]
+
+
+Handler = Callable[[Attempt], None]
+
+
+def run_attempt(attempt: Attempt, handler: Handler) -> None:
+    """The handler settles a job that goes well, through `leases`. Everything else ends here."""
+    store, job = attempt.store, attempt.job
+    started = time.monotonic()
+    log.info("job started", kind=job.kind, attempt=job.attempt)
+    outcome = "lease lost"
+    with suppress(LeaseLostError):
+        try:
+            with _renewing(attempt):
+                handler(attempt)
+            outcome = "done"
+        except LeaseLostError:
+            raise
+        except StoppedError:
+            leases.release(store, job, crashed=False)
+            outcome = "handed back"
+        except KilledError:
+            leases.release(store, job, crashed=True)
+            outcome = "training killed"
+        except (InputError, NotFoundError) as error:
+            leases.fail(store, job, failure(str(error)))
+            outcome = "refused"
+        except Exception as error:
+            log.exception("job broke")
+            if is_outage(error):
+                _hand_back_after_outage(attempt)
+                outcome = "outage"
+            else:
+                reason = f"This is a fault in paritywatch. The worker's log has it under {job.id}."
+                leases.fail(store, job, failure(reason, 500))
+                outcome = "failed"
+    log.info("job ended", outcome=outcome, seconds=round(time.monotonic() - started, 3))
+
+
+def _hand_back_after_outage(attempt: Attempt) -> None:
+    """An outage is not the job's fault, so it costs no attempt. Pause, or the job would spin."""
+    while True:
+        stopping = attempt.shutdown.wait(attempt.store.settings.lease_seconds / 6)
+        try:
+            return leases.release(attempt.store, attempt.job, crashed=False)
+        except Exception as error:
+            if stopping or not is_outage(error):
+                raise
+
+
+@contextmanager
+def _renewing(attempt: Attempt) -> Iterator[None]:
+    finished = threading.Event()
+
+    def renew_until_finished() -> None:
+        while not finished.wait(_RENEWAL_SECONDS):
+            try:
+                leases.renew(attempt.store, attempt.job, attempt.progress)
+            except LeaseLostError:
+                attempt.lease_lost.set()
+                return
+            except Exception:
+                # The work goes on: the database may be back before the lease has lapsed.
+                log.warning("lease not renewed", job_id=attempt.job.id, exc_info=True)
+
+    threading.Thread(target=renew_until_finished, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

@@ -1,0 +1,71 @@
+"""Training in a child process, which can be ended at any moment and takes torch's memory with it.
+
+A fresh process, never a fork: forking hangs once the parent has used torch or polars, and CUDA
+does not survive it.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from paritywatch.errors import InputError
+
+_TRAINER = "paritywatch_workers.training"
+_WATCH_SECONDS = 0.1
+
+
+class StoppedError(Exception):
+    """The caller asked for the training to end."""
+
+
+class KilledError(Exception):
+    """Something else ended the process, most often the kernel when memory ran out."""
+
+
+def train(
+    folder: Path,
+    on_progress: Callable[[float], object],
+    should_stop: Callable[[], bool] = lambda: False,
+    time_limit: float = float("inf"),
+) -> Path:
+    """Train the part written to `folder`, and return the file with its results."""
+    deadline = time.monotonic() + time_limit
+    command = [sys.executable, "-P", "-m", _TRAINER, str(folder), "--supervised"]
+    refusal = None
+    # Its own session keeps a terminal's Ctrl-C from it. It exits when this end of stdin closes.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as child:
+
+        def watch() -> None:
+            while child.poll() is None:
+                if should_stop() or time.monotonic() > deadline:
+                    child.kill()
+                time.sleep(_WATCH_SECONDS)
+
+        threading.Thread(target=watch, daemon=True).start()
+        for line in child.stdout or ():
+            message = json.loads(line)
+            refusal = message.get("error", refusal)
+            if "progress" in message:
+                on_progress(message["progress"])
+        child.wait()
+
+    if child.returncode == 0:
+        return folder / "result.npz"
+    if refusal:
+        raise InputError(refusal)
+    if should_stop():
+        raise StoppedError
+    if time.monotonic() > deadline:
+        raise InputError(
+            f"Training passed the time limit of {time_limit:,.0f} seconds. Ask for fewer epochs, "
+            "seeds or folds, or have the operator raise PARITYWATCH_TRAINING_SECONDS."
+        )
+    if child.returncode < 0:
+        raise KilledError(f"Training was killed by signal {-child.returncode}.")
+    raise RuntimeError(f"Training exited with status {child.returncode}.")

@@ -1,0 +1,93 @@
+"""Celery workers in threads of this process: the same whether embedded or on their own."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import structlog
+from celery.worker import state
+
+from paritywatch.store import Store, leases, sweeping
+from paritywatch.store.broker import TASK, Queue, celery_app
+from paritywatch_workers.attempts import Attempt, run_attempt
+from paritywatch_workers.handlers import HANDLERS
+
+log = structlog.get_logger(__name__)
+
+_ORPHAN_SWEEP_SECONDS = 3600
+_SHUTDOWN_SECONDS = 20
+
+
+@contextmanager
+def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
+    """Take jobs until the block ends. Training in progress then goes back to its queue."""
+    shutdown = threading.Event()
+    sweep_seconds = store.settings.lease_seconds / 6
+    chores: list[tuple[float, Callable[[], None]]] = [
+        (sweep_seconds, partial(sweeping.requeue_lapsed, store)),
+        *((sweep_seconds, partial(sweeping.republish_lost, store, queue)) for queue in queues),
+        (_ORPHAN_SWEEP_SECONDS, partial(sweeping.remove_orphans, store)),
+    ]
+    for seconds, chore in chores:
+        _spawn(partial(_repeat, chore, seconds, shutdown))
+    consumers = [_spawn(_consumer(store, queue, shutdown)) for queue in queues]
+    log.info("worker started", queues=list(queues))
+    try:
+        yield
+    finally:
+        shutdown.set()
+        # Celery's flag for a warm shutdown holds the exit status.
+        state.should_stop = 0  # type: ignore[assignment]
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
+        for consumer in consumers:
+            consumer.join(max(0, deadline - time.monotonic()))
+        state.should_stop = None
+
+
+def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable[[], None]:
+    """One Celery app for each queue: two workers on one app silently leave a queue unread."""
+    settings = store.settings
+    polling = {"polling_interval": 0.02} if settings.embedded else {}
+    app = celery_app(store.broker.url, **polling)
+
+    @app.task(name=TASK, shared=False)
+    def run_job(job_id: str) -> None:
+        with structlog.contextvars.bound_contextvars(job_id=job_id):
+            try:
+                if not shutdown.is_set() and (job := leases.claim(store, job_id)):
+                    run_attempt(Attempt(store, job, shutdown), HANDLERS[job.kind])
+            except Exception:
+                # Celery would log the message, which can hold data. The sweeper takes it from here.
+                log.exception("job not settled")
+
+    concurrency = {
+        "evaluation": settings.evaluation_concurrency,
+        "training": settings.training_concurrency,
+    }
+    worker = app.WorkController(
+        queues=[queue],
+        pool="threads",
+        concurrency=concurrency[queue],
+        use_eventloop=False,  # Celery has one event loop for a process, and we have two workers
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    return worker.start
+
+
+def _repeat(chore: Callable[[], None], seconds: float, shutdown: threading.Event) -> None:
+    while not shutdown.is_set():
+        try:
+            chore()
+        except Exception:
+            log.warning("chore failed", exc_info=True)
+        shutdown.wait(seconds)
+
+
+def _spawn(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, daemon=True)
+    thread.start()
+    return thread
