@@ -3,7 +3,9 @@
 from paritywatch.mitigation.cuts import Cuts, cut_scores
 from paritywatch.mitigation.goal import Fit, Goal
 from paritywatch.mitigation.options import MitigationOptions
-from paritywatch.mitigation.policy import Decisions, Policy
+from paritywatch.mitigation.outcome import Outcome, mitigate
+from paritywatch.mitigation.policy import CandidateName, Decisions, Policy
+from paritywatch.mitigation.preparation import Prepared, prepare
 from paritywatch.mitigation.recommendation import Appraisal, Recommendation, Trial, recommend
 from paritywatch.mitigation.reject_search import search_reject_option
 from paritywatch.mitigation.report import Candidate, Flag, MitigationReport
@@ -13,6 +15,7 @@ from paritywatch.mitigation.threshold_search import search_group_thresholds
 __all__ = [
     "Appraisal",
     "Candidate",
+    "CandidateName",
     "Cuts",
     "Decisions",
     "Fit",
@@ -20,11 +23,15 @@ __all__ = [
     "Goal",
     "MitigationOptions",
     "MitigationReport",
+    "Outcome",
     "Policy",
+    "Prepared",
     "Recommendation",
     "Rule",
     "Trial",
     "cut_scores",
+    "mitigate",
+    "prepare",
     "recommend",
     "reject_option",
     "search_group_thresholds",

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.counts import Codes, Counts, Floats, cells_of
+from paritywatch.columns.values import Codes
+from paritywatch.fairness.counts import Counts, Floats
 
 # Among equally accurate cuts, the one that changes the fewest decisions wins.
 COST_OF_CHANGE = 1e-8
@@ -51,6 +52,46 @@ class Cuts:
         return float(middle if middle > below else above)
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """One group's rows in order of score. The cuts of any part of them need no further sorting."""
+
+    rows: NDArray[np.intp]
+    scores: Floats
+    weights: Floats
+    """Of each row as an unlabeled, a negative and a positive one, of which two are 0."""
+
+    def cuts(self, threshold: float, kept: NDArray[np.bool_] | None = None) -> Cuts:
+        """Of the rows that `kept` marks in the whole table, or of all."""
+        places = np.arange(len(self.rows)) if kept is None else np.flatnonzero(kept[self.rows])
+        scores = self.scores[places]
+        starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
+        edges = np.append(starts, len(scores))
+        sides = (side[edges] for weights in self.weights for side in _split(weights[places]))
+        return Cuts(scores[starts], Counts(*sides), threshold)
+
+
+def rank_scores(
+    scores: NDArray[np.floating],
+    labels: Codes | None,
+    codes: Codes,
+    groups: int,
+    weights: Floats | None = None,
+) -> list[Ranking]:
+    """The ranking of each group code. A label of -1 is missing; a code of -1 is in no group."""
+    labels = np.full(len(scores), -1, np.int8) if labels is None else labels
+    # Ties go by label and weight, so the order in which the rows came makes no difference.
+    order = np.lexsort([*([] if weights is None else [weights]), labels, scores, codes])
+    starts = np.searchsorted(codes[order], np.arange(groups))
+
+    def ranking(rows: NDArray[np.intp]) -> Ranking:
+        kinds = labels[rows] == np.array([[-1], [0], [1]])
+        weight = 1.0 if weights is None else weights[rows]
+        return Ranking(rows, scores[rows].astype(np.float64), kinds * weight)
+
+    return [ranking(rows) for rows in np.split(order, starts)[1:]]
+
+
 def cut_scores(
     scores: NDArray[np.floating],
     labels: Codes | None,
@@ -60,18 +101,8 @@ def cut_scores(
     weights: Floats | None = None,
     threshold: float = 0.5,
 ) -> list[Cuts]:
-    """The cuts of each group code. A label of -1 is missing; a code of -1 is in no group."""
-    cells = cells_of(labels, np.ones(len(scores), dtype=np.bool_))
-    cuts = []
-    for group in range(groups):
-        rows = np.flatnonzero(codes == group)
-        distinct, ranks = np.unique(scores[rows].astype(np.float64), return_inverse=True)
-        tied = Counts.of(
-            cells[rows], ranks, len(distinct), None if weights is None else weights[rows]
-        )
-        counts = Counts(*_split(tied.unlabeled_selected), *_split(tied.fp), *_split(tied.tp))
-        cuts.append(Cuts(distinct, counts, threshold))
-    return cuts
+    """The cuts of each group code, for a single fit on all rows."""
+    return [r.cuts(threshold) for r in rank_scores(scores, labels, codes, groups, weights)]
 
 
 def _split(rows: Floats) -> tuple[Floats, Floats]:

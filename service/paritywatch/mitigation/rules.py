@@ -23,7 +23,7 @@ class Rule:
     """With `tau`, how a reject option was made."""
 
     def decide(self, scores: NDArray[np.floating], codes: NDArray[np.integer]) -> NDArray[np.bool_]:
-        return scores >= np.append(self.thresholds, self.fallback)[codes]
+        return scores >= np.append(self.thresholds, self.fallback).take(codes)
 
 
 def unchanged(groups: int, threshold: float = 0.5) -> Rule:

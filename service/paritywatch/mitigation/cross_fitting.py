@@ -1,0 +1,61 @@
+"""Decisions for each subject from policies that were fitted on the other subjects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.columns.values import Codes
+from paritywatch.mitigation.cuts import Ranking, rank_scores
+from paritywatch.mitigation.goal import Fit
+from paritywatch.mitigation.methods import METHODS
+from paritywatch.mitigation.policy import CandidateName
+from paritywatch.mitigation.preparation import Prepared
+
+
+class CrossFitting:
+    """The named methods on one problem, whose scores are sorted once for all the fits."""
+
+    def __init__(self, problem: Prepared, names: Sequence[CandidateName]) -> None:
+        rows, groups = problem.rows, problem.grouping.groups
+        self.problem, self.names = problem, names
+        self.rankings = rank_scores(
+            problem.scores, rows.labels, groups.codes, len(groups.names), rows.weights
+        )
+
+    def fit(self, kept: NDArray[np.bool_] | None = None) -> dict[CandidateName, Fit]:
+        """On the `kept` rows, or on all."""
+        threshold = self.problem.rows.spec.threshold
+        cuts = [ranking.cuts(threshold, kept) for ranking in self.rankings]
+        return {name: METHODS[name].search(cuts, self.problem) for name in self.names}
+
+    def held_out(self, seed: int) -> dict[CandidateName, NDArray[np.bool_]]:
+        scores, codes = self.problem.scores, self.problem.grouping.groups.codes
+        folds = deal(self.problem, self.rankings, seed)
+        decisions = {name: np.zeros(len(scores), np.bool_) for name in self.names}
+        for fold in range(self.problem.options.folds):
+            held = np.flatnonzero(folds == fold)
+            for name, fit in self.fit(folds != fold).items():
+                decisions[name][held] = fit.rule.decide(scores[held], codes[held])
+        return decisions
+
+
+def deal(problem: Prepared, rankings: Sequence[Ranking], seed: int) -> Codes:
+    """Each row's fold. A subject's rows stay together, and each group and label is spread evenly.
+
+    Subjects are taken in the order of their ids, and lone rows in that of their scores, so sorting
+    a file differently does not change the result.
+    """
+    rows, codes = problem.rows, problem.grouping.groups.codes
+    strata = 3 * (codes.astype(np.int16) + 1) + (0 if rows.labels is None else rows.labels + 1)
+    if rows.subjects is None:
+        units = np.concatenate([*(r.rows for r in rankings), np.flatnonzero(codes < 0)])
+    else:
+        of_subject = np.zeros(int(rows.subjects.max()) + 1, strata.dtype)
+        np.maximum.at(of_subject, rows.subjects, strata)
+        strata, units = of_subject, np.arange(len(of_subject))
+    units = np.random.default_rng(seed).permutation(units)
+    folds = np.empty(len(units), np.int8)
+    dealt = np.arange(len(units)) % problem.options.folds
+    folds[units[np.argsort(strata[units], kind="stable")]] = dealt
+    return folds if rows.subjects is None else folds[rows.subjects]

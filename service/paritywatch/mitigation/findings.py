@@ -1,0 +1,57 @@
+"""What a user should know about how the policies were fitted."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from paritywatch.columns.values import listing
+from paritywatch.fairness.report import Finding
+from paritywatch.mitigation.cuts import Cuts
+from paritywatch.mitigation.goal import Fit
+from paritywatch.mitigation.policy import CandidateName
+from paritywatch.mitigation.preparation import Prepared
+
+
+def on_fitting(
+    problem: Prepared, cuts: Sequence[Cuts], fits: Mapping[CandidateName, Fit]
+) -> list[Finding]:
+    messages = {
+        "two_valued_score": _two_valued_score(problem),
+        "groups_left_alone": _groups_left_alone(problem, cuts),
+        "inexact_search": _inexact_search(fits["group_thresholds"]),
+    }
+    return [
+        Finding(code=code, severity="warning", message=message)
+        for code, message in messages.items()
+        if message
+    ]
+
+
+def _two_valued_score(problem: Prepared) -> str | None:
+    scores = problem.scores
+    if ((scores > scores.min()) & (scores < scores.max())).any():
+        return None
+    return (
+        f"Column {problem.rows.spec.score!r} holds at most two different values, so a threshold "
+        "has almost nothing to choose from. If those are decisions, send the scores behind them."
+    )
+
+
+def _groups_left_alone(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
+    groups, moved = problem.grouping.groups, problem.goal.movable(cuts)
+    left = [groups.names[g] for g in np.flatnonzero(groups.rows()) if g not in moved]
+    if not left:
+        return None
+    return (
+        f"Every policy keeps the model's threshold for {listing(left)}. To fit a group's own, both "
+        "it and the reference need rows with a positive label and rows with a negative one."
+    )
+
+
+def _inexact_search(fit: Fit) -> str | None:
+    if fit.exact:
+        return None
+    return (
+        "For this criterion, group_thresholds tried only an even spread of each group's "
+        "thresholds, so a slightly more accurate policy may exist."
+    )

@@ -1,0 +1,43 @@
+"""The candidates that a mitigation sets against doing nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from paritywatch.mitigation.cuts import Cuts
+from paritywatch.mitigation.goal import Fit
+from paritywatch.mitigation.policy import CandidateName
+from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.reject_search import search_reject_option
+from paritywatch.mitigation.threshold_search import search_group_thresholds
+
+
+@dataclass(frozen=True)
+class Method:
+    search: Callable[[Sequence[Cuts], Prepared], Fit]
+    obstacle: Callable[[Prepared], str | None] = lambda _: None
+    """Why it cannot be tried on these rows, if it cannot."""
+
+
+def _needs_probabilities(problem: Prepared) -> str | None:
+    spec, low, high = problem.rows.spec, problem.scores.min(), problem.scores.max()
+    if low < 0 or high > 1:
+        return (
+            f"Reject option needs probabilities, and column {spec.score!r} runs from {low:g} to "
+            f"{high:g}. Per-group thresholds work on any score."
+        )
+    if not 0 < spec.threshold < 1:
+        return f"Reject option needs a `threshold` between 0 and 1, and it is {spec.threshold:g}."
+    return None
+
+
+METHODS: dict[CandidateName, Method] = {
+    "reject_option": Method(
+        lambda cuts, p: search_reject_option(cuts, p.goal, tau=p.options.tau),
+        _needs_probabilities,
+    ),
+    "reject_option_two_sided": Method(
+        lambda cuts, p: search_reject_option(cuts, p.goal, tau=p.options.tau, two_sided=True),
+        _needs_probabilities,
+    ),
+    "group_thresholds": Method(lambda cuts, p: search_group_thresholds(cuts, p.goal)),
+}

@@ -1,0 +1,125 @@
+"""From a table, a spec and options to a problem that can be solved. All refusals are here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paritywatch.columns.values import listing
+from paritywatch.errors import InputError
+from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.grouping import Grouping
+from paritywatch.fairness.observations import Observations, observe
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.frames import column_key
+from paritywatch.mitigation.goal import Goal
+from paritywatch.mitigation.options import MitigationOptions
+from paritywatch.table import Table
+
+
+@dataclass(frozen=True)
+class Prepared:
+    rows: Observations
+    scores: Floats
+    """Those of `rows`, which here are sure to exist."""
+    attribute: int
+    """The position in `rows.groupings` of the one whose groups get thresholds."""
+    goal: Goal
+    options: MitigationOptions
+    """With their defaults filled in."""
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.rows.groupings[self.attribute]
+
+
+def prepare(table: Table, spec: AuditSpec, options: MitigationOptions) -> Prepared:
+    """Read and check everything that `mitigate` needs, raising `InputError` if it will not do."""
+    attribute = _choose_attribute(spec, options.attribute)
+    options.check_target(spec.band)
+    rows = observe(table, _judging(spec, options))
+    if rows.scores is None:
+        raise InputError(
+            "A mitigation moves thresholds, so it needs the model's scores and not only its "
+            "decisions. Name their column in `score`."
+        )
+    _check_labels(rows, options)
+    _check_predictions(table, rows, rows.scores)
+    subjects = len(rows.scores) if rows.subjects is None else int(rows.subjects.max()) + 1
+    if subjects < 2:
+        raise InputError(
+            f"Column {spec.subject!r} names only one subject, but a policy must be fitted on some "
+            "and judged on others. Add more subjects."
+        )
+    grouping = rows.groupings[attribute]
+    goal = Goal(
+        options.criterion,
+        grouping.reference or 0,
+        spec.band,
+        options.target,
+        options.min_sensitivity,
+    )
+    filled = {
+        "attribute": grouping.name if len(grouping.columns) == 1 else None,
+        "target": goal.ratios,
+        "folds": min(options.folds, subjects),
+    }
+    return Prepared(rows, rows.scores, attribute, goal, options.model_copy(update=filled))
+
+
+def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
+    if named is not None:
+        keys = [column_key(column) for column in spec.sensitive]
+        if column_key(named) not in keys:
+            raise InputError(
+                f"`attribute` is {named!r}, which is not in `sensitive`. Choose one of "
+                f"{listing(spec.sensitive)}."
+            )
+        return keys.index(column_key(named))
+    if len(spec.sensitive) == 1:
+        return 0
+    if spec.intersections:
+        return len(spec.sensitive)
+    raise InputError(
+        f"`sensitive` names {listing(spec.sensitive)}. Say in `attribute` whose groups get their "
+        "own thresholds, or set `intersections` to give one to each combination."
+    )
+
+
+def _judging(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
+    """The spec, with the criterion that is mitigated among those that decide a verdict."""
+    if spec.label is None and CRITERIA[options.criterion].needs_labels:
+        raise InputError(
+            f"{options.criterion} needs true outcomes. Name a `label` column, or set `criterion` "
+            "to statistical_parity."
+        )
+    criteria = list(dict.fromkeys([*spec.criteria, options.criterion]))
+    return spec.model_copy(update={"criteria": criteria})
+
+
+def _check_labels(rows: Observations, options: MitigationOptions) -> None:
+    if rows.labels is None:
+        if options.min_sensitivity:
+            raise InputError("`min_sensitivity` needs true outcomes. Name a `label` column.")
+        return
+    for code, kind in ((1, "positive"), (0, "negative")):
+        if not (rows.labels == code).any():
+            raise InputError(
+                f"Column {rows.spec.label!r} holds no {kind} label, so it cannot show what a "
+                "threshold costs. Add such rows, or leave out `label` and mitigate "
+                "statistical_parity."
+            )
+
+
+def _check_predictions(table: Table, rows: Observations, scores: Floats) -> None:
+    """Policies start from the threshold, so it must be how the model really decides."""
+    spec = rows.spec
+    differing = np.flatnonzero(rows.decisions != (scores >= spec.threshold))
+    if len(differing):
+        first = differing[0]
+        raise InputError(
+            f"Column {spec.prediction!r} is {'positive' if rows.decisions[first] else 'negative'} "
+            f"at {table.locate(np.flatnonzero(rows.used)[first])}, where the score is "
+            f"{scores[first]:g} and `threshold` is {spec.threshold:g}. Set `threshold` to the one "
+            "that the model uses, or leave out `prediction`."
+        )
