@@ -43,6 +43,18 @@ class Limits(BaseModel):
     table_bytes: PositiveInt = 4 * GIB
     """Bytes of one table's text or values, once unpacked."""
 
+    row_bytes: PositiveInt = 16 * 2**20
+    """Bytes in one row of a text file, or in one record of a JSON file."""
+
+    array_bytes: PositiveInt = 256 * 2**20
+    """Bytes in one sample's array, in an archive of sequences."""
+
+    decoding_bytes: PositiveInt = 4 * GIB
+    """Memory for decoding a workbook or a Parquet file. It is enforced on Linux."""
+
+    decoding_seconds: PositiveInt = 600
+    """Time for decoding a workbook or a Parquet file."""
+
     archive_entries: PositiveInt = 100_000
     """Files and folders in an archive or a workbook."""
 

@@ -1,0 +1,126 @@
+"""Zip archives, read in place. No entry is ever written to disk under its own name."""
+
+import io
+import re
+import struct
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from paritywatch.errors import InputError
+from paritywatch.limits import Limits
+
+_ENTRY_SIGNATURE = b"PK\x01\x02"
+_BYTES_PER_ENTRY = 1024
+_ESCAPING = re.compile(r"^(/|[A-Za-z]:)|(^|/)\.\.(/|$)")
+_LITTER = re.compile(r"(^|/)(__MACOSX/|\.(?!/))")
+_DAMAGE = (BadZipFile, zlib.error, struct.error, EOFError)
+_FEWER = "Leave out the files that are not needed."
+
+
+@dataclass(frozen=True)
+class Archive:
+    zip: ZipFile
+    files: dict[PurePosixPath, ZipInfo]
+    """Without folders, hidden files and what macOS adds."""
+
+    def find(self, name: str) -> PurePosixPath | None:
+        """The file of that name, in any folder and any letter case."""
+        found = [path for path in self.files if path.name.casefold() == name.casefold()]
+        if len(found) > 1:
+            raise InputError(
+                f"The archive holds both {quote(found[0])} and {quote(found[1])}. Keep one of them."
+            )
+        return found[0] if found else None
+
+    @contextmanager
+    def open(self, path: PurePosixPath) -> Iterator[IO[bytes]]:
+        """Any fault that is found while the file is open is reported under its name."""
+        try:
+            with self.zip.open(self.files[path]) as file:
+                yield file
+        except InputError as error:
+            raise InputError(f"In {quote(path)}: {error}") from None
+        except (*_DAMAGE, NotImplementedError, UnicodeError):
+            raise InputError(f"{quote(path)} is damaged. Make the archive again.") from None
+
+
+@contextmanager
+def open_archive(path: Path, limits: Limits) -> Iterator[Archive]:
+    with _DirectoryGuard(path, limits) as file:
+        try:
+            archive = ZipFile(file)
+        except InputError:
+            raise
+        except (*_DAMAGE, NotImplementedError, ValueError, OSError):
+            raise InputError(
+                "The zip archive or workbook is damaged or cut short. Save it and send it again."
+            ) from None
+        file.watching = False
+        with archive:
+            yield Archive(archive, _files(archive, path.stat().st_size, limits))
+
+
+def quote(path: PurePosixPath | str) -> str:
+    return repr(str(path)[-120:])
+
+
+class _DirectoryGuard(io.BufferedReader):
+    """Counts entries as their list is read. zipfile would first build an object for each."""
+
+    def __init__(self, path: Path, limits: Limits) -> None:
+        super().__init__(io.FileIO(path))
+        self.limits = limits
+        self.watching = True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if not self.watching:
+            return super().read(size)
+        self._enforce((size or 0) // _BYTES_PER_ENTRY)
+        data = super().read(size)
+        if data.startswith(_ENTRY_SIGNATURE):
+            self._enforce(data.count(_ENTRY_SIGNATURE))
+        return data
+
+    def _enforce(self, entries: int) -> None:
+        self.limits.enforce("archive_entries", entries, "The archive has {} entries", _FEWER)
+
+
+def _files(archive: ZipFile, size: int, limits: Limits) -> dict[PurePosixPath, ZipInfo]:
+    # zipfile stops at an entry's declared size, so an entry cannot unpack to more than it says.
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    limits.enforce("unpacked_bytes", unpacked, "The archive unpacks to {} bytes", _FEWER)
+    files = {}
+    for entry in archive.infolist():
+        # Windows PowerShell writes backslashes, and macOS writes accents decomposed.
+        name = unicodedata.normalize("NFC", entry.filename.replace("\\", "/"))
+        if _ESCAPING.search(name):
+            raise InputError(
+                f"The path {quote(name)} leads out of the archive. Make the archive again, from "
+                "inside the folder that holds the data."
+            )
+        if name.endswith("/") or _LITTER.search(name):
+            continue
+        if PurePosixPath(name) in files:
+            raise InputError(f"The archive holds {quote(name)} twice. Keep one of them.")
+        _refuse_unreadable(entry, name, size)
+        files[PurePosixPath(name)] = entry
+    return files
+
+
+def _refuse_unreadable(entry: ZipInfo, name: str, size: int) -> None:
+    if entry.flag_bits & 1:
+        raise InputError(f"{quote(name)} needs a password. Make the archive again without one.")
+    # zipfile unpacks bzip2 and LZMA with no bound on memory, and cannot unpack Deflate64.
+    if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InputError(
+            f"{quote(name)} is not packed with Deflate. Make the archive again with it, as "
+            "`python -m zipfile -c data.zip FOLDER` does."
+        )
+    if not 0 <= entry.header_offset < size:
+        raise InputError(f"{quote(name)} is damaged. Make the archive again.")

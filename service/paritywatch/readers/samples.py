@@ -1,0 +1,173 @@
+"""Archives in D-Vlog's layout: `labels.csv` beside `<index>/<index>_<stream>.npy`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from paritywatch.errors import InputError
+from paritywatch.frames import column_key
+from paritywatch.limits import Limits
+from paritywatch.readers.archives import Archive, quote
+from paritywatch.readers.arrays import read_shape, read_values
+from paritywatch.readers.delimited import read_delimited
+from paritywatch.sequences import VALUE, Sequences, StreamShape, steps_column
+from paritywatch.table import Table
+
+LAYOUT = "labels.csv beside <index>/<index>_<stream>.npy"
+_LISTED = 10
+
+Files = dict[str, dict[str, PurePosixPath]]
+"""Each stream's file for each sample."""
+
+
+@dataclass
+class _Faults:
+    """Gathered, so that a large archive need not be sent again for each one."""
+
+    by_sample: dict[str, str] = field(default_factory=dict)
+
+    def add(self, sample: str, fault: object) -> None:
+        self.by_sample.setdefault(sample, str(fault))
+
+    def refuse(self) -> None:
+        if not self.by_sample:
+            return
+        samples = list(self.by_sample)
+        lines = [f"Sample {quote(one)}: {self.by_sample[one]}" for one in samples[:_LISTED]]
+        if rest := samples[_LISTED:]:
+            lines.append(f"{len(rest):,} more: {', '.join(map(quote, rest[: 10 * _LISTED]))}.")
+        count = "1 sample" if len(samples) == 1 else f"{len(samples):,} samples"
+        lead = f"{count} cannot be used. Mend each, or remove its row from labels.csv."
+        raise InputError("\n".join([lead, *lines]))
+
+
+def holds_arrays(archive: Archive) -> bool:
+    return any(path.suffix.lower() == ".npy" for path in archive.files)
+
+
+def read_samples(
+    archive: Archive,
+    target: Path,
+    encoding: str,
+    limits: Limits,
+    on_progress: Callable[[float], object],
+) -> tuple[Table, Sequences]:
+    """Headers are checked first, so that most faults are known before any value is unpacked."""
+    path = archive.find("labels.csv")
+    if path is None:
+        raise InputError(f"The archive has no labels.csv. It must hold {LAYOUT}.")
+    with archive.open(path) as file:
+        labels = read_delimited(file, encoding, limits)
+        samples = _samples(labels)
+    files = _files(archive, samples)
+    faults = _Faults()
+    wanted = len(samples) * len(files)
+    limits.enforce("archive_entries", wanted, "labels.csv calls for {} arrays", "Send fewer.")
+    shapes = [_shape(archive, name, files[name], samples, limits, faults) for name in files]
+    faults.refuse()
+    total = sum(sum(shape.steps) * shape.width for shape in shapes)
+    stored = total * VALUE.itemsize
+    limits.enforce("unpacked_bytes", stored, "The arrays need {} bytes", "Send fewer samples.")
+    labels = _with_steps(labels, shapes)
+
+    def arrays() -> Iterator[NDArray[np.float32]]:
+        done = 0
+        for shape in shapes:
+            for sample, steps in zip(samples, shape.steps, strict=True):
+                try:
+                    with archive.open(files[shape.name][sample]) as file:
+                        values = read_values(file)
+                except InputError as error:
+                    faults.add(sample, error)
+                if not faults.by_sample:
+                    yield values
+                before, done = done, done + steps * shape.width
+                if 100 * done // total > 100 * before // total:
+                    on_progress(done / total)
+        faults.refuse()
+
+    try:
+        return labels, Sequences.write(target, shapes, arrays())
+    except BaseException:
+        target.unlink(missing_ok=True)
+        raise
+
+
+def _samples(labels: Table) -> list[str]:
+    index = labels.column("index")
+    if index.has_nulls():
+        raise InputError(
+            f"Column 'index' is empty at {labels.locate(index.is_null().arg_true()[0])}. Give the "
+            "name of the sample's folder."
+        )
+    problem = "as an earlier row does. Give each sample one row."
+    labels.refuse_cells("index", ~index.is_first_distinct(), problem)
+    return index.str.normalize("NFC").to_list()
+
+
+def _files(archive: Archive, samples: list[str]) -> Files:
+    """Arrays of samples that have no row are left alone: removing a row is how one is left out."""
+    listed = set(samples)
+    files: Files = {}
+    for path in archive.files:
+        sample = path.parent.name
+        stream = path.stem.removeprefix(f"{sample}_")
+        if path.suffix.lower() == ".npy" and sample in listed and stream not in (path.stem, ""):
+            first = files.setdefault(stream, {}).setdefault(sample, path)
+            if first != path:
+                raise InputError(
+                    f"The archive holds both {quote(first)} and {quote(path)}. Keep one of them."
+                )
+    if not files:
+        example = quote(f"{samples[0]}/{samples[0]}_<stream>.npy")
+        raise InputError(f"No array belongs to a row of labels.csv. Name them like {example}.")
+    return dict(sorted(files.items()))
+
+
+def _shape(
+    archive: Archive,
+    stream: str,
+    files: dict[str, PurePosixPath],
+    samples: list[str],
+    limits: Limits,
+    faults: _Faults,
+) -> StreamShape:
+    steps, widths = [], {}
+    for sample in samples:
+        if (path := files.get(sample)) is None:
+            faults.add(sample, f"{quote(f'{sample}/{sample}_{stream}.npy')} is missing.")
+            continue
+        try:
+            with archive.open(path) as file:
+                length, widths[sample] = read_shape(file, archive.files[path].file_size, limits)
+            steps.append(length)
+        except InputError as error:
+            faults.add(sample, error)
+    counts = Counter(widths.values())
+    usual = max(counts, key=counts.__getitem__, default=0)
+    for sample, width in widths.items():
+        if width != usual:
+            faults.add(
+                sample,
+                f"{quote(files[sample])} has {width:,} features, where most have {usual:,}. Save "
+                "it as steps × features.",
+            )
+    return StreamShape(stream, usual, steps)
+
+
+def _with_steps(labels: Table, shapes: list[StreamShape]) -> Table:
+    added = [pl.Series(steps_column(shape.name).strip(), shape.steps) for shape in shapes]
+    taken = set(map(column_key, labels.columns))
+    for column in added:
+        if column_key(column.name) in taken:
+            raise InputError(
+                f"The name {column.name!r} is needed for the lengths of a stream, but a column of "
+                "labels.csv or another stream has it. Rename that one."
+            )
+        taken.add(column_key(column.name))
+    return replace(labels, frame=labels.frame.hstack(added))

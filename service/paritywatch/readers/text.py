@@ -1,0 +1,66 @@
+"""Text files, a block at a time, so that memory does not follow a file's size."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.errors import InputError
+from paritywatch.limits import SEND_LESS, Limits
+
+BLOCK_CHARACTERS = 2**21
+NEWLINE, QUOTE = b'\n"'
+
+Positions = NDArray[np.intp]
+
+_MEND = (
+    "Save it as UTF-8, or name its `encoding`: Excel writes cp1252 for CSV, and utf-16 for "
+    "Unicode Text."
+)
+
+
+def text_blocks(file: IO[bytes], encoding: str, limits: Limits) -> Iterator[bytes]:
+    """The text as UTF-8, cut anywhere. Every line ends in LF, the last one too."""
+    try:
+        # Bytes that do not decode are let through as surrogates, so that their line can be named.
+        text = io.TextIOWrapper(file, encoding, "surrogateescape")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{encoding!r} is not a text `encoding`. Give one like utf-8, cp1252 or utf-16."
+        ) from None
+    line, size, ended = 1, 0, True
+    while True:
+        try:
+            # Files that were joined end to end have a byte-order mark at each seam.
+            block = (read := text.read(BLOCK_CHARACTERS)).replace("\ufeff", "").encode()
+        except UnicodeEncodeError as error:
+            line += error.object.count("\n", 0, error.start)
+            raise InputError(f"The file is not {encoding} text at line {line}. {_MEND}") from None
+        except UnicodeError:
+            raise InputError(f"The file is not {encoding} text. {_MEND}") from None
+        if (nul := block.find(0)) >= 0:
+            line += block.count(NEWLINE, 0, nul)
+            raise InputError(
+                f"Line {line} holds a NUL character. Remove it, or if the file is UTF-16, name "
+                "that as its `encoding`."
+            )
+        size += len(block)
+        limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
+        if block:
+            ended = block[-1] == NEWLINE
+        if len(read) < BLOCK_CHARACTERS:
+            yield block if ended else block + b"\n"
+            return
+        yield block
+        line += len(find(block, NEWLINE))
+
+
+def find(data: bytes, byte: int) -> Positions:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
+
+
+def unquoted(positions: Positions, quotes: Positions) -> Positions:
+    """Those with an even number of quotes before them."""
+    return positions[quotes.searchsorted(positions) % 2 == 0] if len(quotes) else positions

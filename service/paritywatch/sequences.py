@@ -1,0 +1,100 @@
+"""Samples that are sequences, in one file that is mapped into memory rather than loaded.
+
+The file is a line of JSON that gives each stream's name, width and steps per sample, and then each
+stream's values as little-endian float32, sample after sample. Training opens it too, so this
+module needs NumPy alone.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+VALUE = np.dtype("<f4")
+_ALIGNMENT = 64
+
+
+def steps_column(stream: str) -> str:
+    """The column of the labels table that gives each sample's length in that stream."""
+    return f"{stream}_steps"
+
+
+@dataclass(frozen=True)
+class StreamShape:
+    name: str
+    width: int
+    steps: list[int]
+    """Each sample's length, in the order of the labels table's rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One kind of signal, such as sound. `stream[row]` is that sample's steps × width, uncopied."""
+
+    name: str
+    steps: NDArray[np.int64]
+    """Each sample's length. It can differ from the same sample's length in another stream."""
+    values: NDArray[np.float32]
+    """All samples end to end, steps × width, and read-only."""
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each sample begins in `values`."""
+        return self.steps.cumsum() - self.steps
+
+    def __getitem__(self, row: int) -> NDArray[np.float32]:
+        start = self.starts[row]
+        return self.values[start : start + self.steps[row]]
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Sample `i` of every stream belongs to row `i` of the labels table."""
+
+    path: Path
+    streams: tuple[Stream, ...]
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with path.open("rb") as file:
+            about = json.loads(file.readline())
+            offset = file.tell()
+        if about.get("version") != FORMAT_VERSION:
+            raise ValueError(f"{path.name} is not a file of sequences that this release can open.")
+        streams = []
+        for stream in about["streams"]:
+            shape = sum(stream["steps"]), stream["width"]
+            values = np.asarray(np.memmap(path, VALUE, "r", offset, shape))
+            streams.append(Stream(stream["name"], np.array(stream["steps"], np.int64), values))
+            offset += values.nbytes
+        return cls(path, tuple(streams))
+
+    @classmethod
+    def write(
+        cls, path: Path, shapes: Sequence[StreamShape], arrays: Iterable[NDArray[Any]]
+    ) -> Self:
+        """`arrays` gives all of the first stream's samples, then the next's. One is held at a time."""
+        about = json.dumps({"version": FORMAT_VERSION, "streams": list(map(asdict, shapes))})
+        padding = " " * (-(len(about) + 1) % _ALIGNMENT)
+        expected = ((steps, shape.width) for shape in shapes for steps in shape.steps)
+        with path.open("wb") as file:
+            file.write(f"{about}{padding}\n".encode())
+            for array, shape in zip(arrays, expected, strict=True):
+                if array.shape != shape:
+                    raise ValueError(f"Got an array of shape {array.shape} in place of {shape}.")
+                file.write(np.ascontiguousarray(array, VALUE).data)
+        return cls.open(path)
+
+    @property
+    def samples(self) -> int:
+        return len(self.streams[0].steps)
