@@ -61,6 +61,21 @@ class Limits(BaseModel):
     json_depth: PositiveInt = 32
     """Levels of nesting in JSON."""
 
+    study_networks: PositiveInt = 50_000
+    """Networks that one study trains."""
+
+    study_folds: PositiveInt = 500
+    """Folds in a study. Leaving out one subject at a time makes one for each."""
+
+    study_rows: PositiveInt = 100_000_000
+    """A study's rows times its folds, and times three if it tunes anything."""
+
+    study_parts: PositiveInt = 500
+    """Jobs that one study divides into. Each is a few minutes of one core."""
+
+    network_weights: PositiveInt = 50_000_000
+    """Weights in one network."""
+
     def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
         allowed: int = getattr(self, limit)
