@@ -76,6 +76,12 @@ class Limits(BaseModel):
     network_weights: PositiveInt = 50_000_000
     """Weights in one network."""
 
+    groups: PositiveInt = 100
+    """Groups in one sensitive column."""
+
+    audit_groups: PositiveInt = 1_000
+    """Groups in a whole audit, intersections included, counting each once for every class."""
+
     def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
         allowed: int = getattr(self, limit)
