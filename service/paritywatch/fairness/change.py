@@ -17,6 +17,8 @@ from paritywatch.fairness.change_report import (
     RateChange,
     RateChanges,
 )
+from paritywatch.fairness.comparisons import standard_of
+from paritywatch.fairness.counts import Counts, Floats, cells_of
 from paritywatch.fairness.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.grouping import Grouping
 from paritywatch.fairness.intervals import Interval
@@ -24,8 +26,7 @@ from paritywatch.fairness.observations import Observations
 from paritywatch.fairness.pairing import PairedRate, Pairing
 from paritywatch.fairness.rates import RATES, RateName
 from paritywatch.fairness.report import Estimate, finite
-from paritywatch.fairness.uncertainty import Contrast
-from paritywatch.fairness.verdicts import ends, judge, rounded_difference, rounded_ratio
+from paritywatch.fairness.verdicts import Standard, ends, judge, rounded_difference, rounded_ratio
 
 _PERFORMANCE = cast("list[RateName]", list(RateChanges.model_fields))
 
@@ -41,6 +42,22 @@ def change(before: Observations, after: Observations, *, tried: int = 1) -> Chan
         overall=_Step(before, after, everyone).group_changes()[0],
         attributes=[_attribute(before, after, grouping, tried) for grouping in before.groupings],
     )
+
+
+def within_band(
+    rows: Observations, grouping: Grouping, criterion: CriterionName
+) -> list[bool | None]:
+    """Each of the criterion's comparisons by its value alone, which costs only a count."""
+    groups, reference = grouping.groups, grouping.reference or 0
+    cells = cells_of(rows.labels, rows.decisions)
+    counts = Counts.of(cells, groups.codes, len(groups.names), rows.weights)
+    standard = standard_of(CRITERIA[criterion], rows.spec)
+    return [
+        _within(value, standard.band)
+        for rate in CRITERIA[criterion].rates
+        for group, value in enumerate(_judged(RATES[rate](counts), reference, standard))
+        if group != reference
+    ]
 
 
 def _attribute(
@@ -88,7 +105,7 @@ class _Step:
         ]
 
     def _rate_changes(self, rate: PairedRate, confidence: float) -> list[RateChange]:
-        before, after = (model.at(confidence).value.tolist() for model in rate.measures)
+        before, after = (values.tolist() for values in rate.values)
         differences = self._estimates(rate.difference(confidence))
         return [
             RateChange(before=finite(was), after=finite(now), difference=difference)
@@ -99,14 +116,13 @@ class _Step:
         self, criterion: CriterionName, reference: int, tried: int
     ) -> Iterator[ComparisonChange]:
         spec, rates = self.before.spec, CRITERIA[criterion].rates
-        tolerance = CRITERIA[criterion].tolerance
-        by_ratio = tolerance is None
-        band = spec.band if tolerance is None else [-tolerance, tolerance]
+        standard = standard_of(CRITERIA[criterion], spec)
+        by_ratio, band = not standard.on_difference, list(standard.band)
         others = [group for group in range(len(self.groups.names)) if group != reference]
         corrected = 1 - (1 - spec.confidence) / max(tried * len(others) * len(rates), 1)
         for name in rates:
             rate = self.rate(name)
-            before, after = (_judged(c, reference, by_ratio) for c in rate.contrasts(reference))
+            before, after = (_judged(values, reference, standard) for values in rate.values)
             gains, strict = (
                 self._estimates(rate.gain(reference, level, by_ratio=by_ratio))
                 for level in (spec.confidence, corrected)
@@ -133,10 +149,9 @@ class _Step:
         return [Estimate.of(*map(rounded_difference, each)) for each in numbers.T.tolist()]
 
 
-def _judged(model: Contrast, reference: int, by_ratio: bool) -> list[float]:
+def _judged(rate: Floats, reference: int, standard: Standard) -> list[float]:
     """Each group's ratio or difference. A ratio to a rate of 0 is infinite, unless both are 0."""
-    rate = model.rate(0.5).value
-    if not by_ratio:
+    if standard.on_difference:
         return [rounded_difference(value) for value in (rate - rate[reference]).tolist()]
     with np.errstate(divide="ignore", invalid="ignore"):
         return [rounded_ratio(value) for value in (rate / rate[reference]).tolist()]

@@ -108,6 +108,10 @@ class PairedRate:
             influences.append(influence * np.where(variance > _ROUNDING, scale, 0)[pairing.group])
         return cls(pairing, [measure(rate.formula, s) for s in pairing.samples], influences)
 
+    @property
+    def values(self) -> list[Floats]:
+        return [rate.at(0.5).value for rate in self.measures]
+
     @cached_property
     def correlation(self) -> Floats:
         return self.pairing.total(self.influences[0] * self.influences[1])

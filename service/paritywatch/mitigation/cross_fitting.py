@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paritywatch.columns.values import Codes
-from paritywatch.mitigation.cuts import Ranking, rank_scores
+from paritywatch.mitigation.cuts import Cuts, Ranking, rank_scores
 from paritywatch.mitigation.goal import Fit
 from paritywatch.mitigation.methods import METHODS
 from paritywatch.mitigation.policy import CandidateName
@@ -23,10 +23,11 @@ class CrossFitting:
             problem.scores, rows.labels, groups.codes, len(groups.names), rows.weights
         )
 
-    def fit(self, kept: NDArray[np.bool_] | None = None) -> dict[CandidateName, Fit]:
-        """On the `kept` rows, or on all."""
-        threshold = self.problem.rows.spec.threshold
-        cuts = [ranking.cuts(threshold, kept) for ranking in self.rankings]
+    def cuts(self, kept: NDArray[np.bool_] | None = None) -> list[Cuts]:
+        """Of the `kept` rows, or of all."""
+        return [ranking.cuts(self.problem.rows.spec.threshold, kept) for ranking in self.rankings]
+
+    def fit(self, cuts: Sequence[Cuts]) -> dict[CandidateName, Fit]:
         return {name: METHODS[name].search(cuts, self.problem) for name in self.names}
 
     def held_out(self, seed: int) -> dict[CandidateName, NDArray[np.bool_]]:
@@ -35,7 +36,7 @@ class CrossFitting:
         decisions = {name: np.zeros(len(scores), np.bool_) for name in self.names}
         for fold in range(self.problem.options.folds):
             held = np.flatnonzero(folds == fold)
-            for name, fit in self.fit(folds != fold).items():
+            for name, fit in self.fit(self.cuts(folds != fold)).items():
                 decisions[name][held] = fit.rule.decide(scores[held], codes[held])
         return decisions
 

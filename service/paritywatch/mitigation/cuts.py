@@ -23,10 +23,16 @@ class Cuts:
     """One entry for each cut."""
     threshold: float
     """The model's own."""
+    rows: int
 
     @property
     def has_both_labels(self) -> bool:
         return bool(self.counts.tp[0] > 0 and self.counts.fp[0] > 0)
+
+    @cached_property
+    def own(self) -> Counts:
+        """The counts at the model's own threshold."""
+        return self.counts_at(self.at(self.threshold))
 
     @cached_property
     def merit(self) -> Floats:
@@ -68,7 +74,7 @@ class Ranking:
         starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
         edges = np.append(starts, len(scores))
         sides = (side[edges] for weights in self.weights for side in _split(weights[places]))
-        return Cuts(scores[starts], Counts(*sides), threshold)
+        return Cuts(scores[starts], Counts(*sides), threshold, len(scores))
 
 
 def rank_scores(

@@ -7,7 +7,7 @@ import numpy as np
 from paritywatch.columns.values import listing
 from paritywatch.fairness.report import Finding
 from paritywatch.mitigation.cuts import Cuts
-from paritywatch.mitigation.goal import Fit
+from paritywatch.mitigation.goal import FEW_ROWS, Fit
 from paritywatch.mitigation.policy import CandidateName
 from paritywatch.mitigation.preparation import Prepared
 
@@ -18,6 +18,7 @@ def on_fitting(
     messages = {
         "two_valued_score": _two_valued_score(problem),
         "groups_left_alone": _groups_left_alone(problem, cuts),
+        "small_groups": _small_groups(problem, cuts),
         "inexact_search": _inexact_search(fits["group_thresholds"]),
     }
     return [
@@ -45,6 +46,16 @@ def _groups_left_alone(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
     return (
         f"Every policy keeps the model's threshold for {listing(left)}. To fit a group's own, both "
         "it and the reference need rows with a positive label and rows with a negative one."
+    )
+
+
+def _small_groups(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
+    small = [problem.grouping.groups.names[group] for group in problem.goal.followers(cuts)]
+    if not small:
+        return None
+    return (
+        f"With under {FEW_ROWS} rows, the thresholds for {listing(small)} are rough, and had no "
+        "say in those of the larger groups. Collect more rows, or merge small groups."
     )
 
 

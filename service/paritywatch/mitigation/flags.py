@@ -9,12 +9,14 @@ from paritywatch.fairness.verdicts import ends
 from paritywatch.mitigation.report import Flag, FlagCode
 from paritywatch.mitigation.standing import Standing, movement
 
+_MOST_DIFFERING = 0.05
 _LEAST_FALL = 0.01
 _FALL_OVER_RISE = 2
 """It is leveling down when one group loses more than this times what the other gains."""
 _BENEFITS: dict[RateName, RateName] = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced_accuracy",
+    "false_positive_rate": "balanced_accuracy",
     "informedness": "balanced_accuracy",
     "precision": "precision",
     "negative_predictive_value": "negative_predictive_value",
@@ -99,6 +101,22 @@ def _seed_dependent(standing: Standing, by_seed: Sequence[bool | None]) -> str |
         f"The verdict depends on the seed: {CRITERIA[standing.criterion].words} is within the band "
         f"with {by_seed.count(True)} of {len(by_seed)} seeds."
     )
+
+
+def unstable(standing: Standing, differing: int, within_band: bool | None) -> list[Flag]:
+    """Held-out decisions speak for the rule that is refitted on all rows only if the two agree."""
+    rows = standing.change.overall.rows
+    if standing.within_band and not within_band:
+        cause = "is outside the band even on those rows"
+    elif differing > _MOST_DIFFERING * rows:
+        cause = f"differs from the held-out decisions in {differing:,} of {rows:,} rows"
+    else:
+        return []
+    message = (
+        f"The fit is unstable: refitted on all rows, the policy {cause}. The held-out figures "
+        "describe a mix of policies, so audit this one on new subjects before relying on it."
+    )
+    return [Flag(code="unstable", message=message)]
 
 
 def _rise(group: GroupChange, rate: RateName) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,16 @@ from paritywatch.fairness.rates import RATES
 from paritywatch.mitigation.cuts import Cuts
 from paritywatch.mitigation.rules import Rule
 
-ROUNDING = 1e-12
-WIDENING_STEPS = 10
+LEAST_SKILL = 0.25
+"""The share of the model's lead over chance that a mitigation must keep. Without such a floor,
+almost any criterion is met by deciding everyone alike."""
+FEW_ROWS = 100
+SMALL_SHARE = 0.1
+"""A group is small if it has under `FEW_ROWS`, and under this share of the reference's rows."""
+_ROUNDING = 1e-12
+_WIDENING_STEPS = 10
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -40,20 +49,23 @@ class Goal:
         """Where a group's rate may lie. As `widening` goes from 0 to 1, the limits open fully."""
         low, high = self.ratios
         if (tolerance := CRITERIA[self.criterion].tolerance) is None:
-            share = (1 - widening) * (1 - ROUNDING)
+            share = (1 - widening) * (1 - _ROUNDING)
             return reference_rate * (low * share), reference_rate * (high / share)
         # A difference may use up as much of its tolerance as the target does of the band.
-        slack = 2 * widening + ROUNDING
+        slack = 2 * widening + _ROUNDING
         return (
             reference_rate - (tolerance * (1 - low) / (1 - self.band[0]) + slack),
             reference_rate + (tolerance * (high - 1) / (self.band[1] - 1) + slack),
         )
 
-    def admits(self, counts: Counts) -> NDArray[np.bool_]:
-        """Whether the sensitivity reaches its floor. Parity by finding nobody is never admitted."""
-        sensitivity = RATES["true_positive_rate"](counts)
-        found = np.where(np.isnan(sensitivity), counts.unlabeled_selected, counts.tp) > 0
-        return found & ~(sensitivity < self.min_sensitivity - ROUNDING)
+    def admits(self, group: Cuts, counts: Counts) -> NDArray[np.bool_]:
+        """Whether each of a group's outcomes selects someone, and keeps sensitivity and skill."""
+        if not group.has_both_labels:
+            return counts.unlabeled_selected > 0
+        sensitivity, skill = RATES["true_positive_rate"](counts), RATES["informedness"]
+        own = skill(group.own)
+        skilled = skill(counts) >= (LEAST_SKILL * own - _ROUNDING if own > 0 else -1)
+        return skilled & (sensitivity > 0) & (sensitivity >= self.min_sensitivity - _ROUNDING)
 
     def movable(self, cuts: Sequence[Cuts]) -> list[int]:
         """The groups to fit, the reference first, or none if nothing can be compared with it.
@@ -62,9 +74,28 @@ class Goal:
         """
         labeled = any(group.counts.tp[0] + group.counts.fp[0] > 0 for group in cuts)
         fit = labeled or CRITERIA[self.criterion].needs_labels
-        able = [g for g, c in enumerate(cuts) if (c.has_both_labels if fit else len(c.scores))]
+        able = [g for g, c in enumerate(cuts) if (c.has_both_labels if fit else c.rows)]
         others = [group for group in able if group != self.reference]
         return [self.reference, *others] if others and self.reference in able else []
+
+    def followers(self, cuts: Sequence[Cuts]) -> list[int]:
+        """The small groups, which adapt to the reference's threshold and have no say in it.
+
+        Otherwise the chance scores of a dozen people would set the thresholds of thousands.
+        """
+        others = self.movable(cuts)[1:]
+        least = min(FEW_ROWS, SMALL_SHARE * cuts[self.reference].rows)
+        small = [group for group in others if cuts[group].rows < least]
+        return small if small != others else []
+
+    def is_met(self, cuts: Sequence[Cuts], rule: Rule) -> bool:
+        """On the rows of these cuts, by every group that can be fitted."""
+        made = {g: cuts[g].counts_at(cuts[g].at(rule.thresholds[g])) for g in self.movable(cuts)}
+        if not made or not all(self.admits(cuts[g], counts) for g, counts in made.items()):
+            return False
+        rates = np.array([self.rates(counts) for counts in made.values()])
+        low, high = self.limits(rates[0], 0)
+        return bool(((low <= rates) & (rates <= high)).all())
 
 
 @dataclass(frozen=True)
@@ -76,15 +107,15 @@ class Fit:
     """Whether no rule of its kind was left untried."""
 
 
-def nearest(search: Callable[[float], Rule | None], otherwise: Rule, *, exact: bool) -> Fit:
+def nearest(search: Callable[[float], Found | None]) -> Found | None:
     """What `search` finds at the target or, failing that, at the least widening of it."""
-    if rule := search(0):
-        return Fit(rule, on_target=True, exact=exact)
-    best, too_narrow, wide_enough = otherwise, 0.0, 1.0
-    for _ in range(WIDENING_STEPS):
+    if (best := search(0)) is not None:
+        return best
+    too_narrow, wide_enough = 0.0, 1.0
+    for _ in range(_WIDENING_STEPS):
         widening = (too_narrow + wide_enough) / 2
-        if rule := search(widening):
-            best, wide_enough = rule, widening
-        else:
+        if (found := search(widening)) is None:
             too_narrow = widening
-    return Fit(best, on_target=False, exact=exact)
+        else:
+            best, wide_enough = found, widening
+    return best

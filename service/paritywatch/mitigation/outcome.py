@@ -40,13 +40,13 @@ def mitigate(
     fitting = CrossFitting(prepared, [name for name in METHODS if not obstacles[name]])
 
     deals = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
+    cuts = fitting.cuts()
+    fits, own = fitting.fit(cuts), unchanged(len(cuts), rows.spec.threshold)
     trials: dict[CandidateName, Trial] = {"none": Trial("none", rows.decisions > 0)}
-    for name in fitting.names:
-        trials[name] = Trial(name, deals[0][name], [deal[name] for deal in deals])
+    for name, fit in fits.items():
+        refitted = fit.rule.decide(prepared.scores, grouping.groups.codes)
+        trials[name] = Trial(name, deals[0][name], [deal[name] for deal in deals], refitted)
     choice = recommend(rows, list(trials.values()), options.criterion, prepared.attribute)
-
-    cuts = [ranking.cuts(rows.spec.threshold) for ranking in fitting.rankings]
-    fits, own = fitting.fit(), unchanged(len(cuts), rows.spec.threshold)
 
     def candidate(name: CandidateName) -> Candidate:
         fit, appraisal = fits.get(name), choice.appraisals[name]
@@ -54,7 +54,7 @@ def mitigate(
         return Candidate(
             name=name,
             policy_id=policy_id(name),
-            policy=Policy.of(name, fit.rule if fit else own, rows, grouping),
+            policy=Policy.of(name, fit.rule if fit else own, prepared),
             on_target=fit.on_target if fit else None,
             audit=assess(held_out, data_sha256=provenance.data_sha256),
             change=appraisal.change,

@@ -5,14 +5,14 @@ from itertools import pairwise, product
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from paritywatch.columns.groups import read_groups
 from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.values import Codes, listing, match_key, spelling
 from paritywatch.errors import InputError
-from paritywatch.fairness.grouping import Grouping
-from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.counts import Floats
+from paritywatch.mitigation.preparation import Prepared
 from paritywatch.mitigation.rules import Rule
 from paritywatch.schema import Output, describe_errors
 from paritywatch.table import Table
@@ -44,7 +44,7 @@ class Decisions(Output):
     fallback_threshold: float
     """The threshold that decided those rows."""
     warning: str | None
-    """Says so in words, if there are any."""
+    """Says so in words if there are any, or if the scores seem to be on another scale."""
 
 
 class Policy(Output):
@@ -54,6 +54,8 @@ class Policy(Output):
     kind: CandidateName
     score: str
     """The column of the model's scores."""
+    score_range: list[float] = Field(min_length=2, max_length=2)
+    """The lowest and highest score that it was fitted on."""
     sensitive: list[PolicyColumn]
     """Empty for `none`, which treats all rows alike."""
     missing_values: list[str]
@@ -65,8 +67,9 @@ class Policy(Output):
     """For a reject option, the τ from which the thresholds follow."""
 
     @classmethod
-    def of(cls, kind: CandidateName, rule: Rule, rows: Observations, grouping: Grouping) -> Self:
-        """The rule that was fitted to these rows, with names in place of group codes."""
+    def of(cls, kind: CandidateName, rule: Rule, problem: Prepared) -> Self:
+        """The rule that was fitted to this problem, with names in place of group codes."""
+        rows, grouping = problem.rows, problem.grouping
         spec, columns = rows.spec, () if kind == "none" else grouping.columns
         names = [g.groups.names for column in columns for g in rows.groupings if g.name == column]
         occupied = np.flatnonzero(grouping.groups.rows()) if columns else ()
@@ -75,6 +78,7 @@ class Policy(Output):
             schema_version=1,
             kind=kind,
             score=spec.score or "score",
+            score_range=[problem.scores.min(), problem.scores.max()],
             sensitive=[PolicyColumn(name=c, bins=spec.bins_for(c) or []) for c in columns],
             missing_values=[spelling(value) for value in spec.missing_values],
             groups=[
@@ -122,11 +126,12 @@ class Policy(Output):
         codes, strangers = self._match(rows)
         rule = Rule(np.array([group.threshold for group in self.groups]), self.fallback_threshold)
         fallback = np.flatnonzero(codes < 0).tolist() if self.sensitive else []
+        warnings = self._fallback_warning(rows, fallback, strangers), self._scale_warning(scores)
         return Decisions(
             decisions=rule.decide(scores, codes).tolist(),
             fallback_rows=fallback,
             fallback_threshold=self.fallback_threshold,
-            warning=self._warning(rows, fallback, strangers) if fallback else None,
+            warning=" ".join(filter(None, warnings)) or None,
         )
 
     def _match(self, rows: Table) -> tuple[Codes, list[str]]:
@@ -149,12 +154,25 @@ class Policy(Output):
         strangers = [" × ".join(cell) for cell in cells if all(cell) and _key(cell) not in fitted]
         return codes[positions], strangers
 
-    def _warning(self, rows: Table, fallback: list[int], strangers: list[str]) -> str:
+    def _fallback_warning(self, rows: Table, fallback: list[int], strangers: list[str]) -> str:
+        if not fallback:
+            return ""
         named = f" It was not fitted on {listing(strangers)}." if strangers else ""
         return (
             f"The policy does not know the group of {len(fallback):,} of {rows.rows:,} rows, first "
             f"at {rows.locate(fallback[0])}.{named} There the model's own threshold, "
             f"{self.fallback_threshold:g}, decided."
+        )
+
+    def _scale_warning(self, scores: Floats) -> str:
+        """Percentages sent in place of probabilities, say, would all be decided alike."""
+        low, high = self.score_range
+        strays = np.count_nonzero((scores < low) | (scores > high))
+        if 2 * strays <= len(scores):
+            return ""
+        return (
+            f"{strays:,} of {len(scores):,} scores lie outside {low:g} to {high:g}, the range that "
+            "the policy was fitted on. Check that they come from the same model, on the same scale."
         )
 
     @model_validator(mode="after")

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.change import change
+from paritywatch.fairness.change import change, within_band
 from paritywatch.fairness.change_report import Change
 from paritywatch.fairness.criteria import CriterionName
 from paritywatch.fairness.observations import Observations
 from paritywatch.mitigation import reasons
-from paritywatch.mitigation.flags import flags
+from paritywatch.mitigation.flags import flags, unstable
 from paritywatch.mitigation.report import Flag
-from paritywatch.mitigation.standing import Standing
+from paritywatch.mitigation.standing import Standing, all_within
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Trial:
     decisions: NDArray[np.bool_]
     by_seed: Sequence[NDArray[np.bool_]] = ()
     """The decisions that each seed gave, to show whether the verdict depends on it."""
+    refitted: NDArray[np.bool_] | None = None
+    """The decisions of a policy that was fitted on all the rows, if that is what will be used."""
 
 
 @dataclass(frozen=True)
@@ -55,19 +58,27 @@ def recommend(
     in `rows.groupings` of the one that is judged.
     """
     before = replace(rows, decisions=trials[0].decisions)
+    grouping = rows.groupings[attribute]
+    judged = [within is not None for within in within_band(before, grouping, criterion)]
 
-    def stand(name: str, decisions: NDArray[np.bool_]) -> Standing:
-        after = before if decisions is before.decisions else replace(rows, decisions=decisions)
-        return Standing(name, change(before, after, tried=len(trials) - 1), criterion, attribute)
+    def stand(trial: Trial) -> Standing:
+        after = before if trial is trials[0] else replace(rows, decisions=trial.decisions)
+        step = change(before, after, tried=len(trials) - 1)
+        return Standing(trial.name, step, criterion, attribute)
 
-    standings = [stand(trial.name, trial.decisions) for trial in trials]
-    appraisals = {}
-    for trial, standing in zip(trials, standings, strict=True):
-        by_seed = [stand(trial.name, decisions).within_band for decisions in trial.by_seed]
-        appraisals[trial.name] = Appraisal(
-            standing.change, standing.within_band, standing.gain_holds, flags(standing, by_seed)
-        )
+    def is_within(decisions: NDArray[np.bool_]) -> bool | None:
+        each = within_band(replace(rows, decisions=decisions), grouping, criterion)
+        return all_within(list(compress(each, judged)))
 
+    def appraise(trial: Trial, standing: Standing) -> Appraisal:
+        raised = flags(standing, [is_within(decisions) for decisions in trial.by_seed])
+        if trial.refitted is not None:
+            differing = int(np.count_nonzero(trial.refitted != trial.decisions))
+            raised += unstable(standing, differing, is_within(trial.refitted))
+        return Appraisal(standing.change, standing.within_band, standing.gain_holds, raised)
+
+    standings = [stand(trial) for trial in trials]
+    appraisals = {t.name: appraise(t, s) for t, s in zip(trials, standings, strict=True)}
     baseline, *others = standings
     holding = [standing for standing in others if standing.gain_holds and not standing.near_chance]
     if baseline.within_band is not False or not holding:

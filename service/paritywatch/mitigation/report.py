@@ -16,6 +16,7 @@ FlagCode = Literal[
     "other_criteria_worse",
     "seed_dependent",
     "near_chance",
+    "unstable",
 ]
 
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The reject region includes its edges, yet in floating point 1 − 0.7 exceeds 0.3.
-EDGE_DIGITS = 12
-EDGE_SLACK = 10.0**-EDGE_DIGITS
+_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,12 @@ def reject_option(
 def reject_region(
     tau: NDArray[np.float64], threshold: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The thresholds just below and just above the reject region.
+    """The thresholds that take in all of the reject region, and that leave all of it out.
 
     The region reaches a share 2τ − 1 of the way from the model's threshold to 0 and to 1, which
     at a threshold of 0.5 is 1 − τ to τ.
     """
     reach = 2 * tau - 1
     low, high = threshold - reach * threshold, threshold + reach * (1 - threshold)
-    return np.round(low - EDGE_SLACK, EDGE_DIGITS), np.round(high + EDGE_SLACK, EDGE_DIGITS)
+    above = np.round(high + 10.0**-_DIGITS, _DIGITS)
+    return np.minimum(np.round(low, _DIGITS), threshold), above

@@ -7,10 +7,7 @@ from functools import cached_property
 from paritywatch.fairness.change_report import AttributeChange, Change, ComparisonChange
 from paritywatch.fairness.criteria import CriterionName
 from paritywatch.fairness.rates import RATES
-
-LEAST_SKILL = 0.25
-"""The share of the baseline's lead over chance that a model must keep to be recommended. Any
-criterion can be met by deciding everyone alike."""
+from paritywatch.mitigation.goal import LEAST_SKILL
 
 
 @dataclass(frozen=True)
@@ -33,9 +30,7 @@ class Standing:
 
     @property
     def within_band(self) -> bool | None:
-        if all(c.within_band_after is None for c in self.comparisons):
-            return None
-        return all(c.within_band_after for c in self.comparisons)
+        return all_within([c.within_band_after for c in self.comparisons])
 
     @property
     def gain_holds(self) -> bool:
@@ -74,6 +69,11 @@ class Standing:
         for c in self.comparisons:
             worst[c.group] = max(worst[c.group], excess(c.before if before else c.after, c))
         return sum(group.rows * worst[group.name] for group in self.attribute.groups)
+
+
+def all_within(comparisons: Sequence[bool | None]) -> bool | None:
+    """Of those that the baseline has a value for. To lose a value is no way into the band."""
+    return None if all(within is None for within in comparisons) else all(comparisons)
 
 
 def excess(value: float | None, comparison: ComparisonChange) -> float:

@@ -6,7 +6,8 @@ whose best is a range maximum. All combinations are thus covered in O(n log n).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from paritywatch.fairness.counts import Floats
 from paritywatch.mitigation.cuts import Cuts
 from paritywatch.mitigation.goal import Fit, Goal, nearest
-from paritywatch.mitigation.rules import Rule, unchanged
+from paritywatch.mitigation.rules import unchanged
 
 MOST_UNORDERED_CUTS = 1000
 """Precision and negative predictive value share no order, so every pair of cuts is compared.
@@ -35,11 +36,11 @@ class _Choices:
     @classmethod
     def of(cls, group: Cuts, goal: Goal) -> Self:
         rates = goal.rates(group.counts)
-        cuts = np.flatnonzero(goal.admits(group.counts) & np.isfinite(sum(rates)))[::-1]
+        cuts = np.flatnonzero(goal.admits(group, group.counts) & np.isfinite(sum(rates)))[::-1]
         cuts = cuts[np.lexsort([rate[cuts] for rate in rates])]
         return cls(cuts, group.merit[cuts], [rate[cuts] for rate in rates])
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
         return all((rate[1:] >= rate[:-1]).all() for rate in self.rates)
 
@@ -67,31 +68,39 @@ class _Choices:
 
 def search_group_thresholds(cuts: Sequence[Cuts], goal: Goal) -> Fit:
     """Groups that cannot be fitted keep the model's threshold."""
-    own = unchanged(len(cuts), cuts[0].threshold)
-    groups = goal.movable(cuts)
-    choices = [_Choices.of(cuts[group], goal) for group in groups]
-    if not choices or not all(len(choice.cuts) for choice in choices):
-        return Fit(own, on_target=False, exact=True)
-    exact = all(choice.ordered for choice in choices)
+    rule = unchanged(len(cuts), cuts[0].threshold)
+    choices = {group: _Choices.of(cuts[group], goal) for group in goal.movable(cuts)}
+    choices = {group: choice for group, choice in choices.items() if len(choice.cuts)}
+    if goal.reference not in choices or len(choices) < 2:
+        return Fit(rule, on_target=False, exact=True)
+    exact = all(choice.ordered for choice in choices.values())
     if not exact:
-        exact = all(len(choice.cuts) <= MOST_UNORDERED_CUTS for choice in choices)
-        choices = [choice.thinned() for choice in choices]
-    reference, *others = choices
+        exact = all(len(choice.cuts) <= MOST_UNORDERED_CUTS for choice in choices.values())
+        choices = {group: choice.thinned() for group, choice in choices.items()}
+    reference, followers = choices[goal.reference], goal.followers(cuts)
+    steering = [c for g, c in choices.items() if g != goal.reference and g not in followers]
 
-    def search(widening: float) -> Rule | None:
+    def best_reference(widening: float) -> int | None:
         limits = [goal.limits(rate, widening) for rate in reference.rates]
-        merit = sum((other.best_within(limits) for other in others), reference.merit)
-        best = int(merit.argmax())
-        if merit[best] == -np.inf:
-            return None
-        limits = [(low[[best]], high[[best]]) for low, high in limits]
-        picks = [best, *(int(other.merit_within(limits).argmax()) for other in others)]
-        thresholds = own.thresholds.copy()
-        for group, choice, pick in zip(groups, choices, picks, strict=True):
-            thresholds[group] = cuts[group].threshold_for(int(choice.cuts[pick]))
-        return replace(own, thresholds=thresholds)
+        return _best(sum((other.best_within(limits) for other in steering), reference.merit))
 
-    return nearest(search, own, exact=exact)
+    if (anchor := nearest(best_reference)) is None:
+        return Fit(rule, on_target=False, exact=exact)
+
+    def best_beside_it(choice: _Choices, widening: float) -> int | None:
+        limits = [goal.limits(rate[[anchor]], widening) for rate in reference.rates]
+        return _best(choice.merit_within(limits)[0])
+
+    for group, choice in choices.items():
+        pick = anchor if choice is reference else nearest(partial(best_beside_it, choice))
+        if pick is not None:
+            rule.thresholds[group] = cuts[group].threshold_for(int(choice.cuts[pick]))
+    return Fit(rule, goal.is_met(cuts, rule), exact)
+
+
+def _best(merit: Floats) -> int | None:
+    best = int(merit.argmax())
+    return None if merit[best] == -np.inf else best
 
 
 def _range_maxima(values: Floats, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> Floats:
