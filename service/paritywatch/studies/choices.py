@@ -114,7 +114,8 @@ class ProtocolChoice(Choice):
     kind: Literal["leave_one_subject_out", "subject_k_fold", "given_split"] = (
         "leave_one_subject_out"
     )
-    """By default `leave_one_subject_out`, or `subject_k_fold` if no subject is named."""
+    """By default the kind whose setting is given or else `leave_one_subject_out`, which becomes
+    `subject_k_fold` if no subject is named."""
     folds: int = Field(5, ge=2, le=100)
     """For `subject_k_fold`. By default 5."""
     column: str = "split"

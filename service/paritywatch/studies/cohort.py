@@ -1,15 +1,16 @@
 """A study's table as arrays: whose row each is, its label and its group."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from paritywatch.columns.groups import Groups
-from paritywatch.columns.ids import read_ids
-from paritywatch.columns.outcomes import read_binary
 from paritywatch.columns.values import Codes
 from paritywatch.errors import InputError
-from paritywatch.fairness.grouping import read_groupings
+from paritywatch.fairness.observations import Observations, observe
+from paritywatch.frames import column_key
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table
 
@@ -19,6 +20,8 @@ class Cohort:
     """Each array has an entry for every row of the table."""
 
     table: Table
+    observed: Observations
+    """The rows as an audit reads them, with scores of 0 until there is a model."""
     labels: Codes
     """1, 0, or -1 where missing."""
     groups: Groups
@@ -26,22 +29,36 @@ class Cohort:
     reference: int
     """A group code."""
     subjects: Codes
-    subject_column: str | None
 
     def name_subject(self, row: int) -> str:
         """Whose row this is, for messages."""
-        if self.subject_column is None:
+        if (column := self.observed.spec.subject) is None:
             return self.table.locate(row)
-        return f"subject {str(self.table.column(self.subject_column)[row]).strip()!r}"
+        return f"subject {str(self.table.column(column)[row]).strip()!r}"
 
 
 def read_cohort(table: Table, spec: StudySpec) -> Cohort:
     if not table.rows:
         raise InputError("There are no rows to train on. Send a table with some.")
-    [labels] = read_binary(table, [spec.label], spec.positive).columns
-    first, *_ = read_groupings(table, spec.audit_spec(), slice(None), allow_absent=False)
+    score = unused_name("score", table.columns)
+    audit = spec.audit_spec(score)
+    for column in audit.columns():
+        if column != score:
+            table.column(column)
+    scored = replace(table, frame=table.frame.with_columns(pl.lit(0.0).alias(score)))
+    observed = observe(scored, audit)
+    first = observed.groupings[0]
+    assert observed.labels is not None
     assert first.reference is not None
-    subjects = (
-        np.arange(table.rows) if spec.subject is None else read_ids(table, spec.subject).codes
+    subjects = np.arange(table.rows) if observed.subjects is None else observed.subjects
+    return Cohort(
+        table, observed, observed.labels, first.groups, first.reference, subjects.astype(np.intp)
     )
-    return Cohort(table, labels, first.groups, first.reference, subjects, spec.subject)
+
+
+def unused_name(name: str, columns: Iterable[str]) -> str:
+    """For a column of ours beside the user's: `name`, with underscores added if they have it."""
+    taken = set(map(column_key, columns))
+    while column_key(name) in taken:
+        name += "_"
+    return name

@@ -56,13 +56,7 @@ def read_numeric(table: Table, column: str, missing_values: Collection[Value]) -
         unknown = distinct.recode(_keys(distinct, missing_values) == "")
         blanked = cells.clone().scatter(np.flatnonzero(unknown), None)
         table = replace(table, frame=table.frame.with_columns(blanked))
-    values = read_numbers(table, column)
-    if (infinite := np.isinf(values)).any():
-        raise InputError(
-            f"Column {column!r} is infinite at {table.locate(int(infinite.argmax()))}. Give a "
-            "number there, or empty the cell."
-        )
-    return Numbers(column, values)
+    return Numbers(column, read_numbers(table, column))
 
 
 def read_categorical(table: Table, column: str, missing_values: Collection[Value]) -> Categories:

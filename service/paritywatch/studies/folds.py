@@ -6,13 +6,13 @@ import numpy as np
 
 from paritywatch.columns.values import Distinct, listing
 from paritywatch.errors import InputError
+from paritywatch.limits import Limits
 from paritywatch.studies.choices import ProtocolChoice
 from paritywatch.studies.cohort import Cohort
 from paritywatch.studies.features import Rows
 
 TUNING_FOLDS = 3
-MOST_LEFT_OUT = 500
-"""Subjects. Beyond this, leaving out one at a time costs much and tells no more than k folds."""
+FEWER_FOLDS = "Set protocol.kind to subject_k_fold, with few `folds`."
 
 _NO_ROWS: Rows = np.empty(0, np.intp)
 _SIDES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
@@ -46,7 +46,9 @@ class Fold:
     """Empty if nothing is tuned."""
 
 
-def make_folds(cohort: Cohort, protocol: ProtocolChoice, *, tuned: bool) -> tuple[list[Fold], Fold]:
+def make_folds(
+    cohort: Cohort, protocol: ProtocolChoice, limits: Limits, *, tuned: bool
+) -> tuple[list[Fold], Fold]:
     """The folds that are held out, and the one whose models are stored."""
     everyone = np.arange(len(cohort.labels))
 
@@ -63,17 +65,16 @@ def make_folds(cohort: Cohort, protocol: ProtocolChoice, *, tuned: bool) -> tupl
 
     final = fold("all", "of the whole table", everyone, _NO_ROWS)
     subjects = int(cohort.subjects.max()) + 1
+    count = protocol.folds if protocol.kind == "subject_k_fold" else subjects
+    limits.enforce("study_folds", count, "The study has {} folds", FEWER_FOLDS)
+    trained = count * len(everyone) * (TUNING_FOLDS if tuned else 1)
+    limits.enforce("study_rows", trained, "The study's folds hold {} rows in all", FEWER_FOLDS)
     if protocol.kind == "subject_k_fold":
         _require_subjects(subjects, protocol.folds, "Lower protocol.folds.")
         tests = _deal(cohort, everyone, protocol.folds)
         names = [f"fold {number}" for number in range(1, protocol.folds + 1)]
     else:
         _require_subjects(subjects, 2, "Check that `subject` names the right column.")
-        if subjects > MOST_LEFT_OUT:
-            raise InputError(
-                f"Leaving out one subject at a time is limited to {MOST_LEFT_OUT} subjects, and "
-                f"there are {subjects:,}. Set protocol.kind to subject_k_fold."
-            )
         tests = [np.flatnonzero(cohort.subjects == subject) for subject in range(subjects)]
         names = [cohort.name_subject(int(test[0])) for test in tests]
     held_out = [

@@ -4,18 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from paritywatch.errors import InputError
+from paritywatch.limits import Limits
 from paritywatch.studies.choices import ArmChoice, TrainingSettings
 from paritywatch.studies.cohort import Cohort
 from paritywatch.studies.folds import Fold, Sample
 from paritywatch.studies.recipes import changes_training, count_examples
 from paritywatch.studies.spec import BASELINE, StudySpec
-
-MAX_NETWORKS = 50_000
-MAX_WEIGHTS = 50_000_000
-"""In one network."""
-MAX_CELLS = 250_000_000
-"""Examples times inputs, for one network."""
 
 PART_WORK = 2e12
 """Multiplications in one part, which one core does in a few minutes."""
@@ -25,6 +19,8 @@ EXAMPLE_WORK = 200
 """What fetching an example costs, in multiplications."""
 
 TUNED = ("group_thresholds", "fairness_penalty")
+_FEWER = "Ask for fewer seeds, arms, strengths, grid values or folds."
+_LESS = "Ask for fewer epochs, seeds, arms or folds, or for a smaller model."
 
 
 @dataclass(frozen=True)
@@ -57,17 +53,12 @@ def is_tuned(spec: StudySpec) -> bool:
     return len(spec.grid.around(spec.training)) > 1 or any(arm.kind in TUNED for arm in spec.arms)
 
 
-def list_networks(spec: StudySpec, folds: Sequence[Fold]) -> list[Network]:
+def list_networks(spec: StudySpec, folds: Sequence[Fold], limits: Limits) -> list[Network]:
     """Every network that tuning could choose is trained too, so that no part waits for another."""
     networks: dict[Network, None] = {}
     for network in _wanted(spec, folds):
         networks[network] = None
-        if len(networks) > MAX_NETWORKS:
-            raise InputError(
-                f"This study would train more than {MAX_NETWORKS:,} networks, which is the limit. "
-                "Ask for fewer seeds, arms, strengths or grid values, or set protocol.kind to "
-                "subject_k_fold."
-            )
+        limits.enforce("study_networks", len(networks), "The study trains {} networks", _FEWER)
     return list(networks)
 
 
@@ -83,7 +74,7 @@ def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Network]:
 
 
 def divide(
-    networks: Sequence[Network], spec: StudySpec, cohort: Cohort, inputs: int
+    networks: Sequence[Network], spec: StudySpec, cohort: Cohort, inputs: int, limits: Limits
 ) -> list[list[Network]]:
     """Runs of networks, each of bounded time and memory. They follow from the study alone."""
     layers = pairwise([inputs, *spec.model.hidden_layers, 1])
@@ -93,7 +84,13 @@ def divide(
         (sample, arm): count_examples(arms[arm], cohort, sample.train)
         for sample, arm in {(network.sample, network.arm) for network in networks}
     }
-    _refuse_excess(weights, max(cohort.table.rows, *sizes.values()), inputs)
+    limits.enforce("network_weights", weights, "The network has {} weights", "Lower model.hidden.")
+    limits.enforce(
+        "cells",
+        max(cohort.table.rows, *sizes.values()) * inputs,
+        "With an input for each category, a network's examples have {} cells",
+        "Use fewer rows or features, or merge rare categories.",
+    )
 
     parts: list[list[Network]] = [[]]
     work = size = 0
@@ -108,17 +105,5 @@ def divide(
         parts[-1].append(network)
         work += cost
         size += 24 * examples + 4 * weights
+    limits.enforce("study_parts", len(parts), "The study's work takes {} parts", _LESS)
     return parts
-
-
-def _refuse_excess(weights: int, examples: int, inputs: int) -> None:
-    if weights > MAX_WEIGHTS:
-        raise InputError(
-            f"The network would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}. "
-            "Lower model.hidden."
-        )
-    if examples * inputs > MAX_CELLS:
-        raise InputError(
-            f"{examples:,} examples of {inputs:,} inputs, counting one for each category, pass the "
-            f"limit of {MAX_CELLS:,} cells. Use fewer rows or features, or merge rare categories."
-        )

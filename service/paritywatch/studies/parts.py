@@ -6,6 +6,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paritywatch.fairness.counts import Floats
+from paritywatch.studies.choices import TrainingSettings
 from paritywatch.studies.encoding import encode, fit_encodings
 from paritywatch.studies.features import Rows
+from paritywatch.studies.folds import Sample
 from paritywatch.studies.gaps import describe_gaps
 from paritywatch.studies.networks import Network
 from paritywatch.studies.plan import Plan
@@ -28,16 +31,18 @@ Weights = dict[str, NDArray[np.float32]]
 class Results:
     """What training gave for each network of a plan."""
 
-    logits: dict[Network, NDArray[np.float32]]
-    """For the rows that its sample scores."""
+    scored: dict[Network, NDArray[np.float32]]
+    """The log-odds of the rows that its sample scores."""
     weights: dict[Network, Weights]
     """Only of the networks that may be stored."""
+    diverged: set[tuple[Sample, TrainingSettings]]
+    """The points of a grid at which any of a sample's networks did."""
     devices: list[str]
 
-    def scores(self, networks: Sequence[Network], rows: Rows) -> Floats:
-        """(networks, rows): the probability of the positive class. They share one sample."""
+    def logits(self, networks: Sequence[Network], rows: Rows) -> Floats:
+        """(networks, rows): the log-odds of the positive class. They share one sample."""
         positions = np.searchsorted(networks[0].sample.scored, rows)
-        return probability(np.array([self.logits[network][positions] for network in networks]))
+        return np.array([self.scored[network][positions] for network in networks], np.float64)
 
 
 def write_part(plan: Plan, index: int, folder: Path) -> None:
@@ -46,6 +51,7 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
     networks = plan.networks[index]
     numbers = {sample: n for n, sample in enumerate(dict.fromkeys(n.sample for n in networks))}
     arms = {arm.name: arm for arm in plan.spec.arms}
+    searched = len(plan.spec.grid.around(plan.spec.training)) > 1
 
     def once(name: str, make: Callable[[], NDArray[Any]]) -> str:
         if name not in arrays:
@@ -71,6 +77,7 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
             "seed": seed,
             "penalty": penalty | {"strength": network.strength} if network.strength else None,
             "keep_weights": sample is plan.final.sample,
+            "may_diverge": searched,
         }
 
     part = {"fingerprint": f"{plan.fingerprint}/{index}", "networks": list(map(describe, networks))}
@@ -81,7 +88,8 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
 
 def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
     """From each part's `result.npz`, in the order of the parts."""
-    logits, weights, devices = {}, {}, set()
+    logits, diverged, devices = {}, set(), set()
+    weights: dict[Network, Weights] = {}
     for index, (networks, path) in enumerate(zip(plan.networks, paths, strict=True)):
         with np.load(path) as result:
             if result["fingerprint"] != f"{plan.fingerprint}/{index}":
@@ -89,12 +97,13 @@ def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
             devices.add(str(result["device"]))
             ends = np.cumsum([len(network.sample.scored) for network in networks])
             logits |= dict(zip(networks, np.split(result["logits"], ends[:-1]), strict=True))
+            diverged |= {(n.sample, n.settings) for n in compress(networks, result["diverged"])}
             for name in result:
                 if name.startswith("weights/"):
                     _, position, tensor = name.split("/")
                     weights.setdefault(networks[int(position)], {})[tensor] = result[name]
-    return Results(logits, weights, sorted(devices))
+    return Results(logits, weights, diverged, sorted(devices))
 
 
-def probability(logits: NDArray[np.floating]) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
+def probability(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))

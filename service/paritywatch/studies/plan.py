@@ -10,6 +10,7 @@ import numpy as np
 from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
 from paritywatch.fairness.observations import observe
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.studies.cohort import Cohort, read_cohort
 from paritywatch.studies.features import Feature, Rows, count_inputs, read_features, varies
 from paritywatch.studies.folds import Fold, make_folds
@@ -46,31 +47,41 @@ class Plan:
 
     @cached_property
     def majority(self) -> int:
-        """The group with most training rows. It is one for all folds, so that an arm favors the
-        same people throughout."""
+        """The group with most training rows. It is one for all folds, so that a reject option
+        favors the same people throughout."""
         codes = self.cohort.groups.codes[self.final.sample.train].astype(np.intp)
         return int(np.bincount(codes + 1, minlength=2)[1:].argmax())
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Tells this study's results from another's."""
-        cohort = self.cohort
-        digest = hashlib.sha256(self.spec.model_dump_json().encode())
+    def data_sha256(self) -> str:
+        """Of the values as they were understood, so that it does not depend on their spelling."""
+        cohort, digest = self.cohort, hashlib.sha256()
         roles = [cohort.labels, cohort.groups.codes, cohort.subjects, self.held_out]
-        for values in [*roles, *(feature.values for feature in self.features)]:
+        for values in [*roles, self.final.sample.train, *(each.values for each in self.features)]:
             digest.update(np.ascontiguousarray(values))
         return digest.hexdigest()
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this study's results from another's."""
+        return hashlib.sha256((self.spec.model_dump_json() + self.data_sha256).encode()).hexdigest()
 
-def plan_study(table: Table, spec: StudySpec) -> Plan:
+    def held_out_roles(self) -> Table:
+        """The held-out rows, in the columns that their audit reads."""
+        table = self.cohort.table
+        frame = Table.of(table, self.spec.roles(table.columns)).frame
+        return Table(frame[self.held_out], decimal_mark=table.decimal_mark)
+
+
+def plan_study(table: Table, spec: StudySpec, limits: Limits = DEFAULT_LIMITS) -> Plan:
     cohort = read_cohort(table, spec)
-    folds, final = make_folds(cohort, spec.protocol, tuned=is_tuned(spec))
     features = read_features(table, spec)
-    networks = list_networks(spec, [*folds, final])
+    folds, final = make_folds(cohort, spec.protocol, limits, tuned=is_tuned(spec))
+    networks = list_networks(spec, [*folds, final], limits)
     _require_variation(features, networks)
-    parts = divide(networks, spec, cohort, count_inputs(features))
+    parts = divide(networks, spec, cohort, count_inputs(features), limits)
     plan = Plan(spec, cohort, features, folds, final, parts)
-    _require_groups_held_out(plan)
+    _require_auditable(plan)
     return plan
 
 
@@ -84,9 +95,15 @@ def _require_variation(features: Sequence[Feature], networks: Sequence[Network])
             )
 
 
-def _require_groups_held_out(plan: Plan) -> None:
+def _require_auditable(plan: Plan) -> None:
+    if (plan.cohort.labels[plan.held_out] < 0).all():
+        raise InputError(
+            f"No test row has a value in {plan.spec.label!r}, so no arm could be judged. Fill in "
+            "their labels, or mark labeled rows as test."
+        )
     if len(plan.held_out) < plan.cohort.table.rows:
+        references = {"reference": plan.cohort.observed.spec.reference}
         try:
-            observe(Table(plan.cohort.table.frame[plan.held_out]), plan.audit_spec)
+            observe(plan.held_out_roles(), plan.spec.audit_spec().model_copy(update=references))
         except InputError as error:
             raise InputError(f"Among the test rows: {error}") from None

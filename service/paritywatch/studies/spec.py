@@ -1,7 +1,7 @@
 """What a user asks of a study."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from paritywatch.columns.values import Value
 from paritywatch.fairness.criteria import PAPER_CRITERIA, CriterionName
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.frames import column_key
 from paritywatch.schema import describe_errors
 from paritywatch.studies.choices import (
     ArmChoice,
@@ -41,8 +42,8 @@ class StudyOverrides(Mergeable):
     subject: str | None = None
     """The column that says whose row it is. Without it, each row counts as another person."""
     features: list[str] | None = Field(None, min_length=1)
-    """The model's inputs. By default every column that has no other role, so a sensitive column is
-    a feature only if it is listed here."""
+    """The model's inputs. By default every column that has no other role and is not named like
+    an id, so a sensitive column is a feature only if it is listed here."""
     categorical: list[str] = Field([])
     """Features whose numbers are codes. A column of words is categorical anyway."""
     missing_values: list[Value] = Field([])
@@ -84,34 +85,48 @@ class StudySpec(StudyOverrides):
     sensitive: list[str]
     """The arms mitigate for the groups of the first column. Any others are audited too."""
 
-    def columns(self, available: Iterable[str] = ()) -> list[str]:
-        """The columns that the study reads. Pass a table's `available` columns, since they are the
-        features if the spec names none."""
-        roles = self.audit_spec().columns(available)
-        return list(dict.fromkeys([*roles, *self._split_column(), *self.features_in(available)]))
+    def columns(self, available: Iterable[str] = ()) -> list[str] | None:
+        """The columns that the study reads, or None for all of them.
 
-    def features_in(self, available: Iterable[str]) -> list[str]:
-        roles = [self.label, *self.sensitive, self.subject or "", *self._split_column()]
-        taken = set(map(_fold, roles))
-        return self.features or [column for column in available if _fold(column) not in taken]
+        Pass a table's `available` columns to include those that may be an unnamed subject column,
+        so that the study can warn of it.
+        """
+        if self.features is None:
+            return None
+        return list(dict.fromkeys([*self.roles(available), *self._split_column(), *self.features]))
 
-    def audit_spec(self) -> AuditSpec:
-        """The audit that each arm gets. Until there are decisions, the label stands in for them."""
+    def roles(self, available: Iterable[str]) -> list[str]:
+        """The columns that an audit of the study's predictions reads, beside those."""
+        return self.audit_spec().columns(available)
+
+    def features_in(self, available: Sequence[str]) -> list[str]:
+        # A model could recognize people by an id, even where another column is the subject.
+        unnamed = self.audit_spec().model_copy(update={"subject": None})
+        taken = [*self.roles(()), *unnamed.possible_subjects(available), *self._split_column()]
+        keys = set(map(column_key, taken))
+        return self.features or [column for column in available if column_key(column) not in keys]
+
+    def audit_spec(self, score: str | None = None) -> AuditSpec:
+        """The audit that each arm gets. Without a `score`, the label stands in for decisions."""
         shared = {"label", "positive", "sensitive", "subject", "missing_values", "bins"}
         fields = self.model_dump(include={*shared, "reference", "band", "confidence"})
         criteria = list(dict.fromkeys([*PAPER_CRITERIA, self.criterion]))
-        return AuditSpec(**fields, prediction=self.label, criteria=criteria)
+        prediction = None if score else self.label
+        return AuditSpec(**fields, score=score, prediction=prediction, criteria=criteria)
 
     def _split_column(self) -> list[str]:
         return [self.protocol.column] if self.protocol.kind == "given_split" else []
 
     @model_validator(mode="before")
     @classmethod
-    def _rows_are_not_left_out_one_by_one(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and fields.get("subject") is None:
-            protocol = fields.get("protocol", {})
-            if isinstance(protocol, dict):
-                return fields | {"protocol": {"kind": "subject_k_fold"} | protocol}
+    def _protocol_follows_from_the_rest(cls, fields: Any) -> Any:
+        protocol = fields.get("protocol", {}) if isinstance(fields, dict) else None
+        if not isinstance(protocol, dict):
+            return fields
+        if "column" in protocol:
+            return fields | {"protocol": {"kind": "given_split"} | protocol}
+        if "folds" in protocol or fields.get("subject") is None:
+            return fields | {"protocol": {"kind": "subject_k_fold"} | protocol}
         return fields
 
     @field_validator("model", "protocol")
@@ -147,17 +162,13 @@ class StudySpec(StudyOverrides):
 
     @model_validator(mode="after")
     def _features_give_nothing_away(self) -> Self:
-        features = list(map(_fold, self.features or []))
+        features = list(map(column_key, self.features or []))
         if twice := _repeated(features):
             raise ValueError(f"`features` names {twice!r} twice")
         for role, column in (("label", self.label), ("subject", self.subject)):
-            if column is not None and _fold(column) in features:
+            if column is not None and column_key(column) in features:
                 raise ValueError(f"{column!r} is the {role}, so take it out of `features`")
         return self
-
-
-def _fold(column: str) -> str:
-    return column.strip().casefold()
 
 
 def _repeated(names: Iterable[str]) -> str | None:

@@ -71,6 +71,8 @@ class Network:
     learning_rate: float
     gaps: Gaps | None = None
     keep_weights: bool = False
+    may_diverge: bool = False
+    """Whether other settings are tried too, so that to diverge is a result and no error."""
 
     @property
     def steps(self) -> int:
@@ -83,6 +85,7 @@ class Trained:
     logits: Floats
     """The log-odds of the positive class, for each scored row."""
     weights: dict[str, Floats]
+    diverged: bool
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,7 @@ def read_part(folder: Path) -> Part:
             seed=network["seed"],
             gaps=network["penalty"] and gaps(**network["penalty"]),
             keep_weights=network["keep_weights"],
+            may_diverge=network["may_diverge"],
             **network["training"],
         )
         for network in described["networks"]
@@ -123,6 +127,7 @@ def write_result(folder: Path, part: Part, trained: Sequence[Trained], device: s
         "fingerprint": part.fingerprint,
         "device": device,
         "logits": np.concatenate([each.logits for each in trained]),
+        "diverged": [each.diverged for each in trained],
     }
     for index, each in enumerate(trained):
         arrays |= {f"weights/{index}/{name}": array for name, array in each.weights.items()}

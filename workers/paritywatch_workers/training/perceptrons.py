@@ -82,18 +82,18 @@ def _work(network: Network) -> int:
 def _finish(network: Network, layers: Layers) -> Trained:
     examples = network.examples
     logits = _logits(layers, examples.inputs)
-    unmixed = examples.recipe[examples.recipe["share"] == 1]
-    fitted = logits[unmixed["row"]]
-    if not np.isfinite(logits).all():
-        raise _diverged(network, "its weights overflowed")
-    if (loss := np.mean(np.logaddexp(0, fitted) - unmixed["target"] * fitted)) > DIVERGED:
-        raise _diverged(network, f"its loss ended at {loss:.3g}, where guessing gives 0.69")
+    symptom = _symptom(examples, logits)
+    if symptom and not network.may_diverge:
+        raise TrainingError(
+            f"Training diverged at a learning rate of {network.learning_rate:g} (seed "
+            f"{network.seed}): {symptom}. Lower training.learning_rate."
+        )
     weights = {
         f"{index}.{name}": tensor.cpu().numpy().copy()
         for index, layer in enumerate(layers if network.keep_weights else [])
         for name, tensor in zip(["weight", "bias"], layer, strict=True)
     }
-    return Trained(logits[network.scored], weights)
+    return Trained(logits[network.scored], weights, diverged=bool(symptom))
 
 
 def _logits(layers: Layers, inputs: Floats) -> Floats:
@@ -107,8 +107,11 @@ def _logits(layers: Layers, inputs: Floats) -> Floats:
     return torch.cat([forward(chunk) for chunk in chunks]).cpu().numpy()
 
 
-def _diverged(network: Network, symptom: str) -> TrainingError:
-    return TrainingError(
-        f"Training diverged at a learning rate of {network.learning_rate:g} (seed {network.seed}): "
-        f"{symptom}. Lower training.learning_rate, or take that value out of the grid."
-    )
+def _symptom(examples: Examples, logits: Floats) -> str | None:
+    """Of divergence, if there is one."""
+    if not np.isfinite(logits).all():
+        return "its weights overflowed"
+    unmixed = examples.recipe[examples.recipe["share"] == 1]
+    fitted = logits[unmixed["row"]].astype(np.float64)
+    loss = np.mean(np.logaddexp(0, fitted) - unmixed["target"] * fitted)
+    return f"its loss ended at {loss:.3g}, where guessing gives 0.69" if loss > DIVERGED else None

@@ -1,0 +1,30 @@
+"""Studies: train a model under several arms, and judge each on subjects that it never saw.
+
+`plan_study` divides the work into parts, `write_part` hands one to the training process, and
+`conclude_study` makes the report from their results. None of this imports torch.
+"""
+
+from paritywatch.studies.conclusion import Outcome, conclude_study
+from paritywatch.studies.models import Model, Predictions, load_model
+from paritywatch.studies.parts import write_part
+from paritywatch.studies.plan import Plan, plan_study
+from paritywatch.studies.presets import Preset, resolve_spec
+from paritywatch.studies.report import Arm, StudyReport
+from paritywatch.studies.spec import StudyOverrides, StudySpec
+
+__all__ = [
+    "Arm",
+    "Model",
+    "Outcome",
+    "Plan",
+    "Predictions",
+    "Preset",
+    "StudyOverrides",
+    "StudyReport",
+    "StudySpec",
+    "conclude_study",
+    "load_model",
+    "plan_study",
+    "resolve_spec",
+    "write_part",
+]

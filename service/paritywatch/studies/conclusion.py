@@ -1,0 +1,147 @@
+"""From the trained parts to a study's report, its held-out predictions and its models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from paritywatch.fairness import Observations, assess, observe
+from paritywatch.fairness.report import finite
+from paritywatch.mitigation import Trial, recommend
+from paritywatch.studies import findings
+from paritywatch.studies.choices import ArmChoice
+from paritywatch.studies.export import export_model
+from paritywatch.studies.held_out import hold_out, prediction_table, scores_at
+from paritywatch.studies.metrics import Tally, tabulate
+from paritywatch.studies.networks import strengths_of
+from paritywatch.studies.parts import Results, read_results
+from paritywatch.studies.plan import Plan
+from paritywatch.studies.report import (
+    Arm,
+    GridPoint,
+    StudyProvenance,
+    StudyReport,
+    StudyRows,
+    TradeOff,
+)
+from paritywatch.studies.spec import BASELINE
+from paritywatch.studies.tuning import THRESHOLD, Tuned, tune
+from paritywatch.studies.uncertainty import group_uncertainty
+from paritywatch.table import Table
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: StudyReport
+    predictions: Table
+    """The held-out rows, with each arm's score and decision."""
+    models: dict[str, bytes]
+    """By arm, a file that `load_model` opens."""
+
+
+def conclude_study(
+    plan: Plan,
+    results: Sequence[Path],
+    *,
+    data_sha256: str | None = None,
+    model_ids: Mapping[str, str] | None = None,
+) -> Outcome:
+    """`results` are the parts' `result.npz` files, in order. `model_ids` are by arm name."""
+    spec, trained = plan.spec, read_results(plan, results)
+    tuned = {fold: tune(plan, trained, fold) for fold in {*plan.folds, plan.final}}
+    folds, final = [tuned[fold] for fold in plan.folds], tuned[plan.final]
+    held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
+    predictions, audit_specs = prediction_table(plan, held_out)
+    observed = {name: observe(predictions, audit) for name, audit in audit_specs.items()}
+    rows = observed[BASELINE]
+    trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]
+    advice = recommend(rows, trials, spec.criterion)
+
+    def describe(arm: ArmChoice) -> Arm:
+        appraisal = advice.appraisals[arm.name]
+        mean, seeds, headlines = tabulate(rows, spec.seeds, held_out[arm.name].by_seed)
+        return Arm(
+            name=arm.name,
+            kind=arm.kind,
+            model_id=model_ids[arm.name] if model_ids else None,
+            mean=mean,
+            seeds=seeds,
+            headlines=headlines,
+            audit=assess(observed[arm.name], data_sha256=data_sha256),
+            change=appraisal.change,
+            within_band=appraisal.within_band,
+            gain_holds=appraisal.gain_holds,
+            flags=appraisal.flags,
+            uncertainty=group_uncertainty(rows, held_out[arm.name].scores),
+            trade_off=_trade_off(plan, trained, folds, arm, rows),
+        )
+
+    arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
+    filled = {
+        "features": [feature.column for feature in plan.features],
+        "positive": rows.spec.positive,
+        "reference": rows.spec.reference,
+    }
+    report = StudyReport(
+        schema_version=SCHEMA_VERSION,
+        criterion=spec.criterion,
+        recommended=advice.name,
+        reason=advice.reason,
+        flags=advice.flags,
+        arms=arms,
+        rows=StudyRows(
+            received=plan.cohort.table.rows,
+            trained=len(plan.final.sample.train),
+            held_out=len(plan.held_out),
+        ),
+        folds=len(folds),
+        grid=grid,
+        findings=[
+            *findings.on_skill(plan, arms[0], held_out[BASELINE]),
+            *findings.on_rows(plan),
+            *findings.on_features(plan),
+            *findings.on_tuning(plan, folds, grid),
+        ],
+        provenance=StudyProvenance(
+            data_sha256=data_sha256 or plan.data_sha256,
+            spec=spec.model_copy(update=filled),
+            version=arms[0].audit.provenance.version,
+            networks=sum(map(len, plan.networks)),
+            devices=trained.devices,
+        ),
+    )
+    models = {a.name: export_model(plan, trained, a, final.arms[a.name]) for a in spec.arms}
+    return Outcome(report, predictions, models)
+
+
+def _trade_off(
+    plan: Plan, results: Results, folds: Sequence[Tuned], arm: ArmChoice, rows: Observations
+) -> list[TradeOff]:
+    chosen = [tuned.arms[arm.name].networks[0].strength for tuned in folds]
+
+    def point(strength: float) -> TradeOff:
+        tally = Tally(rows, [scores_at(plan, results, folds, arm, strength) >= THRESHOLD])
+        return TradeOff(
+            strength=strength,
+            accuracy=finite(tally.overall("accuracy").item()),
+            headline=tally.headline(plan.spec.criterion)[0],
+            folds=chosen.count(strength),
+        )
+
+    return list(map(point, strengths_of(arm))) if arm.kind == "fairness_penalty" else []
+
+
+def _grid(plan: Plan, folds: Sequence[Tuned], final: Tuned) -> list[GridPoint]:
+    losses = np.mean([tuned.losses for tuned in folds], axis=0).tolist()
+    return [
+        GridPoint(
+            **settings.model_dump(),
+            loss=finite(loss),
+            folds=sum(tuned.settings == settings for tuned in folds),
+            stored=final.settings == settings,
+        )
+        for settings, loss in zip(plan.spec.grid.around(plan.spec.training), losses, strict=False)
+    ]

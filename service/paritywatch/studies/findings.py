@@ -1,0 +1,117 @@
+"""What to know about a study's training before trusting its table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from paritywatch.columns.values import listing
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.report import Finding
+from paritywatch.studies.features import Feature, Numbers, varies
+from paritywatch.studies.held_out import HeldOut
+from paritywatch.studies.plan import Plan
+from paritywatch.studies.report import Arm, GridPoint
+from paritywatch.studies.tuning import Tuned
+
+_SHORTEST_COUNTER = 20
+_TRAIN_MORE = "Try more training.epochs, another training.learning_rate or more telling features."
+
+
+def on_rows(plan: Plan) -> Iterator[Finding]:
+    cohort, train = plan.cohort, plan.final.sample.train
+    if any(finding.code == "repeated_ids" for finding in cohort.observed.findings):
+        yield _warning(
+            "subject_unnamed",
+            "A column looks like an id with several rows to a person, and no `subject` is named. "
+            "One person's rows can then be on both sides of a split, which makes every arm look "
+            "better than it is. Name that column as `subject`.",
+        )
+    if unlabeled := np.count_nonzero(cohort.labels < 0):
+        yield _info("unlabeled_rows", f"{unlabeled:,} rows have no label, and were not trained on.")
+    if unknown := np.count_nonzero(cohort.groups.codes[train] < 0):
+        yield _info(
+            "unknown_group",
+            f"{unknown:,} of {len(train):,} training rows have no {plan.spec.sensitive[0]!r}. "
+            "Every arm trained on them unchanged.",
+        )
+    lacking: dict[str, list[str]] = {}
+    for sample in dict.fromkeys(fold.sample for fold in (plan.final, *plan.folds)):
+        known = sample.train[cohort.groups.codes[sample.train] >= 0]
+        cells = 2 * cohort.groups.codes[known].astype(np.intp) + cohort.labels[known]
+        counts = np.bincount(cells, minlength=2 * len(cohort.groups.names)).reshape(-1, 2)
+        for name, (negatives, positives) in zip(cohort.groups.names, counts, strict=True):
+            if not negatives or not positives:
+                kind = "negative " if positives else "positive " if negatives else ""
+                lacking.setdefault(name, [sample.name, kind])
+    for name, (where, kind) in lacking.items():
+        yield _warning(
+            "group_lacks_class",
+            f"The training rows {where} hold no {kind}row of {name!r}. No arm can learn to tell "
+            "that group's positives from its negatives, and its threshold is not tuned. Add "
+            "subjects, or merge the group with another.",
+        )
+
+
+def on_features(plan: Plan) -> Iterator[Finding]:
+    train = plan.final.sample.train
+    if constant := [each.column for each in plan.features if not varies(each, train)]:
+        yield _info(
+            "constant_feature",
+            f"All training rows are alike in {listing(constant)}, so the models leave that out.",
+        )
+    if counters := [feature.column for feature in plan.features if _counts_rows(feature)]:
+        yield _warning(
+            "feature_counts_rows",
+            f"The values of {listing(counters)} just number the rows. If the table is sorted, that "
+            "gives the label away. List the `features` without it.",
+        )
+
+
+def on_tuning(plan: Plan, folds: Sequence[Tuned], grid: Sequence[GridPoint]) -> Iterator[Finding]:
+    if diverged := [point for point in grid if point.loss is None]:
+        rates = ", ".join(f"{rate:g}" for rate in sorted({p.learning_rate for p in diverged}))
+        yield _warning(
+            "diverged",
+            f"Training diverged with {len(diverged)} of the grid's {len(grid)} combinations, at "
+            f"learning rates of {rates}. Where it did, the search passed over them.",
+        )
+    for name in plan.arm_names:
+        if missed := sum(not tuned.arms[name].on_target for tuned in folds):
+            yield _info(
+                "target_missed",
+                f"In {missed} of {len(folds)} folds, {name} could not bring "
+                f"{CRITERIA[plan.spec.criterion].words} to the target on the tuning rows, and took "
+                "what came nearest.",
+            )
+
+
+def on_skill(plan: Plan, baseline: Arm, held_out: HeldOut) -> Iterator[Finding]:
+    skill = baseline.audit.overall.rates.balanced_accuracy
+    by_seed = zip(plan.spec.seeds, held_out.by_seed, strict=True)
+    if alike := [str(seed) for seed, decided in by_seed if decided.all() or not decided.any()]:
+        yield _warning(
+            "constant_decisions",
+            f"With seed {', '.join(alike)}, the baseline gives every held-out row the same "
+            f"decision, which looks fair and is of no use. {_TRAIN_MORE}",
+        )
+    elif skill.low is not None and skill.low <= 0.5:
+        yield _warning(
+            "no_skill",
+            f"The baseline may be no better than chance: its balanced accuracy is "
+            f"{skill.value:.2f} (interval {skill.low:.2f} to {skill.high:.2f}), where guessing "
+            f"gives 0.5. Its fairness then says little. {_TRAIN_MORE}",
+        )
+
+
+def _counts_rows(feature: Feature) -> bool:
+    if not isinstance(feature, Numbers) or len(feature.values) < _SHORTEST_COUNTER:
+        return False
+    return bool((np.diff(np.sort(feature.values)) == 1).all())
+
+
+def _info(code: str, message: str) -> Finding:
+    return Finding(code=code, severity="info", message=message)
+
+
+def _warning(code: str, message: str) -> Finding:
+    return Finding(code=code, severity="warning", message=message)

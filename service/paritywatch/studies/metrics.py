@@ -1,0 +1,100 @@
+"""The paper's table: an arm's performance and ratios with each seed, and their means."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.fairness.counts import Counts, Floats, cells_of
+from paritywatch.fairness.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.rates import RATES, RateName, divide
+from paritywatch.fairness.report import finite
+from paritywatch.fairness.verdicts import inside, rounded_difference, rounded_ratio
+from paritywatch.studies.report import Headline, Metrics, SeedMetrics
+
+Decisions = NDArray[np.bool_]
+
+
+class Tally:
+    """The counts of one or more sets of decisions on the same rows."""
+
+    def __init__(self, rows: Observations, decisions: Sequence[Decisions]) -> None:
+        grouping = rows.groupings[0]
+        self._names, self._reference = grouping.groups.names, grouping.reference or 0
+        self._band = rows.spec.band
+        # The rows of unknown group come first, for the overall counts.
+        units, size = grouping.groups.codes + 1, len(self._names) + 1
+        each = [Counts.of(cells_of(rows.labels, decided), units, size) for decided in decisions]
+        cells = np.array(each).swapaxes(0, 1)  # (cells, sets, units)
+        self._groups, self._overall = Counts(*cells[..., 1:]), Counts(*cells.sum(axis=2))
+
+    def overall(self, rate: RateName) -> Floats:
+        return RATES[rate](self._overall)
+
+    def weighted_f1(self) -> Floats:
+        c = self._overall
+        negative = RATES["f1"](c._replace(tp=c.tn, tn=c.tp, fp=c.fn, fn=c.fp))
+        # A class's F1 is undefined only if it has no rows, and then it has no weight either.
+        weighted = np.nan_to_num([(c.tp + c.fn) * self.overall("f1"), (c.tn + c.fp) * negative])
+        return divide(weighted.sum(axis=0), c.total(("tp", "fn", "tn", "fp")))
+
+    def headline(self, criterion: CriterionName) -> tuple[Headline | None, Floats]:
+        """The headline of the sets' mean, and that same comparison in each set."""
+        rates, tolerance = CRITERIA[criterion].rates, CRITERIA[criterion].tolerance
+        values = np.array([RATES[rate](self._groups) for rate in rates])  # (rates, sets, groups)
+        reference = values[..., [self._reference]]
+        judged = divide(values, reference) if tolerance is None else values - reference
+        mean = judged.mean(axis=1)
+        band = self._band if tolerance is None else [-tolerance, tolerance]
+        rounded = rounded_ratio if tolerance is None else rounded_difference
+
+        def standing(place: tuple[int, int]) -> tuple[bool, float]:
+            value = rounded(mean[place])
+            if tolerance is None:
+                distance = abs(math.log(value)) if value else math.inf
+            else:
+                distance = abs(value)
+            return not inside(value, value, band), distance
+
+        groups = [g for g in np.flatnonzero(np.isfinite(mean).all(axis=0)) if g != self._reference]
+        if not groups:
+            return None, np.full(judged.shape[1], np.nan)
+        rate, group = max(((r, g) for g in groups for r in range(len(rates))), key=standing)
+        headline = Headline(
+            criterion=criterion,
+            group=self._names[group],
+            rate=rates[rate],
+            judged_on="ratio" if tolerance is None else "difference",
+            value=rounded(mean[rate, group]),
+        )
+        return headline, judged[rate, :, group]
+
+
+def tabulate(
+    rows: Observations, seeds: Sequence[int], decisions: Sequence[Decisions]
+) -> tuple[Metrics, list[SeedMetrics], list[Headline]]:
+    """From the decisions that each seed gave: the mean, each seed's row, and what they compare."""
+    tally = Tally(rows, decisions)
+    headlines = {criterion: tally.headline(criterion) for criterion in PAPER_CRITERIA}
+    columns = {
+        "accuracy": tally.overall("accuracy"),
+        "precision": tally.overall("precision"),
+        "recall": tally.overall("true_positive_rate"),
+        "f1": tally.overall("f1"),
+        "weighted_f1": tally.weighted_f1(),
+        **{criterion: ratios for criterion, (_, ratios) in headlines.items()},
+    }
+    return (
+        Metrics(**{name: _shown(values.mean()) for name, values in columns.items()}),
+        [
+            SeedMetrics(seed=seed, **{name: _shown(each[index]) for name, each in columns.items()})
+            for index, seed in enumerate(seeds)
+        ],
+        [headline for headline, _ in headlines.values() if headline],
+    )
+
+
+def _shown(value: float) -> float | None:
+    return finite(rounded_ratio(value))

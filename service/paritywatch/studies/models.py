@@ -1,0 +1,142 @@
+"""An arm's stored model: one safetensors file with its weights, encodings and decision rule."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
+
+from paritywatch.columns.values import listing
+from paritywatch.errors import InputError
+from paritywatch.fairness.counts import Floats
+from paritywatch.mitigation import Policy
+from paritywatch.schema import Output
+from paritywatch.studies.encoding import Encoding, OneHot, encode
+from paritywatch.studies.features import (
+    Categories,
+    Feature,
+    Numbers,
+    read_categorical,
+    read_numeric,
+)
+from paritywatch.studies.parts import Weights, probability
+from paritywatch.table import Table, resolve_column
+
+_METADATA_KEY = "paritywatch.model"
+_ROWS_AT_ONCE = 4096
+
+
+class Predictions(Output):
+    scores: list[float]
+    """For each row, in order, the probability of the positive class."""
+    decisions: list[bool]
+    """By the arm's own decision rule."""
+    warnings: list[str]
+    """About rows that hold what the training rows did not."""
+
+
+class ModelCard(Output):
+    """All of a model but its weights. It is the JSON in the file's metadata."""
+
+    schema_version: Literal[1]
+    arm: str
+    kind: Literal["mlp", "logistic"]
+    hidden: list[int]
+    seeds: list[int] = Field(min_length=1)
+    """The score is the mean of their networks' probabilities."""
+    label: str
+    positive: str
+    inputs: list[Encoding] = Field(min_length=1)
+    missing_values: list[str]
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    tensors: Weights
+    """`SEED.LAYER.weight` (outputs, inputs) and `SEED.LAYER.bias`. ReLUs lie between the layers,
+    and the last one gives the log-odds."""
+
+    def to_bytes(self) -> bytes:
+        return safetensors.save(self.tensors, {_METADATA_KEY: self.card.model_dump_json()})
+
+    def columns(self) -> list[str]:
+        """Those that `predict` reads: the features and, if the rule differs by group, that one."""
+        features = [encoding.column for encoding in self.card.inputs]
+        return list(dict.fromkeys([*features, *(c.name for c in self.card.policy.sensitive)]))
+
+    def predict(self, table: object) -> Predictions:
+        """Score each row of a pandas, polars or Arrow table or a dict of columns."""
+        rows, card = Table.of(table, self.columns()), self.card
+        features = [self._read(rows, encoding) for encoding in card.inputs]
+        scores = np.zeros(rows.rows)
+        for start in range(0, rows.rows, _ROWS_AT_ONCE):
+            span = slice(start, start + _ROWS_AT_ONCE)
+            some = [replace(feature, values=feature.values[span]) for feature in features]  # type: ignore[arg-type]
+            # In float32, a score's last digits would depend on the rows that it is sent with.
+            scores[span] = self._score(encode(card.inputs, some).astype(np.float64))
+        scored = rows.frame.with_columns(pl.Series(card.policy.score, scores))
+        decided = card.policy.decide(replace(rows, frame=scored))
+        warnings = [*_unfamiliar(rows, card.inputs, features), decided.warning]
+        return Predictions(
+            scores=scores.tolist(),
+            decisions=decided.decisions,
+            warnings=[warning for warning in warnings if warning],
+        )
+
+    def _read(self, rows: Table, encoding: Encoding) -> Feature:
+        read = read_categorical if isinstance(encoding, OneHot) else read_numeric
+        feature = read(
+            rows, resolve_column(encoding.column, rows.columns), self.card.missing_values
+        )
+        return replace(feature, column=encoding.column)
+
+    def _score(self, inputs: Floats) -> Floats:
+        def logits(seed: int) -> Floats:
+            values = inputs
+            for layer in range(len(self.card.hidden) + 1):
+                weight, bias = (self.tensors[f"{seed}.{layer}.{n}"] for n in ("weight", "bias"))
+                values = (np.maximum(values, 0) if layer else values) @ weight.T + bias
+            return values[:, 0]
+
+        return np.asarray(probability(np.array(list(map(logits, self.card.seeds)))).mean(axis=0))
+
+
+def load_model(content: bytes) -> Model:
+    """From a file as it was downloaded. Nothing in it is executed."""
+    try:
+        tensors = safetensors.load(content)
+        # The library reads metadata only from a path. The header is JSON after its own length.
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return Model(ModelCard.model_validate_json(header["__metadata__"][_METADATA_KEY]), tensors)
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise InputError(
+            "This is not a model that this version of paritywatch can load. Download it again, or "
+            "run its study anew."
+        ) from error
+
+
+def _unfamiliar(
+    rows: Table, encodings: Sequence[Encoding], features: Sequence[Feature]
+) -> Iterator[str]:
+    for encoding, feature in zip(encodings, features, strict=True):
+        if isinstance(encoding, OneHot):
+            assert isinstance(feature, Categories)
+            strange = encoding.positions(feature) < 0
+            names = listing(feature.names[code] for code in np.unique(feature.values[strange]))
+            what, handling = f"holds {names}", "They count as none of its categories."
+        else:
+            assert isinstance(feature, Numbers)
+            strange = np.isnan(feature.values) & (not encoding.marks_missing)
+            what, handling = "is empty", f"The training mean, {encoding.mean:.6g}, stands in."
+        if strange.any():
+            yield (
+                f"Column {feature.column!r} {what} in {strange.sum():,} of {rows.rows:,} rows, "
+                f"first at {rows.locate(int(strange.argmax()))}, and in no training row. {handling}"
+            )
