@@ -82,6 +82,12 @@ class Limits(BaseModel):
     audit_groups: PositiveInt = 1_000
     """Groups in a whole audit, intersections included, counting each once for every class."""
 
+    diagnosis_features: PositiveInt = 500
+    """Features and columns of the causal graph in a diagnosis."""
+
+    diagnosis_comparisons: PositiveInt = 5_000
+    """Those columns times the groups of all sensitive columns."""
+
     def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
         allowed: int = getattr(self, limit)
