@@ -1,0 +1,20 @@
+"""Where a bias comes from: table and spec -> prepared columns -> effects -> statuses -> report."""
+
+from paritywatch.diagnosis.assessment import diagnose
+from paritywatch.diagnosis.names import CheckCode, Remedy
+from paritywatch.diagnosis.preparation import Prepared, prepare
+from paritywatch.diagnosis.report import Check, DiagnosisReport
+from paritywatch.diagnosis.scorer import Scorer
+from paritywatch.diagnosis.spec import DiagnosisSpec
+
+__all__ = [
+    "Check",
+    "CheckCode",
+    "DiagnosisReport",
+    "DiagnosisSpec",
+    "Prepared",
+    "Remedy",
+    "Scorer",
+    "diagnose",
+    "prepare",
+]

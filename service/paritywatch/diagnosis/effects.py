@@ -1,0 +1,122 @@
+"""What a check measures, before it is judged."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple, Self
+
+from paritywatch.diagnosis.estimates import Measured
+from paritywatch.diagnosis.names import MeasureName
+from paritywatch.diagnosis.report import UnlikePair
+from paritywatch.fairness.uncertainty import AtConfidence, contrast
+
+
+class Bounds(NamedTuple):
+    """A value and its interval. NaN is undefined."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Tolerance(NamedTuple):
+    """Effects from `low` to `high` do not matter."""
+
+    low: float
+    high: float
+    chance: float
+    """What an interval must exclude for the effect to be more than chance."""
+    is_ratio: bool = False
+
+    @classmethod
+    def ratio(cls, band: Sequence[float]) -> Self:
+        return cls(band[0], band[1], 1, is_ratio=True)
+
+    @classmethod
+    def gap(cls, most: float) -> Self:
+        return cls(-most, most, 0)
+
+    @classmethod
+    def up_to(cls, most: float) -> Self:
+        """For what is seldom exactly 0 in clean data, and so must be surely above `most`."""
+        return cls(-math.inf, most, most)
+
+
+class Side(NamedTuple):
+    measured: Measured
+    part: int
+
+    def at(self, level: float) -> Bounds:
+        return pick(self.measured.measure.at, self.part, level)
+
+
+@dataclass(frozen=True)
+class Effect:
+    measure: MeasureName
+    words: str
+    """What the number is, as the subject of a sentence."""
+    at: Callable[[float], Bounds]
+    """At a confidence level."""
+    tolerance: Tolerance | None
+    """None if the effect is only context."""
+    sides: Sequence[Side] = ()
+    attribute: str | None = None
+    group: str | None = None
+    column: str | None = None
+    remark: str = ""
+    tries: float = 1
+    """How many comparisons it counts for, if the data chose it from several."""
+    summarizes: bool = False
+    """Whether it sums up other effects, and so is listed after them."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that one check measured. Without effects or a `doubt`, there was nothing to find."""
+
+    effects: Sequence[Effect]
+    note: str = ""
+    """What a reader should know, whatever the status."""
+    doubt: str = ""
+    """Why the check cannot be clear, even if its effects are."""
+    sampled_rows: int | None = None
+    pairs: Sequence[UnlikePair] = ()
+
+
+def pick(at: AtConfidence, part: int, level: float) -> Bounds:
+    return Bounds(*(float(end[part]) for end in at(level)))
+
+
+def exactly(value: float) -> Callable[[float], Bounds]:
+    """For a fact about these rows, which no sampling blurs."""
+    return lambda _level: Bounds(value, value, value)
+
+
+def compare(
+    measure: MeasureName,
+    what: str,
+    measured: Measured,
+    tolerance: Tolerance,
+    *,
+    column: str | None = None,
+    by_group: bool = True,
+) -> Iterator[Effect]:
+    """Each part against the reference. Unless `by_group`, the parts are not sensitive groups."""
+    division = measured.division
+    against = contrast(measured.measure, division.clusters, division.reference)
+    at = cache(against.ratio if tolerance.is_ratio else against.difference)
+    reference = division.names[division.reference]
+    for part in division.others():
+        name = division.names[part]
+        yield Effect(
+            measure,
+            f"{what}, {name!r} {'÷' if tolerance.is_ratio else '−'} {reference!r} "
+            f"in {division.column!r}",
+            partial(pick, at, part),
+            tolerance,
+            [Side(measured, part), Side(measured, division.reference)],
+            attribute=division.column if by_group else None,
+            group=name if by_group else None,
+            column=column if by_group else division.column,
+        )

@@ -1,0 +1,159 @@
+"""From a table and a spec to checked arrays. Everything that can be refused is refused here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from paritywatch.columns.ids import Ids, read_ids
+from paritywatch.columns.numbers import read_numbers
+from paritywatch.columns.outcomes import read_binary
+from paritywatch.columns.values import Codes
+from paritywatch.diagnosis import roles
+from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.features import Categories, Feature, Numbers, read_feature
+from paritywatch.diagnosis.graph import Graph, read_graph
+from paritywatch.diagnosis.spec import DiagnosisSpec
+from paritywatch.errors import InputError
+from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.grouping import read_groupings
+from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.table import Table, resolve_column
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Every array has one entry for each row, and every column its name in the table."""
+
+    table: Table
+    spec: DiagnosisSpec
+    """With `positive` and `reference` filled in."""
+    labels: Codes
+    """1, 0, or -1 where missing."""
+    decisions: Codes
+    """As `labels`. All are missing if the spec names no output of a model."""
+    scores: Floats | None
+    ids: Ids | None
+    subjects: Codes
+    """Without `ids`, each row has a number of its own."""
+    attributes: Sequence[Division]
+    features: Sequence[Feature]
+    weights: dict[str, float]
+    """Of the features that count toward the distance between people. They sum to 1."""
+    targets: dict[str, dict[str, float]]
+    """For an attribute, each group's share of the target population."""
+    times: Numbers | None
+    split: Categories | None
+    source: Categories | None
+    connections: Numbers | None
+    steps: Sequence[Numbers]
+    graph: Graph
+    nodes: dict[str, Feature]
+    """The graph's columns, but for the attributes."""
+
+    @cached_property
+    def errors(self) -> Codes:
+        """1 where the decision is wrong, 0 where it is right and -1 where that is unknown."""
+        known = (self.labels >= 0) & (self.decisions >= 0)
+        return np.where(known, self.labels != self.decisions, -1).astype(np.int8)
+
+    def divide(self, column: str, names: Sequence[str], codes: Codes) -> Division:
+        """The first part is the reference."""
+        return Division.of(column, names, codes, self.subjects)
+
+
+def prepare(
+    table: Table,
+    spec: DiagnosisSpec,
+    *,
+    model_columns: Sequence[str] = (),
+    limits: Limits = DEFAULT_LIMITS,
+) -> Prepared:
+    """Read and check all that the spec names, raising `InputError` if it will not do.
+
+    Pass a scorer's `columns()` as `model_columns`, to learn now whether the table has them.
+    """
+    for name in [*spec.columns(), *model_columns]:
+        table.column(name)
+    if not table.rows:
+        raise InputError("There are no rows to diagnose. Send at least one row for each group.")
+
+    def named(name: str) -> str:
+        return resolve_column(name, table.columns)
+
+    ids = None if spec.subject is None else read_ids(table, spec.subject)
+    subjects = np.arange(table.rows) if ids is None else ids.codes
+    attributes = [
+        Division.of(named(g.name), g.groups.names, g.groups.codes, subjects, g.reference or 0)
+        for g in read_groupings(table, spec.audit_spec(), slice(None), allow_absent=False)
+    ]
+    sensitive = {attribute.column: attribute for attribute in attributes}
+    graph = read_graph(spec.graph, table.columns, sensitive)
+    _enforce(limits, len({*spec.features, *graph}), attributes)
+    codes = set(map(named, spec.categorical))
+
+    def read(column: str) -> Feature:
+        return read_feature(table, column, spec.missing_values, holds_codes=column in codes)
+
+    features = [read(named(name)) for name in spec.features]
+    scores = None if spec.score is None else read_numbers(table, spec.score)
+    labels, decisions, spec = _read_outcomes(table, spec, scores)
+    references = {a.column: a.names[a.reference] for a in attributes}
+    return Prepared(
+        table=table,
+        spec=spec.model_copy(update={"reference": references}),
+        labels=labels,
+        decisions=decisions,
+        scores=scores,
+        ids=ids,
+        subjects=subjects,
+        attributes=attributes,
+        features=features,
+        weights=roles.read_weights(spec, [feature.column for feature in features], sensitive),
+        targets={
+            named(column): roles.read_target(sensitive[named(column)], amounts)
+            for column, amounts in spec.population.items()
+        },
+        times=roles.read_clock(table, named(spec.timestamp)) if spec.timestamp else None,
+        split=roles.read_parts(table, named(spec.split), spec) if spec.split else None,
+        source=roles.read_parts(table, named(spec.source), spec) if spec.source else None,
+        connections=roles.read_counts(table, named(spec.connections)) if spec.connections else None,
+        steps=[roles.read_counts(table, column) for column in spec.steps_in(table.columns)],
+        graph=graph,
+        nodes={column: read(column) for column in graph if column not in sensitive},
+    )
+
+
+def _enforce(limits: Limits, columns: int, attributes: Sequence[Division]) -> None:
+    limits.enforce("diagnosis_features", columns, "The spec names {} features", "Name fewer.")
+    limits.enforce(
+        "diagnosis_comparisons",
+        columns * sum(len(attribute.names) for attribute in attributes),
+        "Features times groups come to {}",
+        "Name fewer features or sensitive columns, or merge rare groups.",
+    )
+
+
+def _read_outcomes(
+    table: Table, spec: DiagnosisSpec, scores: Floats | None
+) -> tuple[Codes, Codes, DiagnosisSpec]:
+    names = [name for name in (spec.label, spec.prediction) if name is not None]
+    outcomes = read_binary(table, names, spec.positive)
+    if spec.positive is not None and not outcomes.positive_occurs:
+        raise InputError(
+            f"`positive` is {spec.positive!r}, which occurs in no row. Check its spelling."
+        )
+    decisions: Codes = np.full(table.rows, -1, np.int8)
+    if spec.prediction is not None:
+        decisions = outcomes.columns[1]
+    elif scores is not None:
+        decisions = np.where(np.isnan(scores), -1, scores >= spec.threshold).astype(np.int8)
+    for name, missing in (
+        (spec.label, outcomes.columns[0] < 0),
+        (spec.score, np.isnan(scores if scores is not None else 0)),
+        (spec.prediction, decisions < 0),
+    ):
+        if name is not None and missing.all():
+            raise InputError(f"No row has a value in {name!r}. Fill it in, or name another column.")
+    return outcomes.columns[0], decisions, spec.model_copy(update={"positive": outcomes.positive})

@@ -1,0 +1,71 @@
+"""The optional parts of a spec, read and checked against the table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from paritywatch.columns.numbers import read_numbers
+from paritywatch.columns.times import read_times
+from paritywatch.columns.values import listing, match_key
+from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.features import Categories, Numbers, read_categories
+from paritywatch.diagnosis.spec import DiagnosisSpec
+from paritywatch.errors import InputError
+from paritywatch.table import Table, resolve_column
+
+_MICROSECONDS_A_DAY = 86_400e6
+_COMPACT_DATES = (1900_01_01, 2100_01_01)
+
+
+def read_clock(table: Table, column: str) -> Numbers:
+    """Days since 1970, or plain numbers (years, visits, seconds) in the column's own unit."""
+    with suppress(InputError):
+        numbers = read_numbers(table, column)
+        if not ((numbers > _COMPACT_DATES[0]) & (numbers < _COMPACT_DATES[1])).all(
+            where=numbers == numbers
+        ):
+            return Numbers(column, numbers)
+    instants = read_times(table, column).dt.epoch("us").cast(pl.Float64)
+    return Numbers(column, instants.to_numpy() / _MICROSECONDS_A_DAY)
+
+
+def read_parts(table: Table, column: str, spec: DiagnosisSpec) -> Categories:
+    parts = read_categories(table, column, spec.missing_values)
+    if not parts.names:
+        raise InputError(f"No row has a value in {column!r}. Fill it in, or leave it unnamed.")
+    return parts
+
+
+def read_counts(table: Table, column: str) -> Numbers:
+    counts = read_numbers(table, column)
+    problem = "and a count cannot be negative. Correct the cell, or leave it empty."
+    table.refuse_cells(column, pl.Series(counts < 0), problem)
+    return Numbers(column, counts)
+
+
+def read_target(attribute: Division, amounts: Mapping[str, float]) -> dict[str, float]:
+    """Shares that sum to 1, under the data's spelling of each group that it has."""
+    spelled = {match_key(name): name for name in attribute.names}
+    target = {spelled.get(match_key(name), name): amount for name, amount in amounts.items()}
+    where = f"`population` for {attribute.column!r}"
+    if len(target) < len(amounts):
+        raise InputError(f"{where} names a group twice. Letter case does not tell groups apart.")
+    if absent := [name for name in attribute.names if not target.get(name)]:
+        raise InputError(
+            f"{where} gives no share to {listing(absent)}, which the data holds. Give every group "
+            "a share above 0, or list its value in `missing_values`."
+        )
+    return {name: amount / sum(target.values()) for name, amount in target.items() if amount}
+
+
+def read_weights(
+    spec: DiagnosisSpec, features: Sequence[str], sensitive: Collection[str]
+) -> dict[str, float]:
+    """A sensitive column does not make two people less alike, unless the user says that it does."""
+    weights = {column: float(column not in sensitive) for column in features}
+    weights |= {resolve_column(name, features): w for name, w in spec.feature_weights.items()}
+    if spec.feature_weights and not any(weights.values()):
+        raise InputError("`feature_weights` leaves no feature a weight above 0. Give one some.")
+    total = sum(weights.values())
+    return {column: weight / total for column, weight in weights.items() if weight}

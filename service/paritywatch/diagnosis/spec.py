@@ -1,0 +1,181 @@
+"""What a user asks of a diagnosis."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from paritywatch.columns.values import Value
+from paritywatch.diagnosis.names import CheckCode
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.frames import column_key
+from paritywatch.schema import Input, describe_errors
+
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+
+
+class Tolerances(Input):
+    """How large an effect must be to matter."""
+
+    ratio: list[float] = Field([0.8, 1.25], min_length=2, max_length=2)
+    """The lowest and highest harmless ratio of two sizes or rates."""
+    missing_gap: float = Field(0.05, gt=0, lt=1)
+    """The largest harmless gap between two groups' shares of missing values."""
+    auc_gap: float = Field(0.1, gt=0, lt=1)
+    """The largest harmless gap between two groups in a feature's AUC for the label."""
+    proxy_auc: float = Field(0.65, gt=0.5, lt=1)
+    """The highest harmless AUC with which features tell a group from the rest."""
+    unlike_share: float = Field(0.05, gt=0, lt=1)
+    """The largest harmless share of similar pairs that are treated too differently."""
+    changed_share: float = Field(0.01, gt=0, lt=1)
+    """The largest harmless share of decisions that change with the sensitive attribute."""
+
+    @field_validator("ratio")
+    @classmethod
+    def _surrounds_parity(cls, ratio: list[float]) -> list[float]:
+        if not 0 < ratio[0] < 1 < ratio[1]:
+            raise ValueError("give one ratio between 0 and 1 and one above 1, as in [0.8, 1.25]")
+        return ratio
+
+
+class CausalEdge(Input):
+    """One arrow of a causal graph, between two columns."""
+
+    cause: str
+    effect: str
+
+
+class DiagnosisSpec(Input):
+    """Which columns play which role. A check that lacks one says so, and the others still run."""
+
+    label: str
+    """The column of true outcomes."""
+    positive: Value | None = None
+    """The positive value of label and prediction. 0/1, true/false and yes/no need none."""
+    sensitive: list[str] = Field(min_length=1, max_length=10)
+    """The columns whose groups are compared."""
+    features: list[str] = Field([])
+    """The columns that the model takes, or would take."""
+    subject: str | None = None
+    """The column that says whose row it is. Without it, each row counts as another person."""
+    prediction: str | None = None
+    """The column of the model's decisions, on rows that it was not trained on."""
+    score: str | None = None
+    """The column of the model's scores, on rows that it was not trained on."""
+    threshold: float = 0.5
+    """A score at or above this is a positive decision, unless `prediction` gives that."""
+    timestamp: str | None = None
+    """The column of dates or times, or of numbers that rise with time."""
+    split: str | None = None
+    """The column that divides the rows, as into train and test, or into folds."""
+    source: str | None = None
+    """The column that says where a label came from, such as the site or the rater."""
+    connections: str | None = None
+    """The column that counts a person's links to others."""
+    population: dict[str, dict[str, Amount]] = Field({})
+    """For a sensitive column, each group's share or count in the population that the model is
+    meant for, as in {"sex": {"female": 0.51, "male": 0.49}}."""
+    length: int | None = Field(None, ge=1, le=10**9)
+    """The number of steps at which sequences are cut."""
+    feature_weights: dict[str, Amount] = Field({})
+    """How much each feature counts toward the distance between two people. By default 1, and 0
+    for a sensitive column."""
+    lipschitz: float = Field(1, gt=0, le=1e6)
+    """How far two scores may differ for each standard deviation of distance."""
+    model_id: str | None = None
+    """The stored model that `counterfactual` scores rows with."""
+    graph: list[CausalEdge] = Field([], max_length=1000)
+    """What causes what, for `counterfactual`. Without it, the attribute alone is flipped."""
+    categorical: list[str] = Field([])
+    """Columns whose numbers are codes. A column of words is categorical anyway."""
+    missing_values: list[Value] = Field([])
+    """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+    bins: dict[str, list[float]] = Field({})
+    """For a numeric sensitive column, the values at which a new group starts."""
+    reference: dict[str, Value] = Field({})
+    """For each sensitive column, the group to compare with. By default, the one with most rows."""
+    checks: list[CheckCode] = Field(list(get_args(CheckCode)), min_length=1)
+    """The checks to run. By default, all."""
+    tolerances: Tolerances = Tolerances()
+    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+    """The level of every interval. Clean data raises a check in at most 1 − this of diagnoses."""
+
+    def columns(self, available: Iterable[str] = ()) -> list[str]:
+        """The columns that the diagnosis reads. Pass a table's `available` columns: some checks
+        look at those that the spec does not name."""
+        available = list(available)
+        searches = self.has_output and self.features and "omitted_variable" in self.checks
+        further = (
+            available
+            if searches or self.model_id
+            else [*self.audit_spec().possible_subjects(available), *self.steps_in(available)]
+        )
+        nodes = [name for edge in self.graph for name in (edge.cause, edge.effect)]
+        named = [*self.roles(), *self.features, *nodes, *self.categorical]
+        return list(dict.fromkeys([*named, *further]))
+
+    def roles(self) -> list[str]:
+        """The columns that are named as something other than a feature."""
+        outputs = [self.prediction, self.score]
+        context = [self.subject, self.timestamp, self.split, self.source, self.connections]
+        return [n for n in (self.label, *self.sensitive, *outputs, *context) if n is not None]
+
+    def steps_in(self, available: Iterable[str]) -> list[str]:
+        """The columns that give the length of each row's sequences."""
+        return [c for c in available if self.length and column_key(c).endswith("_steps")]
+
+    @property
+    def has_output(self) -> bool:
+        return self.score is not None or self.prediction is not None
+
+    def audit_spec(self) -> AuditSpec:
+        """An audit of the same groups and subjects, with the label standing in for decisions."""
+        shared = {"label", "sensitive", "subject", "missing_values", "bins", "reference"}
+        return AuditSpec(**self.model_dump(include=shared), prediction=self.label)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_attribute_needs_no_nesting(cls, fields: Any) -> Any:
+        match fields:
+            case {"sensitive": str(column)}:
+                return cls._nested(fields | {"sensitive": [column]}, column)
+            case {"sensitive": [str(column)]}:
+                return cls._nested(fields, column)
+        return fields
+
+    @staticmethod
+    def _nested(fields: dict[str, Any], column: str) -> dict[str, Any]:
+        shares = fields.get("population")
+        if isinstance(shares, dict) and any(not isinstance(s, dict) for s in shares.values()):
+            return fields | {"population": {column: shares}}
+        return fields
+
+    @model_validator(mode="after")
+    def _groups_can_be_compared(self) -> Self:
+        try:
+            self.audit_spec()
+        except ValidationError as error:
+            raise ValueError(describe_errors(error.errors())) from None
+        return self
+
+    @model_validator(mode="after")
+    def _features_give_nothing_away(self) -> Self:
+        features = set(map(column_key, self.features))
+        for role in ("label", "subject", "score", "prediction"):
+            column = getattr(self, role)
+            if column is not None and column_key(column) in features:
+                raise ValueError(f"{column!r} is the {role}, so take it out of `features`")
+        return self
+
+    @model_validator(mode="after")
+    def _options_name_known_columns(self) -> Self:
+        for option, among in (("population", "sensitive"), ("feature_weights", "features")):
+            known = set(map(column_key, getattr(self, among)))
+            for column in getattr(self, option):
+                if column_key(column) not in known:
+                    raise ValueError(f"`{option}` names {column!r}, which is not in `{among}`")
+        for option in ("features", "population", "feature_weights"):
+            columns = getattr(self, option)
+            if len(set(map(column_key, columns))) < len(columns):
+                raise ValueError(f"`{option}` names a column twice")
+        return self
