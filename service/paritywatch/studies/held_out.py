@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.spec import AuditSpec
@@ -60,7 +61,7 @@ def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, di
     for number, fold in enumerate(plan.folds, 1):
         folds[fold.test] = number
 
-    def column(name: str, values: object) -> pl.Series:
+    def column(name: str, values: NDArray[np.generic] | pl.Series) -> pl.Series:
         return pl.Series(unused_name(name, roles.columns), values)
 
     # A decision is spelled as the label is, since an audit wants the same two values in both.

@@ -58,7 +58,8 @@ class Tally:
                 distance = abs(value)
             return not inside(value, value, band), distance
 
-        groups = [g for g in np.flatnonzero(np.isfinite(mean).all(axis=0)) if g != self._reference]
+        defined = np.isfinite(mean).all(axis=0)
+        groups = [g for g in range(len(self._names)) if defined[g] and g != self._reference]
         if not groups:
             return None, np.full(judged.shape[1], np.nan)
         rate, group = max(((r, g) for g in groups for r in range(len(rates))), key=standing)
@@ -78,14 +79,15 @@ def tabulate(
     """From the decisions that each seed gave: the mean, each seed's row, and what they compare."""
     tally = Tally(rows, decisions)
     headlines = {criterion: tally.headline(criterion) for criterion in PAPER_CRITERIA}
-    columns = {
+    columns: dict[str, Floats] = {
         "accuracy": tally.overall("accuracy"),
         "precision": tally.overall("precision"),
         "recall": tally.overall("true_positive_rate"),
         "f1": tally.overall("f1"),
         "weighted_f1": tally.weighted_f1(),
-        **{criterion: ratios for criterion, (_, ratios) in headlines.items()},
     }
+    for criterion, (_, ratios) in headlines.items():
+        columns[criterion] = ratios
     return (
         Metrics(**{name: _shown(values.mean()) for name, values in columns.items()}),
         [

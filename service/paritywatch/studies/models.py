@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import Field
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
@@ -99,11 +100,11 @@ class Model:
 
     def _score(self, inputs: Floats) -> Floats:
         def logits(seed: int) -> Floats:
-            values = inputs
+            values: NDArray[np.floating] = inputs
             for layer in range(len(self.card.hidden) + 1):
                 weight, bias = (self.tensors[f"{seed}.{layer}.{n}"] for n in ("weight", "bias"))
                 values = (np.maximum(values, 0) if layer else values) @ weight.T + bias
-            return values[:, 0]
+            return values[:, 0].astype(np.float64)
 
         return np.asarray(probability(np.array(list(map(logits, self.card.seeds)))).mean(axis=0))
 

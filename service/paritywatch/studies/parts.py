@@ -88,7 +88,8 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
 
 def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
     """From each part's `result.npz`, in the order of the parts."""
-    logits, diverged, devices = {}, set(), set()
+    diverged, devices = set(), set()
+    logits: dict[Network, NDArray[np.float32]] = {}
     weights: dict[Network, Weights] = {}
     for index, (networks, path) in enumerate(zip(plan.networks, paths, strict=True)):
         with np.load(path) as result:

@@ -58,7 +58,7 @@ class Plan:
         cohort, digest = self.cohort, hashlib.sha256()
         roles = [cohort.labels, cohort.groups.codes, cohort.subjects, self.held_out]
         for values in [*roles, self.final.sample.train, *(each.values for each in self.features)]:
-            digest.update(np.ascontiguousarray(values))
+            digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
 
     @cached_property

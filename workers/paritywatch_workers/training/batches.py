@@ -51,7 +51,7 @@ class Batches:
             order[:count] = shuffler.permutation(count)
         orders = torch.from_numpy(self._orders.T.copy())
         torch.gather(orders, 1, self._shuffle_of.expand(len(orders), -1), out=self._picks)
-        picks = self._picks.add_(self._starts).unflatten(0, (len(self.lengths), -1))
+        picks = self._picks.add_(self._starts).view(len(self.lengths), -1, len(self._starts))
         for step, _ in enumerate(
             self._layout.deal(self._table, picks.to(self._layout.device), self._batch)
         ):

@@ -13,6 +13,7 @@ from torch import Tensor
 Step = Callable[[], object]
 
 STEPS_DEALT_AT_ONCE = 16
+FEW_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Layout:
         """The steps that set `out` to `left @ right`, from whatever those hold at the time."""
         if left.shape[2] == 1:
             return [partial(torch.mul, left, right, out=out)]
+        if out.shape[2] <= FEW_COLUMNS < out.shape[1]:
+            # BLAS fills its vector registers along a row, so the transpose is several times faster.
+            return self.product(right.mT, left.mT, out.mT)
         if out.is_contiguous():
             return [partial(torch.bmm, left, right, out=out)]
         # Only a contiguous result gets one call to BLAS for all the networks.
@@ -58,12 +62,12 @@ class Interleaved(Layout):
     def product(self, left: Tensor, right: Tensor, out: Tensor) -> list[Step]:
         rows, inner, columns = *left.shape[1:], right.shape[2]
         if inner > rows:
-            terms = self.zeros(inner, rows * columns).unflatten(2, (columns, rows))
+            terms = torch.unflatten(self.zeros(inner, rows * columns), 2, (columns, rows))
             return [
                 partial(torch.mul, left.mT.unsqueeze(2), right.unsqueeze(3), out=terms),
                 partial(torch.sum, terms, 1, out=out.mT),
             ]
-        first, *rest = zip(left.split(1, dim=2), right.split(1, dim=1), strict=True)
+        first, *rest = zip(torch.split(left, 1, dim=2), torch.split(right, 1, dim=1), strict=True)
         return [partial(torch.mul, *first, out=out), *(partial(out.addcmul_, *two) for two in rest)]
 
     def hold(self, table: Tensor) -> Tensor:
@@ -72,6 +76,6 @@ class Interleaved(Layout):
     def deal(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
         # Many steps at once, because one column of the table fits in the cache and all do not.
         columns = out.permute(2, 1, 0)
-        for steps in picks.split(STEPS_DEALT_AT_ONCE):
-            picked = table.index_select(1, steps.flatten()).unflatten(1, steps.shape)
+        for steps in torch.split(picks, STEPS_DEALT_AT_ONCE):
+            picked = table.index_select(1, steps.flatten()).view(-1, *steps.shape)
             yield from map(columns.copy_, picked.unbind(1))

@@ -24,7 +24,7 @@ class Penalty:
     def __init__(self, networks: Sequence[Network], layout: Layout) -> None:
         def stacked(values: Sequence[object]) -> Tensor:
             tensor = torch.tensor(np.array(values), dtype=layout.dtype, device=layout.device)
-            return torch.atleast_3d(tensor[:, None] if tensor.ndim == 1 else tensor)
+            return tensor.reshape((*tensor.shape, 1, 1)[:3])
 
         gaps = [network.gaps for network in networks if network.gaps]
         self._signs = stacked([each.signs for each in gaps])

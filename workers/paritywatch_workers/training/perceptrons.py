@@ -103,7 +103,7 @@ def _logits(layers: Layers, inputs: Floats) -> Floats:
             values = functional.linear(values, *layer).relu_()
         return functional.linear(values, *layers[-1])[:, 0]
 
-    chunks = torch.from_numpy(inputs).split(SCORED_AT_ONCE)
+    chunks = torch.split(torch.from_numpy(inputs), SCORED_AT_ONCE)
     return torch.cat([forward(chunk) for chunk in chunks]).cpu().numpy()
 
 

@@ -104,7 +104,7 @@ def _connect(
     for ins, outs in pairwise(sizes):
         span = slice(start, start := start + (ins + 1) * outs)
         (weight, bias), (d_weight, d_bias) = (
-            flat[:, span, 0].unflatten(1, (ins + 1, outs)).split([ins, 1], dim=1)
+            torch.unflatten(flat[:, span, 0], 1, (ins + 1, outs)).tensor_split([ins], dim=1)
             for flat in (values, gradient)
         )
         outputs, d_outputs = (layout.zeros(inputs.shape[1], outs) for _ in range(2))
