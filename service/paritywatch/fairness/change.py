@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import cast
 
 import numpy as np
@@ -63,15 +62,18 @@ def within_band(
 def _attribute(
     before: Observations, after: Observations, grouping: Grouping, tried: int
 ) -> AttributeChange:
-    step, reference = _Step(before, after, grouping.groups), grouping.reference
+    labeled, reference = before.labels is not None, grouping.reference
+    criteria = [name for name, each in CRITERIA.items() if labeled or not each.needs_labels]
+    compared = [rate for name in criteria for rate in CRITERIA[name].rates]
+    step = _Step(before, after, grouping.groups, compared)
     return AttributeChange(
         columns=list(grouping.columns),
         reference=None if reference is None else grouping.groups.names[reference],
         groups=step.group_changes(),
         comparisons=[
             comparison
-            for name, criterion in CRITERIA.items()
-            if reference is not None and (before.labels is not None or not criterion.needs_labels)
+            for name in criteria
+            if reference is not None
             for comparison in step.comparisons(name, reference, tried)
         ],
     )
@@ -80,10 +82,16 @@ def _attribute(
 class _Step:
     """From one model to the other, in one division of the rows."""
 
-    def __init__(self, before: Observations, after: Observations, groups: Groups) -> None:
+    def __init__(
+        self,
+        before: Observations,
+        after: Observations,
+        groups: Groups,
+        compared: Sequence[RateName] = (),
+    ) -> None:
         self.before, self.after, self.groups = before, after, groups
         pairing = Pairing.of(before, after, groups.codes, len(groups.names))
-        self.rate = cache(lambda name: PairedRate.of(RATES[name], pairing))
+        self.rates = pairing.rates(list(dict.fromkeys([*_PERFORMANCE, *compared])))
 
     def group_changes(self) -> list[GroupChange]:
         confidence, names = self.before.spec.confidence, self.groups.names
@@ -92,7 +100,7 @@ class _Step:
         selected, rejected = (
             Groups(names, self.groups.codes[moved]).rows() for moved in (now > was, now < was)
         )
-        rates = {name: self._rate_changes(self.rate(name), confidence) for name in _PERFORMANCE}
+        rates = {name: self._rate_changes(self.rates[name], confidence) for name in _PERFORMANCE}
         return [
             GroupChange(
                 name=name,
@@ -121,12 +129,10 @@ class _Step:
         others = [group for group in range(len(self.groups.names)) if group != reference]
         corrected = 1 - (1 - spec.confidence) / max(tried * len(others) * len(rates), 1)
         for name in rates:
-            rate = self.rate(name)
+            rate = self.rates[name]
             before, after = (_judged(values, reference, standard) for values in rate.values)
-            gains, strict = (
-                self._estimates(rate.gain(reference, level, by_ratio=by_ratio))
-                for level in (spec.confidence, corrected)
-            )
+            levels = spec.confidence, corrected
+            gains, strict = map(self._estimates, rate.gains(reference, levels, by_ratio=by_ratio))
             for group in others:
                 yield ComparisonChange(
                     criterion=criterion,

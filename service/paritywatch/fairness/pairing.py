@@ -4,6 +4,7 @@ Each model's intervals are the audit's own. Pairing adds how closely the two mov
 sample of subjects to the next, which a jackknife shows and MOVER takes as a correlation.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,14 +16,16 @@ from paritywatch.fairness import intervals
 from paritywatch.fairness.counts import Counts, Floats, cells_of
 from paritywatch.fairness.intervals import Interval
 from paritywatch.fairness.observations import Observations
-from paritywatch.fairness.rates import Rate, divide
+from paritywatch.fairness.rates import RATES, Rate, RateName, divide
 from paritywatch.fairness.sample import Clusters, Sample
-from paritywatch.fairness.uncertainty import Contrast, Measure, contrast, measure
+from paritywatch.fairness.uncertainty import Contrast, Measure, contrast, measure_each
 
 _SHRINKAGE = 2
 """A correlation that rests on k subjects is multiplied by k / (k + this). For independent rows and
 a rate of one half, that is Newcombe's continuity correction for paired proportions."""
 _ROUNDING = 1e-24
+_ANY_LEVEL = 0.5
+"""For reading a value, or the relative widths of intervals."""
 _KINDS = 2 * len(Counts._fields)
 """Of row: its cell under the first model, and its decision under the second."""
 
@@ -63,8 +66,27 @@ class Pairing:
         )
         return cls((first, second), units, group, copies[present].astype(np.float64))
 
+    def rates(self, names: Sequence[RateName]) -> dict[RateName, "PairedRate"]:
+        formulas = [RATES[name].formula for name in names]
+        measured = zip(*(measure_each(formulas, sample) for sample in self.samples), strict=True)
+        return {
+            name: PairedRate(self, measures, self._influences(RATES[name]))
+            for name, measures in zip(names, measured, strict=True)
+        }
+
+    def _influences(self, rate: Rate) -> list[Floats]:
+        influences = []
+        for sample, remainder in zip(self.samples, self._remainders, strict=True):
+            influence = np.nan_to_num(rate(sample.weights)[self.group] - rate(remainder))
+            squared = influence**2
+            variance = self.total(squared)
+            subjects = divide(variance**2, self.total(squared**2))
+            scale = np.sqrt(divide(subjects / (subjects + _SHRINKAGE), variance))
+            influences.append(influence * np.where(variance > _ROUNDING, scale, 0)[self.group])
+        return influences
+
     @cached_property
-    def remainders(self) -> list[Counts]:
+    def _remainders(self) -> list[Counts]:
         """For each model, the counts of a unit's group without that unit."""
         return [
             Counts(*(np.array(sample.weights)[:, self.group] - units))
@@ -92,25 +114,13 @@ class PairedRate:
     """One rate in each group, under the first model and the second."""
 
     pairing: Pairing
-    measures: list[Measure]
+    measures: Sequence[Measure]
     influences: list[Floats]
     """Of each unit, scaled so that their products sum to a correlation in each group."""
 
-    @classmethod
-    def of(cls, rate: Rate, pairing: Pairing) -> Self:
-        influences = []
-        for sample, remainder in zip(pairing.samples, pairing.remainders, strict=True):
-            influence = np.nan_to_num(rate(sample.weights)[pairing.group] - rate(remainder))
-            squared = influence**2
-            variance = pairing.total(squared)
-            subjects = divide(variance**2, pairing.total(squared**2))
-            scale = np.sqrt(divide(subjects / (subjects + _SHRINKAGE), variance))
-            influences.append(influence * np.where(variance > _ROUNDING, scale, 0)[pairing.group])
-        return cls(pairing, [measure(rate.formula, s) for s in pairing.samples], influences)
-
-    @property
+    @cached_property
     def values(self) -> list[Floats]:
-        return [rate.at(0.5).value for rate in self.measures]
+        return [rate.at(_ANY_LEVEL).value for rate in self.measures]
 
     @cached_property
     def correlation(self) -> Floats:
@@ -121,31 +131,21 @@ class PairedRate:
         before, after = (rate.at(confidence) for rate in self.measures)
         return intervals.difference(after, before, self.correlation)
 
-    def contrasts(self, reference: int) -> list[Contrast]:
-        clusters = self.pairing.samples[0].clusters
-        return [contrast(rate, clusters, reference) for rate in self.measures]
-
-    def gain(self, reference: int, confidence: float, *, by_ratio: bool) -> Interval:
-        """How much nearer to the reference each group is under the second model.
-
-        For disparities a and b, |a| − |b| is positive only if a − b and a + b have one sign. So a
-        gain is sure only if the move is real and does not end as far beyond parity as it began.
-        """
-        a, b = (
-            _disparity(model, reference, confidence) if by_ratio else model.difference(confidence)
-            for model in self.contrasts(reference)
-        )
+    def gains(self, reference: int, levels: Sequence[float], *, by_ratio: bool) -> list[Interval]:
+        """How much nearer to the reference each group is under the second model, at each level."""
+        models = [contrast(m, self.pairing.samples[0].clusters, reference) for m in self.measures]
         correlation = self._disparity_correlation(reference, by_ratio=by_ratio)
-        moved = intervals.difference(a, b, correlation)
-        summed = intervals.difference(a, Interval(-b.value, -b.high, -b.low), -correlation)
-        low = np.maximum(np.minimum(moved.low, summed.low), -np.maximum(moved.high, summed.high))
-        high = np.minimum(np.maximum(moved.high, -summed.low), np.maximum(-moved.low, summed.high))
-        return Interval(np.abs(a.value) - np.abs(b.value), low, high)
+
+        def disparity(model: Contrast, level: float) -> Interval:
+            return _disparity(model, reference, level) if by_ratio else model.difference(level)
+
+        first, second = models
+        return [_gain(disparity(first, at), disparity(second, at), correlation) for at in levels]
 
     def _disparity_correlation(self, reference: int, *, by_ratio: bool) -> Floats:
         """By the delta method, with the widths of the intervals in place of standard errors."""
         own, others = [], []
-        for value, low, high in (rate.at(0.5) for rate in self.measures):
+        for value, low, high in (rate.at(_ANY_LEVEL) for rate in self.measures):
             width = np.where(np.isfinite(high), high - low, np.nan)
             own.append(width * (value[reference] if by_ratio else 1))
             others.append(width[reference] * (value if by_ratio else 1))
@@ -162,6 +162,18 @@ class PairedRate:
 
         spread = np.sqrt(np.maximum(covariance(0, 0) * covariance(1, 1), 0))
         return np.nan_to_num(divide(covariance(0, 1), spread))
+
+
+def _gain(a: Interval, b: Interval, correlation: Floats) -> Interval:
+    """|a| − |b|, which is positive only if a − b and a + b have one sign.
+
+    So a gain is sure only if the move is real and does not end as far beyond parity as it began.
+    """
+    moved = intervals.difference(a, b, correlation)
+    summed = intervals.difference(a, Interval(-b.value, -b.high, -b.low), -correlation)
+    low = np.maximum(np.minimum(moved.low, summed.low), -np.maximum(moved.high, summed.high))
+    high = np.minimum(np.maximum(moved.high, -summed.low), np.maximum(-moved.low, summed.high))
+    return Interval(np.abs(a.value) - np.abs(b.value), low, high)
 
 
 def _disparity(model: Contrast, reference: int, confidence: float) -> Interval:
