@@ -4,7 +4,6 @@ python -m benchmarks.training_speed [--alone N]
 """
 
 import argparse
-import os
 import tempfile
 import time
 from itertools import pairwise
@@ -13,13 +12,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.study_runs import DATA
 from paritywatch.readers import read_table
 from paritywatch.studies import conclude_study, plan_study, resolve_spec, write_part
 from paritywatch_workers.supervision import train
 from paritywatch_workers.training.part import read_part
 from paritywatch_workers.training.perceptrons import train_perceptrons
-
-DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
 
 
 def train_alone(network):

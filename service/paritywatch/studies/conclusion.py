@@ -100,7 +100,7 @@ def conclude_study(
         folds=len(folds),
         grid=grid,
         findings=[
-            *findings.on_skill(plan, arms[0], held_out[BASELINE]),
+            *findings.on_skill(plan, arms[0], Tally(rows, held_out[BASELINE].by_seed)),
             *findings.on_rows(plan),
             *findings.on_features(plan),
             *findings.on_tuning(plan, folds, grid),

@@ -1,14 +1,16 @@
 """What to know about a study's training before trusting its table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from paritywatch.columns.values import listing
 from paritywatch.fairness.criteria import CRITERIA
 from paritywatch.fairness.report import Finding
+from paritywatch.mitigation.goal import LEAST_SKILL
 from paritywatch.studies.features import Feature, Numbers, varies
-from paritywatch.studies.held_out import HeldOut
+from paritywatch.studies.metrics import Tally
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.report import Arm, GridPoint
 from paritywatch.studies.tuning import Tuned
@@ -85,21 +87,25 @@ def on_tuning(plan: Plan, folds: Sequence[Tuned], grid: Sequence[GridPoint]) -> 
             )
 
 
-def on_skill(plan: Plan, baseline: Arm, held_out: HeldOut) -> Iterator[Finding]:
+def on_skill(plan: Plan, baseline: Arm, by_seed: Tally) -> Iterator[Finding]:
+    """A model that decides everyone alike meets almost any criterion."""
     skill = baseline.audit.overall.rates.balanced_accuracy
-    by_seed = zip(plan.spec.seeds, held_out.by_seed, strict=True)
-    if alike := [str(seed) for seed, decided in by_seed if decided.all() or not decided.any()]:
-        yield _warning(
-            "constant_decisions",
-            f"With seed {', '.join(alike)}, the baseline gives every held-out row the same "
-            f"decision, which looks fair and is of no use. {_TRAIN_MORE}",
-        )
-    elif skill.low is not None and skill.low <= 0.5:
+    if skill.value is None or skill.low is None:
+        return
+    if skill.low <= 0.5:
         yield _warning(
             "no_skill",
             f"The baseline may be no better than chance: its balanced accuracy is "
             f"{skill.value:.2f} (interval {skill.low:.2f} to {skill.high:.2f}), where guessing "
             f"gives 0.5. Its fairness then says little. {_TRAIN_MORE}",
+        )
+        return
+    weak = by_seed.overall("balanced_accuracy") - 0.5 < LEAST_SKILL * (skill.value - 0.5)
+    if seeds := ", ".join(map(str, compress(plan.spec.seeds, weak))):
+        yield _warning(
+            "weak_seed",
+            f"With seed {seeds}, the baseline learned next to nothing, which distorts each arm's "
+            f"`mean`. {_TRAIN_MORE}",
         )
 
 
