@@ -1,17 +1,25 @@
-"""Files to tables. A file's kind is told by its bytes, never by its name."""
+"""Files to tables and sequences. A file's kind is told by its bytes, never by its name."""
 
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
-import polars as pl
-
+from paritywatch.errors import InputError
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.readers.actigraphy import read_actigraphy
+from paritywatch.readers.actigraphy import holds_actigraphy, read_actigraphy
 from paritywatch.readers.archives import open_archive
-from paritywatch.readers.samples import holds_arrays, read_samples
+from paritywatch.readers.delimited import read_delimited
+from paritywatch.readers.export import write_csv
+from paritywatch.readers.parquet import read_parquet
+from paritywatch.readers.records import is_json, read_records
+from paritywatch.readers.samples import LAYOUT, holds_arrays, read_samples
+from paritywatch.readers.signatures import file_kind
+from paritywatch.readers.text import text_blocks
+from paritywatch.readers.workbook import is_workbook, read_workbook
 from paritywatch.sequences import Sequences
 from paritywatch.table import Table
+
+__all__ = ["holds_sequences", "read_sequences", "read_table", "write_csv"]
 
 
 def read_table(
@@ -21,21 +29,26 @@ def read_table(
     sheet: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Table:
+    """CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or the Depresjon or Psykose archive.
+
+    `encoding` applies to text, and `sheet` to a workbook.
+    """
+    kind = file_kind(path)
+    if kind == "parquet":
+        return read_parquet(path, limits)
+    if kind == "zip":
+        return _read_zip(path, encoding, sheet, limits)
     with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"PAR1":
-        return Table(pl.read_parquet(path))
-    if start == b"PK\x03\x04":
-        with zipfile.ZipFile(path) as archive:
-            return read_actigraphy(archive)
-    return Table(pl.read_csv(path, infer_schema=False))
+        blocks = text_blocks(file, encoding, limits)
+        start = next(blocks)
+        read = read_records if is_json(start) else read_delimited
+        return read(chain([start], blocks), limits)
 
 
 def holds_sequences(path: Path, limits: Limits = DEFAULT_LIMITS) -> bool:
     """Whether the file is for `read_sequences`. Only an archive's list of entries is read."""
-    with path.open("rb") as file:
-        if file.read(4) != b"PK\x03\x04":
-            return False
+    if file_kind(path) != "zip":
+        return False
     with open_archive(path, limits) as archive:
         return holds_arrays(archive)
 
@@ -57,5 +70,17 @@ def read_sequences(
         return read_samples(archive, folder / "sequences.bin", encoding, limits, on_progress)
 
 
-def write_csv(table: Table) -> Iterator[bytes]:
-    yield table.frame.write_csv().encode()
+def _read_zip(path: Path, encoding: str, sheet: str | None, limits: Limits) -> Table:
+    with open_archive(path, limits) as archive:
+        if is_workbook(archive):
+            return read_workbook(path, archive, sheet, limits)
+        if holds_arrays(archive):
+            raise InputError(
+                f"The archive holds arrays, not a table. As {LAYOUT}, they can be used in a study."
+            )
+        if holds_actigraphy(archive):
+            return read_actigraphy(archive, encoding, limits)
+    raise InputError(
+        "The archive is not an xlsx workbook, Depresjon (scores.csv) or Psykose (days.csv). Send "
+        "the table itself, unpacked, as CSV or xlsx."
+    )

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -30,13 +31,21 @@ class Archive:
     """Without folders, hidden files and what macOS adds."""
 
     def find(self, name: str) -> PurePosixPath | None:
-        """The file of that name, in any folder and any letter case."""
-        found = [path for path in self.files if path.name.casefold() == name.casefold()]
-        if len(found) > 1:
-            raise InputError(
-                f"The archive holds both {quote(found[0])} and {quote(found[1])}. Keep one of them."
-            )
-        return found[0] if found else None
+        """The file of that name, in any folder and any letter case. Exact copies count once."""
+        if name.casefold() not in self._by_name:
+            return None
+        first, *others = self._by_name[name.casefold()]
+        for other in others:
+            if self.files[other].CRC != self.files[first].CRC:
+                raise clash(first, other)
+        return first
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[PurePosixPath]]:
+        paths: dict[str, list[PurePosixPath]] = {}
+        for path in self.files:
+            paths.setdefault(path.name.casefold(), []).append(path)
+        return paths
 
     @contextmanager
     def open(self, path: PurePosixPath) -> Iterator[IO[bytes]]:
@@ -68,6 +77,12 @@ def open_archive(path: Path, limits: Limits) -> Iterator[Archive]:
 
 def quote(path: PurePosixPath | str) -> str:
     return repr(str(path)[-120:])
+
+
+def clash(first: PurePosixPath, second: PurePosixPath) -> InputError:
+    return InputError(
+        f"The archive holds both {quote(first)} and {quote(second)}. Keep one of them."
+    )
 
 
 class _DirectoryGuard(io.BufferedReader):

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
 from paritywatch.limits import Limits
-from paritywatch.readers.archives import Archive, quote
+from paritywatch.readers.archives import Archive, clash, quote
 from paritywatch.readers.arrays import read_shape, read_values
 from paritywatch.readers.delimited import read_delimited
+from paritywatch.readers.text import text_blocks
 from paritywatch.sequences import VALUE, Sequences, StreamShape, steps_column
 from paritywatch.table import Table
 
@@ -62,7 +63,7 @@ def read_samples(
     if path is None:
         raise InputError(f"The archive has no labels.csv. It must hold {LAYOUT}.")
     with archive.open(path) as file:
-        labels = read_delimited(file, encoding, limits)
+        labels = read_delimited(text_blocks(file, encoding, limits), limits)
         samples = _samples(labels)
     files = _files(archive, samples)
     faults = _Faults()
@@ -120,9 +121,7 @@ def _files(archive: Archive, samples: list[str]) -> Files:
         if path.suffix.lower() == ".npy" and sample in listed and stream not in (path.stem, ""):
             first = files.setdefault(stream, {}).setdefault(sample, path)
             if first != path:
-                raise InputError(
-                    f"The archive holds both {quote(first)} and {quote(path)}. Keep one of them."
-                )
+                raise clash(first, path)
     if not files:
         example = quote(f"{samples[0]}/{samples[0]}_<stream>.npy")
         raise InputError(f"No array belongs to a row of labels.csv. Name them like {example}.")

@@ -1,0 +1,79 @@
+"""Formulas that gave an error or were never calculated. calamine reads both as empty cells."""
+
+import re
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import IO
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from paritywatch.errors import InputError
+from paritywatch.readers.workbook import WORKBOOK
+
+_FORMULA_OR_ERROR = re.compile(rb'f>|t="e"')
+_CHUNK_BYTES = 2**20
+
+
+def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
+    """Errors such as #DIV/0!, by row and column from 0. A formula with no result is refused."""
+    with ZipFile(path) as archive:
+        part = _part(archive, sheet)
+        with archive.open(part) as file:
+            if not _has_formulas(file):
+                return {}
+        with archive.open(part) as file:
+            return _errors(file)
+
+
+def _part(archive: ZipFile, sheet: str) -> str:
+    """The name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
+    with archive.open(WORKBOOK) as file:
+        sheets = ElementTree.parse(file).iterfind(".//{*}sheet")
+    entry = next(entry for entry in sheets if entry.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    with archive.open("xl/_rels/workbook.xml.rels") as file:
+        links = ElementTree.parse(file).getroot()
+    target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _has_formulas(file: IO[bytes]) -> bool:
+    before = b""
+    for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
+        if _FORMULA_OR_ERROR.search(before + chunk):
+            return True
+        before = chunk[-4:]
+    return False
+
+
+def _errors(file: IO[bytes]) -> dict[int, dict[int, str]]:
+    errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    row = 0
+    for _, element in ElementTree.iterparse(file):
+        namespace, _, tag = element.tag.rpartition("}")
+        if tag != "row":
+            continue
+        # A row or a cell that does not give its place follows the one before it.
+        row, column = int(element.get("r", row + 1)), 0
+        value, formula = f"{namespace}}}v", f"{namespace}}}f"
+        for cell in element:
+            column = _column_number(cell.get("r", "")) or column + 1
+            kind, result = cell.get("t"), cell.findtext(value)
+            if kind == "e":
+                errors[row - 1][column - 1] = result or "#N/A"
+            elif not result and kind in (None, "n") and cell.find(formula) is not None:
+                raise InputError(
+                    f"The formula at row {row}, column {column} has never been calculated. Open "
+                    "the workbook in a spreadsheet program, and save it again."
+                )
+        element.clear()
+    return errors
+
+
+def _column_number(reference: str) -> int:
+    """28 for AB12."""
+    number = 0
+    for letter in reference.rstrip("0123456789"):
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number

@@ -1,0 +1,93 @@
+"""Delimited text as runs of whole rows, each with its true line and its number of cells.
+
+polars reads such text quickly, but it fills a short row with nulls, counts no lines, and takes any
+quote for the start or the end of a quoted cell. So rows are found and checked here first.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from paritywatch.errors import InputError
+from paritywatch.limits import Limits
+from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
+
+_INSIDE = r'(?:[^"]++|"")*+'
+_MEND_QUOTE = 'Close it where the cell ends, and write a quote inside the cell as "".'
+
+
+@dataclass(frozen=True)
+class Rows:
+    text: bytes
+    """Quoted as RFC 4180 says."""
+    ends: Positions
+    """Each row's final line feed."""
+    lines: Positions
+    widths: Positions
+
+
+def cell_pattern(separator: str) -> str:
+    """A cell in quotes, perhaps with spaces around them. The group is what the quotes hold."""
+    space = _space(separator)
+    return rf'{space}"({_INSIDE})"{space}(?=[{separator}\n])'
+
+
+def split_rows(
+    blocks: Iterable[bytes], separator: str, line: int, limits: Limits
+) -> Iterator[Rows]:
+    """`line` is where the first block starts."""
+    rest = b""
+    for block in blocks:
+        text, end, rest = (rest + block).rpartition(b"\n")
+        text += end
+        quotes = find(text, QUOTE)
+        if not _well_quoted(text, quotes, separator):
+            text = _requote(text, separator, line)
+            quotes = find(text, QUOTE)
+        breaks = find(text, NEWLINE)
+        ends = unquoted(breaks, quotes)
+        if len(ends):
+            separators = unquoted(find(text, ord(separator)), quotes)
+            widths = np.diff(separators.searchsorted(ends), prepend=0) + 1
+            passed = breaks.searchsorted(ends) if len(ends) < len(breaks) else np.arange(len(ends))
+            lines = line + np.concatenate([[0], passed + 1])
+            yield Rows(text[: ends[-1] + 1], ends, lines[:-1], widths)
+            text, line = text[ends[-1] + 1 :], int(lines[-1])
+        rest = text + rest
+        what = f"The row at line {line} has {{}} bytes"
+        limits.enforce("row_bytes", len(rest), what, "Check that its quotes are closed.")
+    if rest:
+        raise InputError(f"A quote in the row at line {line} is never closed. {_MEND_QUOTE}")
+
+
+def _well_quoted(text: bytes, quotes: Positions, separator: str) -> bool:
+    """Whether quotes open only at a cell's start and close only at its end, or are doubled."""
+    data = np.frombuffer(text, np.uint8)
+    border = np.zeros(256, bool)
+    border[[ord(separator), NEWLINE, QUOTE]] = True
+    # The text ends in a line feed, which also stands before a quote at position 0.
+    return bool(border[data[quotes[::2] - 1]].all() and border[data[quotes[1::2] + 1]].all())
+
+
+def _requote(text: bytes, separator: str, line: int) -> bytes:
+    """Drop spaces around quoted cells, and put quotes around cells like 5'11" that hold one."""
+    runs_on = rf'{_space(separator)}"{_INSIDE}\Z'
+    bare = rf'([^{separator}\n"]*+"[^{separator}\n]*+)'
+    pattern = rf"(?<![^{separator}\n])(?:{cell_pattern(separator)}|{runs_on}|{bare})"
+
+    def mend(match: re.Match[bytes]) -> bytes:
+        inside, cell = match.groups()
+        if cell is None:
+            return match[0] if inside is None else b'"%b"' % inside
+        if cell.lstrip().startswith(b'"') and cell.count(QUOTE) % 2:
+            place = line + text.count(NEWLINE, 0, match.start())
+            raise InputError(f"A quote at line {place} does not enclose its cell. {_MEND_QUOTE}")
+        return b'"%b"' % cell.replace(b'"', b'""')
+
+    return re.sub(pattern.encode(), mend, text)
+
+
+def _space(separator: str) -> str:
+    return " *+" if separator == "\t" else r"[ \t]*+"
