@@ -34,7 +34,7 @@ class Limits(BaseModel):
     record_cells: PositiveInt = 10_000_000
     """Records times their distinct keys, in records that are sent inline."""
 
-    sheet_cells: PositiveInt = 30_000_000
+    sheet_cells: PositiveInt = 15_000_000
     """Cells of a workbook's sheet, from its first filled cell to its last, empty ones included."""
 
     unpacked_bytes: PositiveInt = 16 * GIB
@@ -43,13 +43,13 @@ class Limits(BaseModel):
     table_bytes: PositiveInt = 4 * GIB
     """Bytes of one table's text or values, once unpacked."""
 
-    row_bytes: PositiveInt = 16 * 2**20
+    row_bytes: PositiveInt = 4 * 2**20
     """Bytes in one row of a text file, or in one record of a JSON file."""
 
     array_bytes: PositiveInt = 256 * 2**20
     """Bytes in one sample's array, in an archive of sequences."""
 
-    decoding_bytes: PositiveInt = 4 * GIB
+    decoding_bytes: PositiveInt = 2 * GIB
     """Memory for decoding a workbook or a Parquet file. It is enforced on Linux."""
 
     decoding_seconds: PositiveInt = 600
