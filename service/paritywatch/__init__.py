@@ -31,4 +31,4 @@ def audit(table: object, **spec: object) -> "Report":
         checked = AuditSpec.model_validate(spec)
     except ValidationError as error:
         raise InputError(describe_errors(error.errors())) from None
-    return fairness.audit(Table.of(table), checked)
+    return fairness.audit(Table.of(table, checked.columns), checked)

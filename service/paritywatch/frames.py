@@ -161,7 +161,9 @@ def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
         cells = [_plain(cell) for cell in cells]
         kinds = _kinds(cells)
     if not all(issubclass(kind, _SCALARS) for kind in kinds):
-        row = next(i for i, cell in enumerate(cells) if not isinstance(cell, (*_SCALARS, type(None))))
+        row = next(
+            i for i, cell in enumerate(cells) if not isinstance(cell, (*_SCALARS, type(None)))
+        )
         raise InputError(
             f"Column {name!r} holds a list or an object at {locate(row)}. Give each record one "
             "word, number or date for each column, and nothing nested."

@@ -1,7 +1,7 @@
 """Rows as they were read, before any column has a role."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -18,6 +18,9 @@ _SKIPPED = " skipped"
 """The stored column of each row's line less its index. No trimmed name can collide with it."""
 _LISTED = 60
 
+Wanted = Collection[str] | Callable[[list[str]], Collection[str]] | None
+"""Columns by name, or a function from a table's columns to those names. None is all of them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -33,7 +36,7 @@ class Table:
     """What the rest of the file suggests for a number like 1,234, or '' if it leaves that open."""
 
     @classmethod
-    def of(cls, data: object, columns: Collection[str] | None = None) -> Self:
+    def of(cls, data: object, columns: Wanted = None) -> Self:
         """Wrap a pandas, polars or Arrow table or a dict of columns, keeping only `columns`."""
         if isinstance(data, list):
             data = cls.from_records(data)
@@ -57,7 +60,7 @@ class Table:
         return cls(frame_of_records(records, limits))
 
     @classmethod
-    def load(cls, path: Path, columns: Collection[str] | None = None) -> Self:
+    def load(cls, path: Path, columns: Wanted = None) -> Self:
         """Open what `save` wrote, reading only `columns`."""
         with path.open("rb") as file:
             about = json.loads(pl.read_parquet_metadata(file).get(_METADATA_KEY, "{}"))
@@ -124,8 +127,10 @@ def resolve_column(name: str, columns: Sequence[str]) -> str:
     raise InputError(f"There is no column {name!r}. The columns are: {listed or 'none'}.")
 
 
-def _chosen(wanted: Collection[str] | None, columns: list[str]) -> list[str]:
+def _chosen(wanted: Wanted, columns: list[str]) -> list[str]:
     if wanted is None:
         return columns
+    if callable(wanted):
+        wanted = wanted(columns)
     names = {resolve_column(name, columns) for name in wanted}
     return [column for column in columns if column in names]

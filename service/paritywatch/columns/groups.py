@@ -9,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.values import Codes, Distinct, Value, listing, match_key
+from paritywatch.columns.values import Codes, Distinct, Value, code_type, listing, match_key
 from paritywatch.errors import InputError
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table
 
-MAX_GROUPS = 100
-_MAX_SPELLINGS = 20 * MAX_GROUPS
+_SPELLINGS_OF_A_GROUP = 20
+_MERGE = "Put numbers into ranges with `bins`, or merge the rare groups."
+_FEW = 20
+"""Up to here, a pass over the rows for each group is faster than one pass that counts all."""
 _NUMERIC_CODES = {str(code) for code in range(21)}
 
 
@@ -34,6 +37,9 @@ class Groups:
 
     def rows(self) -> Codes:
         """How many rows each group has."""
+        if len(self.names) <= _FEW:
+            counts = [np.count_nonzero(self.codes == code) for code in range(len(self.names))]
+            return np.array(counts, np.intp)
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
 
@@ -43,20 +49,22 @@ def read_groups(
     *,
     missing_values: Collection[Value] = (),
     bins: Sequence[float] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Groups:
     """Only an empty cell or one of `missing_values` is unknown, since 'NA' may be a real group.
 
     Each of `bins` starts a new group. Empty `bins` keep every number as a group of its own.
     """
     unknown = {"", *map(match_key, missing_values)}
+    too_many = f"Column {_as_literal(name)} makes {{}} groups"
     if bins:
+        limits.enforce("groups", len(bins) + 1, too_many, "Give fewer `bins`.")
         return _binned(_blank(table, name, unknown), name, bins)
     distinct = Distinct.of(table.column(name))
-    if len(distinct.values) > _MAX_SPELLINGS:
-        raise _too_many(name, len(distinct.values))
+    # Before each spelling is looked at, which for a column of ids would take long.
+    limits.enforce("groups", len(distinct.values) // _SPELLINGS_OF_A_GROUP, too_many, _MERGE)
     groups = _named(distinct, unknown)
-    if len(groups.names) > MAX_GROUPS:
-        raise _too_many(name, len(groups.names))
+    limits.enforce("groups", len(groups.names), too_many, _MERGE)
     if bins is None and _are_measurements(groups.names, table.rows):
         raise InputError(
             f"Column {name!r} holds {len(groups.names)} different numbers, and each would be a "
@@ -92,11 +100,9 @@ def _are_measurements(names: Sequence[str], rows: int) -> bool:
     return numbers.null_count() <= len(names) // 5
 
 
-def _too_many(name: str, values: int) -> InputError:
-    return InputError(
-        f"Column {name!r} holds {values:,} different values, and the limit is {MAX_GROUPS} groups. "
-        "Put numbers into ranges with `bins`, or merge the rare groups."
-    )
+def _as_literal(name: str) -> str:
+    """Quoted, and safe in a format string."""
+    return repr(name).replace("{", "{{").replace("}", "}}")
 
 
 def _blank(table: Table, name: str, unknown: set[str]) -> Table:
@@ -111,8 +117,6 @@ def _blank(table: Table, name: str, unknown: set[str]) -> Table:
 
 
 def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
-    if len(edges) >= MAX_GROUPS:
-        raise InputError(f"`bins` makes more than {MAX_GROUPS} groups of {name!r}. Give fewer.")
     numbers = read_numbers(table, name)
     marks = [np.format_float_positional(edge, trim="-") for edge in edges]
     names = [
@@ -120,7 +124,7 @@ def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
         *(f"{low} to under {high}" for low, high in pairwise(marks)),
         f"{marks[-1]} and over",
     ]
-    codes = np.searchsorted(edges, numbers, side="right").astype(np.int8)
+    codes = np.searchsorted(edges, numbers, side="right").astype(code_type(len(names)))
     codes[np.isnan(numbers)] = -1
     return drop_empty(Groups(tuple(names), codes))
 

@@ -9,8 +9,10 @@ from paritywatch.columns.values import Codes, Distinct, Value, listing, match_ke
 from paritywatch.errors import InputError
 from paritywatch.table import Table
 
-_MISSING = {"", "na", "n/a", "nan", "null"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_PADDED_BIT = re.compile(r"[01][.,]0+(e[-+]?0+)?")
+_WHOLE = re.compile(r"-?\d+")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+")
 _MAX_SPELLINGS = 1000
 _SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
@@ -44,9 +46,9 @@ def read_binary(table: Table, names: Sequence[str], positive: Value | None = Non
         _refuse_scores(table, columns, wanted)
         if len(spelled) > 2:
             _refuse_third_value(table, columns, wanted, spelled)
-        # One word alone may be a sample in which nobody is positive.
-        lone_word = len(others) == 1 and not {wanted, *others} & {"0", "1"}
-        if positive is None or (wanted not in spelled and not lone_word):
+        # One value alone may be a sample in which nobody is positive, if it is of the same kind.
+        lone = len(others) == 1 and len({bool(_WHOLE.fullmatch(k)) for k in (wanted, *others)}) == 1
+        if positive is None or (wanted not in spelled and not lone):
             raise _positive_unknown(names, positive, list(spelled.values()))
     codes = [
         c.distinct.recode([-1 if key is None else key == wanted for key in c.keys]) for c in columns
@@ -73,7 +75,7 @@ def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
 
 def _key(value: Value) -> str:
     key = match_key(value)
-    return _TRUTH.get(key, key)
+    return key[0] if _PADDED_BIT.fullmatch(key) else _TRUTH.get(key, key)
 
 
 def _complement(key: str) -> set[str]:

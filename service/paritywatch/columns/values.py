@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from paritywatch.errors import InputError
 
 Codes = NDArray[np.signedinteger[Any]]
+Positions = NDArray[np.integer[Any]]
 Value = str | bool | int | float
 """A cell's value as a spec gives it."""
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_PLAIN_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8)
 _LISTED = 12
 
 
@@ -24,20 +26,17 @@ _LISTED = 12
 class Distinct:
     values: pl.Series
     """Trimmed text, in no particular order and perhaps with repeats. An empty cell is ''."""
-    positions: NDArray[np.integer[Any]]
+    positions: Positions
     """Where each row's value is in `values`."""
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputError(f"Column {column.name!r} must hold one word or number in each cell.")
-        if column.dtype.is_float():
-            column = column.fill_nan(None)
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            values, positions = _distinct_numbers(column)
-        else:
+        if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
             values, positions = _distinct_text(column.cast(pl.String))
-        return cls(values.str.strip_chars().fill_null(""), positions)
+            return cls(values.str.strip_chars(), positions)
+        return cls(*(_distinct_codes(column) or _distinct_numbers(column)))
 
     def rows(self) -> NDArray[np.intp]:
         """How many rows hold each value."""
@@ -58,20 +57,38 @@ def code_type(size: int) -> np.dtype[np.signedinteger[Any]]:
     return np.min_scalar_type(-int(size) - 1)
 
 
-def _distinct_text(column: pl.Series) -> tuple[pl.Series, NDArray[np.integer[Any]]]:
+def _distinct_text(column: pl.Series) -> tuple[pl.Series, Positions]:
     # Private categories: the default ones are shared with every other column in the process.
     categories = pl.Categories.random()
-    coded = column.fill_null("").cast(pl.Categorical(categories))
+    filled = column.fill_null("") if column.has_nulls() else column
+    coded = filled.cast(pl.Categorical(categories))
     return categories.to_series(), coded.to_physical().to_numpy()
 
 
-def _distinct_numbers(column: pl.Series) -> tuple[pl.Series, NDArray[np.integer[Any]]]:
+def _distinct_codes(column: pl.Series) -> tuple[pl.Series, Positions] | None:
+    """Of whole numbers that lie close together, as labels and codes do. They need no search."""
+    if column.is_empty() or column.has_nulls() or column.dtype not in _PLAIN_INTEGERS:
+        return None
+    numbers = column.to_numpy()
+    lowest = int(numbers.min())
+    if int(numbers.max()) - lowest > len(numbers):
+        return None
+    offsets = np.subtract(numbers, lowest, dtype=np.int64) if lowest else numbers
+    occurs = np.zeros(int(offsets.max()) + 1, bool)
+    occurs[offsets] = True
+    values = pl.Series(np.flatnonzero(occurs) + lowest).cast(pl.String)
+    return values, offsets if occurs.all() else (np.cumsum(occurs) - 1).take(offsets)
+
+
+def _distinct_numbers(column: pl.Series) -> tuple[pl.Series, Positions]:
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
     values = column.unique().sort(nulls_last=True)
     present = values.drop_nulls()
     positions = present.search_sorted(column).to_numpy()
     if column.has_nulls():
         positions = np.where(column.is_null().to_numpy(), len(present), positions)
-    text = values.cast(pl.String)
+    text = values.cast(pl.String).fill_null("")
     # pandas holds whole numbers as floats once a cell is missing.
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text, positions
 

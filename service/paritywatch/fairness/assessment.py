@@ -1,38 +1,67 @@
 """From observations to a report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from paritywatch.columns.groups import Groups
+from paritywatch.columns.values import Codes
+from paritywatch.fairness import model_findings, sample_findings
 from paritywatch.fairness.comparisons import compare
 from paritywatch.fairness.group_results import describe_groups
 from paritywatch.fairness.grouping import Grouping
 from paritywatch.fairness.measurements import Measurements
 from paritywatch.fairness.observations import Observations, observe
 from paritywatch.fairness.provenance import provenance_of
-from paritywatch.fairness.report import Attribute, Group, Report, RowTally, Verdict
+from paritywatch.fairness.ranking import Ranking
+from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality, Verdict
 from paritywatch.fairness.sample import Clusters
+from paritywatch.fairness.scores import are_probabilities, describe_scores
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.summary import summarize
+from paritywatch.fairness.thresholds import Sweep
 from paritywatch.fairness.verdicts import report_verdict
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table
 
 SCHEMA_VERSION = 1
 
 
 def audit(
-    table: Table, spec: AuditSpec, *, data_sha256: str | None = None, allow_absent: bool = False
+    table: Table,
+    spec: AuditSpec,
+    *,
+    data_sha256: str | None = None,
+    allow_absent: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Report:
     """`observe` and then `assess`."""
-    return assess(observe(table, spec, allow_absent=allow_absent), data_sha256=data_sha256)
+    observations = observe(table, spec, allow_absent=allow_absent, limits=limits)
+    return assess(observations, data_sha256=data_sha256)
 
 
-def assess(observations: Observations, *, data_sha256: str | None = None) -> Report:
-    """Measure and judge. This refuses nothing: `observe` has done that."""
-    seen, used = observations, len(observations.decisions)
+def assess(
+    observations: Observations, *, data_sha256: str | None = None, confidence: float | None = None
+) -> Report:
+    """Measure and judge. This refuses nothing: `observe` has done that.
+
+    A `confidence` replaces the spec's, so that the same rows can be judged again without reading
+    them again.
+    """
+    if confidence is not None:
+        restated = observations.spec.model_copy(update={"confidence": confidence})
+        observations = replace(observations, spec=restated)
+    seen, spec, used = observations, observations.spec, len(observations.decisions)
     everyone = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
-    _, (overall,) = _measure(seen, everyone)
-    measured, groups = zip(*(_measure(seen, g) for g in seen.groupings), strict=True)
+    measured = [_measure(seen, grouping) for grouping in (everyone, *seen.groupings)]
+    (overall,), *groups = (
+        describe_groups(each, scores, spec.confidence)
+        for each, scores in zip(measured, _score_qualities(seen), strict=True)
+    )
+    in_use = spec.threshold if spec.prediction is None else None
+    sweep = None if seen.scores is None else Sweep.of(seen.scores, in_use)
     attributes = [
         Attribute(
             columns=list(grouping.columns),
@@ -40,10 +69,10 @@ def assess(observations: Observations, *, data_sha256: str | None = None) -> Rep
             unknown_rows=used - sum(group.rows for group in its_groups),
             groups=its_groups,
             comparisons=comparisons,
-            threshold_curves=[],
+            threshold_curves=sweep.curves(seen, grouping) if sweep and comparisons else [],
         )
         for grouping, its_groups, comparisons in zip(
-            seen.groupings, groups, compare(measured, seen.spec), strict=True
+            seen.groupings, groups, compare(measured[1:], spec), strict=True
         )
     ]
     rows = RowTally(
@@ -54,24 +83,52 @@ def assess(observations: Observations, *, data_sha256: str | None = None) -> Rep
         zero_weight=len(seen.used) - used - seen.without_prediction,
     )
     verdict = report_verdict(set(_deciding_verdicts(attributes)))
+    findings = [
+        *seen.findings,
+        *sample_findings.on_sample(rows, measured[1:], spec),
+        *model_findings.on_model(overall, attributes, spec),
+    ]
+    findings.sort(key=lambda finding: finding.severity != "warning")
     return Report(
         schema_version=SCHEMA_VERSION,
         verdict=verdict,
-        summary=f"The verdict is {verdict}.",
+        summary=summarize(verdict, overall, attributes, findings, spec),
         rows=rows,
         overall=overall,
         attributes=attributes,
-        thresholds=[],
-        findings=list(seen.findings),
+        thresholds=sweep.thresholds if sweep else [],
+        findings=findings,
         provenance=provenance_of(seen, data_sha256),
     )
 
 
-def _measure(seen: Observations, grouping: Grouping) -> tuple[Measurements, list[Group]]:
-    codes, size = grouping.groups.codes, len(grouping.groups.names)
-    clusters = None if seen.subjects is None else Clusters.of(seen.subjects, codes, size)
-    measured = Measurements.of(seen, grouping, clusters)
-    return measured, describe_groups(measured, None, seen.spec.confidence)
+def _measure(seen: Observations, grouping: Grouping) -> Measurements:
+    subjects, groups = _repeated_subjects(seen), grouping.groups
+    clusters = None if subjects is None else Clusters.of(subjects, groups.codes, len(groups.names))
+    return Measurements.of(seen, grouping, clusters)
+
+
+def _repeated_subjects(seen: Observations) -> Codes | None:
+    """None also where each subject has one row, since those rows are independent."""
+    if seen.subjects is None or seen.subjects.max(initial=-1) == len(seen.subjects) - 1:
+        return None
+    return seen.subjects
+
+
+def _score_qualities(seen: Observations) -> list[list[ScoreQuality] | None]:
+    """Overall, and then for each grouping."""
+    if seen.scores is None or seen.labels is None:
+        return [None] * (1 + len(seen.groupings))
+    describe = partial(
+        describe_scores,
+        probabilities=are_probabilities(seen.scores),
+        confidence=seen.spec.confidence,
+    )
+    ranking = Ranking.of(seen.scores, seen.labels, seen.weights, _repeated_subjects(seen))
+    return [
+        describe(ranking),
+        *(describe(ranking.divided(g.groups.codes, len(g.groups.names))) for g in seen.groupings),
+    ]
 
 
 def _deciding_verdicts(attributes: Sequence[Attribute]) -> Iterator[Verdict]:

@@ -9,7 +9,7 @@ from paritywatch.fairness.criteria import CRITERIA, Criterion, CriterionName
 from paritywatch.fairness.measurements import Measurements
 from paritywatch.fairness.report import Comparison
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts import Standard, criterion_verdict, outside
+from paritywatch.fairness.verdicts import Standard, criterion_verdict
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,7 @@ def _comparison(case: _Case, corrected: float) -> Comparison:
     in_band = {component.within_band for component in components}
     survives = None
     if case.deciding and verdict == "unfair":
-        wider = (part.interval(corrected).take(case.group) for part in causes)
-        survives = any(outside(w.low[0], w.high[0], case.standard.band) for w in wider)
+        survives = any(part.unfair_at(corrected) for part in causes)
     return Comparison(
         criterion=case.criterion,
         group=case.name,

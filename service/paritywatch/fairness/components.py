@@ -1,16 +1,17 @@
 """One rate of each group, judged against the same rate of the reference."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from paritywatch.fairness import reasons
-from paritywatch.fairness.intervals import Interval
-from paritywatch.fairness.measurements import GROWTH, Measurements
+from paritywatch.fairness.measurements import Measurements
 from paritywatch.fairness.rates import RateName
 from paritywatch.fairness.report import Component, Estimate
-from paritywatch.fairness.uncertainty import AtConfidence
+from paritywatch.fairness.uncertainty import GROWTH
 from paritywatch.fairness.verdicts import (
     Standard,
     estimates,
@@ -30,8 +31,8 @@ class Judged:
     distance: float
     """From parity: on a log scale for a ratio, and -1 where there is no value."""
     subjects_needed: int | None
-    interval: AtConfidence
-    """Of what is judged, for all groups."""
+    unfair_at: Callable[[float], bool]
+    """Whether the interval at that confidence lies wholly outside the band."""
 
 
 def judge_rate(
@@ -39,11 +40,23 @@ def judge_rate(
 ) -> dict[int, Judged]:
     """By position, every group but the reference."""
     names, reference = measured.grouping.groups.names, measured.grouping.reference or 0
-    contrast, level = measured.views(rate)[class_name].rates[rate], standard.confidence
-    rates, difference = estimates(contrast.rate(level)), contrast.difference(level)
-    interval = difference if standard.on_difference else contrast.ratio(level)
-    settles = inside(*interval[1:], standard.band) | outside(*interval[1:], standard.band)
-    differences, judged = _as_observed(difference), _as_observed(interval)
+    view, level, band = measured.views(rate)[class_name], standard.confidence, standard.band
+    row, contrast = view.names.index(rate), view.rates
+    at = contrast.difference if standard.on_difference else contrast.ratio
+    rates = estimates(contrast.rate(level).row(row))
+    differences, judged = (
+        np.array(each(level).row(row)).T.tolist() for each in (contrast.difference, at)
+    )
+
+    def subjects_needed(group: int) -> int | None:
+        low, high = (end[:, group] for end in at(level, True).row(row)[1:])
+        settles = inside(low, high, band) | outside(low, high, band)
+        subjects = measured.subjects[group] + measured.subjects[reference]
+        return _round_up(subjects * GROWTH[settles.argmax()]) if settles.any() else None
+
+    def unfair_at(group: int, confidence: float) -> bool:
+        _, low, high = at(confidence).row(row)
+        return judge(low[group], high[group], band) == "unfair"
 
     def judge_group(group: int) -> Judged:
         gap, *gap_ends = differences[group]
@@ -55,11 +68,8 @@ def judge_rate(
             # Against a rate of 0 the ratio has no value, yet it is outside any band.
             value = math.inf if gap > 0 and math.isnan(value) else rounded_ratio(value)
             ratio = Estimate.of(value, low, high)
-        verdict = judge(low, high, standard.band)
-        needed = None
-        if verdict == "inconclusive" and settles[:, group].any():
-            subjects = measured.subjects[group] + measured.subjects[reference]
-            needed = _round_up(subjects * GROWTH[settles[:, group].argmax()])
+        verdict = judge(low, high, band)
+        needed = subjects_needed(group) if verdict == "inconclusive" else None
         pair = reasons.Pair(
             rate,
             class_name,
@@ -74,22 +84,13 @@ def judge_rate(
             reference_rate=rates[reference],
             ratio=ratio,
             difference=Estimate.of(gap, *gap_ends),
-            within_band=None if math.isnan(value) else bool(inside(value, value, standard.band)),
+            within_band=None if math.isnan(value) else band[0] <= value <= band[1],
             verdict=verdict,
             reason=reasons.explain(pair, (value, low, high), standard, verdict, needed),
         )
-        at = contrast.difference if standard.on_difference else contrast.ratio
-        return Judged(component, _distance(value, standard), needed, at)
+        return Judged(component, _distance(value, standard), needed, partial(unfair_at, group))
 
     return {group: judge_group(group) for group in range(len(names)) if group != reference}
-
-
-def _as_observed(interval: Interval) -> list[list[float]]:
-    """Each group's value, low and high, without the projections."""
-    rows: list[list[float]] = np.array(
-        [interval.value, interval.low[0], interval.high[0]]
-    ).T.tolist()
-    return rows
 
 
 def _distance(value: float, standard: Standard) -> float:

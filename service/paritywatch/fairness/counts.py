@@ -37,7 +37,7 @@ class Counts(NamedTuple):
         return cls(*sums.astype(np.float64, copy=False).reshape(-1, size + 1)[:, 1:])
 
     def total(self, cells: tuple[str, ...]) -> Floats:
-        first, *others = (getattr(self, cell) for cell in cells)
+        first, *others = [getattr(self, cell) for cell in cells]
         return np.asarray(sum(others, first), dtype=np.float64)
 
 

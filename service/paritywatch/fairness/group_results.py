@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from paritywatch.fairness.measurements import Measurements, View
+from paritywatch.fairness.rates import UNLABELED
 from paritywatch.fairness.report import ClassResult, Confusion, Estimate, Group, Rates, ScoreQuality
 from paritywatch.fairness.verdicts import estimates
 
@@ -14,7 +15,7 @@ def describe_groups(
 ) -> list[Group]:
     whole = measured.whole
     rates, counts = _rates(whole, confidence), _confusions(whole)
-    unlabeled = whole.counts.total(("unlabeled_rejected", "unlabeled_selected"))
+    unlabeled = whole.counts.total(UNLABELED.hits)
     classes = [
         (name, _confusions(view), _rates(view, confidence))
         for name, view in measured.classes.items()
@@ -35,9 +36,9 @@ def describe_groups(
 
 
 def _rates(view: View, confidence: float) -> list[Rates]:
-    names = [name for name in view.rates if name in _NO_RATES]
-    columns = [estimates(view.rates[name].rate(confidence)) for name in names]
-    rows = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+    every = view.rates.rate(confidence)
+    columns = {n: estimates(every.row(row)) for row, n in enumerate(view.names) if n in _NO_RATES}
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     return [Rates(**_NO_RATES | row) for row in rows]
 
 

@@ -1,37 +1,67 @@
 """Closed-form intervals, on arrays that broadcast. NaN is undefined and infinity is unbounded."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.rates import divide
 
+_WILSON_HOLDS = 0.99
+"""The highest confidence at which Wilson's interval is trusted alone. It rests on the normal
+curve, whose far tail is much thinner than that of a count of rare events."""
+
 
 class Interval(NamedTuple):
+    """The last axis is the groups'."""
+
     value: Floats
     low: Floats
     high: Floats
 
+    @classmethod
+    def stack(cls, rows: Sequence[Self]) -> Self:
+        """On a new axis just before the groups'."""
+        return cls(*(np.array(ends).swapaxes(0, -2) for ends in zip(*rows, strict=True)))
+
+    def row(self, row: int) -> Self:
+        """Undo `stack`."""
+        return type(self)(self.value[row], self.low[..., row, :], self.high[..., row, :])
+
     def take(self, group: int) -> Self:
-        """One position on the last axis, in a shape that broadcasts against the whole."""
+        """One group, in a shape that broadcasts against the whole."""
         return type(self)(*(end[..., group, None] for end in self))
+
+    def if_defined(self) -> Self:
+        """Without ends where there is no value."""
+        undefined = 0 * self.value
+        return type(self)(self.value, self.low + undefined, self.high + undefined)
 
 
 def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: float) -> Interval:
-    """Wilson's score interval, with Student's t if `freedom` is given. With none left, [0, 1]."""
+    """Wilson's score interval, with Student's t if `freedom` is given. With none left, [0, 1].
+
+    At a very high confidence it is widened to hold Clopper and Pearson's exact interval.
+    """
     tail = (1 - confidence) / 2
-    quantile = ndtri(tail) if freedom is None else stdtrit(freedom, tail)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    quantile = ndtri(tail)
+    if freedom is not None:
+        # To use t in place of z is to shrink the size by the square of their ratio.
+        size = size * (quantile / stdtrit(freedom, tail)) ** 2
+
+    def lower(p: Floats) -> Floats:
+        # The usual root with its numerator rationalized, which is exact at p = 0.
         pull = quantile**2 / size
+        end = p**2 / (p + pull / 2 + np.sqrt(pull * (p * (1 - p) + pull / 4)))
+        if confidence > _WILSON_HOLDS:
+            end = np.fmin(end, betaincinv(p * size, (1 - p) * size + 1, tail))
+        return end if freedom is None else np.where(freedom > 0, end, 0 * p)
 
-        def lower(p: Floats) -> Floats:
-            # The usual root with its numerator rationalized, which is exact at p = 0.
-            end = p**2 / (p + pull / 2 + np.sqrt(pull * (p * (1 - p) + pull / 4)))
-            return end if freedom is None else np.where(freedom > 0, end, 0 * p)
-
-        return Interval(share, lower(share), 1 - lower(1 - share))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Rounding must not put an end on the wrong side of a value that is next to 0 or 1.
+        return Interval(share, lower(share), np.maximum(1 - lower(1 - share), share))
 
 
 def difference(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:

@@ -10,12 +10,9 @@ from paritywatch.columns.values import Codes, spelling
 from paritywatch.fairness.counts import Counts, cells_of
 from paritywatch.fairness.grouping import Grouping
 from paritywatch.fairness.observations import Observations
-from paritywatch.fairness.rates import RATES, RateName
+from paritywatch.fairness.rates import RATES, UNLABELED, RateName
 from paritywatch.fairness.sample import Clusters, Sample
-from paritywatch.fairness.uncertainty import Contrast, contrast, measure
-
-GROWTH = 2 ** np.arange(0, 10.1, 0.25)
-"""Multiples of the sample at which intervals are projected. The first is the sample as it is."""
+from paritywatch.fairness.uncertainty import Contrast, contrast, contrast_each, measure_each
 
 
 @dataclass(frozen=True)
@@ -23,8 +20,21 @@ class View:
     """The groups' counts and rates, with one class against the rest."""
 
     counts: Counts
-    rates: dict[RateName, Contrast]
-    """The ends of their intervals have the axes (growth, group)."""
+    names: list[RateName]
+    rates: Contrast
+    """With a row for each of `names`."""
+    unlabeled: Contrast
+    """The share of rows without a label."""
+
+    @classmethod
+    def of(cls, sample: Sample, names: list[RateName], reference: int) -> Self:
+        *rates, unlabeled = measure_each([*(RATES[n].formula for n in names), UNLABELED], sample)
+        return cls(
+            sample.rows,
+            names,
+            contrast_each(rates, sample.clusters, reference),
+            contrast(unlabeled, sample.clusters, reference),
+        )
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Measurements:
     grouping: Grouping
     rows: list[int]
     subjects: list[int]
+    shared_subjects: int
+    """How many subjects are in more than one group."""
     whole: View
     """In a multi-class audit, this has accuracy alone."""
     classes: dict[str, View]
@@ -39,13 +51,10 @@ class Measurements:
     @classmethod
     def of(cls, seen: Observations, grouping: Grouping, clusters: Clusters | None) -> Self:
         groups, size = grouping.groups.codes, len(grouping.groups.names)
-        growth = GROWTH[: None if size > 1 else 1, None]
 
         def view(cells: Codes, names: Iterable[RateName]) -> View:
             sample = Sample.of(cells, groups, size, seen.weights, clusters)
-            measures = ((name, measure(RATES[name].formula, sample, growth)) for name in names)
-            reference = grouping.reference or 0
-            return View(sample.rows, {n: contrast(m, clusters, reference) for n, m in measures})
+            return View.of(sample, list(names), grouping.reference or 0)
 
         if seen.spec.classes:
             whole = view(_right_or_wrong(seen), ["accuracy"])
@@ -53,12 +62,14 @@ class Measurements:
             whole = view(cells_of(seen.labels, seen.decisions), RATES)
         classes = {name: view(cells, RATES) for name, cells in _each_class(seen)}
         rows = np.sum(whole.counts, axis=0).astype(int).tolist()
-        subjects = rows if clusters is None else clusters.sizes.tolist()
-        return cls(grouping, rows, subjects, whole, classes)
+        if clusters is None:
+            return cls(grouping, rows, rows, 0, whole, classes)
+        shared = int(np.sum(np.bincount(clusters.subject) > 1)) if clusters.shared else 0
+        return cls(grouping, rows, clusters.sizes.tolist(), shared, whole, classes)
 
     def views(self, rate: RateName) -> dict[str | None, View]:
         """Where a rate is compared: once, or else for each class."""
-        return {None: self.whole} if rate in self.whole.rates else {**self.classes}
+        return {None: self.whole} if rate in self.whole.names else {**self.classes}
 
 
 def _right_or_wrong(seen: Observations) -> Codes:

@@ -12,10 +12,11 @@ from paritywatch.columns.values import Codes
 from paritywatch.errors import InputError
 from paritywatch.fairness import data_findings
 from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.grouping import Grouping, read_groupings
+from paritywatch.fairness.grouping import Grouping, read_groupings, references_of
 from paritywatch.fairness.report import Finding
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.table import Table
+from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.table import Table, resolve_column
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Observations:
     """
 
     spec: AuditSpec
-    """With `positive` and `reference` filled in."""
+    """With `positive`, `reference` and any `baseline_threshold` filled in."""
     labels: Codes | None
     """1, 0, or -1 where missing. In a multi-class audit, positions in `spec.classes`."""
     decisions: Codes | NDArray[np.bool_]
@@ -43,34 +44,41 @@ class Observations:
     without_prediction: int
     findings: tuple[Finding, ...]
     """What was noticed while reading."""
+    baseline_decisions: NDArray[np.bool_] | None = None
+    """Those of `spec.baseline_score`."""
 
 
-def observe(table: Table, spec: AuditSpec, *, allow_absent: bool = False) -> Observations:
+def observe(
+    table: Table, spec: AuditSpec, *, allow_absent: bool = False, limits: Limits = DEFAULT_LIMITS
+) -> Observations:
     """Read and check the columns that the spec names, raising `InputError` if they will not do.
 
     With `allow_absent`, as for a window of a live system, no rows, a single group or an absent
     reference lead to an `undefined` verdict instead.
     """
-    for name in spec.columns():
-        table.column(name)
+    _check_roles(table, spec)
     scores = None if spec.score is None else read_numbers(table, spec.score)
     labels, decisions, spec, findings = _read_outcomes(table, spec, scores)
+    baseline = None if spec.baseline_score is None else read_numbers(table, spec.baseline_score)
+    baseline_threshold = (
+        spec.threshold if spec.baseline_threshold is None else spec.baseline_threshold
+    )
+    if baseline is not None:
+        spec = spec.model_copy(update={"baseline_threshold": baseline_threshold})
     weights = None if spec.weight is None else _read_weights(table, spec.weight)
     ids = None if spec.subject is None else read_ids(table, spec.subject)
 
-    predicted = decisions >= 0 if scores is None else (decisions >= 0) & ~np.isnan(scores)
+    predicted = decisions >= 0
+    for numbers in (scores, baseline):
+        if numbers is not None:
+            predicted &= ~np.isnan(numbers)
     used = predicted if weights is None else predicted & (weights > 0)
     if not used.any() and not allow_absent:
         raise _nothing_to_audit(table, spec, predicted)
     kept = slice(None) if used.all() else used
-    groupings = read_groupings(table, spec, kept, allow_absent=allow_absent)
-    references = {
-        g.columns[0]: g.groups.names[g.reference]
-        for g in groupings[: len(spec.sensitive)]
-        if g.reference is not None
-    }
+    groupings = read_groupings(table, spec, kept, allow_absent=allow_absent, limits=limits)
     return Observations(
-        spec=spec.model_copy(update={"reference": references}),
+        spec=spec.model_copy(update={"reference": references_of(groupings)}),
         labels=None if labels is None else labels[kept],
         decisions=decisions[kept],
         scores=None if scores is None else scores[kept],
@@ -79,8 +87,25 @@ def observe(table: Table, spec: AuditSpec, *, allow_absent: bool = False) -> Obs
         groupings=groupings,
         used=used,
         without_prediction=table.rows - int(np.count_nonzero(predicted)),
-        findings=(*findings, *data_findings.on_ids(table, spec, ids)),
+        findings=(
+            *findings,
+            *data_findings.on_ids(table, spec, ids),
+            *(f for g in groupings[: len(spec.sensitive)] for f in data_findings.on_names(g)),
+        ),
+        baseline_decisions=None if baseline is None else baseline[kept] >= baseline_threshold,
     )
+
+
+def _check_roles(table: Table, spec: AuditSpec) -> None:
+    for name in spec.columns():
+        resolve_column(name, table.columns)
+    if spec.subject is not None:
+        subject = resolve_column(spec.subject, table.columns)
+        if subject in (resolve_column(name, table.columns) for name in spec.sensitive):
+            raise InputError(
+                f"Column {subject!r} is both `subject` and `sensitive`, so each group would be "
+                "one person. Name the column of people's ids as `subject`, or leave it out."
+            )
 
 
 def _read_outcomes(
@@ -128,5 +153,5 @@ def _nothing_to_audit(table: Table, spec: AuditSpec, predicted: NDArray[np.bool_
         return InputError("There are no rows to audit. Send at least one row for each group.")
     if predicted.any():
         return InputError(f"Column {spec.weight!r} gives every row the weight 0. Give some more.")
-    names = " and ".join(repr(name) for name in (spec.prediction, spec.score) if name is not None)
+    names = " and ".join(map(repr, spec.output_columns()))
     return InputError(f"No row has a value in {names}. Fill in the model's output.")

@@ -20,6 +20,7 @@ def _digest(seen: Observations) -> str:
     """Of the values as they were understood, so that it does not depend on how they were typed."""
     groups = [grouping.groups for grouping in seen.groupings[: len(seen.spec.sensitive)]]
     arrays = [seen.labels, seen.decisions, seen.scores, seen.weights, seen.subjects]
+    arrays.append(seen.baseline_decisions)
     layout = [len(seen.decisions), [a is None for a in arrays], [g.names for g in groups]]
     digest = hashlib.sha256(json.dumps(layout).encode())
     for array in (*arrays, *(g.codes for g in groups)):

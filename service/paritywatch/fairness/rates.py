@@ -6,6 +6,7 @@ A rate's form (a share, a rising function of another rate, a gap or a quotient) 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -32,8 +33,7 @@ RateName = Literal[
 
 def divide(top: Floats, bottom: Floats) -> Floats:
     """NaN wherever there is nothing to divide by."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom > 0, np.divide(top, bottom), np.nan)
+    return top / np.where(bottom > 0, bottom, np.nan)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Share:
     def __call__(self, counts: Counts) -> Floats:
         hits = counts.total(self.hits)
         return divide(hits, hits + counts.total(self.misses))
+
+    @cached_property
+    def cells(self) -> Floats:
+        """For the hits and for the misses, 1 at each field of `Counts` that is one of them."""
+        return np.array([np.isin(Counts._fields, side) for side in (self.hits, self.misses)], float)
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,20 @@ class Quotient:
 Formula = Share | Rising | Gap | Quotient
 
 
+def shares_in(formula: Formula) -> tuple[Share, ...]:
+    if isinstance(formula, Rising):
+        return shares_in(formula.inner)
+    return (formula,) if isinstance(formula, Share) else (formula.first, formula.second)
+
+
 @dataclass(frozen=True)
 class Rate:
     formula: Formula
     words: str
     needs: str
     """What a group must have for the rate to exist. It completes 'The group has no ...'."""
+    better: Literal["higher", "lower"] | None = None
+    """Which way means fewer errors. None where that depends on what a decision leads to."""
 
     def __call__(self, counts: Counts) -> Floats:
         return self.formula(counts)
@@ -99,29 +112,34 @@ _POSITIVES = "rows with a positive label"
 _NEGATIVES = "rows with a negative label"
 _BOTH = "rows with a positive label, or none with a negative one"
 
+UNLABELED = Share(("unlabeled_selected", "unlabeled_rejected"), ("tp", "fp", "tn", "fn"))
+"""Describes the data and not the model, so it is no rate of a report."""
+
 RATES: dict[RateName, Rate] = {
     "selection_rate": Rate(_SELECTED, "selection rate", "rows"),
     "prevalence": Rate(Share(("tp", "fn"), ("tn", "fp")), "prevalence", "labeled rows"),
-    "accuracy": Rate(Share(("tp", "tn"), ("fp", "fn")), "accuracy", "labeled rows"),
+    "accuracy": Rate(Share(("tp", "tn"), ("fp", "fn")), "accuracy", "labeled rows", "higher"),
     "balanced_accuracy": Rate(
-        Rising(Gap(_TPR, _FPR), lambda gap: (1 + gap) / 2), "balanced accuracy", _BOTH
+        Rising(Gap(_TPR, _FPR), lambda gap: (1 + gap) / 2), "balanced accuracy", _BOTH, "higher"
     ),
-    "true_positive_rate": Rate(_TPR, "true positive rate", _POSITIVES),
-    "false_positive_rate": Rate(_FPR, "false positive rate", _NEGATIVES),
-    "true_negative_rate": Rate(Share(("tn",), ("fp",)), "true negative rate", _NEGATIVES),
-    "false_negative_rate": Rate(_FNR, "false negative rate", _POSITIVES),
+    "true_positive_rate": Rate(_TPR, "true positive rate", _POSITIVES, "higher"),
+    "false_positive_rate": Rate(_FPR, "false positive rate", _NEGATIVES, "lower"),
+    "true_negative_rate": Rate(Share(("tn",), ("fp",)), "true negative rate", _NEGATIVES, "higher"),
+    "false_negative_rate": Rate(_FNR, "false negative rate", _POSITIVES, "lower"),
     "precision": Rate(
-        Share(("tp",), ("fp",)), "precision", "labeled rows with a positive decision"
+        Share(("tp",), ("fp",)), "precision", "labeled rows with a positive decision", "higher"
     ),
     "negative_predictive_value": Rate(
         Share(("tn",), ("fn",)),
         "negative predictive value",
         "labeled rows with a negative decision",
+        "higher",
     ),
     "f1": Rate(
         Rising(Share(("tp",), ("fp", "fn")), lambda jaccard: 2 * jaccard / (1 + jaccard)),
         "F1 score",
         "labeled rows with a positive label or decision",
+        "higher",
     ),
     "false_negatives_per_false_positive": Rate(
         Rising(Share(("fn",), ("fp",)), lambda share: divide(share, 1 - share)),
@@ -133,5 +151,7 @@ RATES: dict[RateName, Rate] = {
         "false positive rate over false negative rate",
         f"false negatives, or no {_NEGATIVES}",
     ),
-    "informedness": Rate(Gap(_TPR, _FPR), "true positive rate minus false positive rate", _BOTH),
+    "informedness": Rate(
+        Gap(_TPR, _FPR), "true positive rate minus false positive rate", _BOTH, "higher"
+    ),
 }

@@ -1,74 +1,80 @@
 """What an audit answers."""
 
-import math
-from typing import Literal, Self
+from typing import Literal
 
 from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.estimate import Estimate as Estimate
+from paritywatch.fairness.estimate import finite as finite
 from paritywatch.fairness.rates import RateName
-from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.spec import CROSS, AuditSpec
 from paritywatch.schema import Output
 
 Verdict = Literal["fair", "unfair", "inconclusive", "undefined"]
 Severity = Literal["info", "warning"]
 
 
-class Estimate(Output):
-    """A value with its confidence interval. An end that is null beside a number is unbounded."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, value: float, low: float, high: float) -> Self:
-        """From plain numbers, of which NaN and infinity become null."""
-        return cls(value=finite(value), low=finite(low), high=finite(high))
-
-
-def finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
-
-
 class Confusion(Output):
     """Labeled rows by label and decision. Weights do not change these."""
 
     tp: int
+    """Positive label, positive decision."""
     fp: int
+    """Negative label, positive decision."""
     tn: int
+    """Negative label, negative decision."""
     fn: int
+    """Positive label, negative decision."""
 
 
 class Rates(Output):
     """A rate with no denominator is null, never 0."""
 
     selection_rate: Estimate
+    """The share of rows with a positive decision, labeled or not."""
     prevalence: Estimate
+    """The share of labeled rows with a positive label."""
     accuracy: Estimate
+    """The share of labeled rows that are decided rightly."""
     balanced_accuracy: Estimate
+    """The mean of the true positive and true negative rates."""
     true_positive_rate: Estimate
+    """TP / (TP + FN): sensitivity, or recall."""
     false_positive_rate: Estimate
+    """FP / (FP + TN)."""
     true_negative_rate: Estimate
+    """TN / (FP + TN): specificity."""
     false_negative_rate: Estimate
+    """FN / (TP + FN)."""
     precision: Estimate
+    """TP / (TP + FP)."""
     negative_predictive_value: Estimate
+    """TN / (TN + FN)."""
     f1: Estimate
+    """2 TP / (2 TP + FP + FN)."""
 
 
 class ClassResult(Output):
     """One class against the rest."""
 
     name: str
+    """As `classes` spells it."""
     counts: Confusion
+    """With this class as the positive one."""
     rates: Rates
+    """With this class as the positive one."""
 
 
 class CalibrationBin(Output):
     """The labeled rows with scores from `start` up to `end`."""
 
     start: float
+    """The lowest score that the bin can hold."""
     end: float
+    """Where the next bin starts. The last bin holds a score of 1 too."""
     rows: int
+    """Labeled rows in the bin."""
     mean_score: float
+    """Their mean score."""
     prevalence: Estimate
     """Close to `mean_score` where the model is calibrated."""
 
@@ -77,7 +83,9 @@ class ScoreQuality(Output):
     """How good the scores are, whatever the threshold. All but `auc` need probabilities."""
 
     auc: Estimate
+    """How often a positive row outscores a negative one. A tie counts half."""
     brier: Estimate
+    """The mean squared distance from score to label."""
     calibration_gap: Estimate
     """Mean score minus prevalence: above 0, the model overstates the risk."""
     calibration: list[CalibrationBin]
@@ -85,9 +93,14 @@ class ScoreQuality(Output):
 
 
 class Group(Output):
+    """The rows of one group, or all of them."""
+
     name: str
+    """As most of its rows spell it. An intersection's names are joined by ' × '."""
     rows: int
+    """Its rows among those used."""
     subjects: int
+    """The people behind them. Without a subject column, the same as `rows`."""
     unlabeled: int
     """The part of `rows` without a label."""
     counts: Confusion | None
@@ -104,22 +117,32 @@ class Component(Output):
     """One rate of a group, against the same rate of the reference."""
 
     rate: RateName
+    """Which rate is compared."""
     class_name: str | None
     """In a multi-class audit, the class that counts as positive."""
     group_rate: Estimate
+    """The group's value of it."""
     reference_rate: Estimate
+    """The reference's value of it."""
     ratio: Estimate
+    """Group ÷ reference. Null throughout where the difference is judged."""
     difference: Estimate
+    """Group − reference."""
     within_band: bool | None
+    """Whether the value alone is in the band. Null if there is none."""
     verdict: Verdict
+    """What the interval can bear."""
     reason: str
+    """Why, in words."""
 
 
 class Comparison(Output):
     """One criterion, for one group against the reference."""
 
     criterion: CriterionName
+    """The definition of fairness."""
     group: str
+    """The name of the group that is compared with the reference."""
     rate: RateName
     """The headline component's: the one furthest from parity, outside the band if any is."""
     class_name: str | None
@@ -129,6 +152,7 @@ class Comparison(Output):
     difference: Estimate
     """Group − reference."""
     judged_on: Literal["ratio", "difference"]
+    """Which of the two the band applies to."""
     band: list[float]
     """The lowest and highest fair value of what is judged."""
     within_band: bool | None
@@ -136,6 +160,7 @@ class Comparison(Output):
     verdict: Verdict
     """What the interval can bear."""
     reason: str
+    """Why, in words, from the component that settles the verdict or leaves it open."""
     subjects_needed: int | None
     """If inconclusive, about how many subjects the two groups need in all, should their rates
     stay as they are. Null where no practical number would do."""
@@ -144,35 +169,48 @@ class Comparison(Output):
     survives_correction: bool | None
     """If deciding and unfair: whether it stays so, allowing for the number of comparisons."""
     components: list[Component]
+    """One for each rate of the criterion and, in a multi-class audit, for each class."""
 
 
 class ThresholdCurve(Output):
     """How one group's ratio for one rate moves with the threshold."""
 
     group: str
+    """The name of the group that is compared with the reference."""
     rate: RateName
+    """The rate whose ratio is followed."""
     ratios: list[float | None]
-    """One for each of the report's `thresholds`."""
+    """One for each of the report's `thresholds`, without an interval. Null where there is none."""
 
 
 class Attribute(Output):
     """A sensitive column, or the intersection of several."""
 
     columns: list[str]
+    """As the spec names them."""
     reference: str | None
     """Null only where there is no group at all, as in an empty window."""
     unknown_rows: int
     """Rows that belong to no group."""
     groups: list[Group]
+    """By name, or for `bins` in rising order. An intersection has its empty cells too."""
     comparisons: list[Comparison]
+    """Each criterion, for each group but the reference."""
     threshold_curves: list[ThresholdCurve]
+    """Empty without a score."""
+
+    @property
+    def name(self) -> str:
+        return CROSS.join(self.columns)
 
 
 class RowTally(Output):
     """`received` is `used` plus `without_prediction` plus `zero_weight`."""
 
     received: int
+    """Rows in the table."""
     used: int
+    """Rows that the audit rests on."""
     unlabeled: int
     """The part of `used` that counts for statistical parity alone."""
     without_prediction: int
@@ -185,11 +223,16 @@ class Finding(Output):
     """Something to know before acting on the numbers."""
 
     code: str
+    """A stable name for this kind of finding."""
     severity: Severity
+    """A warning means that the numbers may mislead."""
     message: str
+    """What was found, and what to do about it."""
 
 
 class Provenance(Output):
+    """What a report was made from."""
+
     data_sha256: str
     """The hash of the uploaded file or, where there is none, of the values that were used."""
     spec: AuditSpec
@@ -199,14 +242,23 @@ class Provenance(Output):
 
 
 class Report(Output):
+    """Whether a model is fair on some rows, and how sure that is."""
+
     schema_version: int
+    """Rises only if a field changes its meaning. Fields may be added without that."""
     verdict: Verdict
+    """Of all deciding comparisons together, allowing for their number."""
     summary: str
     """Who is worse off, by how much and how sure that is, in a few plain sentences."""
     rows: RowTally
+    """What became of each row."""
     overall: Group
+    """All rows as one group."""
     attributes: list[Attribute]
+    """One for each sensitive column, and last their intersection if the spec asks for it."""
     thresholds: list[float]
     """Where the attributes' `threshold_curves` are measured. Empty without a score."""
     findings: list[Finding]
+    """Warnings first."""
     provenance: Provenance
+    """What it takes to make this report again."""

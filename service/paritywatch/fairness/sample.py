@@ -1,6 +1,7 @@
 """One grouping's rows, reduced to what its rates and their uncertainty need."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -44,15 +45,20 @@ class Clusters:
 
     def total(self, values: Floats) -> Floats:
         """From a value for each cluster to their sum in each group."""
+        occupied, starts = self._starts
         totals = np.zeros(len(self.sizes))
-        occupied = self.sizes > 0
-        starts = np.cumsum(self.sizes) - self.sizes
-        totals[occupied] = np.add.reduceat(values, starts[occupied], dtype=np.float64)
+        totals[occupied] = np.add.reduceat(values, starts, dtype=np.float64)
         return totals
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each group to that value in each of its clusters."""
-        return np.repeat(values, self.sizes)
+        return values.repeat(self.sizes)
+
+    @cached_property
+    def _starts(self) -> tuple[Codes, Codes]:
+        """The groups that have clusters, and where each one's begin."""
+        occupied = np.flatnonzero(self.sizes)
+        return occupied, (np.cumsum(self.sizes) - self.sizes)[occupied]
 
 
 @dataclass(frozen=True)

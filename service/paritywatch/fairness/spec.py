@@ -9,9 +9,16 @@ from pydantic import Field, field_validator, model_validator
 
 from paritywatch.columns.values import Value
 from paritywatch.fairness.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
+from paritywatch.frames import column_key
 from paritywatch.schema import Input
 
-_PERSON = r"subject|patient|participant|person|user|client|customer|speaker|student|member"
+CROSS = " × "
+"""Joins the names of an intersection's columns, and of its groups."""
+
+_PERSON = (
+    "subject|subj|patient|participant|person|individual|respondent|user|client|customer|speaker|"
+    "student|member|applicant|employee|defendant|entity"
+)
 _SUBJECT_HEADER = re.compile(rf"({_PERSON})[\W_]*(id|no|number|code)?|id|pid|uid|mrn", re.I)
 
 
@@ -31,6 +38,11 @@ class AuditSpec(Input):
     """The column of the model's scores, which need not be probabilities."""
     threshold: float = 0.5
     """Without `prediction`, a score at or above this is a positive decision."""
+    baseline_score: str | None = None
+    """The column of another model's scores on the same rows. The report's `change` is then the
+    step from that model to this one."""
+    baseline_threshold: float | None = None
+    """The baseline's own threshold. By default, `threshold`."""
     sensitive: list[str] = Field(min_length=1, max_length=10)
     """The columns whose groups are compared."""
     subject: str | None = None
@@ -40,7 +52,8 @@ class AuditSpec(Input):
     classes: list[Value] | None = Field(default=None, min_length=3, max_length=20)
     """Every value of label and prediction, for an audit of each class against the rest."""
     reference: dict[str, Value] = Field(default_factory=dict)
-    """For each sensitive column, the group to compare with. By default, the one with most rows."""
+    """For each sensitive column, the group to compare with. By default, the one with most rows.
+    The intersection can have its own, as in {"sex × race": "male × white"}."""
     criteria: list[CriterionName] = Field(default_factory=_default_criteria, min_length=1)
     """The criteria that decide the verdict; the others are still reported. By default statistical
     parity, equal opportunity, equalized odds and equal accuracy."""
@@ -70,20 +83,20 @@ class AuditSpec(Input):
         """If no subject is named, the unused columns whose headers suggest one."""
         if self.subject is not None:
             return []
-        used = {_fold(name) for name in self._named_columns()}
+        used = {column_key(name) for name in self._named_columns()}
         return [
-            c for c in available if _SUBJECT_HEADER.fullmatch(_fold(c)) and _fold(c) not in used
+            c
+            for c in available
+            if _SUBJECT_HEADER.fullmatch(column_key(c)) and column_key(c) not in used
         ]
 
+    def output_columns(self) -> list[str]:
+        """The columns that a model filled in. A row is used only if it has a value in each."""
+        names = (self.prediction, self.score, self.baseline_score)
+        return [name for name in names if name is not None]
+
     def _named_columns(self) -> list[str]:
-        names = [
-            self.label,
-            self.prediction,
-            self.score,
-            *self.sensitive,
-            self.subject,
-            self.weight,
-        ]
+        names = [self.label, *self.output_columns(), *self.sensitive, self.subject, self.weight]
         return [name for name in names if name is not None]
 
     @field_validator("sensitive", "criteria", mode="before")
@@ -115,6 +128,14 @@ class AuditSpec(Input):
         return self
 
     @model_validator(mode="after")
+    def _baseline_is_comparable(self) -> Self:
+        if self.baseline_score is None and self.baseline_threshold is not None:
+            raise ValueError("`baseline_threshold` needs a `baseline_score` column")
+        if self.baseline_score is not None and self.classes:
+            raise ValueError("`baseline_score` compares binary decisions: leave out `classes`")
+        return self
+
+    @model_validator(mode="after")
     def _criteria_have_labels(self) -> Self:
         for name in self.criteria:
             if self.label is None and CRITERIA[name].needs_labels:
@@ -123,23 +144,24 @@ class AuditSpec(Input):
 
     @model_validator(mode="after")
     def _options_name_sensitive_columns(self) -> Self:
-        sensitive = {_fold(name) for name in self.sensitive}
+        sensitive = {column_key(name) for name in self.sensitive}
         if len(sensitive) < len(self.sensitive):
             raise ValueError("`sensitive` names a column twice")
         for option, columns in (("reference", self.reference), ("bins", self.bins)):
-            if len({_fold(column) for column in columns}) < len(columns):
+            if len({column_key(column) for column in columns}) < len(columns):
                 raise ValueError(f"`{option}` names a column twice")
             for column in columns:
-                if _fold(column) not in sensitive:
+                crossed = option == "reference" and column_key(column) == column_key(
+                    CROSS.join(self.sensitive)
+                )
+                if column_key(column) not in sensitive and not crossed:
                     raise ValueError(f"`{option}` names {column!r}, which is not in `sensitive`")
         return self
 
     def reference_for(self, column: str) -> Value | None:
-        return next((v for k, v in self.reference.items() if _fold(k) == _fold(column)), None)
+        return next(
+            (v for k, v in self.reference.items() if column_key(k) == column_key(column)), None
+        )
 
     def bins_for(self, column: str) -> list[float] | None:
-        return next((v for k, v in self.bins.items() if _fold(k) == _fold(column)), None)
-
-
-def _fold(column: str) -> str:
-    return column.strip().casefold()
+        return next((v for k, v in self.bins.items() if column_key(k) == column_key(column)), None)

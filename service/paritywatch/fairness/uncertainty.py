@@ -1,26 +1,28 @@
 """How sure each rate is, given whose rows they are. docs/statistics.md explains the method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import Protocol
 
 import numpy as np
 
 from paritywatch.fairness import intervals
 from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.intervals import Interval
-from paritywatch.fairness.rates import Formula, Gap, Quotient, Rising, Share, divide
+from paritywatch.fairness.jackknife import ROUNDING, Jackknife, effective_size
+from paritywatch.fairness.rates import Formula, Gap, Quotient, Rising, Share, divide, shares_in
 from paritywatch.fairness.sample import Clusters, Sample
 
-_LEANING = 10
-"""Tuned by simulation: the fewer the subjects with the rarer outcome, times this, the more the
-effective size leans toward the number of subjects."""
-_ROUNDING = 1e-24
-"""A variance below this is the rounding error of one that is 0."""
+GROWTH = 2 ** np.arange(0.25, 10.1, 0.25)
+"""Multiples of the sample at which intervals are projected."""
 _SHRINKAGE = 4
 """A correlation seen in k subjects is multiplied by k / (k + this), since it is itself noisy."""
 
-AtConfidence = Callable[[float], Interval]
+
+class AtConfidence(Protocol):
+    def __call__(self, confidence: float, projected: bool = False, /) -> Interval:
+        """If `projected`, the ends are those of like samples, with a first axis for `GROWTH`."""
 
 
 @dataclass(frozen=True)
@@ -41,102 +43,136 @@ class Contrast:
     difference: AtConfidence
 
 
-def measure(formula: Formula, sample: Sample, growth: Floats | float = 1) -> Measure:
-    """With `growth`, the intervals are those of a like sample that many times as large."""
-    match formula:
-        case Share():
-            return _share(formula, sample, growth)
-        case Rising(inner, function):
-            base = measure(inner, sample, growth)
-            at = base.at
-            return Measure(cache(lambda level: _rising(at(level), function)), base.influence)
-        case Gap(first, second) | Quotient(first, second):
-            combine = gap if isinstance(formula, Gap) else _quotient
-            parts = _share(first, sample, growth), _share(second, sample, growth)
-            return combine(*parts, sample.clusters)
+def measure(formula: Formula, sample: Sample) -> Measure:
+    return measure_each([formula], sample)[0]
+
+
+def measure_each(formulas: Sequence[Formula], sample: Sample) -> list[Measure]:
+    """The shares that the formulas are made of are measured once each, in one array."""
+    shares = list(dict.fromkeys(share for formula in formulas for share in shares_in(formula)))
+    measured = dict(zip(shares, _measure_shares(shares, sample), strict=True))
+    return [_derive(formula, measured, sample.clusters) for formula in formulas]
 
 
 def contrast(rate: Measure, clusters: Clusters | None, reference: int) -> Contrast:
-    at, correlation = rate.at, _between_groups(rate, clusters, reference)
-    return Contrast(
-        at,
-        lambda level: intervals.ratio(at(level), at(level).take(reference), correlation),
-        lambda level: intervals.difference(at(level), at(level).take(reference), correlation),
-    )
+    return _contrast(rate.at, _between_groups(rate, clusters, reference), reference)
 
 
-def _share(share: Share, sample: Sample, growth: Floats | float) -> Measure:
-    value = share(sample.weights)
-    cells = share.hits + share.misses
-    total = sample.weights.total(cells)
-    # Kish's effective size, which without weights is the number of rows.
-    rows = divide(total**2, sample.squared_weights.total(cells))
-    if sample.clusters is None or sample.cluster_weights is None:
-        # Weights that go with the outcome cost more than Kish's formula allows for.
-        scatter = (1 - value) ** 2 * sample.squared_weights.total(share.hits)
-        scatter += value**2 * sample.squared_weights.total(share.misses)
-        size = growth * np.fmin(rows, divide(value * (1 - value) * total**2, scatter))
-        return Measure(cache(lambda level: intervals.wilson(value, size, None, level)), None)
-    hits, trials = sample.cluster_weights.total(share.hits), sample.cluster_weights.total(cells)
-    return clustered_mean(value, hits, trials, sample.clusters, rows, growth)
+def contrast_each(rates: Sequence[Measure], clusters: Clusters | None, reference: int) -> Contrast:
+    """As one contrast, whose last two axes are (rate, group)."""
+    ats = [rate.at for rate in rates]
+    correlation = np.array([_between_groups(rate, clusters, reference) for rate in rates])
+    stacked = cache(lambda *level: Interval.stack([at(*level) for at in ats]))
+    return _contrast(stacked, correlation.reshape(len(rates), -1), reference)
 
 
 def clustered_mean(
-    value: Floats,
-    hits: Floats,
-    trials: Floats,
-    clusters: Clusters,
-    most: Floats | float,
-    growth: Floats | float = 1,
+    value: Floats, hits: Floats, trials: Floats, clusters: Clusters, most: Floats | float
 ) -> Measure:
     """Each group's `value`, the mean of outcomes between 0 and 1 of which each cluster has a sum
     of `hits` in `trials`. It is worth at `most` that many independent rows."""
-    total, subjects = clusters.total(trials), clusters.total(trials > 0)
-    rest = clusters.spread(total) - trials
-    influence = np.zeros_like(trials)
-    np.divide(hits - clusters.spread(value) * trials, rest, out=influence, where=rest > 0)
-    variance = divide(subjects - 1, subjects) * clusters.total(influence**2)
-    floor = divide(total**2, clusters.total(trials**2))
-    size = effective_size(value, variance / growth, floor * growth, most * growth)
-    return Measure(
-        cache(lambda level: intervals.wilson(value, size, subjects * growth - 1, level)), influence
-    )
-
-
-def effective_size(value: Floats, variance: Floats, floor: Floats, most: Floats | float) -> Floats:
-    """The number of independent rows that would be as informative. `floor` is that number if each
-    subject's rows all agreed, which is assumed where the data shows no variation to go by."""
-    seen = np.minimum(most, divide(value * (1 - value), variance))
-    seen = np.where((variance > _ROUNDING) & (seen > 0), seen, floor)
-    leaning = 1 / (1 + _LEANING * floor * np.minimum(value, 1 - value))
-    return 1 / ((1 - leaning) / seen + leaning / floor)
+    influence, *spread = Jackknife.of(value, hits, trials, clusters)
+    return Measure(partial(_clustered, value, most, *spread), influence)
 
 
 def gap(first: Measure, second: Measure, clusters: Clusters | None) -> Measure:
     a, b, correlation = first.at, second.at, _within_groups(first, second, clusters)
-    at = cache(lambda level: intervals.difference(a(level), b(level), correlation))
+    at = cache(lambda *level: intervals.difference(a(*level), b(*level), correlation))
     if first.influence is None or second.influence is None:
         return Measure(at, None)
     return Measure(at, first.influence - second.influence)
 
 
+def _measure_shares(shares: Sequence[Share], sample: Sample) -> list[Measure]:
+    hit, miss = np.array([share.cells for share in shares]).swapaxes(0, 1)
+    weights, squares = np.array(sample.weights), np.array(sample.squared_weights)
+    total = (hit + miss) @ weights
+    value = divide(hit @ weights, total)
+    # Kish's effective size, which without weights is the number of rows.
+    rows = divide(total**2, (hit + miss) @ squares)
+    clusters, counts = sample.clusters, sample.cluster_weights
+    influences: Sequence[Floats | None] = [None] * len(shares)
+    if clusters is None or counts is None:
+        # Weights that go with the outcome cost more than Kish's formula allows for.
+        scatter = (1 - value) ** 2 * (hit @ squares) + value**2 * (miss @ squares)
+        size = np.fmin(rows, divide(value * (1 - value) * total**2, scatter))
+        at = cache(partial(_independent, value, size))
+    else:
+        jackknives = [
+            Jackknife.of(mean, counts.total(s.hits), counts.total(s.hits + s.misses), clusters)
+            for s, mean in zip(shares, value, strict=True)
+        ]
+        influences, *spread = zip(*jackknives, strict=True)
+        at = cache(partial(_clustered, value, rows, *map(np.array, spread)))
+    return [Measure(partial(_row, at, row), each) for row, each in enumerate(influences)]
+
+
+def _derive(formula: Formula, shares: dict[Share, Measure], clusters: Clusters | None) -> Measure:
+    match formula:
+        case Share():
+            return shares[formula]
+        case Rising(inner, function):
+            base = _derive(inner, shares, clusters)
+            return Measure(partial(_rising, base.at, function), base.influence)
+        case Gap(first, second):
+            return gap(shares[first], shares[second], clusters)
+        case Quotient(first, second):
+            return _quotient(shares[first], shares[second], clusters)
+
+
+def _growth(value: Floats, projected: bool) -> Floats | float:
+    return GROWTH.reshape(-1, *[1] * value.ndim) if projected else 1
+
+
+def _independent(
+    value: Floats, size: Floats, confidence: float, projected: bool = False
+) -> Interval:
+    return intervals.wilson(value, size * _growth(value, projected), None, confidence)
+
+
+def _clustered(
+    value: Floats,
+    most: Floats | float,
+    variance: Floats,
+    subjects: Floats,
+    floor: Floats,
+    confidence: float,
+    projected: bool = False,
+) -> Interval:
+    growth = _growth(value, projected)
+    size = effective_size(value, variance / growth, floor * growth, most * growth)
+    return intervals.wilson(value, size, subjects * growth - 1, confidence)
+
+
+def _row(at: AtConfidence, row: int, confidence: float, projected: bool = False) -> Interval:
+    return at(confidence, projected).row(row)
+
+
+def _rising(
+    inner: AtConfidence,
+    function: Callable[[Floats], Floats],
+    confidence: float,
+    projected: bool = False,
+) -> Interval:
+    value, low, high = map(function, inner(confidence, projected))
+    return Interval(value, low, np.where(np.isnan(high), np.inf, high)).if_defined()
+
+
 def _quotient(first: Measure, second: Measure, clusters: Clusters | None) -> Measure:
     a, b, correlation = first.at, second.at, _within_groups(first, second, clusters)
-    at = cache(lambda level: _if_defined(intervals.ratio(a(level), b(level), correlation)))
+    at = cache(lambda *level: intervals.ratio(a(*level), b(*level), correlation).if_defined())
     if clusters is None or first.influence is None or second.influence is None:
         return Measure(at, None)
     # The delta method, up to a factor for each group, on which no correlation depends.
-    value = np.nan_to_num(divide(a(0.5).value, b(0.5).value))
-    return Measure(at, first.influence - clusters.spread(value) * second.influence)
+    top, bottom = (clusters.spread(np.fmax(rate(0.95).value, 0)) for rate in (a, b))
+    return Measure(at, bottom * first.influence - top * second.influence)
 
 
-def _rising(inner: Interval, function: Callable[[Floats], Floats]) -> Interval:
-    value, low, high = map(function, inner)
-    return _if_defined(Interval(value, low, np.where(np.isnan(high), np.inf, high)))
+def _contrast(at: AtConfidence, correlation: Floats | float, reference: int) -> Contrast:
+    def against_reference(combine: Callable[..., Interval]) -> AtConfidence:
+        return cache(lambda *level: combine(at(*level), at(*level).take(reference), correlation))
 
-
-def _if_defined(interval: Interval) -> Interval:
-    return Interval(*(np.where(np.isnan(interval.value), np.nan, end) for end in interval))
+    return Contrast(at, against_reference(intervals.ratio), against_reference(intervals.difference))
 
 
 def _within_groups(first: Measure, second: Measure, clusters: Clusters | None) -> Floats | float:
@@ -160,6 +196,6 @@ def _between_groups(rate: Measure, clusters: Clusters | None, reference: int) ->
 
 
 def _correlation(products: Floats, squares: Floats, clusters: Clusters) -> Floats:
-    seen = np.where(squares > _ROUNDING, divide(clusters.total(products), np.sqrt(squares)), 0)
+    seen = np.where(squares > ROUNDING, divide(clusters.total(products), np.sqrt(squares)), 0)
     subjects = clusters.total(products != 0)
     return seen * subjects / (subjects + _SHRINKAGE)

@@ -33,9 +33,8 @@ def rounded_difference(difference: float) -> float:
 
 
 def estimates(interval: Interval) -> list[Estimate]:
-    """One for each group. Of intervals projected to several sizes, the first."""
-    value, low, high = (end.tolist() if end.ndim == 1 else end[0].tolist() for end in interval)
-    return list(map(Estimate.of, value, low, high))
+    """One for each group."""
+    return list(map(Estimate.of, *(end.tolist() for end in interval)))
 
 
 def ends(estimate: Estimate) -> tuple[float, float]:

@@ -1,0 +1,157 @@
+"""Findings that stop a report's verdicts from being misread."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.disparities import Disparity, disparities
+from paritywatch.fairness.report import Attribute, Comparison, Finding, Group
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.wording import counted, number, percent, series
+
+
+def on_model(overall: Group, attributes: Sequence[Attribute], spec: AuditSpec) -> Iterator[Finding]:
+    yield from _one_decision(overall, spec)
+    yield from _on_scores(overall, spec)
+    yield from _lost_to_correction(attributes)
+    for attribute in attributes:
+        yield from _criteria_disagree(attribute)
+        yield from _parity_follows_prevalence(attribute, spec)
+        yield from _smaller_group_favored(attribute)
+
+
+def _one_decision(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    if (selected := overall.rates.selection_rate.value) in (0, 1):
+        check = "Check `positive`."
+        if spec.prediction is None:
+            check = f"Check that the `threshold`, {spec.threshold:g}, is on the scores' scale."
+        yield Finding(
+            code="one_decision",
+            severity="warning",
+            message=f"{'Every' if selected else 'No'} row has a positive decision, which treats "
+            f"all groups alike and says nothing of the model. {check}",
+        )
+
+
+def _on_scores(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    if overall.scores is None or (auc := overall.scores.auc).value is None:
+        return
+    if ends(auc)[1] < 0.5:
+        yield Finding(
+            code="scores_reversed",
+            severity="warning",
+            message=f"Higher scores go with the negative label (AUC {number(auc.value)}), yet a "
+            f"high score counts as positive. Check that {spec.score!r} is the score for the "
+            f"`positive` value, {spec.positive!r}.",
+        )
+    if overall.scores.brier.value is None:
+        yield Finding(
+            code="scores_not_probabilities",
+            severity="info",
+            message=f"Column {spec.score!r} has values outside 0 to 1, so there is no Brier score "
+            "or calibration. Nothing else needs probabilities.",
+        )
+
+
+def _lost_to_correction(attributes: Sequence[Attribute]) -> Iterator[Finding]:
+    deciding = [c for attribute in attributes for c in attribute.comparisons if c.deciding]
+    lost = [c for c in deciding if c.survives_correction is False]
+    if lost:
+        listed = series([f"{CRITERIA[c.criterion].words} for {c.group!r}" for c in lost])
+        yield Finding(
+            code="unfair_before_correction",
+            severity="warning",
+            message=f"Taken alone, {listed} would be unfair. Among "
+            f"{counted(len(deciding), 'comparison')} that could be chance, so it does not make "
+            "the report unfair. Look at it again on new data, with only that criterion in "
+            "`criteria`.",
+        )
+
+
+def _criteria_disagree(attribute: Attribute) -> Iterator[Finding]:
+    by_group: defaultdict[str, list[Comparison]] = defaultdict(list)
+    for comparison in attribute.comparisons:
+        if comparison.deciding:
+            by_group[comparison.group].append(comparison)
+    split = {g: cs for g, cs in by_group.items() if {True, False} <= {c.within_band for c in cs}}
+    sure = [g for g, cs in split.items() if {"fair", "unfair"} <= {c.verdict for c in cs}]
+    if not split:
+        return
+    group, *others = sure or split
+
+    def words(verdict: str, within_band: bool) -> str:
+        fitting = (c for c in split[group] if c.within_band is within_band)
+        kept = [c for c in fitting if c.verdict == verdict or not sure]
+        return series([CRITERIA[c.criterion].words for c in kept])
+
+    passed, failed = words("fair", True), words("unfair", False)
+    state = f"fair by {passed} but unfair by {failed}"
+    if not sure:
+        state = f"in the band on {passed} but outside it on {failed}, though that is not settled"
+    also = f" They disagree for {series([repr(name) for name in others])} too." if others else ""
+    yield Finding(
+        code="criteria_disagree",
+        severity="warning" if sure else "info",
+        message=f"For {group!r} ({attribute.name}), the model is {state}.{also} One criterion "
+        "cannot stand in for another: choose by the harm that each kind of error does, and not by "
+        "the result.",
+    )
+
+
+def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterator[Finding]:
+    prevalences = {
+        (group.name, name): rates.prevalence.value
+        for group in attribute.groups
+        for name, rates in [(None, group.rates), *((c.name, c.rates) for c in group.classes)]
+    }
+    parities = (c for c in attribute.comparisons if c.criterion == "statistical_parity")
+    matches = []
+    for parity in parities:
+        own = prevalences[parity.group, parity.class_name]
+        other = prevalences[attribute.reference or "", parity.class_name]
+        if parity.within_band is not False or not (own and other and parity.ratio.value):
+            continue
+        # What is left of the ratio must be in the band, and be the lesser part of it.
+        left = parity.ratio.value / (own / other)
+        if spec.band[0] <= left <= spec.band[1] and abs(math.log(left)) < abs(
+            math.log(own / other)
+        ):
+            subject = "" if parity.class_name is None else f" as {parity.class_name!r}"
+            matches.append(
+                f"{parity.group!r} is selected{subject} {number(parity.ratio.value)} times as "
+                f"often as {attribute.reference!r} and has {number(own / other)} times its "
+                f"prevalence ({percent(own)} against {percent(other)})"
+            )
+    if matches:
+        yield Finding(
+            code="parity_gap_matches_prevalence",
+            severity="info",
+            message=f"In {attribute.name}, {series(matches)}. A perfect model would show much the "
+            "same gap, so it does not by itself show a fault in the model. The labels may still "
+            "be biased.",
+        )
+
+
+def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
+    rows = {group.name: group.rows for group in attribute.groups}
+
+    def favors_smaller(gap: Disparity) -> bool:
+        ahead, behind = gap.ahead_and_behind
+        return gap.groups_differ and rows[ahead] < rows[behind]
+
+    gaps = [g for g in disparities(attribute) if g.component.within_band is False]
+    # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
+    telling = [gap for gap in gaps if gap.is_about_errors] or gaps
+    if favoring := list(filter(favors_smaller, telling)):
+        gap = max(favoring, key=lambda gap: gap.sure_distance)
+        ahead, behind = gap.ahead_and_behind
+        yield Finding(
+            code="smaller_group_favored",
+            severity="info",
+            message=f"In {attribute.name}, the smaller group is not the one behind: {ahead!r} "
+            f"({counted(rows[ahead], 'row')}) has a {'better' if gap.is_about_errors else 'higher'}"
+            f" {gap.rate_words} than {behind!r} ({counted(rows[behind], 'row')}). A mitigation "
+            "that favors the minority may widen that gap.",
+        )

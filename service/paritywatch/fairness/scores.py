@@ -1,0 +1,86 @@
+"""How good each group's scores are, whatever the threshold: ranking, error and calibration."""
+
+import numpy as np
+
+from paritywatch.columns.values import code_type
+from paritywatch.fairness.auc import auc_interval
+from paritywatch.fairness.counts import Floats, cells_of
+from paritywatch.fairness.intervals import Interval
+from paritywatch.fairness.ranking import Ranking
+from paritywatch.fairness.rates import RATES, divide
+from paritywatch.fairness.report import CalibrationBin, Estimate, ScoreQuality
+from paritywatch.fairness.sample import Clusters, Sample
+from paritywatch.fairness.uncertainty import Measure, clustered_mean, gap, measure
+from paritywatch.fairness.verdicts import estimates
+
+_BINS = 10
+_STARTS = np.arange(_BINS) / _BINS
+_DIGITS = 12
+"""Enough to hide the order in which rows were summed."""
+
+
+def are_probabilities(scores: Floats) -> bool:
+    return bool(scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1)
+
+
+def measure_probabilities(ranking: Ranking) -> tuple[Measure, Measure]:
+    """The Brier score, and the mean score minus the prevalence."""
+    trials = ranking.per_cluster(np.ones(len(ranking.scores)))
+    total = ranking.clusters.total(trials)
+
+    def mean(outcomes: Floats, most: Floats | float = np.inf) -> Measure:
+        hits = ranking.per_cluster(outcomes)
+        value = np.minimum(divide(ranking.clusters.total(hits), total), 1)
+        return clustered_mean(value, hits, trials, ranking.clusters, most)
+
+    brier = Measure(mean(np.square(ranking.scores - ranking.labels)).at, None)
+    prevalence = mean(ranking.labels.astype(np.float64), ranking.sizes.astype(np.float64))
+    return brier, gap(mean(ranking.scores), prevalence, ranking.clusters)
+
+
+def describe_scores(ranking: Ranking, probabilities: bool, confidence: float) -> list[ScoreQuality]:
+    size = len(ranking.sizes)
+    auc = _estimates(auc_interval(ranking, confidence))
+    brier = calibration_gap = [Estimate(value=None, low=None, high=None)] * size
+    bins: list[list[CalibrationBin]] = [[]] * size
+    if probabilities:
+        brier, calibration_gap = (
+            _estimates(each.at(confidence)) for each in measure_probabilities(ranking)
+        )
+        bins = _calibration(ranking, confidence)
+    return [
+        ScoreQuality(auc=a, brier=b, calibration_gap=g, calibration=c)
+        for a, b, g, c in zip(auc, brier, calibration_gap, bins, strict=True)
+    ]
+
+
+def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBin]]:
+    """Each tenth of each group is measured as a group of its own."""
+    size = len(ranking.sizes) * _BINS
+    starts = [s.start + ranking.scores[s].searchsorted(_STARTS) for s in ranking.group_slices()]
+    rows = np.diff(np.concatenate([*starts, [len(ranking.scores)]]))
+    tenths = np.arange(size, dtype=code_type(size)).repeat(rows)
+    clusters = None if ranking.subjects is None else Clusters.of(ranking.subjects, tenths, size)
+    cells = cells_of(ranking.labels, np.zeros(len(tenths), bool))
+    sample = Sample.of(cells, tenths, size, ranking.weights, clusters)
+    prevalence = np.array(measure(RATES["prevalence"].formula, sample).at(confidence)).T.tolist()
+    sums = np.bincount(tenths, ranking.weighted(ranking.scores), size)
+    means = divide(sums.astype(np.float64), np.sum(sample.weights, axis=0)).round(_DIGITS)
+
+    bins: list[list[CalibrationBin]] = [[] for _ in ranking.sizes]
+    for position in np.flatnonzero(rows).tolist():
+        group, tenth = divmod(position, _BINS)
+        bins[group].append(
+            CalibrationBin(
+                start=tenth / _BINS,
+                end=(tenth + 1) / _BINS,
+                rows=int(rows[position]),
+                mean_score=float(means[position]),
+                prevalence=Estimate.of(*prevalence[position]),
+            )
+        )
+    return bins
+
+
+def _estimates(interval: Interval) -> list[Estimate]:
+    return estimates(Interval(*np.round(interval.if_defined(), _DIGITS) + 0.0))
