@@ -48,7 +48,7 @@ class Sample:
 
     def rates(self, decisions, group, criterion, floor=0):
         """None if the group's decisions are not allowed."""
-        tn, fp, fn, tp = cells = self.cells(decisions, group)
+        _, _, fn, tp = cells = self.cells(decisions, group)
         skill = FORMULAS["equalizing_disincentives"]
         (own,) = skill(*self.cells(self.scores >= 0.5, group))
         if not tp or tp / (tp + fn) < floor or (own > 0 and skill(*cells)[0] < own / 4 - EPSILON):

@@ -19,6 +19,7 @@ def on_fitting(
         "two_valued_score": _two_valued_score(problem),
         "groups_left_alone": _groups_left_alone(problem, cuts),
         "small_groups": _small_groups(problem, cuts),
+        "below_min_sensitivity": _below_min_sensitivity(problem, cuts, fits),
         "inexact_search": _inexact_search(fits["group_thresholds"]),
     }
     return [
@@ -56,6 +57,24 @@ def _small_groups(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
     return (
         f"With under {FEW_ROWS} rows, the thresholds for {listing(small)} are rough, and had no "
         "say in those of the larger groups. Collect more rows, or merge small groups."
+    )
+
+
+def _below_min_sensitivity(
+    problem: Prepared, cuts: Sequence[Cuts], fits: Mapping[CandidateName, Fit]
+) -> str | None:
+    goal, names = problem.goal, problem.grouping.groups.names
+    misses = []
+    for name, fit in fits.items():
+        made = zip(names, cuts, fit.rule.thresholds, strict=True)
+        if below := [g for g, c, at in made if goal.misses_floor(c.counts_at(c.at(at)))]:
+            misses.append(f"{name} for {listing(below)}")
+    if not misses:
+        return None
+    return (
+        f"`min_sensitivity`, {goal.min_sensitivity:g}, is not reached by {'; '.join(misses)}. The "
+        "method found no way to reach it without deciding little better than chance, or the "
+        "group has too few rows to be fitted. Lower the floor, or use another candidate."
     )
 
 

@@ -61,10 +61,12 @@ def _leveling_down(standing: Standing) -> str | None:
         pair = groups[comparison.group], groups[standing.attribute.reference or ""]
         loser, other = sorted(pair, key=lambda group: _rise(group, rate))
         if -_rise(loser, rate) > max(_LEAST_FALL, _FALL_OVER_RISE * _rise(other, rate)):
+            both = _rise(other, rate) < -_LEAST_FALL
+            cause = "while both groups are" if both else "mostly because a group is"
             return (
-                f"The gap narrows mostly because a group is served worse: the {RATES[rate].words} "
-                f"of {loser.name!r} {_moves(getattr(loser.rates, rate))}, while that of "
-                f"{other.name!r} {_moves(getattr(other.rates, rate))}."
+                f"The gap narrows {cause} served worse: the {RATES[rate].words} of {loser.name!r} "
+                f"{_moves(getattr(loser.rates, rate))}, and that of {other.name!r} "
+                f"{_moves(getattr(other.rates, rate))}."
             )
     return None
 

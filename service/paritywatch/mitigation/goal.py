@@ -62,10 +62,13 @@ class Goal:
         """Whether each of a group's outcomes selects someone, and keeps sensitivity and skill."""
         if not group.has_both_labels:
             return counts.unlabeled_selected > 0
-        sensitivity, skill = RATES["true_positive_rate"](counts), RATES["informedness"]
+        skill = RATES["informedness"]
         own = skill(group.own)
         skilled = skill(counts) >= (LEAST_SKILL * own - _ROUNDING if own > 0 else -1)
-        return skilled & (sensitivity > 0) & (sensitivity >= self.min_sensitivity - _ROUNDING)
+        return skilled & (counts.tp > 0) & ~self.misses_floor(counts)
+
+    def misses_floor(self, counts: Counts) -> NDArray[np.bool_]:
+        return RATES["true_positive_rate"](counts) < self.min_sensitivity - _ROUNDING
 
     def movable(self, cuts: Sequence[Cuts]) -> list[int]:
         """The groups to fit, the reference first, or none if nothing can be compared with it.

@@ -21,7 +21,8 @@ class MitigationOptions(Input):
     tau: float | None = Field(default=None, ge=0.5, le=1)
     """The reject region is 1 − τ to τ. By default τ is searched; the paper fixes it at 0.6."""
     min_sensitivity: float = Field(default=0, ge=0, le=1)
-    """No policy is fitted that leaves a group's true positive rate below this."""
+    """The searches keep each group's true positive rate at or above this, on the rows that they
+    fit to. A finding names any policy that cannot."""
     folds: int = Field(default=5, ge=2, le=20)
     """The subjects are dealt into this many parts, each decided by a policy fitted on the rest."""
     seed: int = Field(default=1, ge=0, lt=2**32)

@@ -1,6 +1,7 @@
 """A fitted decision rule, as JSON that gives the same decisions wherever it is applied."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise, product
 from typing import Literal, Self
 
@@ -12,6 +13,7 @@ from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.values import Codes, listing, match_key, spelling
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation.preparation import Prepared
 from paritywatch.mitigation.rules import Rule
 from paritywatch.schema import Output, describe_errors
@@ -24,6 +26,7 @@ class PolicyColumn(Output):
     """A sensitive column that the policy reads."""
 
     name: str
+    """Its header. Letter case does not matter."""
     bins: list[float]
     """For numbers, the values at which a new group starts. Empty if each value is a group."""
 
@@ -32,6 +35,7 @@ class PolicyGroup(Output):
     values: list[str]
     """The group in each of the policy's `sensitive` columns. Letter case does not matter."""
     threshold: float
+    """A score at or above this is positive."""
     favored: bool | None
     """For a reject option, whether the group's rows in the reject region become positive."""
 
@@ -51,7 +55,9 @@ class Policy(Output):
     """A row is positive when its score reaches the threshold of its group."""
 
     schema_version: Literal[1]
+    """Of this format."""
     kind: CandidateName
+    """The method that chose the thresholds. All kinds are applied alike."""
     score: str
     """The column of the model's scores."""
     score_range: list[float] = Field(min_length=2, max_length=2)
@@ -61,6 +67,7 @@ class Policy(Output):
     missing_values: list[str]
     """Values of a sensitive column that mean 'unknown', as an empty cell does."""
     groups: list[PolicyGroup]
+    """Those that it was fitted on."""
     fallback_threshold: float
     """The model's own threshold. It decides a row whose group is unknown or not in `groups`."""
     tau: float | None
@@ -108,7 +115,7 @@ class Policy(Output):
         """The columns that `decide` reads."""
         return list(dict.fromkeys([self.score, *(column.name for column in self.sensitive)]))
 
-    def decide(self, table: object) -> Decisions:
+    def decide(self, table: object, *, limits: Limits = DEFAULT_LIMITS) -> Decisions:
         """Decide each row of a pandas, polars or Arrow table or a dict of columns."""
         rows = table if isinstance(table, Table) else Table.of(table, self.columns())
         scores = read_numbers(rows, self.score)
@@ -123,7 +130,7 @@ class Policy(Output):
                 f"Column {self.score!r} holds {scores[row]:g} at {rows.locate(row)}, but this "
                 "policy was fitted on probabilities. Send scores between 0 and 1."
             )
-        codes, strangers = self._match(rows)
+        codes, strangers = self._match(rows, limits)
         rule = Rule(np.array([group.threshold for group in self.groups]), self.fallback_threshold)
         fallback = np.flatnonzero(codes < 0).tolist() if self.sensitive else []
         warnings = self._fallback_warning(rows, fallback, strangers), self._scale_warning(scores)
@@ -134,14 +141,12 @@ class Policy(Output):
             warning=" ".join(filter(None, warnings)) or None,
         )
 
-    def _match(self, rows: Table) -> tuple[Codes, list[str]]:
+    def _match(self, rows: Table, limits: Limits) -> tuple[Codes, list[str]]:
         """Each row's position in `groups` or -1, and the names of the groups that are not there."""
         if not self.sensitive:
             return np.full(rows.rows, -1), []
-        columns = [
-            read_groups(rows, column.name, missing_values=self.missing_values, bins=column.bins)
-            for column in self.sensitive
-        ]
+        read = partial(read_groups, rows, missing_values=self.missing_values, limits=limits)
+        columns = [read(column.name, bins=column.bins) for column in self.sensitive]
         shape = [len(column.names) + 1 for column in columns]
         combined = np.ravel_multi_index([column.codes + 1 for column in columns], shape)
         met, positions = np.unique(combined, return_inverse=True)

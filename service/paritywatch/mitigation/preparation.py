@@ -12,6 +12,7 @@ from paritywatch.fairness.grouping import Grouping
 from paritywatch.fairness.observations import Observations, observe
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation.goal import Goal
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
@@ -33,11 +34,13 @@ class Prepared:
         return self.rows.groupings[self.attribute]
 
 
-def prepare(table: Table, spec: AuditSpec, options: MitigationOptions) -> Prepared:
+def prepare(
+    table: Table, spec: AuditSpec, options: MitigationOptions, *, limits: Limits = DEFAULT_LIMITS
+) -> Prepared:
     """Read and check everything that `mitigate` needs, raising `InputError` if it will not do."""
     attribute = _choose_attribute(spec, options.attribute)
     options.check_target(spec.band)
-    rows = observe(table, _judging(spec, options))
+    rows = observe(table, _judging(spec, options), limits=limits)
     if rows.scores is None:
         raise InputError(
             "A mitigation moves thresholds, so it needs the model's scores and not only its "
@@ -88,6 +91,11 @@ def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
 
 def _judging(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
     """The spec, with the criterion that is mitigated among those that decide a verdict."""
+    if spec.baseline_score is not None:
+        raise InputError(
+            "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare "
+            "the two models in an audit."
+        )
     if spec.label is None and CRITERIA[options.criterion].needs_labels:
         raise InputError(
             f"{options.criterion} needs true outcomes. Name a `label` column, or set `criterion` "

@@ -11,6 +11,13 @@ from paritywatch.mitigation.standing import Standing, excess, figure, movement, 
 
 def for_baseline(baseline: Standing, others: Sequence[Standing]) -> str:
     criterion, reference = CRITERIA[baseline.criterion].words, baseline.attribute.reference
+    if (selected := baseline.change.overall.rates.selection_rate.before) in (0, 1) and (
+        baseline.within_band is not False
+    ):
+        return (
+            f"There is nothing to mitigate yet: the model selects {'every' if selected else 'no'} "
+            f"row, so {criterion} says nothing of it. Check the model and its threshold."
+        )
     if baseline.within_band is None:
         return (
             f"Leave the model as it is: {criterion} cannot be judged, since no group has a rate to "

@@ -13,14 +13,9 @@ TAUS = np.arange(500, 1001) / 1000
 
 
 def search_reject_option(
-    cuts: Sequence[Cuts],
-    goal: Goal,
-    *,
-    two_sided: bool = False,
-    tau: float | None = None,
-    favored: NDArray[np.bool_] | None = None,
+    cuts: Sequence[Cuts], goal: Goal, *, two_sided: bool = False, tau: float | None = None
 ) -> Fit:
-    """The most accurate reject option that meets the goal. What is not given is searched."""
+    """The most accurate reject option that meets the goal. Without `tau`, that is searched."""
     threshold = cuts[0].threshold
     own = unchanged(len(cuts), threshold)
     groups = goal.movable(cuts)
@@ -29,7 +24,7 @@ def search_reject_option(
     taus = TAUS if tau is None else np.array([tau])
     low, high = reject_region(taus, threshold)
     edges = np.stack([high if two_sided else np.full_like(high, threshold), low])
-    sides = _sides(cuts, groups, goal) if favored is None else favored[None]
+    sides = _sides(cuts, groups, goal)
 
     # Each group has two outcomes for a τ, favored or not. Axes below: choice of sides, τ.
     merit, rates, followers = np.zeros((len(sides), len(taus))), [], goal.followers(cuts)
@@ -54,8 +49,7 @@ def search_reject_option(
         )
 
     rule = nearest(search) or own
-    exact = tau is not None and (favored is not None or len(groups) == 2)
-    return Fit(rule, goal.is_met(cuts, rule), exact)
+    return Fit(rule, goal.is_met(cuts, rule), exact=tau is not None and len(groups) == 2)
 
 
 def _sides(cuts: Sequence[Cuts], groups: list[int], goal: Goal) -> NDArray[np.bool_]:

@@ -24,11 +24,14 @@ class Flag(Output):
     """Something to weigh before using a candidate or an arm."""
 
     code: FlagCode
+    """The kind of trouble. It stays the same across releases."""
     message: str
+    """What happened here, with the figures."""
 
 
 class Candidate(Output):
     name: CandidateName
+    """The method, or `none` for the model as it is."""
     policy_id: str | None
     """Null where nothing is stored, as in the library."""
     policy: Policy
@@ -44,19 +47,25 @@ class Candidate(Output):
     gain_holds: bool
     """Whether it is sure to be fairer than `none`, allowing for the number of candidates."""
     flags: list[Flag]
+    """What to weigh before using it."""
 
 
 class SkippedCandidate(Output):
     name: CandidateName
+    """The method."""
     reason: str
+    """Why it cannot be tried on these scores."""
 
 
 class MitigationReport(Output):
     schema_version: int
+    """Of this report's layout."""
     criterion: CriterionName
+    """The one that was mitigated."""
     columns: list[str]
     """Those of the attribute that was mitigated."""
     recommended: CandidateName
+    """The name of the candidate to use, which may well be `none`."""
     reason: str
     """Why, in a few plain sentences."""
     flags: list[Flag]
@@ -64,8 +73,10 @@ class MitigationReport(Output):
     candidates: list[Candidate]
     """`none` is the first."""
     skipped: list[SkippedCandidate]
+    """The methods that were not tried."""
     findings: list[Finding]
     """About the fitting. Each candidate's audit has those about the data."""
     options: MitigationOptions
     """With their defaults filled in."""
     provenance: Provenance
+    """What the report was made from."""
