@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from paritywatch.errors import InputError
-from paritywatch.readers.workbook import WORKBOOK
 
+WORKBOOK = "xl/workbook.xml"
 _FORMULA_OR_ERROR = re.compile(rb'f>|t="e"')
 _CHUNK_BYTES = 2**20
 

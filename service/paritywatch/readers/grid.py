@@ -1,6 +1,8 @@
-"""Cells under a header, from a text file or a sheet, as a table."""
+"""Cells from a text file or a sheet, as a table under the row that names its columns."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import polars as pl
@@ -8,10 +10,14 @@ import polars as pl
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches, trimmed
-from paritywatch.readers.header import Cells, column_names
-from paritywatch.readers.strays import refuse_stray_rows
+from paritywatch.readers.strays import NUMBER, refuse_stray_rows
 from paritywatch.table import Table
 
+SAMPLE_ROWS = 100
+_NUMBER = re.compile(NUMBER)
+
+Cells = Sequence[str]
+"""A row's trimmed cells, '' where one is empty."""
 Block = tuple[pl.DataFrame, pl.Series]
 """Some rows of text, and the line where each starts."""
 
@@ -25,7 +31,7 @@ def read_grid(
 ) -> Table:
     """Empty rows are left out, and so are empty columns that have no name."""
     limits.enforce_shape(0, len(header))
-    names = column_names(header, f"{unit} {header_line}")
+    names = _column_names(header, f"{unit} {header_line}")
     batches, all_lines = Batches(limits), []
     for cells, lines in blocks:
         cells = trimmed(cells)
@@ -44,5 +50,57 @@ def read_grid(
     frame = batches.frame()
     kept = [column for column, name in zip(frame, header, strict=False) if name or column.count()]
     table = Table(pl.DataFrame(kept), pl.concat(all_lines), unit)
-    refuse_stray_rows(table)
+    refuse_stray_rows(table, [name for name in header if name])
     return table
+
+
+def usual_width(rows: Sequence[Cells]) -> int:
+    """The number of cells in the rows that hold most of the data."""
+    held: Counter[int] = Counter()
+    for row in rows:
+        held[len(row)] += _filled(row)
+    return max(held, key=held.__getitem__)
+
+
+def find_header(rows: Sequence[Cells]) -> int:
+    """The header's index among rows that are not empty. Rows above it are a title.
+
+    A title fills fewer cells than the table under it.
+    """
+    width = usual_width(rows)
+    most = max(_filled(row) for row in rows if len(row) == width)
+    full = next(i for i, row in enumerate(rows) if _filled(row) + _lacks_corner(row, most) >= most)
+    if not any(map(_NUMBER.match, rows[full])):
+        return full
+    # The header has numbers for names, or the first full row is data under a header with gaps.
+    for index, row in enumerate(rows[: full + 1]):
+        if 2 * _filled(row) > most and not _only_numbers(row):
+            return index
+    return 0
+
+
+def _column_names(header: Cells, place: str) -> list[str]:
+    """Up to the last name. A column before it that has none is named for its position."""
+    if _only_numbers(header):
+        raise InputError(
+            f"The table starts with numbers at {place}. Add a row above it that names the columns."
+        )
+    last = max(index for index, name in enumerate(header) if name)
+    names = [name or f"column {number}" for number, name in enumerate(header[: last + 1], 1)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"Two columns are named {name[:60]!r} at {place}. Rename one.")
+    return names
+
+
+def _filled(row: Cells) -> int:
+    return len(row) - row.count("")
+
+
+def _lacks_corner(row: Cells, most: int) -> bool:
+    """pandas and R leave the name of their index empty."""
+    return not row[0] and all(row[1:most])
+
+
+def _only_numbers(row: Cells) -> bool:
+    return all(_NUMBER.match(cell) for cell in row if cell)

@@ -9,11 +9,12 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Timer
-from typing import IO, Literal
+from typing import IO
 
 import polars as pl
 from pydantic import BaseModel
@@ -21,27 +22,38 @@ from pydantic import BaseModel
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
 
-MESSAGE = struct.Struct("<cQ")
-"""A message's kind and the size of what follows: rows as Arrow IPC, or a refusal as text."""
-ROWS, REFUSAL = b"R", b"!"
 BATCH_CELLS = 2**19
 
+_MESSAGE = struct.Struct("<cQ")
+"""A message's kind and the size of what follows: rows as Arrow IPC, or a refusal as text."""
+_ROWS, _REFUSAL = b"R", b"!"
+_CHILD = f"from {__name__} import serve; serve()"
 # Each thread's stack and buffers count toward the limit on memory.
 _FEW_THREADS = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 
 
-class DecodingOrder(BaseModel):
-    kind: Literal["workbook", "Parquet file"]
-    path: Path
-    sheet: str | None
+class Order(BaseModel):
+    kind: str
+    """What messages call the file."""
     limits: Limits
+    sheet: str | None = None
+
+    def failure(self) -> str:
+        return (
+            f"The {self.kind} is damaged, or needs more than {self.limits.decoding_bytes:,} bytes "
+            "to decode, which is the limit `decoding_bytes`. Save it again, or save it as CSV."
+        )
+
+
+Decoder = Callable[[Path, Order], Iterator[pl.DataFrame]]
 
 
 @contextmanager
-def decoding(order: DecodingOrder) -> Iterator[Iterator[pl.DataFrame]]:
-    """The file's rows, in batches. The child ends when the block does."""
+def isolated(decoder: Decoder, path: Path, order: Order) -> Iterator[Iterator[pl.DataFrame]]:
+    """What `decoder(path, order)` yields, from a child process that ends when the block does."""
+    name = f"{decoder.__module__}:{decoder.__name__}"
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "paritywatch.readers.decoder", order.model_dump_json()],
+        [sys.executable, "-P", "-c", _CHILD, name, path, order.model_dump_json()],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         # A panic can quote cells, which must not reach a log.
@@ -58,12 +70,42 @@ def decoding(order: DecodingOrder) -> Iterator[Iterator[pl.DataFrame]]:
             child.kill()
 
 
+def serve() -> None:
+    """The child's side: write one file's rows to standard output."""
+    name, path, given = sys.argv[1:]
+    decoder: Decoder = resolve_name(name)
+    order = Order.model_validate_json(given)
+    if sys.platform == "linux":
+        import resource
+
+        # A core dump would leave the file's contents on disk.
+        for limit, most in (
+            (resource.RLIMIT_DATA, order.limits.decoding_bytes),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            soft, hard = resource.getrlimit(limit)
+            resource.setrlimit(limit, (most if soft < 0 else min(most, soft), hard))
+    try:
+        for batch in decoder(Path(path), order):
+            _send(_ROWS, batch.write_ipc(None).getvalue())
+    except InputError as error:
+        _send(_REFUSAL, str(error).encode(errors="replace"))
+    except BaseException:
+        # Each native library turns a panic into a class of its own, which is no Exception.
+        _send(_REFUSAL, order.failure().encode())
+
+
+def _send(kind: bytes, content: bytes) -> None:
+    sys.stdout.buffer.writelines([_MESSAGE.pack(kind, len(content)), content])
+    sys.stdout.buffer.flush()
+
+
 def _batches(
-    child: subprocess.Popen[bytes], order: DecodingOrder, deadline: float
+    child: subprocess.Popen[bytes], order: Order, deadline: float
 ) -> Iterator[pl.DataFrame]:
     assert child.stdout is not None
     for kind, content in _messages(child.stdout):
-        if kind == REFUSAL:
+        if kind == _REFUSAL:
             raise InputError(content.decode())
         yield pl.read_ipc(content)
     if child.wait() == 0:
@@ -75,19 +117,12 @@ def _batches(
         )
     if child.returncode == 1:
         raise RuntimeError("The process that decodes files failed before it had read one.")
-    raise InputError(describe_failure(order))
+    raise InputError(order.failure())
 
 
 def _messages(pipe: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     """A message that is cut short means that the child died, which its exit status tells."""
-    while len(start := pipe.read(MESSAGE.size)) == MESSAGE.size:
-        kind, size = MESSAGE.unpack(start)
+    while len(start := pipe.read(_MESSAGE.size)) == _MESSAGE.size:
+        kind, size = _MESSAGE.unpack(start)
         if len(content := pipe.read(size)) == size:
             yield kind, content
-
-
-def describe_failure(order: DecodingOrder) -> str:
-    return (
-        f"The {order.kind} is damaged, or needs more than {order.limits.decoding_bytes:,} bytes to "
-        "decode, which is the limit `decoding_bytes`. Save it again, or save the table as CSV."
-    )

@@ -10,7 +10,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import Locate, columns_of, refuse_nul, series_of
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.batches import Batches, trimmed
-from paritywatch.readers.isolation import BATCH_CELLS, DecodingOrder, decoding
+from paritywatch.readers.isolation import BATCH_CELLS, Order, isolated
 from paritywatch.table import Table
 
 _DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
@@ -18,14 +18,15 @@ _DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
 
 def read_parquet(path: Path, limits: Limits) -> Table:
     batches = Batches(limits)
-    with decoding(DecodingOrder(kind="Parquet file", path=path, sheet=None, limits=limits)) as rows:
+    with isolated(parquet_batches, path, Order(kind="Parquet file", limits=limits)) as rows:
         for batch in rows:
             batches.add(batch)
     return Table(batches.frame())
 
 
-def parquet_batches(path: Path, limits: Limits) -> Iterator[pl.DataFrame]:
-    """Runs in the child process."""
+def parquet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
+    """This runs in the child process."""
+    limits = order.limits
     stored = pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True)
     width = len(stored.collect_schema())
     limits.enforce_shape(stored.select(pl.len()).collect().item(), width)

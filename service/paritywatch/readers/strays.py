@@ -9,44 +9,45 @@ import polars as pl
 
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
-from paritywatch.readers.header import NUMBER, unnamed
 from paritywatch.table import Table
 
+NUMBER = r"^[-+−]?[\d\s.,'’]*\d([eE][-+]?\d+)?\s*%?$"
 _TOTAL = r"(grand |sub-?)?totals?|totalt|totale|totaal|sum|suma|summa|summe|somme|gesamt"
 _SUMMARY = r"mean|average|overall|all|count"
 _LEADING_COLUMNS = 3
 _SLICE_ROWS = 2**18
 
 
-def refuse_stray_rows(table: Table) -> None:
-    if (row := _repeated_header(table.frame)) is not None:
+def refuse_stray_rows(table: Table, named: list[str]) -> None:
+    """`named` leaves out the columns that have no name in the file."""
+    if (row := _repeated_header(table.frame[named])) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
     if (row := _totals(table.frame)) is not None:
         raise InputError(
-            f"The row at {table.locate(row)} looks like totals, not like one case. Remove it, or "
+            f"{table.locate(row).capitalize()} looks like totals, not like one case. Remove it, or "
             "if it is a case, give it another first cell."
         )
     if _ends_in_note(table):
         raise InputError(
-            f"The row at {table.locate(table.rows - 1)} has one filled cell, and looks like a note "
-            "under the table. Remove it, or fill in the row."
+            f"{table.locate(table.rows - 1).capitalize()} has one filled cell, and looks like a "
+            "note under the table. Remove it, or fill in the row."
         )
 
 
 def _repeated_header(frame: pl.DataFrame) -> int | None:
     """The names again, in any order: joined files may not share theirs."""
-    named = [index for index, name in enumerate(frame.columns) if name != unnamed(index)]
-    names = list({frame.columns[index].lower() for index in named})
-    is_name = [pl.nth(index).cast(pl.String).str.to_lowercase().is_in(names) for index in named]
+    names = list({name.lower() for name in frame.columns})
+    is_name = [
+        pl.nth(i).cast(pl.String).str.to_lowercase().is_in(names) for i in range(frame.width)
+    ]
     suspects = _rows_where(frame, is_name[0])
     if suspects.is_empty():
         return None
     # Data can repeat its own column's name, as 'smoker' does, so all names must be there.
-    keys = sorted(column_key(frame.columns[index]) for index in named)
+    keys = sorted(map(column_key, frame.columns))
     suspects = suspects.filter(frame[suspects].select(pl.all_horizontal(is_name)).to_series())
     for row in suspects.head(1_000):
-        cells = frame.row(row)
-        if sorted(column_key(cells[index]) for index in named) == keys:
+        if sorted(map(column_key, frame.row(row))) == keys:
             return int(row)
     return None
 

@@ -1,18 +1,24 @@
 """Excel workbooks. Cells become the text that a CSV of the sheet would hold, at full precision."""
 
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
+import polars as pl
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
 from paritywatch.errors import InputError
+from paritywatch.frames import cell_text, column_key, refuse_nul
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.archives import Archive
 from paritywatch.readers.batches import trimmed
-from paritywatch.readers.grid import read_grid
-from paritywatch.readers.header import SAMPLE_ROWS, find_header
-from paritywatch.readers.isolation import DecodingOrder, decoding
+from paritywatch.readers.formulas import WORKBOOK, formula_errors
+from paritywatch.readers.grid import SAMPLE_ROWS, find_header, read_grid
+from paritywatch.readers.isolation import BATCH_CELLS, Order, isolated
 from paritywatch.table import Table
 
-WORKBOOK = "xl/workbook.xml"
+_LISTED = 20
 
 
 def is_workbook(archive: Archive) -> bool:
@@ -22,8 +28,9 @@ def is_workbook(archive: Archive) -> bool:
 def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limits) -> Table:
     largest = max(entry.file_size for entry in archive.files.values())
     limits.enforce("table_bytes", largest, "A part of the workbook unpacks to {} bytes", SEND_LESS)
-    with decoding(DecodingOrder(kind="workbook", path=path, sheet=sheet, limits=limits)) as batches:
-        # A batch holds rows that are not empty, each after its number in the sheet.
+    with isolated(
+        sheet_batches, path, Order(kind="workbook", sheet=sheet, limits=limits)
+    ) as batches:
         first = next(batches, None)
         if first is None:
             raise InputError("The sheet is empty. Give it a header, and a row for each case.")
@@ -31,3 +38,66 @@ def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limit
         index = find_header(rows)
         blocks = ((batch[:, 1:], batch[:, 0]) for batch in chain([first[index + 1 :]], batches))
         return read_grid(rows[index], first[index, 0], blocks, "row", limits)
+
+
+def sheet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
+    """Rows that are not empty, each after its number. This runs in the child process."""
+    limits = order.limits
+    with path.open("rb") as file:
+        sheet = _choose(CalamineWorkbook.from_filelike(file), order.sheet)
+    if sheet.start is None:
+        return
+    mend = "Clear stray cells far from the table, or save it as CSV."
+    limits.enforce("sheet_cells", sheet.height * sheet.width, "The sheet spans {} cells", mend)
+    limits.enforce_shape(sheet.height, sheet.width)
+    rows = _rows(sheet, sheet.start[1], formula_errors(path, sheet.name))
+    while batch := list(islice(rows, BATCH_CELLS // sheet.width + 1)):
+        numbers, *columns = zip(*batch, strict=True)
+        cells = [pl.Series(str(i), column, pl.String) for i, column in enumerate(columns, 1)]
+        for column in cells:
+            refuse_nul(column, lambda row, numbers=numbers: f"row {numbers[row]}")  # type: ignore[misc]
+        frame = trimmed(pl.DataFrame([pl.Series("row", numbers), *cells]))
+        frame = frame.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))
+        if frame.height:
+            yield frame
+
+
+def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
+    """The sheet that was named, or else the only visible one that holds a table."""
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    listed = ", ".join(repr(sheet.name[:40]) for sheet in sheets[:_LISTED])
+    if name is not None:
+        for sheet in sheets:
+            if column_key(sheet.name) == column_key(name):
+                return workbook.get_sheet_by_name(sheet.name)
+        raise InputError(f"There is no sheet {name!r}. The sheets are: {listed}.")
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    loaded = map(workbook.get_sheet_by_name, visible)
+    tables = list(islice((sheet for sheet in loaded if min(sheet.height, sheet.width) > 1), 2))
+    if len(tables) > 1 or not visible:
+        raise InputError(f"Name the `sheet` to read. The workbook's sheets are: {listed}.")
+    return tables[0] if tables else workbook.get_sheet_by_name(visible[0])
+
+
+def _rows(
+    sheet: CalamineSheet, left: int, errors: dict[int, dict[int, str]]
+) -> Iterator[tuple[object, ...]]:
+    """Cells that are merged down a column all hold the value that they show."""
+    merges = defaultdict(list)
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges or []:
+        if column == right and 0 <= column - left < sheet.width:
+            merges[top].append((column - left, bottom))
+    merged: dict[int, tuple[int, str | None]] = {}
+    # calamine starts at the sheet's first row, but at its first filled column.
+    for index, row in enumerate(sheet.iter_rows()):
+        if not (merged or index in errors) and row.count("") == len(row):
+            continue
+        cells = list(map(cell_text, row))
+        for column, error in errors.get(index, {}).items():
+            cells[column - left] = error
+        merged |= {column: (bottom, cells[column]) for column, bottom in merges.get(index, [])}
+        for column, (bottom, value) in list(merged.items()):
+            cells[column] = value
+            if bottom <= index:
+                del merged[column]
+        yield index + 1, *cells
