@@ -88,6 +88,27 @@ class Limits(BaseModel):
     diagnosis_comparisons: PositiveInt = 5_000
     """Those columns times the groups of all sensitive columns."""
 
+    deployments: PositiveInt = 1_000
+    """Deployments in a project."""
+
+    schedules: PositiveInt = 20
+    """Schedules of one deployment."""
+
+    batch_rows: PositiveInt = 2_000_000
+    """Predictions or outcomes in one batch, which is stored in one transaction."""
+
+    window_rows: PositiveInt = 50_000_000
+    """Predictions in a window that is audited."""
+
+    catch_up_ticks: PositiveInt = 24
+    """Ticks of a schedule that are run late, or left unfinished. Any more count as missed."""
+
+    revised_windows: PositiveInt = 60
+    """The latest windows of a schedule that late rows can revise."""
+
+    gauge_comparisons: PositiveInt = 100
+    """Comparisons of one schedule that `/metrics` shows, the worst verdicts first."""
+
     def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
         allowed: int = getattr(self, limit)

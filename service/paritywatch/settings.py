@@ -47,6 +47,7 @@ class Settings(LimitSettings):
     training_seconds: PositiveFloat = 24 * 3600
     evaluation_concurrency: PositiveInt = 2
     training_concurrency: PositiveInt = 1
+    revision_seconds: PositiveFloat = 60
 
     @model_validator(mode="after")
     def _all_urls_or_none(self) -> Self:

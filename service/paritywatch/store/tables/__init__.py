@@ -2,6 +2,14 @@
 
 from paritywatch.store.tables.access import ApiKey, IdempotencyKey, Scope
 from paritywatch.store.tables.base import Base, Owned, Project, new_id
+from paritywatch.store.tables.deployments import (
+    Alert,
+    Deployment,
+    DeploymentAudit,
+    Record,
+    Schedule,
+    Tick,
+)
 from paritywatch.store.tables.jobs import (
     UNFINISHED,
     FittedPolicy,
@@ -14,8 +22,11 @@ from paritywatch.store.tables.jobs import (
 
 __all__ = [
     "UNFINISHED",
+    "Alert",
     "ApiKey",
     "Base",
+    "Deployment",
+    "DeploymentAudit",
     "FittedPolicy",
     "IdempotencyKey",
     "Job",
@@ -23,8 +34,11 @@ __all__ = [
     "Metric",
     "Owned",
     "Project",
+    "Record",
+    "Schedule",
     "Scope",
     "State",
+    "Tick",
     "TrainedModel",
     "new_id",
 ]

@@ -1,0 +1,147 @@
+"""Deployed models: their rows, the schedules that audit them, and the alerts that follow."""
+
+import secrets
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, Text, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from paritywatch.store.tables.base import Base, Owned
+
+
+def _where(condition: str) -> dict[str, Any]:
+    return {"postgresql_where": text(condition), "sqlite_where": text(condition)}
+
+
+class Deployment(Owned):
+    __tablename__ = "deployments"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    # Stands for the id in every row and index entry, at a fifth of its size.
+    key: Mapped[int] = mapped_column(BigInteger, unique=True, default=lambda: secrets.randbits(63))
+    name: Mapped[str]
+    spec: Mapped[dict[str, Any]]
+    timezone: Mapped[str]
+    retention: Mapped[str | None]
+    # Where an earlier retention period had got to. A longer one brings no rows back.
+    purged_before: Mapped[datetime | None]
+    # For each sensitive column, every group seen so far, as it was first spelled.
+    groups: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class Record(Base):
+    """A prediction and its outcome. Either can come first."""
+
+    __tablename__ = "records"
+    # Partial, so that a planner with stale statistics cannot take it for a look-up by id.
+    __table_args__ = (
+        Index(None, "deployment_key", "predicted_us", **_where("predicted_us IS NOT NULL")),
+        Index(None, "deployment_key", "waiting_us", **_where("waiting_us IS NOT NULL")),
+    )
+
+    deployment_key: Mapped[int] = mapped_column(
+        BigInteger, ForeignKey("deployments.key", ondelete="CASCADE"), primary_key=True
+    )
+    id: Mapped[str] = mapped_column(
+        Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True
+    )
+    # Microseconds since 1970 in UTC: the prediction's timestamp, or else when its outcome came.
+    predicted_us: Mapped[int | None] = mapped_column(BigInteger)
+    waiting_us: Mapped[int | None] = mapped_column(BigInteger)
+    label: Mapped[int | None] = mapped_column(SmallInteger)
+    subject: Mapped[str | None]
+    model_version: Mapped[str | None]
+    # JSON, as `monitoring.cells` lays it out: the decision, score, weight and groups.
+    cells: Mapped[str | None]
+
+
+class Schedule(Owned):
+    __tablename__ = "schedules"
+
+    deployment_id: Mapped[str] = mapped_column(
+        ForeignKey("deployments.id", ondelete="CASCADE"), index=True
+    )
+    plan: Mapped[dict[str, Any]]
+    # Null while paused.
+    next_run_at: Mapped[datetime | None] = mapped_column(index=True)
+    # What its audits have established so far: a `monitoring.evidence.Evidence`.
+    evidence: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class Tick(Owned):
+    """A time at which a schedule ran, or a stretch of times at which it did not."""
+
+    __tablename__ = "ticks"
+    __table_args__ = (UniqueConstraint("schedule_id", "due_at", "trigger"),)
+
+    schedule_id: Mapped[str] = mapped_column(ForeignKey("schedules.id", ondelete="CASCADE"))
+    due_at: Mapped[datetime]
+    trigger: Mapped[Literal["cron", "manual"]]
+    audit_id: Mapped[str | None]
+    missed: Mapped[int] = mapped_column(default=0)
+    missed_until: Mapped[datetime | None]
+
+
+class DeploymentAudit(Base):
+    """What an audit of a deployment has beyond its job. Like any report, it outlives its source."""
+
+    __tablename__ = "deployment_audits"
+    __table_args__ = (
+        Index(None, "deployment_id", "schedule_id", "window_end"),
+        Index(None, "deployment_id", "revisable_until", **_where("revisable_until IS NOT NULL")),
+        Index(None, "revise_at", **_where("stale")),
+        Index(None, "schedule_id", **_where("pending")),
+    )
+
+    audit_id: Mapped[str] = mapped_column(
+        ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
+    )
+    deployment_id: Mapped[str]
+    # A probe has no window, so both are its due time.
+    window_start: Mapped[datetime]
+    window_end: Mapped[datetime]
+    # The version asked for or, once the audit has succeeded, the only one that it met.
+    model_version: Mapped[str | None]
+    # Null until the audit has succeeded.
+    verdict: Mapped[str | None]
+    rows: Mapped[int | None] = mapped_column(BigInteger)
+
+    schedule_id: Mapped[str | None]
+    due_at: Mapped[datetime | None]
+    # The chance of a false alert that all revisions of this window may spend together.
+    allowance: Mapped[float | None]
+    # Until its result, or its failure, has reached the schedule's alerts.
+    pending: Mapped[bool] = mapped_column(default=False)
+
+    # The first revision of the same window.
+    original_id: Mapped[str] = mapped_column(index=True)
+    revision: Mapped[int] = mapped_column(default=1)
+    superseded: Mapped[bool] = mapped_column(default=False)
+    # Set on a window's newest revision alone, while late rows can still bring another.
+    revisable_until: Mapped[datetime | None]
+    revise_at: Mapped[datetime | None]
+    # Whether the window's rows have changed since this audit read them.
+    stale: Mapped[bool] = mapped_column(default=False)
+
+
+class Alert(Owned):
+    __tablename__ = "alerts"
+    __table_args__ = (
+        Index(None, "project_id", "id"),
+        Index(None, "schedule_id", "topic", unique=True, **_where("resolved_at IS NULL")),
+    )
+
+    deployment_id: Mapped[str] = mapped_column(
+        ForeignKey("deployments.id", ondelete="CASCADE"), index=True
+    )
+    # No foreign key: what a deleted schedule found stays on record.
+    schedule_id: Mapped[str]
+    kind: Mapped[Literal["unfair", "no_data", "audit_failed"]]
+    # What it is about. A schedule has one open alert on each topic at most.
+    topic: Mapped[str]
+    # A `monitoring.evidence.Concern`.
+    concern: Mapped[dict[str, Any]]
+    opened_by: Mapped[str]
+    resolved_at: Mapped[datetime | None]
+    resolved_by: Mapped[str | None]
