@@ -9,6 +9,7 @@ import numpy as np
 from paritywatch.columns.groups import Groups
 from paritywatch.columns.values import Codes
 from paritywatch.fairness import model_findings, sample_findings
+from paritywatch.fairness.change import change
 from paritywatch.fairness.comparisons import compare
 from paritywatch.fairness.group_results import describe_groups
 from paritywatch.fairness.grouping import Grouping
@@ -83,20 +84,24 @@ def assess(
         zero_weight=len(seen.used) - used - seen.without_prediction,
     )
     verdict = report_verdict(set(_deciding_verdicts(attributes)))
+    step = None
+    if seen.baseline_decisions is not None:
+        step = change(replace(seen, decisions=seen.baseline_decisions, scores=None), seen)
     findings = [
         *seen.findings,
         *sample_findings.on_sample(rows, measured[1:], spec),
-        *model_findings.on_model(overall, attributes, spec),
+        *model_findings.on_model(overall, attributes, step, spec),
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
     return Report(
         schema_version=SCHEMA_VERSION,
         verdict=verdict,
-        summary=summarize(verdict, overall, attributes, findings, spec),
+        summary=summarize(verdict, overall, attributes, step, findings, spec),
         rows=rows,
         overall=overall,
         attributes=attributes,
         thresholds=sweep.thresholds if sweep else [],
+        change=step,
         findings=findings,
         provenance=provenance_of(seen, data_sha256),
     )

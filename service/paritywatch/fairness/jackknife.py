@@ -51,4 +51,4 @@ def effective_size(value: Floats, variance: Floats, floor: Floats, most: Floats 
     seen = np.minimum(most, divide(value * (1 - value), variance))
     seen = np.where((variance > ROUNDING) & (seen > 0), seen, floor)
     leaning = 1 / (1 + _LEANING * floor * np.minimum(value, 1 - value))
-    return 1 / ((1 - leaning) / seen + leaning / floor)
+    return np.minimum(most, 1 / ((1 - leaning) / seen + leaning / floor))

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from paritywatch.fairness.change_report import Change
 from paritywatch.fairness.criteria import CRITERIA
 from paritywatch.fairness.disparities import Disparity, disparities
 from paritywatch.fairness.report import Attribute, Comparison, Finding, Group
@@ -12,8 +13,12 @@ from paritywatch.fairness.verdicts import ends
 from paritywatch.fairness.wording import counted, number, percent, series
 
 
-def on_model(overall: Group, attributes: Sequence[Attribute], spec: AuditSpec) -> Iterator[Finding]:
+def on_model(
+    overall: Group, attributes: Sequence[Attribute], change: Change | None, spec: AuditSpec
+) -> Iterator[Finding]:
     yield from _one_decision(overall, spec)
+    yield from _one_baseline_decision(change, spec)
+    yield from _worse_than_chance(overall, spec)
     yield from _on_scores(overall, spec)
     yield from _lost_to_correction(attributes)
     for attribute in attributes:
@@ -32,6 +37,29 @@ def _one_decision(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
             severity="warning",
             message=f"{'Every' if selected else 'No'} row has a positive decision, which treats "
             f"all groups alike and says nothing of the model. {check}",
+        )
+
+
+def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[Finding]:
+    if change and (selected := change.overall.rates.selection_rate.before) in (0, 1):
+        yield Finding(
+            code="baseline_one_decision",
+            severity="warning",
+            message=f"The baseline decides {'every' if selected else 'no'} row positive, so the "
+            "change from it says little. Check that `baseline_threshold`, "
+            f"{spec.baseline_threshold:g}, is on the scale of {spec.baseline_score!r}.",
+        )
+
+
+def _worse_than_chance(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    balanced = overall.rates.balanced_accuracy
+    if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
+        yield Finding(
+            code="decisions_reversed",
+            severity="warning",
+            message=f"The decisions are worse than chance (balanced accuracy "
+            f"{percent(balanced.value)}). Check that {spec.positive!r} means the same in "
+            f"{spec.prediction!r} as in {spec.label!r}.",
         )
 
 

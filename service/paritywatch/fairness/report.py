@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from paritywatch.fairness.change_report import Change
 from paritywatch.fairness.criteria import CriterionName
 from paritywatch.fairness.estimate import Estimate as Estimate
 from paritywatch.fairness.estimate import finite as finite
@@ -258,6 +259,8 @@ class Report(Output):
     """One for each sensitive column, and last their intersection if the spec asks for it."""
     thresholds: list[float]
     """Where the attributes' `threshold_curves` are measured. Empty without a score."""
+    change: Change | None
+    """From the model of `baseline_score` to this one. Null without that column."""
     findings: list[Finding]
     """Warnings first."""
     provenance: Provenance

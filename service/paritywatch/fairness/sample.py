@@ -8,6 +8,7 @@ import numpy as np
 
 from paritywatch.columns.values import Codes, code_type
 from paritywatch.fairness.counts import Counts, Floats
+from paritywatch.fairness.rates import divide
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Sample:
     squared_weights: Counts
     clusters: Clusters | None
     cluster_weights: Counts | None
+    unseen_weight: Floats
+    """For each group, what a row of a kind that it lacks might weigh: as much as is typical of its
+    heaviest cell. Samples are often weighted by outcome."""
 
     @classmethod
     def of(
@@ -81,10 +85,9 @@ class Sample:
         clusters: Clusters | None = None,
     ) -> Self:
         rows = Counts.of(cells, groups, size)
-        return cls(
-            rows,
-            rows if weights is None else Counts.of(cells, groups, size, weights),
-            rows if weights is None else Counts.of(cells, groups, size, weights**2),
-            clusters,
-            clusters and Counts.of(cells, clusters.of_row, len(clusters.group), weights),
-        )
+        by_cluster = clusters and Counts.of(cells, clusters.of_row, len(clusters.group), weights)
+        if weights is None:
+            return cls(rows, rows, rows, clusters, by_cluster, np.ones(size))
+        sums, squares = (Counts.of(cells, groups, size, weights**power) for power in (1, 2))
+        heaviest = np.fmax.reduce(divide(np.array(squares), np.array(sums)))
+        return cls(rows, sums, squares, clusters, by_cluster, heaviest)

@@ -1,8 +1,10 @@
 """How good each group's scores are, whatever the threshold: ranking, error and calibration."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from paritywatch.columns.values import code_type
+from paritywatch.columns.values import Codes, code_type
 from paritywatch.fairness.auc import auc_interval
 from paritywatch.fairness.counts import Floats, cells_of
 from paritywatch.fairness.intervals import Interval
@@ -54,8 +56,8 @@ def describe_scores(ranking: Ranking, probabilities: bool, confidence: float) ->
     ]
 
 
-def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBin]]:
-    """Each tenth of each group is measured as a group of its own."""
+def measure_tenths(ranking: Ranking) -> tuple[Codes, Floats, Measure]:
+    """The rows, mean score and prevalence of each tenth of each group, as if that were a group."""
     size = len(ranking.sizes) * _BINS
     starts = [s.start + ranking.scores[s].searchsorted(_STARTS) for s in ranking.group_slices()]
     rows = np.diff(np.concatenate([*starts, [len(ranking.scores)]]))
@@ -63,10 +65,16 @@ def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBi
     clusters = None if ranking.subjects is None else Clusters.of(ranking.subjects, tenths, size)
     cells = cells_of(ranking.labels, np.zeros(len(tenths), bool))
     sample = Sample.of(cells, tenths, size, ranking.weights, clusters)
-    prevalence = np.array(measure(RATES["prevalence"].formula, sample).at(confidence)).T.tolist()
+    in_group = np.fmax.reduce(sample.unseen_weight.reshape(-1, _BINS), axis=1)
+    sample = replace(sample, unseen_weight=in_group.repeat(_BINS))
     sums = np.bincount(tenths, ranking.weighted(ranking.scores), size)
     means = divide(sums.astype(np.float64), np.sum(sample.weights, axis=0)).round(_DIGITS)
+    return rows, means, measure(RATES["prevalence"].formula, sample)
 
+
+def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBin]]:
+    rows, means, measured = measure_tenths(ranking)
+    prevalence = np.array(measured.at(confidence)).T.tolist()
     bins: list[list[CalibrationBin]] = [[] for _ in ranking.sizes]
     for position in np.flatnonzero(rows).tolist():
         group, tenth = divmod(position, _BINS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from paritywatch.fairness.change_report import Change, ComparisonChange
 from paritywatch.fairness.criteria import CRITERIA
 from paritywatch.fairness.disparities import Disparity, disparities
 from paritywatch.fairness.rates import RATES, Share
@@ -15,6 +16,7 @@ def summarize(
     verdict: Verdict,
     overall: Group,
     attributes: Sequence[Attribute],
+    change: Change | None,
     findings: Sequence[Finding],
     spec: AuditSpec,
 ) -> str:
@@ -31,6 +33,8 @@ def summarize(
             sentences = _inconclusive(attributes, gaps, spec)
         case "undefined":
             sentences = ["Fairness cannot be judged.", next(_obstacles(attributes))]
+    if change is not None:
+        sentences += _since_baseline(change, spec)
     return " ".join([*sentences, *_basis(overall, findings, spec)])
 
 
@@ -115,6 +119,22 @@ def _obstacles(attributes: Sequence[Attribute]) -> Iterator[str]:
         yield from (c.reason for c in deciding if c.verdict == "undefined")
 
 
+def _since_baseline(change: Change, spec: AuditSpec) -> Iterator[str]:
+    deciding = [c for a in change.attributes for c in a.comparisons if c.criterion in spec.criteria]
+    moves = [
+        f"{verdict.replace('_', ' ')} by {_criteria(moved)}"
+        for verdict in ("fairer", "less_fair")
+        if (moved := [comparison for comparison in deciding if comparison.verdict == verdict])
+    ]
+    state = ", but ".join(moves) or "not surely fairer or less fair"
+    yield f"Compared with {spec.baseline_score!r}, it is {state}."
+    accuracy = change.overall.rates.accuracy.difference
+    if accuracy.value is not None:
+        value, low, high = (f"{100 * each:+.1f}" for each in (accuracy.value, *ends(accuracy)))
+        level = confidence_level(spec.confidence)
+        yield f"Accuracy changes by {value} points ({level} interval {low} to {high})."
+
+
 def _basis(overall: Group, findings: Sequence[Finding], spec: AuditSpec) -> Iterator[str]:
     rows = counted(overall.rows, "row")
     if spec.subject is None:
@@ -125,6 +145,6 @@ def _basis(overall: Group, findings: Sequence[Finding], spec: AuditSpec) -> Iter
         yield f"See the {counted(warnings, 'warning').removeprefix('1 ')} among the findings."
 
 
-def _criteria(comparisons: Iterable[Comparison]) -> str:
+def _criteria(comparisons: Iterable[Comparison | ComparisonChange]) -> str:
     names = {comparison.criterion for comparison in comparisons}
     return series([criterion.words for name, criterion in CRITERIA.items() if name in names])

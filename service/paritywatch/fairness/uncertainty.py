@@ -88,15 +88,18 @@ def _measure_shares(shares: Sequence[Share], sample: Sample) -> list[Measure]:
     weights, squares = np.array(sample.weights), np.array(sample.squared_weights)
     total = (hit + miss) @ weights
     value = divide(hit @ weights, total)
-    # Kish's effective size, which without weights is the number of rows.
-    rows = divide(total**2, (hit + miss) @ squares)
+    # Kish's effective size, which without weights is the number of rows. Weights that go with the
+    # outcome cost more than it allows for, which the typical weight on each side shows.
+    of_hit, of_miss = (
+        np.where(side @ weights > 0, divide(side @ squares, side @ weights), sample.unseen_weight)
+        for side in (hit, miss)
+    )
+    kish = divide(total**2, (hit + miss) @ squares)
+    rows = np.minimum(kish, divide(total, (1 - value) * of_hit + value * of_miss))
     clusters, counts = sample.clusters, sample.cluster_weights
     influences: Sequence[Floats | None] = [None] * len(shares)
     if clusters is None or counts is None:
-        # Weights that go with the outcome cost more than Kish's formula allows for.
-        scatter = (1 - value) ** 2 * (hit @ squares) + value**2 * (miss @ squares)
-        size = np.fmin(rows, divide(value * (1 - value) * total**2, scatter))
-        at = cache(partial(_independent, value, size))
+        at = cache(partial(_independent, value, rows))
     else:
         jackknives = [
             Jackknife.of(mean, counts.total(s.hits), counts.total(s.hits + s.misses), clusters)
