@@ -43,6 +43,9 @@ class Limits(BaseModel):
     table_bytes: PositiveInt = 4 * GIB
     """Bytes of one table's text or values, once unpacked."""
 
+    packed_table_bytes: PositiveInt = 64 * 2**20
+    """Bytes of a CSV file inside an archive: its labels, or one person's recording."""
+
     row_bytes: PositiveInt = 4 * 2**20
     """Bytes in one row of a text file, or in one record of a JSON file."""
 
@@ -108,6 +111,18 @@ class Limits(BaseModel):
 
     gauge_comparisons: PositiveInt = 100
     """Comparisons of one schedule that `/metrics` shows, the worst verdicts first."""
+
+    webhooks: PositiveInt = 20
+    """Webhooks in a project."""
+
+    probe_rows: PositiveInt = 5_000_000
+    """Rows of one table that is sent to a model's endpoint."""
+
+    probe_seconds: PositiveInt = 3600
+    """Time for an endpoint to score one table, after which no further batch is sent."""
+
+    reply_bytes: PositiveInt = 16 * 2**20
+    """Bytes in an endpoint's reply to one batch."""
 
     def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
