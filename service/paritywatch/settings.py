@@ -1,7 +1,7 @@
 """What an operator can set, through `PARITYWATCH_*` environment variables."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import (
     Field,
@@ -11,9 +11,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from paritywatch.limits import Limits
+from paritywatch.outbound.allow_list import AllowList
 
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://"),
@@ -49,6 +50,15 @@ class Settings(LimitSettings):
     training_concurrency: PositiveInt = 1
     revision_seconds: PositiveFloat = 60
 
+    outbound_allow: str = ""
+    webhook_timeout_seconds: PositiveFloat = 15
+    # The waits between attempts, as Standard Webhooks suggests them: three days in all.
+    webhook_retry_seconds: Annotated[tuple[PositiveFloat, ...], NoDecode, Field(min_length=1)] = (
+        5,
+        *(minutes * 60 for minutes in (5, 30)),
+        *(hours * 3600 for hours in (2, 5, 10, 14, 20, 24)),
+    )
+
     @model_validator(mode="after")
     def _all_urls_or_none(self) -> Self:
         """A mix of shared and embedded parts would accept jobs that no worker can finish."""
@@ -67,6 +77,21 @@ class Settings(LimitSettings):
         if url is not None and not url.startswith(schemes):
             raise ValueError(f"Start it with {' or '.join(schemes[:2])}")
         return url
+
+    @field_validator("outbound_allow")
+    @classmethod
+    def _known_hosts(cls, hosts: str) -> str:
+        AllowList.parse(hosts)
+        return hosts
+
+    @field_validator("webhook_retry_seconds", mode="before")
+    @classmethod
+    def _split(cls, waits: object) -> object:
+        return waits.replace(",", " ").split() if isinstance(waits, str) else waits
+
+    @property
+    def allow_list(self) -> AllowList:
+        return AllowList.parse(self.outbound_allow)
 
     @property
     def embedded(self) -> bool:

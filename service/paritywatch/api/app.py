@@ -6,13 +6,13 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from paritywatch.api import audits, datasets, health
+from paritywatch.api import audits, datasets, deliveries, endpoints, health, webhooks
 from paritywatch.api.access import Gate
 from paritywatch.api.problems import answer_with_problems
 from paritywatch.api.tracing import Tracing
 from paritywatch.store import Store
 
-_RESOURCES = (datasets, audits, health)
+_RESOURCES = (datasets, audits, endpoints, webhooks, deliveries, health)
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:

@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import TooManyError, UnavailableError
-from paritywatch.store import Store, blob_keys
+from paritywatch.store import Store, blob_keys, events
 from paritywatch.store.database import now
 from paritywatch.store.tables import UNFINISHED, Job, State
 
@@ -41,6 +41,7 @@ def record(session: Session, job: Job, result: dict[str, Any]) -> None:
     job.state, job.progress, job.result = "succeeded", 1.0, result
     session.add(job)
     session.flush()
+    events.emit_ending(session, job)
 
 
 def publish(store: Store, jobs: Iterable[Job]) -> None:
@@ -66,6 +67,7 @@ def end(session: Session, job: Job, state: State, error: dict[str, Any] | None =
     if state == "succeeded":
         job.progress = 1.0
     session.execute(delete(Job).where(Job.parent_id == job.id))
+    events.emit_ending(session, job)
 
 
 def stop(store: Store, job_id: str, error: dict[str, Any] | None = None) -> None:

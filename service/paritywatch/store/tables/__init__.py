@@ -19,14 +19,19 @@ from paritywatch.store.tables.jobs import (
     State,
     TrainedModel,
 )
+from paritywatch.store.tables.outbound import Delivery, DeliveryStatus, Endpoint, EventType, Webhook
 
 __all__ = [
     "UNFINISHED",
     "Alert",
     "ApiKey",
     "Base",
+    "Delivery",
+    "DeliveryStatus",
     "Deployment",
     "DeploymentAudit",
+    "Endpoint",
+    "EventType",
     "FittedPolicy",
     "IdempotencyKey",
     "Job",
@@ -40,5 +45,6 @@ __all__ = [
     "State",
     "Tick",
     "TrainedModel",
+    "Webhook",
     "new_id",
 ]

@@ -1,0 +1,58 @@
+"""Events, written to the outbox in the transaction that causes them: both happen, or neither."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from pydantic_core import to_json
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from paritywatch.store.database import now
+from paritywatch.store.tables import Delivery, EventType, Job, Webhook, new_id
+
+_ENDINGS: dict[str, EventType] = {
+    "succeeded": "job.succeeded",
+    "failed": "job.failed",
+    "cancelled": "job.cancelled",
+}
+
+
+def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, object]) -> None:
+    """Queue an event for the webhooks that want it. `data` is ids and figures, and never rows."""
+    enabled = select(Webhook).where(Webhook.project_id == project_id, Webhook.enabled)
+    # Without the lock, a webhook deleted just now would fail the caller's whole transaction.
+    webhooks = session.scalars(enabled.with_for_update(read=True, key_share=True))
+    if subscribed := [webhook for webhook in webhooks if type in webhook.events]:
+        queue(session, subscribed, type, data)
+
+
+def emit_ending(session: Session, job: Job) -> None:
+    """Say that a job has ended. Its error stays out, since that can quote a cell."""
+    if job.parent_id is None:
+        data = {"id": job.id, "kind": job.kind, "status": job.state, "dataset_id": job.dataset_id}
+        emit(session, job.project_id, _ENDINGS[job.state], data)
+
+
+def queue(
+    session: Session,
+    webhooks: Iterable[Webhook],
+    type: EventType | Literal["webhook.test"],
+    data: Mapping[str, object],
+) -> list[Delivery]:
+    event_id, moment = new_id("event"), now(session)
+    body = to_json({"type": type, "timestamp": moment, "data": dict(data)}, inf_nan_mode="null")
+    deliveries = [
+        Delivery(
+            id=new_id("delivery"),
+            project_id=webhook.project_id,
+            created_at=moment,
+            webhook_id=webhook.id,
+            event_id=event_id,
+            event_type=type,
+            body=body.decode(),
+            next_attempt_at=moment,
+        )
+        for webhook in webhooks
+    ]
+    session.add_all(deliveries)
+    return deliveries
