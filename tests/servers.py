@@ -21,7 +21,7 @@ def find_program(name, *folders):
     found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if not found:
         raise MissingProgramError(f"{name} is not installed")
-    return Path(found).resolve()
+    return Path(found)
 
 
 def free_port():
@@ -61,7 +61,7 @@ class Server:
 class Postgres(Server):
     def __init__(self, durable=False):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self.programs = find_program("initdb", *debian).parent
+        self.programs = find_program("initdb", *debian).resolve().parent
         super().__init__()
         # Postgres refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None

@@ -12,6 +12,7 @@ from celery.worker import state
 from paritywatch.store import Store, leases, sweeping
 from paritywatch.store.broker import TASK, Queue, celery_app
 from paritywatch_workers.attempts import Attempt, run_attempt
+from paritywatch_workers.delivery import delivery_chores
 from paritywatch_workers.handlers import HANDLERS
 
 log = structlog.get_logger(__name__)
@@ -30,9 +31,17 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
         *((sweep_seconds, partial(sweeping.republish_lost, store, queue)) for queue in queues),
         (_ORPHAN_SWEEP_SECONDS, partial(sweeping.remove_orphans, store)),
     ]
+    if "evaluation" in queues:  # so that training machines need no way out
+        chores += delivery_chores(store, shutdown)
     for seconds, chore in chores:
         _spawn(partial(_repeat, chore, seconds, shutdown))
-    consumers = [_spawn(_consumer(store, queue, shutdown)) for queue in queues]
+    slots = {
+        "evaluation": store.settings.evaluation_concurrency,
+        "training": store.settings.training_concurrency,
+    }
+    consumers = [
+        _spawn(_consumer(store, queue, shutdown)) for queue in queues for _ in range(slots[queue])
+    ]
     log.info("worker started", queues=list(queues))
     try:
         yield
@@ -47,9 +56,12 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
 
 
 def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable[[], None]:
-    """One Celery app for each queue: two workers on one app silently leave a queue unread."""
-    settings = store.settings
-    polling = {"polling_interval": 0.02} if settings.embedded else {}
+    """A Celery worker that runs one job at a time, in the thread that calls it.
+
+    Each has an app of its own, since two on one app silently leave a queue unread. The threads
+    pool would idle for two seconds between jobs, waiting to acknowledge the last one.
+    """
+    polling = {"polling_interval": 0.02} if store.settings.embedded else {}
     app = celery_app(store.broker.url, **polling)
 
     @app.task(name=TASK, shared=False)
@@ -62,20 +74,21 @@ def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable
                 # Celery would log the message, which can hold data. The sweeper takes it from here.
                 log.exception("job not settled")
 
-    concurrency = {
-        "evaluation": settings.evaluation_concurrency,
-        "training": settings.training_concurrency,
-    }
     worker = app.WorkController(
         queues=[queue],
-        pool="threads",
-        concurrency=concurrency[queue],
-        use_eventloop=False,  # Celery has one event loop for a process, and we have two workers
+        pool="solo",
+        concurrency=1,
+        use_eventloop=False,  # Celery has one event loop for a process, and we have several
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
     )
-    return worker.start
+
+    def consume() -> None:
+        app.set_current()  # where Celery looks the task up
+        worker.start()
+
+    return consume
 
 
 def _repeat(chore: Callable[[], None], seconds: float, shutdown: threading.Event) -> None:

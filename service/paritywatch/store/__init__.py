@@ -32,5 +32,5 @@ class Store:
             engine,
             sessionmaker(engine, expire_on_commit=False),
             Blobs(settings.blob_url or (folder / "blobs").as_uri()),
-            Broker(settings.broker_url or "memory://"),
+            Broker(settings.broker_url or "memory://localhost"),
         )
