@@ -1,0 +1,178 @@
+"""What a schedule's audits have established, and the concerns that follow from it.
+
+A rate is in breach from a window whose strict interval lies wholly outside the band, until one
+whose reported interval lies wholly inside. A window that shows neither changes nothing. Audits end
+in any order and old windows are revised, so it is the latest window that counts, not the last.
+"""
+
+import json
+from collections import defaultdict
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.rates import RateName
+from paritywatch.fairness.reasons import rate_words
+from paritywatch.fairness.report import Estimate, Report
+from paritywatch.fairness.wording import number, series
+from paritywatch.monitoring.looks import Key, Look, Reading
+from paritywatch.monitoring.periods import Window
+from paritywatch.monitoring.sensitivity import Detectable, smallest_detectable
+from paritywatch.schema import Output
+
+AlertKind = Literal["unfair", "no_data", "audit_failed"]
+
+
+class Breach(Output):
+    """A rate that lies outside the band, even allowing for how often the schedule looks."""
+
+    rate: RateName
+    """The rate that is compared."""
+    class_name: str | None
+    """In a multi-class audit, the class that counts as positive."""
+    criteria: list[CriterionName]
+    """The deciding criteria that compare this rate."""
+    reference: str
+    """The group that it is compared with."""
+    judged_on: Literal["ratio", "difference"]
+    """Which of the two `estimate` is."""
+    estimate: Estimate
+    """With the alert's own interval, which is wider than the report's."""
+    confidence: float
+    """The level of that interval."""
+    band: list[float]
+    """The lowest and highest fair value."""
+    audit_id: str
+    """The audit of the latest window that showed it."""
+    window: Window
+    """That window."""
+
+
+class Concern(Output):
+    """A reason for an alert. It holds figures and groups' names, and nothing of any row."""
+
+    kind: AlertKind
+    """`no_data` means that nothing could be compared: no rows, no reference or no outcomes."""
+    attribute: str | None
+    """If unfair, the sensitive column or the intersection."""
+    group: str | None
+    """If unfair, the group that differs from the reference."""
+    message: str
+    """What is wrong, in a sentence or two."""
+    breaches: list[Breach]
+    """If unfair, the rates that are outside the band."""
+
+    @property
+    def topic(self) -> str:
+        return json.dumps([self.kind, self.attribute, self.group], ensure_ascii=False)
+
+
+class Standing(BaseModel):
+    """The latest conclusive word on one rate of one group."""
+
+    key: Key
+    due_at: datetime
+    breach: Breach | None
+
+
+class Evidence(BaseModel):
+    standings: list[Standing] = []
+    latest_due_at: datetime | None = None
+    """The next two are of this window."""
+    no_data: str | None = None
+    detectable: list[Detectable] | None = None
+    failed_audit_id: str | None = None
+
+    def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
+        standings = {standing.key: standing for standing in self.standings}
+        for reading in look.readings:
+            earlier, unfair = standings.get(reading.key), reading.strict.verdict == "unfair"
+            conclusive = unfair or reading.reported.verdict == "fair"
+            if conclusive and (earlier is None or earlier.due_at <= due_at):
+                breach = _breach(reading, look, audit_id, window) if unfair else None
+                standings[reading.key] = Standing(key=reading.key, due_at=due_at, breach=breach)
+        news: dict[str, object] = {"standings": list(standings.values()), "failed_audit_id": None}
+        if self.latest_due_at is None or self.latest_due_at <= due_at:
+            news |= {
+                "latest_due_at": due_at,
+                "no_data": _lack(look.report),
+                "detectable": smallest_detectable(look),
+            }
+        return self.model_copy(update=news)
+
+    def after_failure(self, audit_id: str) -> Self:
+        return self.model_copy(update={"failed_audit_id": audit_id})
+
+    def without(self, concern: Concern) -> Self:
+        """As if the concern had never been raised. New evidence can raise it again."""
+        if concern.kind == "unfair":
+            about = (concern.attribute, concern.group)
+            kept = [standing for standing in self.standings if standing.key[:2] != about]
+            return self.model_copy(update={"standings": kept})
+        field = "no_data" if concern.kind == "no_data" else "failed_audit_id"
+        return self.model_copy(update={field: None})
+
+    def concerns(self) -> list[Concern]:
+        """One for each group with a breach, so that several criteria do not page several times."""
+        breaches: defaultdict[tuple[str, str], list[Breach]] = defaultdict(list)
+        for standing in self.standings:
+            if standing.breach:
+                breaches[standing.key[:2]].append(standing.breach)
+        concerns = [_unfair(*about, its_breaches) for about, its_breaches in breaches.items()]
+        if self.no_data:
+            concerns.append(_trouble("no_data", self.no_data))
+        if self.failed_audit_id:
+            # The error itself can quote a cell.
+            reason = f"A scheduled audit failed. GET /v1/audits/{self.failed_audit_id} says why."
+            concerns.append(_trouble("audit_failed", reason))
+        return concerns
+
+
+def _breach(reading: Reading, look: Look, audit_id: str, window: Window) -> Breach:
+    strict, judged_on = reading.strict, reading.comparison.judged_on
+    return Breach(
+        rate=strict.rate,
+        class_name=strict.class_name,
+        criteria=reading.criteria,
+        reference=reading.attribute.reference or "",
+        judged_on=judged_on,
+        estimate=strict.ratio if judged_on == "ratio" else strict.difference,
+        confidence=look.confidence,
+        band=reading.comparison.band,
+        audit_id=audit_id,
+        window=window,
+    )
+
+
+def _lack(report: Report) -> str | None:
+    """Why a sensitive column has no verdict at all, if one has none."""
+    if not report.rows.used:
+        return "The latest window holds no predictions."
+    for attribute in report.attributes:
+        deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
+        verdicts = {part.verdict for comparison in deciding for part in comparison.components}
+        if len(attribute.columns) == 1 and verdicts <= {"undefined"}:
+            reason = deciding[0].reason if deciding else "It has rows of one group at most."
+            return f"In the latest window, nothing can be compared by {attribute.name}. {reason}"
+    return None
+
+
+def _trouble(kind: AlertKind, message: str) -> Concern:
+    return Concern(kind=kind, attribute=None, group=None, message=message, breaches=[])
+
+
+def _unfair(attribute: str, group: str, breaches: list[Breach]) -> Concern:
+    def figure(breach: Breach) -> str:
+        value = breach.estimate.value
+        amount = "without bound" if value is None else f"of {number(value, breach.band)}"
+        return f"{rate_words(breach.rate, breach.class_name)} (a {breach.judged_on} {amount})"
+
+    message = (
+        f"In {attribute}, {group!r} is outside the band against {breaches[0].reference!r} in "
+        f"{series([figure(breach) for breach in breaches])}."
+    )
+    return Concern(
+        kind="unfair", attribute=attribute, group=group, message=message, breaches=breaches
+    )

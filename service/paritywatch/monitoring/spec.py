@@ -1,0 +1,120 @@
+"""What a deployment and its schedules are asked to do."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from paritywatch.columns.values import Value, match_key
+from paritywatch.errors import InputError
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.frames import column_key
+from paritywatch.monitoring.cron import Cron, ticks_after
+from paritywatch.monitoring.periods import Duration, Period, Window, Zone, before, seconds_in
+from paritywatch.schema import Input
+
+NAME_LENGTH = 200
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("remove the NUL character")
+    return text
+
+
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH),
+    AfterValidator(_storable),
+]
+
+
+class DeploymentSpec(AuditSpec):
+    """An audit's spec that also says which record each row is, and when it was predicted."""
+
+    id: str
+    """The column that identifies a record. A repeat is known by it, and an outcome joins on it."""
+    timestamp: str
+    """The column that says when the prediction was made."""
+    model_version: str | None = None
+    """The column of each record's model version. A batch can also give one for all its records."""
+    negative: Value | None = None
+    """With `positive`, the other value of label and prediction. By default, the first one seen."""
+
+    def for_audit(self) -> AuditSpec:
+        return AuditSpec(**{name: getattr(self, name) for name in AuditSpec.model_fields})
+
+    @model_validator(mode="after")
+    def _roles_are_apart(self) -> Self:
+        if column_key(self.id) == column_key(self.timestamp):
+            raise ValueError("`id` and `timestamp` must be different columns")
+        if self.subject and column_key(self.subject) in map(column_key, self.sensitive):
+            raise ValueError("the `subject` column cannot also be `sensitive`")
+        if self.negative is not None and (
+            self.positive is None or match_key(self.positive) == match_key(self.negative)
+        ):
+            raise ValueError("with `negative`, name a different value as `positive`")
+        for text in (*self.columns(), *self.reference, *self.reference.values()):
+            _storable(str(text))
+        return self
+
+
+class Probe(Input):
+    """A labeled dataset to send to the model's own endpoint."""
+
+    endpoint_id: Name
+    """The endpoint that answers with scores, or with decisions as 0 and 1."""
+    dataset_id: Name
+    """It holds the endpoint's inputs, and the label and sensitive columns of the deployment."""
+    threshold: float | None = None
+    """An answer at or above this is a positive decision. By default, the deployment's."""
+
+
+class Plan(Input):
+    """When to audit, and which rows."""
+
+    cron: Cron
+    """Five fields: minute, hour, day of month, month and day of week."""
+    timezone: Zone | None = None
+    """Of `cron`, and of the days in durations. By default, the deployment's."""
+    window: Period | None = None
+    """How far back each audit reaches, as an ISO 8601 duration like `P7D`."""
+    delay: Duration = "PT0S"
+    """How long before its tick a window ends, so that outcomes have time to arrive."""
+    revise_for: Duration = "P30D"
+    """How long after its tick late outcomes or predictions bring a new revision of an audit."""
+    model_version: Name | None = None
+    """Audit only this version's rows. For a probe, the version to file its audits under."""
+    probe: Probe | None = None
+    """In place of `window`: audit an endpoint's answers for a dataset."""
+    paused: bool = False
+    """While paused, it has no ticks and revises nothing. It can still be run at once."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.window is None) == (self.probe is None):
+            raise ValueError("give either a `window`, like P7D, or a `probe`")
+        if self.probe and seconds_in(self.delay):
+            raise ValueError("a `probe` has its labels already, so leave out `delay`")
+        return self
+
+    @property
+    def zone(self) -> str:
+        return self.timezone or "UTC"
+
+    def next_tick(self, moment: datetime) -> datetime | None:
+        return None if self.paused else next(ticks_after(self.cron, self.zone, moment), None)
+
+    def window_at(self, due: datetime) -> Window:
+        end = before(due, self.delay, self.zone)
+        return Window(start=before(end, self.window or "PT0S", self.zone), end=end)
+
+    def check_retention(self, retention: str | None) -> None:
+        """A window whose first rows are already gone would be shorter than it claims."""
+        reach = self.window and seconds_in(self.window) + seconds_in(self.delay)
+        if reach and retention and reach >= seconds_in(retention):
+            raise InputError(
+                f"A schedule with the window {self.window} and the delay {self.delay} needs rows "
+                f"that the retention period {retention} removes. Keep rows for longer than the "
+                "two together."
+            )

@@ -1,0 +1,141 @@
+"""From a window's stored records, or a probe's answers, to what an audit observes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
+
+from paritywatch.columns.values import Value
+from paritywatch.fairness import Observations, observe
+from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.report import Finding, Report
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.wording import series
+from paritywatch.limits import Limits
+from paritywatch.monitoring import cells
+from paritywatch.monitoring.cells import KnownGroups
+from paritywatch.monitoring.periods import Window
+from paritywatch.schema import Output
+from paritywatch.table import Table
+
+_VERSIONS_LISTED = 20
+_ANSWER = "the endpoint's answer"
+
+
+class VersionRows(Output):
+    """The part of a window that one version of the model predicted."""
+
+    model_version: str | None
+    """Null for rows that came without one."""
+    rows: int
+    """How many predictions it made."""
+
+
+class LabelCoverage(Output):
+    """How many of a group's predictions have an outcome yet."""
+
+    attribute: str
+    """The sensitive column, or the intersection."""
+    group: str
+    """The group's name."""
+    rows: int
+    """Its predictions in the window."""
+    labeled: int
+    """Those with an outcome."""
+    share: float | None
+    """`labeled` ÷ `rows`. Null for a group without rows."""
+
+
+def observe_window(
+    records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
+) -> Observations:
+    table, coded = cells.unpack(records, spec, known)
+    seen = observe(table, coded, allow_absent=True, limits=limits)
+    filled_in: dict[str, object] = {"reference": seen.spec.reference}
+    if spec.positive is None:
+        filled_in["positive"] = seen.spec.positive
+    findings = (*seen.findings, *_absent_groups(seen, known))
+    return replace(seen, spec=spec.model_copy(update=filled_in), findings=findings)
+
+
+def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
+    """An endpoint's answers are scores, which covers decisions of 0 and 1. Or they are classes."""
+    if spec.classes:
+        return spec.model_copy(update={"prediction": _ANSWER})
+    threshold = spec.threshold if threshold is None else threshold
+    return spec.model_copy(update={"prediction": None, "score": _ANSWER, "threshold": threshold})
+
+
+def probe_columns(spec: AuditSpec) -> list[str]:
+    """Those that a probe's dataset must have for the audit."""
+    return [name for name in probe_spec(spec, None).columns() if name != _ANSWER]
+
+
+def observe_probe(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> Observations:
+    """`spec` is a `probe_spec`."""
+    answered = replace(table, frame=table.frame.with_columns(pl.Series(_ANSWER, answers)))
+    return observe(answered, spec, allow_absent=True, limits=limits)
+
+
+def references_to_fix(seen: Observations, spec: AuditSpec) -> dict[str, Value]:
+    """For each column that has no reference yet, the largest group, once there is a choice."""
+    return {
+        column: grouping.groups.names[grouping.reference or 0]
+        for column, grouping in zip(spec.sensitive, seen.groupings, strict=False)
+        if spec.reference_for(column) is None and len(grouping.groups.names) > 1
+    }
+
+
+def count_versions(records: pl.DataFrame) -> list[VersionRows]:
+    """The largest first."""
+    counts = records["model_version"].value_counts(name="rows")
+    ranked = counts.sort("rows", "model_version", descending=[True, False])
+    return [VersionRows(**row) for row in ranked.head(_VERSIONS_LISTED).iter_rows(named=True)]
+
+
+def label_coverage(report: Report) -> list[LabelCoverage]:
+    return [
+        LabelCoverage(
+            attribute=attribute.name,
+            group=group.name,
+            rows=group.rows,
+            labeled=group.rows - group.unlabeled,
+            share=(group.rows - group.unlabeled) / group.rows if group.rows else None,
+        )
+        for attribute in report.attributes
+        for group in attribute.groups
+    ]
+
+
+def window_findings(
+    window: Window, kept_from: datetime | None, versions: list[VersionRows]
+) -> Iterator[Finding]:
+    if kept_from and window.start < kept_from:
+        yield Finding(
+            code="window_past_retention",
+            severity="warning",
+            message=f"Rows from before {kept_from:%Y-%m-%d %H:%M} UTC are past the retention "
+            "period, so this audit covers only what the window holds after that.",
+        )
+    if len(versions) > 1:
+        names = [repr(v.model_version) if v.model_version else "no version" for v in versions]
+        yield Finding(
+            code="several_model_versions",
+            severity="info",
+            message=f"The window holds predictions of {series(names)}. Give `model_version` to "
+            "audit one alone.",
+        )
+
+
+def _absent_groups(seen: Observations, known: KnownGroups) -> Iterator[Finding]:
+    for column, grouping in zip(seen.spec.sensitive, seen.groupings, strict=False):
+        groups = grouping.groups
+        present = {name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows}
+        if present and (absent := [repr(g) for g in known.get(column, []) if g not in present]):
+            yield Finding(
+                code="groups_absent",
+                severity="warning",
+                message=f"In {column}, this window has no rows of {series(absent)}, though the "
+                "deployment has had some. The verdict says nothing about them.",
+            )
