@@ -6,8 +6,9 @@ from paritywatch.errors import InputError
 
 if TYPE_CHECKING:
     from paritywatch.fairness.report import Report
+    from paritywatch.mitigation.report import MitigationReport
 
-__all__ = ["InputError", "audit"]
+__all__ = ["InputError", "audit", "mitigate"]
 
 
 def audit(table: object, **spec: object) -> "Report":
@@ -32,3 +33,13 @@ def audit(table: object, **spec: object) -> "Report":
     except ValidationError as error:
         raise InputError(describe_errors(error.errors())) from None
     return fairness.audit(Table.of(table, checked.columns), checked)
+
+
+def mitigate(table: object, **keywords: object) -> "MitigationReport":
+    """Compare decision policies on a table's scores, and recommend one.
+
+    The keywords are those of `audit`, and the fields of `paritywatch.mitigation.MitigationOptions`.
+    """
+    from paritywatch.mitigation.library import mitigate_table
+
+    return mitigate_table(table, keywords)

@@ -108,8 +108,9 @@ class Table:
         """If any cell of the column is marked, quote the first, then say `problem` of it."""
         if marked.any():
             row = marked.arg_true()[0]
-            cell = str(self.column(name)[row])[:60]
-            raise InputError(f"Column {name!r} holds {cell!r} at {self.locate(row)}, {problem}")
+            cell = self.column(name)[row]
+            state = "is empty" if cell is None else f"holds {str(cell)[:60]!r}"
+            raise InputError(f"Column {name!r} {state} at {self.locate(row)}, {problem}")
 
 
 def resolve_column(name: str, columns: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Sensitive columns: which group each row belongs to."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -75,7 +76,7 @@ def read_groups(
 
 
 def _named(distinct: Distinct, unknown: set[str]) -> Groups:
-    values: list[str] = distinct.values.to_list()
+    values = [unicodedata.normalize("NFC", " ".join(value.split())) for value in distinct.values]
     keys = [match_key(value) for value in values]
     spellings: defaultdict[str, set[str]] = defaultdict(set)
     for key, value in zip(keys, values, strict=True):

@@ -1,7 +1,6 @@
 """A column as its distinct values, so that each spelling is interpreted once and not once a row."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from paritywatch.errors import InputError
+from paritywatch.frames import column_key
 
 Codes = NDArray[np.signedinteger[Any]]
 Positions = NDArray[np.integer[Any]]
@@ -99,9 +99,9 @@ def spelling(value: Value) -> str:
 
 
 def match_key(value: Value) -> str:
-    """Equal for values that differ only in letter case, in how an accent is encoded, or as 1 does
-    from 1.0."""
-    text = unicodedata.normalize("NFC", spelling(value)).casefold()
+    """Equal for values that differ only in letter case, in spaces, in how a letter is encoded, or
+    as 1 does from 1.0."""
+    text = column_key(spelling(value))
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 

@@ -1,6 +1,9 @@
 """Findings about how the columns were read."""
 
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import polars as pl
 
@@ -13,6 +16,9 @@ from paritywatch.fairness.wording import series
 from paritywatch.table import Table
 
 _PERHAPS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
+_ORNAMENT = re.compile(r"[\u0300-\u036f]|[.,;]+$|(?<=[^\W\d])[ _-]+(?=[^\W\d])")
+"""An accent, a closing stop, or what joins two words. Not a sign, as in the blood group A-."""
+_PAIRS_LISTED = 5
 
 
 def on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
@@ -56,6 +62,13 @@ def on_names(grouping: Grouping) -> Iterator[Finding]:
             severity="info",
             message=f"In column {grouping.name!r}, these spellings count as one group: {listed}.",
         )
+    if pairs := [f"{a!r} and {b!r}" for a, b in _lookalikes(grouping.groups.names)]:
+        yield Finding(
+            code="group_names_alike",
+            severity="warning",
+            message=f"In column {grouping.name!r}, these were kept as different groups: "
+            f"{'; '.join(pairs[:_PAIRS_LISTED])}. If they mean the same, spell them alike.",
+        )
     if doubtful := [repr(n) for n in grouping.groups.names if n.casefold() in _PERHAPS_MISSING]:
         yield Finding(
             code="group_may_mean_unknown",
@@ -63,3 +76,14 @@ def on_names(grouping: Grouping) -> Iterator[Finding]:
             message=f"In column {grouping.name!r}, {series(doubtful)} was kept as a group, since "
             "it may be a real one. If it means 'unknown', list it in `missing_values`.",
         )
+
+
+def _lookalikes(names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Names that differ only in accents or punctuation, and initials such as F beside female."""
+    bare = [_ORNAMENT.sub("", unicodedata.normalize("NFD", name.casefold())) for name in names]
+    initials = [key[:1] for key in bare if len(key) > 1 and key.isalpha()]
+    # Among many letters, as of grades or wards, one that starts a word is chance.
+    abbreviated = all(key in initials for key in bare if len(key) == 1)
+    for (first, a), (second, b) in combinations(zip(names, bare, strict=True), 2):
+        if a == b or (abbreviated and (a + b).isalpha() and (a == b[:1] or b == a[:1])):
+            yield first, second

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
 from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.rates import divide
@@ -12,6 +12,8 @@ from paritywatch.fairness.rates import divide
 _WILSON_HOLDS = 0.99
 """The highest confidence at which Wilson's interval is trusted alone. It rests on the normal
 curve, whose far tail is much thinner than that of a count of rare events."""
+_RARE = 2.5
+"""Wilson's interval is too short on the near side of a count below this."""
 
 
 class Interval(NamedTuple):
@@ -59,9 +61,20 @@ def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: floa
             end = np.fmin(end, betaincinv(p * size, (1 - p) * size + 1, tail))
         return end if freedom is None else np.where(freedom > 0, end, 0 * p)
 
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         # Rounding must not put an end on the wrong side of a value that is next to 0 or 1.
         return Interval(share, lower(share), np.maximum(1 - lower(1 - share), share))
+
+
+def allow_for_rarity(share: Interval, size: Floats, confidence: float) -> Interval:
+    """Wilson's interval, with Poisson's one-sided bound where there are only one or two hits or
+    misses: the 'modified Wilson' interval."""
+    counts = np.array([share.value, 1 - share.value]) * size
+    rare = counts < _RARE
+    if not rare.any():
+        return share
+    hits, misses = gammaincinv(np.where(rare, counts, np.nan), 1 - confidence) / size
+    return Interval(share.value, np.fmin(share.low, hits), np.fmax(share.high, 1 - misses))
 
 
 def difference(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:
@@ -71,7 +84,7 @@ def difference(first: Interval, second: Interval, correlation: Floats | float = 
         squared = a**2 + b**2 - 2 * correlation * a * b
         return np.where(np.isinf(a + b), np.inf, np.sqrt(np.maximum(squared, 0)))
 
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         value = first.value - second.value
         return Interval(
             value,
@@ -92,6 +105,6 @@ def ratio(first: Interval, second: Interval, correlation: Floats | float = 0) ->
         root = c / (b + np.sqrt(np.maximum(b**2 - a * c, 0)))
         return np.where((c == 0) | np.isinf(above), 0 * top.value * bottom.value, root)
 
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         value = divide(first.value, second.value)
         return Interval(value, lower(first, second), 1 / lower(second, first))

@@ -12,7 +12,7 @@ from paritywatch.fairness.ranking import Ranking
 from paritywatch.fairness.rates import RATES, divide
 from paritywatch.fairness.report import CalibrationBin, Estimate, ScoreQuality
 from paritywatch.fairness.sample import Clusters, Sample
-from paritywatch.fairness.uncertainty import Measure, clustered_mean, gap, measure
+from paritywatch.fairness.uncertainty import Measure, clustered_mean, gap, measure, wary
 from paritywatch.fairness.verdicts import estimates
 
 _BINS = 10
@@ -69,7 +69,7 @@ def measure_tenths(ranking: Ranking) -> tuple[Codes, Floats, Measure]:
     sample = replace(sample, unseen_weight=in_group.repeat(_BINS))
     sums = np.bincount(tenths, ranking.weighted(ranking.scores), size)
     means = divide(sums.astype(np.float64), np.sum(sample.weights, axis=0)).round(_DIGITS)
-    return rows, means, measure(RATES["prevalence"].formula, sample)
+    return rows, means, wary(measure(RATES["prevalence"].formula, sample))
 
 
 def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBin]]:

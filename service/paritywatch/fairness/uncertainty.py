@@ -32,6 +32,8 @@ class Measure:
     at: AtConfidence
     influence: Floats | None
     """For each cluster, how far its group's rate falls without it. None without subjects."""
+    rows: Floats | None = None
+    """For a share of independent rows, how many they are worth."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,13 @@ def measure_each(formulas: Sequence[Formula], sample: Sample) -> list[Measure]:
     """The shares that the formulas are made of are measured once each, in one array."""
     shares = list(dict.fromkeys(share for formula in formulas for share in shares_in(formula)))
     measured = dict(zip(shares, _measure_shares(shares, sample), strict=True))
-    return [_derive(formula, measured, sample.clusters) for formula in formulas]
+    parts = {share: wary(each) for share, each in measured.items()}
+    return [
+        measured[formula]
+        if isinstance(formula, Share)
+        else _derive(formula, parts, sample.clusters)
+        for formula in formulas
+    ]
 
 
 def contrast(rate: Measure, clusters: Clusters | None, reference: int) -> Contrast:
@@ -83,6 +91,21 @@ def gap(first: Measure, second: Measure, clusters: Clusters | None) -> Measure:
     return Measure(at, first.influence - second.influence)
 
 
+def wary(share: Measure) -> Measure:
+    """For whatever is derived from a share, or rests on a handful of rows as a matter of course.
+
+    A report's own shares keep the plain interval, which any statistics package can confirm.
+    """
+    if (rows := share.rows) is None:
+        return share
+
+    def at(confidence: float, projected: bool = False, /) -> Interval:
+        plain = share.at(confidence, projected)
+        return plain if projected else intervals.allow_for_rarity(plain, rows, confidence)
+
+    return Measure(cache(at), None)
+
+
 def _measure_shares(shares: Sequence[Share], sample: Sample) -> list[Measure]:
     hit, miss = np.array([share.cells for share in shares]).swapaxes(0, 1)
     weights, squares = np.array(sample.weights), np.array(sample.squared_weights)
@@ -97,16 +120,15 @@ def _measure_shares(shares: Sequence[Share], sample: Sample) -> list[Measure]:
     kish = divide(total**2, (hit + miss) @ squares)
     rows = np.minimum(kish, divide(total, (1 - value) * of_hit + value * of_miss))
     clusters, counts = sample.clusters, sample.cluster_weights
-    influences: Sequence[Floats | None] = [None] * len(shares)
     if clusters is None or counts is None:
         at = cache(partial(_independent, value, rows))
-    else:
-        jackknives = [
-            Jackknife.of(mean, counts.total(s.hits), counts.total(s.hits + s.misses), clusters)
-            for s, mean in zip(shares, value, strict=True)
-        ]
-        influences, *spread = zip(*jackknives, strict=True)
-        at = cache(partial(_clustered, value, rows, *map(np.array, spread)))
+        return [Measure(partial(_row, at, row), None, each) for row, each in enumerate(rows)]
+    jackknives = [
+        Jackknife.of(mean, counts.total(s.hits), counts.total(s.hits + s.misses), clusters)
+        for s, mean in zip(shares, value, strict=True)
+    ]
+    influences, *spread = zip(*jackknives, strict=True)
+    at = cache(partial(_clustered, value, rows, *map(np.array, spread)))
     return [Measure(partial(_row, at, row), each) for row, each in enumerate(influences)]
 
 
