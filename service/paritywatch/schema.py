@@ -22,6 +22,11 @@ class Output(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+def example(**fields: Any) -> ConfigDict:
+    """The `model_config` of a request whose entry in the OpenAPI document shows these fields."""
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
 def field_path(location: Sequence[str | int]) -> str:
     """As a user would write it: `records[3].score`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)

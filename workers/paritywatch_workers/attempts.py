@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from paritywatch.store.jobs import failure
 from paritywatch.store.leases import LeaseLostError
 from paritywatch.store.outages import is_outage
 from paritywatch.store.tables import Job
-from paritywatch.table import Table
+from paritywatch.table import Table, Wanted
 from paritywatch_workers.supervision import KilledError, StoppedError
 
 log = structlog.get_logger(__name__)
@@ -32,7 +32,10 @@ class Attempt:
     lease_lost: threading.Event = field(default_factory=threading.Event)
 
     def report_progress(self, share: float) -> None:
+        """Long work calls this often, since it is also where a cancel or a shutdown stops it."""
         self.progress = share
+        if self.should_stop():
+            raise StoppedError
 
     def should_stop(self) -> bool:
         return self.shutdown.is_set() or self.lease_lost.is_set()
@@ -40,7 +43,7 @@ class Attempt:
     def dataset(self) -> Job:
         return datasets.find_ready(self.store, self.job.project_id, self.job.dataset_id or "")
 
-    def table(self, columns: Collection[str] | None) -> tuple[Table, str]:
+    def table(self, columns: Wanted) -> tuple[Table, str]:
         """The job's dataset, and the hash of the file that it came from."""
         dataset = self.dataset()
         return datasets.load(self.store, dataset, columns), dataset.request["sha256"]

@@ -11,6 +11,7 @@ from celery.worker import state
 
 from paritywatch.store import Store, leases, sweeping
 from paritywatch.store.broker import TASK, Queue, celery_app
+from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.delivery import delivery_chores
 from paritywatch_workers.handlers import HANDLERS
@@ -40,7 +41,9 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
         "training": store.settings.training_concurrency,
     }
     consumers = [
-        _spawn(_consumer(store, queue, shutdown)) for queue in queues for _ in range(slots[queue])
+        _spawn(partial(_repeat, partial(_consume, store, queue, shutdown), 1, shutdown))
+        for queue in queues
+        for _ in range(slots[queue])
     ]
     log.info("worker started", queues=list(queues))
     try:
@@ -55,8 +58,8 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
         state.should_stop = None
 
 
-def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable[[], None]:
-    """A Celery worker that runs one job at a time, in the thread that calls it.
+def _consume(store: Store, queue: Queue, shutdown: threading.Event) -> None:
+    """Be a Celery worker that runs one job at a time, in this thread.
 
     Each has an app of its own, since two on one app silently leave a queue unread. The threads
     pool would idle for two seconds between jobs, waiting to acknowledge the last one.
@@ -66,13 +69,14 @@ def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable
 
     @app.task(name=TASK, shared=False)
     def run_job(job_id: str) -> None:
-        with structlog.contextvars.bound_contextvars(job_id=job_id):
-            try:
-                if not shutdown.is_set() and (job := leases.claim(store, job_id)):
-                    run_attempt(Attempt(store, job, shutdown), HANDLERS[job.kind])
-            except Exception:
-                # Celery would log the message, which can hold data. The sweeper takes it from here.
-                log.exception("job not settled")
+        try:
+            job = _run(store, job_id, shutdown)
+            if job and job.parent_id:
+                # If this was the last part, its job should not wait behind others' parts.
+                _run(store, job.parent_id, shutdown)
+        except Exception:
+            # Celery would log the message, which can hold data. The sweeper takes it from here.
+            log.exception("job not settled", job_id=job_id)
 
     worker = app.WorkController(
         queues=[queue],
@@ -83,12 +87,17 @@ def _consumer(store: Store, queue: Queue, shutdown: threading.Event) -> Callable
         without_heartbeat=True,
         without_mingle=True,
     )
+    app.set_current()  # where Celery looks the task up
+    worker.start()
 
-    def consume() -> None:
-        app.set_current()  # where Celery looks the task up
-        worker.start()
 
-    return consume
+def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:
+    """The job, if it was there to be claimed."""
+    job = None if shutdown.is_set() else leases.claim(store, job_id)
+    if job:
+        with structlog.contextvars.bound_contextvars(job_id=job_id):
+            run_attempt(Attempt(store, job, shutdown), HANDLERS[job.kind])
+    return job
 
 
 def _repeat(chore: Callable[[], None], seconds: float, shutdown: threading.Event) -> None:

@@ -6,13 +6,33 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from paritywatch.api import audits, datasets, deliveries, endpoints, health, webhooks
+from paritywatch.api import (
+    audits,
+    datasets,
+    deliveries,
+    diagnoses,
+    endpoints,
+    health,
+    mitigations,
+    policies,
+    webhooks,
+)
 from paritywatch.api.access import Gate
 from paritywatch.api.problems import answer_with_problems
 from paritywatch.api.tracing import Tracing
 from paritywatch.store import Store
 
-_RESOURCES = (datasets, audits, endpoints, webhooks, deliveries, health)
+_RESOURCES = (
+    datasets,
+    audits,
+    mitigations,
+    policies,
+    diagnoses,
+    endpoints,
+    webhooks,
+    deliveries,
+    health,
+)
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
@@ -34,6 +54,8 @@ def _routes() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        # Its log records hold exceptions' messages, which can quote a cell.
+        telemetry={"logs": False},
     )
     for resource in _RESOURCES:
         app.include_router(resource.router)

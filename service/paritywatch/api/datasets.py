@@ -16,6 +16,7 @@ from paritywatch.api.envelope import Envelope
 from paritywatch.api.guard import resource_router
 from paritywatch.api.job_routes import add_job_routes
 from paritywatch.errors import InputError
+from paritywatch.schema import Output
 from paritywatch.store import blob_keys, datasets, jobs
 from paritywatch.store.tables import Job
 
@@ -29,10 +30,20 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 router = resource_router("datasets")
 
 
+class Stream(Output):
+    """One kind of signal in a dataset of sequences."""
+
+    name: str
+    """From the names of its files."""
+    width: int
+    """Features in each step."""
+
+
 class Dataset(Envelope):
     """An uploaded file, read into rows."""
 
     name: str | None
+    """As it was given."""
     sha256: str
     """Of the bytes that were sent."""
     size: int
@@ -40,7 +51,11 @@ class Dataset(Envelope):
     kind: Literal["table", "sequences"] | None
     """Null, like `rows` and `columns`, until the file has been read."""
     rows: int | None
+    """For sequences, the samples."""
     columns: list[str] | None
+    """For sequences, those of the labels table."""
+    streams: list[Stream] | None
+    """Null unless it holds sequences."""
 
 
 @router.post(
@@ -54,8 +69,8 @@ async def create_dataset(
     encoding: Annotated[str, Query(max_length=40, description="Of a text file.")] = "utf-8",
     sheet: Annotated[str | None, Query(max_length=200, description="Of a workbook.")] = None,
 ) -> Dataset:
-    """Send the file's bytes as the body: CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or
-    the Depresjon or Psykose archive."""
+    """Send the file's bytes as the body: CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the
+    Depresjon or Psykose archive, or an archive of sequences in D-Vlog's layout."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself, not a form: curl --data-binary @FILE")
     store = caller.store

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastapi import Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from paritywatch.readers import write_csv
 from paritywatch.table import Table
@@ -16,6 +16,14 @@ def _documented(media_type: str, **schema: str) -> dict[str, Any]:
 
 CSV = _documented("text/csv")
 BYTES = _documented("application/octet-stream", format="binary")
+PAGE = _documented("text/html")
+
+# A report is one file with no script, so a browser need allow nothing else.
+_PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+def page(html: str) -> Response:
+    return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
 
 
 def csv_download(table: Table, filename: str) -> Response:

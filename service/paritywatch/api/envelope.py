@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from paritywatch.api.access import Admitted
 from paritywatch.api.problems import Problem
+from paritywatch.errors import ConflictError
 from paritywatch.schema import Output
 from paritywatch.store import resources
 from paritywatch.store.tables import UNFINISHED, Job
@@ -23,14 +24,19 @@ Wait = Annotated[
 
 class Envelope(Output):
     id: str
+    """Starts with the kind of resource, as in `audit_`."""
     status: Status
+    """The last three are final."""
     progress: float
     """From 0 to 1."""
     error: Problem | None
     """Why it failed."""
     created_at: datetime
+    """When it was accepted."""
     started_at: datetime | None
+    """When work first began."""
     finished_at: datetime | None
+    """When it ended, however it did."""
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -55,6 +61,13 @@ class Envelope(Output):
 def find_job(caller: Admitted, job_id: str, kind: str) -> Job:
     with caller.store.db() as session:
         return resources.find(session, Job, caller.project_id, job_id, kind)
+
+
+def find_succeeded(caller: Admitted, job_id: str, kind: str) -> Job:
+    job = find_job(caller, job_id, kind)
+    if job.state != "succeeded":
+        raise ConflictError(f"This {kind} has no result: it is {Envelope.of(job).status}.")
+    return job
 
 
 async def wait_for(caller: Admitted, job: Job, seconds: float) -> Job:

@@ -1,6 +1,6 @@
 """Where a request's rows come from: inline records, or a dataset."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -8,7 +8,7 @@ from pydantic import model_validator
 from paritywatch.api.access import Admitted
 from paritywatch.schema import Input
 from paritywatch.store import datasets
-from paritywatch.table import Table, resolve_column
+from paritywatch.table import Table, Wanted, resolve_column
 
 # Up to this many rows, a dataset's cells are checked inside the request that submits a job.
 CHECKED_AT_SUBMIT_ROWS = 1_000_000
@@ -26,9 +26,9 @@ class Rows(Input):
             raise ValueError("send either `records` or `dataset_id`")
         return self
 
-    def table(self, caller: Admitted, columns: Collection[str] | None) -> Table:
+    def table(self, caller: Admitted, columns: Wanted) -> Table:
         if self.dataset_id is None:
-            return Table.from_records(self.records or [])
+            return Table.from_records(self.records or [], caller.store.settings.limits)
         dataset = datasets.find_ready(caller.store, caller.project_id, self.dataset_id)
         return datasets.load(caller.store, dataset, columns)
 
@@ -36,13 +36,13 @@ class Rows(Input):
 def check_dataset(
     caller: Admitted,
     dataset_id: str,
-    columns: Collection[str] | None,
+    columns: Wanted,
     check: Callable[[Table], object],
 ) -> None:
     """Refuse now what would fail as a job. Of a very large dataset, only the header is checked."""
     dataset = datasets.find_ready(caller.store, caller.project_id, dataset_id)
-    shape = dataset.result or {}
-    for column in columns or ():
-        resolve_column(column, shape["columns"])
-    if shape["rows"] <= CHECKED_AT_SUBMIT_ROWS:
+    header = datasets.header(dataset)
+    for column in (columns(header) if callable(columns) else columns) or ():
+        resolve_column(column, header)
+    if (dataset.result or {})["rows"] <= CHECKED_AT_SUBMIT_ROWS:
         check(datasets.load(caller.store, dataset, columns))

@@ -16,6 +16,10 @@ def table(dataset_id: str) -> str:
     return f"{dataset_id}/table.parquet"
 
 
+def sequences(dataset_id: str) -> str:
+    return f"{dataset_id}/sequences.bin"
+
+
 def derived_rows(job: Job) -> str:
     """Rows that a job derived from a dataset lie under both, so deleting either removes them."""
     return f"{job.dataset_id}/{job.id}"

@@ -61,8 +61,12 @@ class Blobs:
     def delete(self, prefix: str) -> None:
         """Remove every blob under a prefix, which is a folder's name without the last slash."""
         for entry in self._store.list(prefix).collect():
-            with suppress(FileNotFoundError):
-                self._store.delete(entry["path"])
+            self.delete_one(entry["path"])
+
+    @_reporting_outages()
+    def delete_one(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._store.delete(key)
 
     @_reporting_outages()
     def written_between(self, start: datetime, end: datetime) -> list[str]:

@@ -1,27 +1,48 @@
 """Datasets: an upload is read once, and kept as a table that later jobs open by column."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from paritywatch.errors import ConflictError, NotFoundError
-from paritywatch.readers import read_table
+from paritywatch.readers import holds_sequences, read_sequences, read_table
 from paritywatch.store import Store, blob_keys, resources
 from paritywatch.store.tables import Job
-from paritywatch.table import Table
+from paritywatch.table import Table, Wanted
 
 
-def ingest(store: Store, dataset: Job, upload: Path) -> dict[str, Any]:
-    """Store the upload's table, and return what becomes the dataset's result."""
-    table = read_table(
-        upload,
-        encoding=dataset.request["encoding"],
-        sheet=dataset.request["sheet"],
-        limits=store.settings.limits,
-    )
+def ingest(
+    store: Store,
+    dataset: Job,
+    upload: Path,
+    on_progress: Callable[[float], object] = lambda share: None,
+) -> dict[str, Any]:
+    """Store what the upload holds, and return what becomes the dataset's result."""
+    encoding, limits = dataset.request["encoding"], store.settings.limits
+    streams = None
+    if holds_sequences(upload, limits):
+        with TemporaryDirectory(prefix="paritywatch-") as folder:
+            table, sequences = read_sequences(
+                upload, Path(folder), encoding=encoding, limits=limits, on_progress=on_progress
+            )
+            store.blobs.put(blob_keys.sequences(dataset.id), sequences.path)
+        streams = [{"name": stream.name, "width": stream.width} for stream in sequences.streams]
+    else:
+        table = read_table(upload, encoding=encoding, sheet=dataset.request["sheet"], limits=limits)
     put_table(store, blob_keys.table(dataset.id), table)
-    return {"kind": "table", "rows": table.rows, "columns": table.columns}
+    kind = "sequences" if streams else "table"
+    return {"kind": kind, "rows": table.rows, "columns": table.columns, "streams": streams}
+
+
+def header(dataset: Job) -> list[str]:
+    return list((dataset.result or {})["columns"])
+
+
+def stream_widths(dataset: Job) -> dict[str, int] | None:
+    """None unless it is a dataset of sequences."""
+    streams = (dataset.result or {})["streams"]
+    return {stream["name"]: stream["width"] for stream in streams} if streams else None
 
 
 def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
@@ -35,7 +56,7 @@ def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
     return dataset
 
 
-def load(store: Store, dataset: Job, columns: Collection[str] | None = None) -> Table:
+def load(store: Store, dataset: Job, columns: Wanted = None) -> Table:
     return get_table(store, blob_keys.table(dataset.id), columns)
 
 
@@ -46,7 +67,7 @@ def put_table(store: Store, key: str, table: Table) -> None:
         store.blobs.put(key, path)
 
 
-def get_table(store: Store, key: str, columns: Collection[str] | None = None) -> Table:
+def get_table(store: Store, key: str, columns: Wanted = None) -> Table:
     try:
         with store.blobs.local(key) as path:
             return Table.load(path, columns)

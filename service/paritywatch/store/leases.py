@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from paritywatch.store import Store, jobs
@@ -92,6 +92,11 @@ def split(store: Store, lease: Job, parts: Sequence[Job]) -> None:
             part.parent_id, part.project_id, part.published_at = job.id, job.project_id, moment
         session.add_all(parts)
     jobs.publish(store, parts)
+
+
+def has_parts(store: Store, job: Job) -> bool:
+    with store.db() as session:
+        return bool(session.scalar(select(exists().where(Job.parent_id == job.id))))
 
 
 def release(store: Store, lease: Job, *, crashed: bool, only_if_lapsed: bool = False) -> None:

@@ -1,0 +1,25 @@
+"""A diagnosis, with the model that its counterfactual check scores rows with."""
+
+from paritywatch.diagnosis import DiagnosisSpec, Scorer, diagnose, prepare
+from paritywatch.store import leases, products
+from paritywatch_workers.attempts import Attempt
+from paritywatch_workers.probing import open_endpoint
+
+
+def run_diagnosis(attempt: Attempt) -> None:
+    store, job = attempt.store, attempt.job
+    spec = DiagnosisSpec.model_validate(job.request["spec"])
+    table, sha256 = attempt.table(spec.columns)
+    scorer: Scorer | None = None
+    if spec.model_id is not None:
+        scorer = products.open_model(store, job.project_id, spec.model_id)
+    elif spec.endpoint_id is not None:
+        scorer = open_endpoint(store, job.project_id, spec.endpoint_id)
+    inputs = scorer.columns() if scorer else ()
+    report = diagnose(
+        prepare(table, spec, model_columns=inputs, limits=store.settings.limits),
+        scorer=scorer,
+        data_sha256=sha256,
+        on_progress=attempt.report_progress,
+    )
+    leases.succeed(store, job, {"report": report.model_dump(mode="json")})
