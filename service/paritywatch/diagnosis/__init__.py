@@ -1,6 +1,6 @@
 """Where a bias comes from: table and spec -> prepared columns -> effects -> statuses -> report."""
 
-from paritywatch.diagnosis.assessment import diagnose
+from paritywatch.diagnosis.assessment import applicable_checks, causes_by_remedy, diagnose
 from paritywatch.diagnosis.names import CheckCode, Remedy
 from paritywatch.diagnosis.preparation import Prepared, prepare
 from paritywatch.diagnosis.report import Check, DiagnosisReport
@@ -15,6 +15,8 @@ __all__ = [
     "Prepared",
     "Remedy",
     "Scorer",
+    "applicable_checks",
+    "causes_by_remedy",
     "diagnose",
     "prepare",
 ]

@@ -8,8 +8,8 @@ from paritywatch.diagnosis.checks import CHECKS
 from paritywatch.diagnosis.checks.definition import Definition, Need
 from paritywatch.diagnosis.effects import Examination
 from paritywatch.diagnosis.evidence import evidence_of, judge
-from paritywatch.diagnosis.names import CheckStatus
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.names import CheckCode, CheckStatus, Remedy
+from paritywatch.diagnosis.preparation import Prepared, prepare
 from paritywatch.diagnosis.report import (
     SCHEMA_VERSION,
     Check,
@@ -17,9 +17,11 @@ from paritywatch.diagnosis.report import (
     DiagnosisReport,
 )
 from paritywatch.diagnosis.scorer import Scorer
+from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.fairness import data_findings
 from paritywatch.fairness.report import Finding
 from paritywatch.fairness.wording import counted, series
+from paritywatch.table import Table
 
 MAX_EVIDENCE = 100
 _VERSION = version("paritywatch")
@@ -57,24 +59,40 @@ def diagnose(
     )
 
 
+def applicable_checks(table: Table, spec: DiagnosisSpec) -> list[Check]:
+    """The checks that the table and the spec allow, for a report that includes them."""
+    return [c for c in diagnose(prepare(table, spec)).checks if c.status != "not_checked"]
+
+
+def causes_by_remedy(checks: Sequence[Check]) -> dict[Remedy, list[CheckCode]]:
+    """Each mitigation that fits a cause that was found, with those causes."""
+    causes: dict[Remedy, list[CheckCode]] = {}
+    for check in checks:
+        for remedy in check.mitigations:
+            causes.setdefault(remedy, []).append(check.code)
+    return causes
+
+
 def _checked(definition: Definition, seen: Examination, confidence: float, checks: int) -> Check:
     judged = judge(seen.effects, confidence, checks)
     evidence = [evidence_of(each, confidence) for each in judged[:MAX_EVIDENCE]]
     statuses = [each.status for each in judged if each.status != "context"]
     headline = evidence[0].description if evidence else ""
+    sample = seen.sampled_rows and f"This rests on a sample of {counted(seen.sampled_rows, 'row')}."
     status: CheckStatus
     if "found" in statuses:
         status, opening, advice = "found", definition.found, definition.advice
     elif "inconclusive" in statuses or seen.doubt:
         status = "inconclusive"
         opening = f"The data cannot settle whether {definition.question}. {seen.doubt}".strip()
-        advice = "Do not rule this cause out, nor act on it alone. More subjects may settle it."
+        advice = "Do not rule this cause out, nor act on it alone."
+        advice += "" if seen.doubt else " More subjects may settle it."
     else:
         status, opening, advice = "clear", definition.clear, "Nothing to do for this cause."
     return Check(
         code=definition.code,
         status=status,
-        message=" ".join(filter(None, [opening, headline, seen.note])),
+        message=" ".join(filter(None, [opening, headline, seen.note, sample])),
         effect=evidence[0].effect if evidence else None,
         evidence=evidence,
         comparisons=len(statuses),

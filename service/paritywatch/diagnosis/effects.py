@@ -19,6 +19,9 @@ class Bounds(NamedTuple):
     low: float
     high: float
 
+    def less(self, amount: float) -> Self:
+        return type(self)(*(end - amount for end in self))
+
 
 class Tolerance(NamedTuple):
     """Effects from `low` to `high` do not matter."""
@@ -38,9 +41,14 @@ class Tolerance(NamedTuple):
         return cls(-most, most, 0)
 
     @classmethod
+    def above(cls, most: float, chance: float, *, is_ratio: bool = False) -> Self:
+        """For what harms in one direction only."""
+        return cls(-math.inf, most, chance, is_ratio)
+
+    @classmethod
     def up_to(cls, most: float) -> Self:
         """For what is seldom exactly 0 in clean data, and so must be surely above `most`."""
-        return cls(-math.inf, most, most)
+        return cls.above(most, most)
 
 
 class Side(NamedTuple):
@@ -91,6 +99,22 @@ def pick(at: AtConfidence, part: int, level: float) -> Bounds:
 def exactly(value: float) -> Callable[[float], Bounds]:
     """For a fact about these rows, which no sampling blurs."""
     return lambda _level: Bounds(value, value, value)
+
+
+def level_of(
+    measure: MeasureName,
+    words: str,
+    side: Side,
+    tolerance: Tolerance | None,
+    *,
+    column: str | None = None,
+) -> Effect:
+    """One part's own value. A division by a column is taken to be by a sensitive one."""
+    division = side.measured.division
+    group = division.names[side.part] if division.column else None
+    return Effect(
+        measure, words, side.at, tolerance, [side], division.column or None, group, column
+    )
 
 
 def compare(

@@ -1,24 +1,23 @@
 """Shares, means and AUCs in each part of a division, with intervals that respect subjects."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
 from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.features import Mask
-from paritywatch.fairness import intervals, uncertainty
+from paritywatch.fairness import uncertainty
+from paritywatch.fairness.auc import auc_interval
 from paritywatch.fairness.counts import Floats, cells_of
 from paritywatch.fairness.intervals import Interval
+from paritywatch.fairness.ranking import Ranking
 from paritywatch.fairness.rates import RATES, divide
 from paritywatch.fairness.sample import Sample
 from paritywatch.fairness.uncertainty import Measure
-
-_FEW = 30
-"""With fewer hits or misses, Wilson's interval is too short in the far tails that a correction for
-many comparisons reaches, so it is widened to Clopper and Pearson's."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,34 @@ def shares(division: Division, outcomes: Codes | Mask) -> Measured:
     clusters = division.clusters if division.repeats else None
     sample = Sample.of(cells, division.codes, len(division.names), None, clusters)
     rate = uncertainty.measure(RATES["prevalence"].formula, sample)
-    hits, misses = sample.rows.fn, sample.rows.tn
-
-    def at(level: float) -> Interval:
-        value, low, high = rate.at(level)
-        low = np.fmin(low, _exact_low(hits, misses, level))
-        return Interval(value, low, np.fmax(high, 1 - _exact_low(misses, hits, level)))
-
-    subjects = division.clusters.total(np.sign(division.by_cluster(1.0 * (outcomes >= 0))))
-    return Measured(division, Measure(cache(at), rate.influence), hits, hits + misses, subjects)
+    hits, totals = sample.rows.fn, sample.rows.fn + sample.rows.tn
+    subjects = division.subjects_among(outcomes >= 0) if clusters else totals
+    return Measured(division, rate, hits, totals, subjects)
 
 
-def _exact_low(hits: Floats, misses: Floats, level: float) -> Floats:
-    few = (hits > 0) & (hits < _FEW)
-    return np.where(few, betaincinv(np.maximum(hits, 1), misses + 1, (1 - level) / 2), np.nan)
+def shares_of_units(division: Division, hits: Floats, units: Floats) -> Measured:
+    """Σ hits / Σ units, where each row has many units, as a sequence has steps."""
+    clusters = division.clusters
+    hits, units = division.by_cluster(hits), division.by_cluster(units)
+    counts, totals = clusters.total(hits), clusters.total(units)
+    share = uncertainty.clustered_mean(divide(counts, totals), hits, units, clusters, totals)
+    return Measured(division, share, counts, totals, clusters.total(np.sign(units)))
+
+
+def adjusted_shares(division: Division, outcomes: Codes, strata: Codes) -> Measured:
+    """Each part's share as a multiple of what its mix of strata predicts: indirect standardization.
+
+    The prediction is taken as fixed, which errs toward a wide interval.
+    """
+    known = (outcomes >= 0) & (division.codes >= 0)
+    among = np.unique(strata[known], return_inverse=True)[1]
+    expected = (np.bincount(among, outcomes[known]) / np.bincount(among))[among]
+    measured = shares(division, outcomes)
+    scale = divide(
+        measured.totals, np.bincount(division.codes[known], expected, len(division.names))
+    )
+    scaled = _reshaped(measured, lambda ends: Interval(*(end * scale for end in ends)))
+    return replace(scaled, counts=None)
 
 
 def means(division: Division, sums: Floats, sizes: Floats) -> Measured:
@@ -77,43 +90,39 @@ def means(division: Division, sums: Floats, sizes: Floats) -> Measured:
     return Measured(division, Measure(cache(at), None), None, totals, subjects)
 
 
-def aucs(division: Division, values: Floats, outcomes: Codes, inflation: float = 1) -> Measured:
+def aucs(
+    division: Division,
+    values: Floats | Codes,
+    outcomes: Codes,
+    weights: Callable[[], Floats | None] = lambda: None,
+) -> Measured:
     """How often a row with outcome 1 has a higher value than one with 0; a tie counts half.
 
-    The variance is DeLong's with each subject's rows summed, times `inflation`.
+    A row with outcome -1 is left out. Weights are made when needed, since thousands of AUCs may be
+    waiting to be judged.
     """
-    clusters = division.clusters
-    known = ~np.isnan(values)
-    sides = [known & (outcomes == side) for side in (0, 1)]
-    value, influence = np.full(len(division.names), np.nan), np.zeros(len(values))
-    for part in range(len(value)):
-        zeros, ones = (np.flatnonzero(side & (division.codes == part)) for side in sides)
-        if len(zeros) and len(ones):
-            wins, losses = _placements(values[ones], values[zeros])
-            value[part] = wins.mean()
-            influence[ones] = (wins - value[part]) / len(ones)
-            influence[zeros] = (losses - value[part]) / len(zeros)
 
-    rows = np.array([division.by_cluster(1.0 * side) for side in sides])
-    negatives, positives = map(clusters.total, rows)
-    fewest = np.minimum(*map(clusters.total, np.sign(rows)))
-    variance = divide(fewest, fewest - 1) * clusters.total(division.by_cluster(influence) ** 2)
-    # Were the values unrelated to the outcome, the AUC would vary like a share of this many rows.
-    most = 3 * divide(negatives * positives, negatives + positives)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        size = uncertainty.effective_size(value, variance, fewest, most) / inflation
-    at = cache(lambda level: intervals.wilson(value, size, fewest - 1, level))
-    subjects = clusters.total(np.sign(rows.sum(axis=0)))
-    return Measured(division, Measure(at, None), None, negatives + positives, subjects)
+    def at(level: float) -> Interval:
+        subjects = division.subjects if division.repeats else None
+        ranking = Ranking.of(values.astype(np.float64), outcomes, weights(), subjects)
+        return auc_interval(ranking.divided(division.codes, len(division.names)), level)
+
+    totals = division.rows_among(outcomes >= 0)
+    subjects = division.subjects_among(outcomes >= 0) if division.repeats else totals
+    return Measured(division, Measure(cache(at), None), None, totals, subjects)
 
 
-def _placements(ones: Floats, zeros: Floats) -> tuple[Floats, Floats]:
-    """For each of `ones`, the share of `zeros` below it; for each of `zeros`, of `ones` above."""
-    distinct, ranks = np.unique(np.concatenate([ones, zeros]), return_inverse=True)
+def with_doubled_variance(measured: Measured) -> Measured:
+    """Of a share or an AUC to which a row adds both as itself and through another row: as its
+    neighbor, or by training the model that scores it."""
 
-    def below(among: Codes) -> Floats:
-        counts = np.bincount(among, minlength=len(distinct))
-        return (np.cumsum(counts) - counts / 2) / len(among)
+    def widen(ends: Interval) -> Interval:
+        low, high = (np.clip(ends.value + 2**0.5 * (end - ends.value), 0, 1) for end in ends[1:])
+        return Interval(ends.value, low, high)
 
-    of_ones, of_zeros = ranks[: len(ones)], ranks[len(ones) :]
-    return below(of_zeros)[of_ones], 1 - below(of_ones)[of_zeros]
+    return _reshaped(measured, widen)
+
+
+def _reshaped(measured: Measured, change: Callable[[Interval], Interval]) -> Measured:
+    inner = measured.measure
+    return replace(measured, measure=Measure(lambda *at: change(inner.at(*at)), inner.influence))

@@ -59,8 +59,10 @@ def _size(judged: Judged) -> float:
     if tolerance is None or math.isnan(value):
         return -math.inf
     if tolerance.is_ratio:
-        return abs(math.log(value)) / math.log(tolerance.high) if value else math.inf
-    return (value if math.isinf(tolerance.low) else abs(value)) / (tolerance.high or 1)
+        size = (math.log(value) if value > 0 else -math.inf) / math.log(tolerance.high)
+    else:
+        size = value / (tolerance.high or 1)
+    return size if math.isinf(tolerance.low) else abs(size)
 
 
 def evidence_of(judged: Judged, confidence: float) -> Evidence:

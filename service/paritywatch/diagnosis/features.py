@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,9 @@ class Numbers:
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[rows])
+
     def standardized(self) -> Floats:
         """In standard deviations from the mean, and still NaN where missing."""
         if self.missing.all():
@@ -53,6 +57,9 @@ class Categories:
     def missing(self) -> Mask:
         return self.codes < 0
 
+    def take(self, rows: Rows) -> Self:
+        return replace(self, codes=self.codes[rows])
+
 
 Feature = Numbers | Categories
 
@@ -63,7 +70,7 @@ def read_feature(
     """Numbers if the column holds more than two different ones, and otherwise categories."""
     if not holds_codes:
         try:
-            values = read_numbers(_blanked(table, column, missing_values), column)
+            values = read_known_numbers(table, column, missing_values)
         except InputError as error:
             # One stray word must not turn a measurement into hundreds of categories.
             cells = Distinct.of(table.column(column)).values
@@ -103,31 +110,12 @@ def read_categories(table: Table, column: str, missing_values: Collection[Value]
     )
 
 
-def quantile_codes(values: Floats, parts: int) -> Codes:
-    """Each value's part, from 0 up, or -1 for NaN. Equal values stay together, so there can be
-    fewer parts; but a value that most rows share gets a part to itself."""
-    known = ~np.isnan(values)
-    _, position, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    middles = (np.cumsum(counts) - counts / 2) / max(known.sum(), 1)
-    part = np.unique((middles * parts).astype(int), return_inverse=True)[1]
-    codes = np.full(len(values), -1, np.int16)
-    codes[known] = part[position]
-    return codes
-
-
-def level_codes(feature: Feature, most: int) -> Codes:
-    """At most that many levels, from 0 up: quantiles, or categories with the rarest merged."""
-    if isinstance(feature, Numbers):
-        return quantile_codes(feature.values, most)
-    return np.minimum(feature.codes.astype(np.int16), most - 1)
-
-
-def _blanked(table: Table, column: str, missing_values: Collection[Value]) -> Table:
-    """The column alone, with its unknown cells emptied."""
+def read_known_numbers(table: Table, column: str, missing_values: Collection[Value]) -> Floats:
+    """NaN where a cell is empty or one of `missing_values`."""
     cells = table.column(column)
     if missing_values:
         text = cells.cast(pl.String).str.strip_chars().str.to_lowercase()
         unknown = [match_key(value) for value in missing_values]
         marked = text.str.replace(r"[.,]0{1,2}$", "").is_in(unknown) | text.is_in(unknown)
         cells = cells.clone().scatter(marked.arg_true(), None)
-    return replace(table, frame=cells.to_frame())
+    return read_numbers(replace(table, frame=cells.to_frame()), column)

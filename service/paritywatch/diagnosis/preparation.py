@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from paritywatch.diagnosis import roles
 from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.features import Categories, Feature, Numbers, read_feature
 from paritywatch.diagnosis.graph import Graph, read_graph
+from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
@@ -58,6 +59,24 @@ class Prepared:
         known = (self.labels >= 0) & (self.decisions >= 0)
         return np.where(known, self.labels != self.decisions, -1).astype(np.int8)
 
+    @cached_property
+    def spare_columns(self) -> list[str]:
+        """Those to which the spec gives no role, and whose headers do not suggest an id."""
+        spec, columns = self.spec, self.table.columns
+        ids = spec.audit_spec().possible_subjects(columns)
+        used = {resolve_column(name, columns) for name in [*spec.roles(), *spec.features, *ids]}
+        return [column for column in columns if column not in used]
+
+    def read(self, column: str) -> Feature:
+        return _read_feature(self.table, self.spec, column)
+
+    def features_besides(self, attribute: Division) -> list[Feature]:
+        return [feature for feature in self.features if feature.column != attribute.column]
+
+    def inputs_of(self, scorer: Scorer | None) -> list[str]:
+        names = scorer.columns() if scorer else ()
+        return list(dict.fromkeys(resolve_column(name, self.table.columns) for name in names))
+
     def divide(self, column: str, names: Sequence[str], codes: Codes) -> Division:
         """The first part is the reference."""
         return Division.of(column, names, codes, self.subjects)
@@ -91,11 +110,7 @@ def prepare(
     sensitive = {attribute.column: attribute for attribute in attributes}
     graph = read_graph(spec.graph, table.columns, sensitive)
     _enforce(limits, len({*spec.features, *graph}), attributes)
-    codes = set(map(named, spec.categorical))
-
-    def read(column: str) -> Feature:
-        return read_feature(table, column, spec.missing_values, holds_codes=column in codes)
-
+    read = partial(_read_feature, table, spec)
     features = [read(named(name)) for name in spec.features]
     scores = None if spec.score is None else read_numbers(table, spec.score)
     labels, decisions, spec = _read_outcomes(table, spec, scores)
@@ -119,10 +134,15 @@ def prepare(
         split=roles.read_parts(table, named(spec.split), spec) if spec.split else None,
         source=roles.read_parts(table, named(spec.source), spec) if spec.source else None,
         connections=roles.read_counts(table, named(spec.connections)) if spec.connections else None,
-        steps=[roles.read_counts(table, column) for column in spec.steps_in(table.columns)],
+        steps=[roles.read_counts(table, named(name)) for name in spec.steps_in(table.columns)],
         graph=graph,
         nodes={column: read(column) for column in graph if column not in sensitive},
     )
+
+
+def _read_feature(table: Table, spec: DiagnosisSpec, column: str) -> Feature:
+    holds_codes = column in {resolve_column(name, table.columns) for name in spec.categorical}
+    return read_feature(table, column, spec.missing_values, holds_codes=holds_codes)
 
 
 def _enforce(limits: Limits, columns: int, attributes: Sequence[Division]) -> None:

@@ -12,18 +12,22 @@ class EvidenceSide(Output):
     """One of the things that are compared: a group, a period, a source or a column's level."""
 
     name: str
+    """As the data spells it, or a range of values."""
     count: int | None
     """If `value` is a share: how many of `total`."""
     total: int
     """The rows, subjects, pairs or steps that `value` is measured on."""
     subjects: int
+    """The people behind `total`."""
     value: Estimate
+    """The share, mean or AUC on this side."""
 
 
 class Evidence(Output):
     """One measured effect."""
 
     measure: MeasureName
+    """What kind of number `effect` is."""
     attribute: str | None
     """The sensitive column, if the effect concerns one."""
     group: str | None
@@ -31,6 +35,7 @@ class Evidence(Output):
     column: str | None
     """The other column that it concerns: a feature, the source or the timestamp, for instance."""
     effect: Estimate
+    """Its size. The interval is not corrected for the number of comparisons."""
     tolerated_low: float | None
     """An effect below this matters. Null if none does."""
     tolerated_high: float | None
@@ -38,6 +43,7 @@ class Evidence(Output):
     status: EvidenceStatus
     """`context` is for information, and does not bear on the check's status."""
     description: str
+    """All of this in a sentence or two."""
     sides: list[EvidenceSide]
     """What was compared. Of two, the second is the reference."""
 
@@ -46,6 +52,7 @@ class PairMember(Output):
     location: str
     """Where the row is in the file, such as 'line 12'."""
     subject: str | None
+    """Null if the spec names no `subject`."""
     groups: list[str | None]
     """One for each sensitive column."""
     output: float
@@ -56,7 +63,9 @@ class UnlikePair(Output):
     """Two similar people whom the model treats differently."""
 
     first: PairMember
+    """The one with the higher output."""
     second: PairMember
+    """The one with the lower output."""
     distance: float
     """In standard deviations of the weighted features."""
     gap: float
@@ -67,10 +76,12 @@ class UnlikePair(Output):
 
 class Check(Output):
     code: CheckCode
+    """The cause that was looked for."""
     status: CheckStatus
     """`found`: an effect matters, and chance does not explain it. `clear`: every interval excludes
     an effect that matters."""
     message: str
+    """What the status means here, with the first piece of evidence."""
     effect: Estimate | None
     """The size of the first piece of evidence."""
     evidence: list[Evidence]
@@ -80,10 +91,11 @@ class Check(Output):
     pairs: list[UnlikePair]
     """For `awareness`: the worst pairs."""
     sampled_rows: int | None
-    """If the check looked at a sample, how many rows that had."""
+    """If the check looked at a sample, how many rows that had; of several, the largest."""
     needs: list[str]
     """If `not_checked`: the fields of the spec that it lacks."""
     advice: str
+    """What to do next."""
     mitigations: list[Remedy]
     """If `found`: what fits this cause, best first."""
 
@@ -99,9 +111,16 @@ class DiagnosisProvenance(Output):
 
 class DiagnosisReport(Output):
     schema_version: int
+    """Of this report's layout."""
     summary: str
+    """The checks by status, in a few sentences."""
     rows: int
+    """In the table."""
     subjects: int
+    """As many as `rows` if the spec names no `subject`."""
     checks: list[Check]
+    """Those that the spec asks for, always in the same order."""
     findings: list[Finding]
+    """About how the columns were read."""
     provenance: DiagnosisProvenance
+    """What the report was made from."""

@@ -42,7 +42,9 @@ class CausalEdge(Input):
     """One arrow of a causal graph, between two columns."""
 
     cause: str
+    """The column that the arrow leaves."""
     effect: str
+    """The column that it points to."""
 
 
 class DiagnosisSpec(Input):
@@ -77,6 +79,9 @@ class DiagnosisSpec(Input):
     meant for, as in {"sex": {"female": 0.51, "male": 0.49}}."""
     length: int | None = Field(None, ge=1, le=10**9)
     """The number of steps at which sequences are cut."""
+    steps: list[str] = Field([], max_length=20)
+    """The columns that give each row's number of steps. By default those whose names end in
+    `_steps`, which a dataset of sequences has for each stream."""
     feature_weights: dict[str, Amount] = Field({})
     """How much each feature counts toward the distance between two people. By default 1, and 0
     for a sensitive column."""
@@ -84,6 +89,8 @@ class DiagnosisSpec(Input):
     """How far two scores may differ for each standard deviation of distance."""
     model_id: str | None = None
     """The stored model that `counterfactual` scores rows with."""
+    endpoint_id: str | None = None
+    """In place of `model_id`: the endpoint of a deployed model."""
     graph: list[CausalEdge] = Field([], max_length=1000)
     """What causes what, for `counterfactual`. Without it, the attribute alone is flipped."""
     categorical: list[str] = Field([])
@@ -97,6 +104,7 @@ class DiagnosisSpec(Input):
     checks: list[CheckCode] = Field(list(get_args(CheckCode)), min_length=1)
     """The checks to run. By default, all."""
     tolerances: Tolerances = Tolerances()
+    """How large an effect must be to matter."""
     confidence: float = Field(0.95, ge=0.5, le=0.9999)
     """The level of every interval. Clean data raises a check in at most 1 − this of diagnoses."""
 
@@ -107,11 +115,11 @@ class DiagnosisSpec(Input):
         searches = self.has_output and self.features and "omitted_variable" in self.checks
         further = (
             available
-            if searches or self.model_id
+            if searches or self.model_id or self.endpoint_id
             else [*self.audit_spec().possible_subjects(available), *self.steps_in(available)]
         )
         nodes = [name for edge in self.graph for name in (edge.cause, edge.effect)]
-        named = [*self.roles(), *self.features, *nodes, *self.categorical]
+        named = [*self.roles(), *self.features, *nodes, *self.categorical, *self.steps]
         return list(dict.fromkeys([*named, *further]))
 
     def roles(self) -> list[str]:
@@ -122,7 +130,9 @@ class DiagnosisSpec(Input):
 
     def steps_in(self, available: Iterable[str]) -> list[str]:
         """The columns that give the length of each row's sequences."""
-        return [c for c in available if self.length and column_key(c).endswith("_steps")]
+        if self.length is None:
+            return []
+        return self.steps or [c for c in available if column_key(c).endswith("_steps")]
 
     @property
     def has_output(self) -> bool:
@@ -156,6 +166,12 @@ class DiagnosisSpec(Input):
             self.audit_spec()
         except ValidationError as error:
             raise ValueError(describe_errors(error.errors())) from None
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_model(self) -> Self:
+        if self.model_id is not None and self.endpoint_id is not None:
+            raise ValueError("give `model_id` or `endpoint_id`, not both")
         return self
 
     @model_validator(mode="after")

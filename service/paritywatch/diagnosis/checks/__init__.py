@@ -1,5 +1,11 @@
-"""Every check, in the order in which a report lists them. Each is one module."""
+"""Every check, in the order in which a report lists them. Each is one module, named by its code."""
 
-from paritywatch.diagnosis.checks import historical, population
+from importlib import import_module
+from typing import get_args
 
-CHECKS = [module.CHECK for module in (population, historical)]
+from paritywatch.diagnosis.checks.definition import Definition
+from paritywatch.diagnosis.names import CheckCode
+
+CHECKS: list[Definition] = [
+    import_module(f"{__name__}.{code}").CHECK for code in get_args(CheckCode)
+]

@@ -1,0 +1,126 @@
+"""Missing values or noise that differ by group, and labels that differ by their source."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from paritywatch.columns.values import Codes
+from paritywatch.diagnosis.checks.definition import Definition
+from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
+from paritywatch.diagnosis.estimates import Measured, adjusted_shares, means, shares
+from paritywatch.diagnosis.features import Categories, Numbers
+from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.rates import divide
+
+
+def examine(data: Prepared, _scorer: object) -> Examination:
+    effects = [*_missing(data), *_noise(data)]
+    if data.source is None:
+        return Examination(effects, "Name `source` to compare the labels of sites or raters.")
+    by_source = _by_source(data, data.source)
+    return replace(by_source, effects=[*effects, *by_source.effects])
+
+
+def _missing(data: Prepared) -> Iterator[Effect]:
+    gap = Tolerance.gap(data.spec.tolerances.missing_gap)
+    columns = {f.column: f.missing for f in data.features} | {data.spec.label: data.labels < 0}
+    for attribute in data.attributes:
+        for column, missing in columns.items():
+            if missing[attribute.codes >= 0].any():
+                what, rates = f"Share of rows without {column!r}", shares(attribute, missing)
+                yield from compare("missing_rate_gap", what, rates, gap, column=column)
+
+
+def _noise(data: Prepared) -> Iterator[Effect]:
+    """Noise shows between one subject's rows. Without such rows, only the whole spread does."""
+    band = Tolerance.ratio(data.spec.tolerances.ratio)
+    for attribute in data.attributes:
+        for feature in data.features_besides(attribute):
+            if not isinstance(feature, Numbers):
+                continue
+            values, column = feature.standardized(), feature.column
+            noise = _deviations(attribute, values, attribute.clusters.of_row, data.labels)
+            if noise and noise.subjects.min() > 1:
+                what = f"Scatter of {column!r} between one subject's rows"
+                yield from compare("noise_ratio", what, noise, band, column=column)
+            elif not _is_mostly_one_value(values) and (
+                spread := _deviations(attribute, values, attribute.codes, data.labels)
+            ):
+                what = f"Spread of {column!r} among rows with the same label"
+                yield from compare("spread_ratio", what, spread, band, column=column)
+
+
+def _is_mostly_one_value(values: Floats) -> bool:
+    """As capital gains are mostly 0. The spread then only tells how often they are not."""
+    known = values[~np.isnan(values)]
+    return not len(known) or 2 * np.count_nonzero(known == np.median(known)) > len(known)
+
+
+def _deviations(
+    attribute: Division, values: Floats, units: Codes, labels: Codes
+) -> Measured | None:
+    """The mean distance from the mean of a unit's rows of one label, relative to all groups'.
+
+    Each label has its own scale, or a group with more of the more variable label would look noisy.
+    """
+    rows = np.flatnonzero(~np.isnan(values) & (units >= 0))
+    label = labels[rows] + 1
+    cells = 3 * units[rows].astype(np.intp) + label
+    size = np.bincount(cells)[cells]
+    distance = np.abs(values[rows] - np.bincount(cells, values[rows])[cells] / size)
+    # Rows lie closer to their own mean than to the true one, by this factor.
+    closeness = np.sqrt(1 - 1 / size)
+    scale = divide(np.bincount(label, distance), np.bincount(label, closeness))[label]
+    varies = scale > 1e-9
+    if not varies.any():
+        return None
+    sums, sizes = np.zeros((2, len(values)))
+    sums[rows[varies]], sizes[rows[varies]] = distance[varies] / scale[varies], closeness[varies]
+    measured = means(attribute, attribute.by_cluster(sums), attribute.by_cluster(sizes))
+    return replace(measured, totals=attribute.rows_among(sizes > 0))
+
+
+def _by_source(data: Prepared, source: Categories) -> Examination:
+    """Sources may see different groups, so each is judged against what its groups predict."""
+    if len(source.names) < 2:
+        return Examination([], f"All labels come from one {source.column!r}.")
+    band = Tolerance.ratio(data.spec.tolerances.ratio)
+    sources = data.divide(source.column, source.names, source.codes)
+    groups = np.zeros(len(data.labels), np.intp)
+    for attribute in data.attributes:
+        crossed = groups * (len(attribute.names) + 1) + attribute.codes
+        groups = np.unique(crossed, return_inverse=True)[1]
+
+    what = "Rate of positive labels"
+    plain = list(
+        compare("label_rate_ratio", what, shares(sources, data.labels), band, by_group=False)
+    )
+    what += ", allowing for the groups seen"
+    rates = adjusted_shares(sources, data.labels, groups)
+    adjusted = compare("adjusted_label_rate_ratio", what, rates, band, by_group=False)
+    ratios = [effect.at(data.spec.confidence).value for effect in plain]
+    doubt = (
+        f"Label rates differ by {source.column!r}, but chance or the groups that each one saw may "
+        "explain that."
+    )
+    return Examination(
+        [*adjusted, *(replace(effect, tolerance=None) for effect in plain)],
+        doubt="" if all(band.low <= ratio <= band.high for ratio in ratios) else doubt,
+    )
+
+
+CHECK = Definition(
+    "measurement",
+    examine,
+    needs=[],
+    question="everyone is measured and labeled alike",
+    found="Values are missing, scattered or labeled unevenly. That may come from how they were "
+    "recorded, or from real differences between people.",
+    clear="Missing values, scatter and labels show no sign of uneven measurement.",
+    advice="Find out how the column was recorded for each group or source, and align the methods. "
+    "Reweighting does not mend a measurement; a threshold for each group may soften its effect.",
+    mitigations=["align_measurement", "review_labels", "group_thresholds"],
+)

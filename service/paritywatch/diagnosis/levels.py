@@ -1,0 +1,41 @@
+"""Any feature as a few levels that can be compared."""
+
+import numpy as np
+
+from paritywatch.columns.values import Codes
+from paritywatch.diagnosis.features import Feature, Numbers
+from paritywatch.fairness.counts import Floats
+
+
+def quantile_codes(values: Floats, parts: int) -> Codes:
+    """Each value's part, from 0 up, or -1 for NaN. Equal values stay together, so there can be
+    fewer parts; but a value that most rows share gets a part to itself."""
+    known = ~np.isnan(values)
+    _, position, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    middles = (np.cumsum(counts) - counts / 2) / max(known.sum(), 1)
+    part = np.unique((middles * parts).astype(int), return_inverse=True)[1]
+    codes = np.full(len(values), -1, np.int16)
+    codes[known] = part[position]
+    return codes
+
+
+def level_codes(feature: Feature, most: int) -> Codes:
+    """At most that many levels, from 0 up: quantiles, or categories with the rarest merged."""
+    if isinstance(feature, Numbers):
+        return quantile_codes(feature.values, most)
+    return np.minimum(feature.codes.astype(np.int16), most - 1)
+
+
+def level_names(feature: Feature, codes: Codes) -> list[str]:
+    """For what `level_codes` gave."""
+    count = int(codes.max()) + 1
+    if isinstance(feature, Numbers):
+        return [_span(feature.values[codes == level]) for level in range(count)]
+    if count < len(feature.names):
+        return [*feature.names[: count - 1], f"{len(feature.names) - count + 1:,} rarer values"]
+    return list(feature.names)
+
+
+def _span(values: Floats) -> str:
+    ends = (f"{end:.10g}" if end % 1 == 0 else f"{end:.4g}" for end in (values.min(), values.max()))
+    return " to ".join(dict.fromkeys(ends))
