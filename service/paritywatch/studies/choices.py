@@ -94,8 +94,11 @@ class TrainingGrid(Mergeable):
     the baseline the lowest loss on that fold's tuning rows, and uses it for all arms."""
 
     epochs: list[Epochs] = Field([], max_length=20)
+    """By default only `training.epochs`."""
     batch_size: list[BatchSize] = Field([], max_length=20)
+    """By default only `training.batch_size`."""
     learning_rate: list[LearningRate] = Field([], max_length=20)
+    """By default only `training.learning_rate`."""
 
     def around(self, training: TrainingSettings) -> list[TrainingSettings]:
         """Every combination. A setting that lists no values keeps that of `training`."""
@@ -135,6 +138,7 @@ class ArmChoice(Choice):
     }
 
     kind: ArmKind
+    """The method."""
     favor: Favor = "minority"
     """For the paper's three methods. The majority is the group with most training rows, and every
     other group is a minority. By default `minority`."""

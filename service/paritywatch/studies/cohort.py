@@ -11,6 +11,7 @@ from paritywatch.columns.values import Codes
 from paritywatch.errors import InputError
 from paritywatch.fairness.observations import Observations, observe
 from paritywatch.frames import column_key
+from paritywatch.limits import Limits
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table
 
@@ -37,7 +38,7 @@ class Cohort:
         return f"subject {str(self.table.column(column)[row]).strip()!r}"
 
 
-def read_cohort(table: Table, spec: StudySpec) -> Cohort:
+def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
     if not table.rows:
         raise InputError("There are no rows to train on. Send a table with some.")
     score = unused_name("score", table.columns)
@@ -46,7 +47,7 @@ def read_cohort(table: Table, spec: StudySpec) -> Cohort:
         if column != score:
             table.column(column)
     scored = replace(table, frame=table.frame.with_columns(pl.lit(0.0).alias(score)))
-    observed = observe(scored, audit)
+    observed = observe(scored, audit, limits=limits)
     first = observed.groupings[0]
     assert observed.labels is not None
     assert first.reference is not None

@@ -55,7 +55,9 @@ def conclude_study(
     folds, final = [tuned[fold] for fold in plan.folds], tuned[plan.final]
     held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
     predictions, audit_specs = prediction_table(plan, held_out)
-    observed = {name: observe(predictions, audit) for name, audit in audit_specs.items()}
+    observed = {
+        name: observe(predictions, a, limits=plan.limits) for name, a in audit_specs.items()
+    }
     rows = observed[BASELINE]
     trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]
     advice = recommend(rows, trials, spec.criterion)

@@ -42,7 +42,7 @@ class Standardized(Output):
         )
 
     def encode(self, feature: Numbers) -> Inputs:
-        missing = np.isnan(feature.values)
+        missing = feature.missing
         with np.errstate(over="ignore"):
             scaled = (feature.values - self.mean) / (self.scale or np.inf)
         columns = [np.where(missing, 0, scaled.clip(-FURTHEST, FURTHEST)), missing]

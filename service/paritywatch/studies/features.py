@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.values import Codes, Distinct, Value, match_key
+from paritywatch.columns.values import Codes, Distinct, Value, listing, match_key, spelling
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
 from paritywatch.studies.spec import StudySpec
@@ -28,6 +28,10 @@ class Numbers:
     values: Floats
     """NaN where missing."""
 
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -37,6 +41,10 @@ class Categories:
     values: Codes
     """Each row's position in `names`."""
 
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.array([not name for name in self.names])[self.values]
+
 
 Feature = Numbers | Categories
 
@@ -45,23 +53,32 @@ def read_features(table: Table, spec: StudySpec) -> list[Feature]:
     columns = [resolve_column(name, table.columns) for name in spec.features_in(table.columns)]
     if not columns:
         raise InputError("There is no column to learn from. Add some, or name them in `features`.")
-    codes = {resolve_column(name, columns) for name in spec.categorical}
+    codes = {resolve_column(name, table.columns) for name in spec.categorical}
+    if strays := codes.difference(columns):
+        raise InputError(
+            f"`categorical` names {listing(strays)}, which the model does not read. Add that to "
+            "`features`, or take it out of `categorical`."
+        )
     return [_read(table, column, spec.missing_values, column in codes) for column in columns]
 
 
 def read_numeric(table: Table, column: str, missing_values: Collection[Value]) -> Numbers:
-    if missing_values:
-        cells = table.column(column)
-        distinct = Distinct.of(cells)
-        unknown = distinct.recode(_keys(distinct, missing_values) == "")
-        blanked = cells.clone().scatter(np.flatnonzero(unknown), None)
-        table = replace(table, frame=table.frame.with_columns(blanked))
-    return Numbers(column, read_numbers(table, column))
+    if not missing_values:
+        return Numbers(column, read_numbers(table, column))
+    unknown = pl.Series([spelling(value).lower() for value in missing_values])
+    cells = table.column(column)
+    text = cells.cast(pl.String).str.strip_chars().str.to_lowercase()
+    blanked = cells.clone().scatter(text.is_in(unknown.to_list()).arg_true(), None)
+    numbers = read_numbers(replace(table, frame=table.frame.with_columns(blanked)), column)
+    # By value too, since a code of -99.9 may have been saved as -99,90.
+    codes = unknown.cast(pl.Float64, strict=False).to_numpy()
+    return Numbers(column, np.where(np.isin(numbers, codes), np.nan, numbers))
 
 
 def read_categorical(table: Table, column: str, missing_values: Collection[Value]) -> Categories:
-    distinct = Distinct.of(table.column(column))
-    names, codes = np.unique(_keys(distinct, missing_values), return_inverse=True)
+    distinct, unknown = Distinct.of(table.column(column)), set(map(match_key, missing_values))
+    keys = ["" if key in unknown else key for key in map(match_key, distinct.values)]
+    names, codes = np.unique(np.array(keys, object), return_inverse=True)
     return Categories(column, names.tolist(), distinct.recode(codes))
 
 
@@ -74,7 +91,7 @@ def varies(feature: Feature, rows: Rows) -> bool:
 def count_inputs(features: Sequence[Feature]) -> int:
     """The most inputs that a network can have. A fold may need fewer."""
     return sum(
-        len(each.names) if isinstance(each, Categories) else 1 + int(np.isnan(each.values).any())
+        len(each.names) if isinstance(each, Categories) else 1 + int(each.missing.any())
         for each in features
     )
 
@@ -106,8 +123,3 @@ def _read(table: Table, column: str, missing: Collection[Value], holds_codes: bo
 def _mostly_numbers(cells: pl.Series) -> bool:
     values = Distinct.of(cells).values
     return 2 * values.str.contains(_NUMBER).sum() > (values != "").sum()
-
-
-def _keys(distinct: Distinct, missing_values: Collection[Value]) -> NDArray[np.object_]:
-    unknown = set(map(match_key, missing_values))
-    return np.array(["" if k in unknown else k for k in map(match_key, distinct.values)], object)

@@ -5,17 +5,18 @@ from itertools import compress
 
 import numpy as np
 
-from paritywatch.columns.values import listing
+from paritywatch.columns.values import Codes, listing
 from paritywatch.fairness.criteria import CRITERIA
 from paritywatch.fairness.report import Finding
 from paritywatch.mitigation.goal import LEAST_SKILL
-from paritywatch.studies.features import Feature, Numbers, varies
+from paritywatch.studies.features import Feature, Numbers, Rows, varies
 from paritywatch.studies.metrics import Tally
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.report import Arm, GridPoint
 from paritywatch.studies.tuning import Tuned
 
-_SHORTEST_COUNTER = 20
+_FEW_ROWS = 20
+"""In fewer, a feature may count the rows or part the classes by chance."""
 _TRAIN_MORE = "Try more training.epochs, another training.learning_rate or more telling features."
 
 
@@ -60,6 +61,26 @@ def on_features(plan: Plan) -> Iterator[Finding]:
         yield _info(
             "constant_feature",
             f"All training rows are alike in {listing(constant)}, so the models leave that out.",
+        )
+    if plan.spec.features is None and (ids := plan.spec.ids_in(plan.cohort.table.columns)):
+        yield _info(
+            "id_left_out",
+            f"The models leave out {listing(ids)}, named like an id. If that is a real feature, "
+            "list it in `features` with the others.",
+        )
+    if gappy := [each.column for each in plan.features if each.missing[train].any()]:
+        yield _info(
+            "missing_features",
+            f"Some training rows have no value in {listing(gappy)}. They were kept, and the models "
+            "see which values are missing.",
+        )
+    labels = plan.cohort.labels[train]
+    if telling := [each.column for each in plan.features if _tells(each, train, labels)]:
+        yield _warning(
+            "feature_gives_label",
+            f"The label of every training row can be read off {listing(telling)} alone. If that is "
+            "recorded with or after the outcome, every arm looks better and fairer than it would "
+            "be in use. List the `features` without it.",
         )
     if counters := [feature.column for feature in plan.features if _counts_rows(feature)]:
         yield _warning(
@@ -109,8 +130,21 @@ def on_skill(plan: Plan, baseline: Arm, by_seed: Tally) -> Iterator[Finding]:
         )
 
 
+def _tells(feature: Feature, rows: Rows, labels: Codes) -> bool:
+    """Whether the feature parts the classes: by being missing, by category or at a threshold."""
+    if np.bincount(labels).min() < _FEW_ROWS:
+        return False
+    missing, values = feature.missing[rows], feature.values[rows]
+    if (missing == labels).all() or (missing != labels).all():
+        return True
+    negatives, positives = values[labels == 0], values[labels == 1]
+    if isinstance(feature, Numbers):
+        return bool(negatives.max() < positives.min() or positives.max() < negatives.min())
+    return not np.isin(negatives, positives).any()
+
+
 def _counts_rows(feature: Feature) -> bool:
-    if not isinstance(feature, Numbers) or len(feature.values) < _SHORTEST_COUNTER:
+    if not isinstance(feature, Numbers) or len(feature.values) < _FEW_ROWS:
         return False
     return bool((np.diff(np.sort(feature.values)) == 1).all())
 

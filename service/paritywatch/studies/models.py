@@ -134,7 +134,7 @@ def _unfamiliar(
             what, handling = f"holds {names}", "They count as none of its categories."
         else:
             assert isinstance(feature, Numbers)
-            strange = np.isnan(feature.values) & (not encoding.marks_missing)
+            strange = feature.missing & (not encoding.marks_missing)
             what, handling = "is empty", f"The training mean, {encoding.mean:.6g}, stands in."
         if strange.any():
             yield (

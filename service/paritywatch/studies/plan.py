@@ -1,6 +1,7 @@
 """From a table and a spec to the work to be done. Whatever can be refused is refused here."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +32,7 @@ class Plan:
     """Its models are the ones to store."""
     networks: list[list[Network]]
     """Those of each part."""
+    limits: Limits
 
     @property
     def parts(self) -> int:
@@ -63,8 +65,10 @@ class Plan:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells this study's results from another's."""
-        return hashlib.sha256((self.spec.model_dump_json() + self.data_sha256).encode()).hexdigest()
+        """Tells this study's results from another's, and from those of a release that divided it
+        into other parts."""
+        study = [self.spec.model_dump_json(), self.data_sha256, list(map(len, self.networks))]
+        return hashlib.sha256(json.dumps(study).encode()).hexdigest()
 
     def held_out_roles(self) -> Table:
         """The held-out rows, in the columns that their audit reads."""
@@ -74,13 +78,13 @@ class Plan:
 
 
 def plan_study(table: Table, spec: StudySpec, limits: Limits = DEFAULT_LIMITS) -> Plan:
-    cohort = read_cohort(table, spec)
+    cohort = read_cohort(table, spec, limits)
     features = read_features(table, spec)
     folds, final = make_folds(cohort, spec.protocol, limits, tuned=is_tuned(spec))
     networks = list_networks(spec, [*folds, final], limits)
     _require_variation(features, networks)
     parts = divide(networks, spec, cohort, count_inputs(features), limits)
-    plan = Plan(spec, cohort, features, folds, final, parts)
+    plan = Plan(spec, cohort, features, folds, final, parts, limits)
     _require_auditable(plan)
     return plan
 
@@ -103,7 +107,8 @@ def _require_auditable(plan: Plan) -> None:
         )
     if len(plan.held_out) < plan.cohort.table.rows:
         references = {"reference": plan.cohort.observed.spec.reference}
+        audit = plan.spec.audit_spec().model_copy(update=references)
         try:
-            observe(plan.held_out_roles(), plan.spec.audit_spec().model_copy(update=references))
+            observe(plan.held_out_roles(), audit, limits=plan.limits)
         except InputError as error:
             raise InputError(f"Among the test rows: {error}") from None

@@ -16,21 +16,28 @@ class Metrics(Output):
     """A row of the paper's table, on held-out rows. What has no denominator is null."""
 
     accuracy: float | None
+    """The share of labeled rows that are decided rightly."""
     precision: float | None
+    """The share of selected rows that are positive."""
     recall: float | None
+    """The share of positive rows that are selected."""
     f1: float | None
     """Of the positive class."""
     weighted_f1: float | None
     """The two classes' F1 scores, weighted by their rows."""
     statistical_parity: float | None
-    """This and the next three are ratios of a group to the reference. `headlines` says which."""
+    """A group's selection rate over the reference's. `headlines` says which group's."""
     equal_opportunity: float | None
+    """The same ratio, of true positive rates."""
     equalized_odds: float | None
+    """The same ratio, of true or of false positive rates. `headlines` says which."""
     equal_accuracy: float | None
+    """The same ratio, of accuracies."""
 
 
 class SeedMetrics(Metrics):
     seed: int
+    """It sets the first weights, the batches and the mixing."""
 
 
 class Headline(Output):
@@ -38,15 +45,20 @@ class Headline(Output):
     parity, among those outside the band if there are any."""
 
     criterion: CriterionName
+    """The criterion that the number is of."""
     group: str
+    """The group that is compared with the reference."""
     rate: RateName
+    """The rate that is compared."""
     judged_on: Literal["ratio", "difference"]
+    """A criterion whose rate can be negative is judged on the difference."""
     value: float
     """The group over the reference or, for a difference, less the reference."""
 
 
 class GroupUncertainty(Output):
     group: str
+    """A group of the first sensitive column."""
     entropy: Estimate
     """Of the seeds' mean probability, averaged over the group's held-out rows. In nats: 0 is
     certain, and 0.693 is a coin's."""
@@ -56,7 +68,9 @@ class TradeOff(Output):
     """One strength of the penalty, used in every fold. A strength of 0 is the baseline."""
 
     strength: float
+    """The penalty's weight in the loss."""
     accuracy: float | None
+    """On held-out rows, of the scores averaged over the seeds."""
     headline: Headline | None
     """Of the study's criterion. Null if that is undefined."""
     folds: int
@@ -65,12 +79,15 @@ class TradeOff(Output):
 
 class Arm(Output):
     name: str
+    """By default the kind, plus `_majority` where it favors that."""
     kind: ArmKind
+    """The method."""
     model_id: str | None
     """Of the arm's model, refitted on all training rows. Null where nothing is stored."""
     mean: Metrics
     """Averaged over `seeds`. Null wherever one of them is."""
     seeds: list[SeedMetrics]
+    """The same figures for each seed alone."""
     headlines: list[Headline]
     """What each ratio in `mean` and `seeds` compares. It is the same for all seeds, since to
     average one group's 0.7 with another's 1.3 would feign parity."""
@@ -83,15 +100,22 @@ class Arm(Output):
     gain_holds: bool
     """Whether it is sure to be fairer than the baseline, allowing for the number of arms."""
     flags: list[Flag]
+    """What to weigh before using this arm."""
     uncertainty: list[GroupUncertainty]
+    """How unsure the seeds' ensemble is of each group."""
     trade_off: list[TradeOff]
     """Empty unless the arm is a `fairness_penalty`."""
 
 
 class GridPoint(Output):
+    """One combination of the training settings that were searched."""
+
     epochs: int
+    """Passes over the training rows."""
     batch_size: int
+    """Examples in each step."""
     learning_rate: float
+    """Adam's."""
     loss: float | None
     """The baseline's cross-entropy on tuning rows, averaged over the folds. Null if training
     diverged in any."""
@@ -103,6 +127,7 @@ class GridPoint(Output):
 
 class StudyRows(Output):
     received: int
+    """The rows of the dataset."""
     trained: int
     """The labeled rows that the stored models were trained on."""
     held_out: int
@@ -124,7 +149,9 @@ class StudyProvenance(Output):
 
 class StudyReport(Output):
     schema_version: int
+    """Of this report's layout."""
     criterion: CriterionName
+    """What the arms aim at and are judged by."""
     recommended: str
     """An arm's name."""
     reason: str
@@ -134,9 +161,12 @@ class StudyReport(Output):
     arms: list[Arm]
     """`baseline` is the first."""
     rows: StudyRows
+    """How many were used for what."""
     folds: int
+    """How many times each arm was trained and tested. A given split is one."""
     grid: list[GridPoint]
     """Empty unless the spec's grid has several combinations."""
     findings: list[Finding]
     """About the training. Each arm's audit has those about the data."""
     provenance: StudyProvenance
+    """What the study was made from."""

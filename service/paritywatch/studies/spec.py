@@ -53,9 +53,13 @@ class StudyOverrides(Mergeable):
     reference: dict[str, Value] = Field({})
     """For each sensitive column, the group to compare with. By default, the one with most rows."""
     model: ModelChoice = ModelChoice()
+    """By default the paper's: one hidden layer of 3 units."""
     training: TrainingSettings = TrainingSettings()
+    """By default the paper's: 100 epochs, in batches of 16, at a learning rate of 0.0001."""
     grid: TrainingGrid = TrainingGrid()
+    """Training settings to search, inside each fold's training rows. By default none."""
     protocol: ProtocolChoice = ProtocolChoice()
+    """Which rows are held out. By default, each subject's in turn."""
     arms: list[ArmChoice] = Field(PAPER_ARMS, min_length=1, max_length=20)
     """By default baseline, mixup, reweighting and reject option. The baseline is always run."""
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
@@ -93,18 +97,26 @@ class StudySpec(StudyOverrides):
         """
         if self.features is None:
             return None
-        return list(dict.fromkeys([*self.roles(available), *self._split_column(), *self.features]))
+        named = [*self.roles(available), *self._split_column(), *self.features, *self.categorical]
+        return list(dict.fromkeys(named))
 
     def roles(self, available: Iterable[str]) -> list[str]:
         """The columns that an audit of the study's predictions reads, beside those."""
         return self.audit_spec().columns(available)
 
     def features_in(self, available: Sequence[str]) -> list[str]:
-        # A model could recognize people by an id, even where another column is the subject.
-        unnamed = self.audit_spec().model_copy(update={"subject": None})
-        taken = [*self.roles(()), *unnamed.possible_subjects(available), *self._split_column()]
+        taken = [*self.roles(()), *self.ids_in(available), *self._split_column()]
         keys = set(map(column_key, taken))
         return self.features or [column for column in available if column_key(column) not in keys]
+
+    def ids_in(self, available: Sequence[str]) -> list[str]:
+        """The columns without a role that are named like an id. A model could recognize people by
+        one, even where another column is the subject."""
+        unnamed = self.audit_spec().model_copy(update={"subject": None})
+        subject = column_key(self.subject or "")
+        return [
+            name for name in unnamed.possible_subjects(available) if column_key(name) != subject
+        ]
 
     def audit_spec(self, score: str | None = None) -> AuditSpec:
         """The audit that each arm gets. Without a `score`, the label stands in for decisions."""
