@@ -3,18 +3,24 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 import torch
 
 from paritywatch.studies import StudyOverrides, conclude_study, plan_study, resolve_spec, write_part
-from paritywatch.studies.choices import ArmKind
 from paritywatch.table import Table
 from paritywatch_workers.training.part import read_part, write_result
 from paritywatch_workers.training.perceptrons import train_perceptrons
 
 DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
-ALL_ARMS = [{"kind": kind} for kind in get_args(ArmKind)]
+ALL_ARMS = [
+    {"kind": "baseline"},
+    {"kind": "mixup"},
+    {"kind": "reweighting"},
+    {"kind": "reject_option"},
+    {"kind": "group_label_reweighting"},
+    {"kind": "group_thresholds"},
+    {"kind": "fairness_penalty"},
+]
 
 
 def make_plan(table, preset=None, **spec):

@@ -9,7 +9,7 @@ from torch import Tensor
 from paritywatch_workers.training.layout import Layout
 from paritywatch_workers.training.part import Network
 
-MEMORY = 2048
+MEMORY = 512
 """About how many of the latest examples the gaps are measured on."""
 
 
@@ -38,17 +38,17 @@ class Penalty:
         # An example moves its cell's selection rate the more, the rarer that cell is.
         self._leverage = stacked([2 * each.strength for each in gaps]) * sizes / counts.clamp(min=1)
         self._memory = sizes.clamp(max=MEMORY)
-        self._seen, self._selected = torch.zeros_like(counts), torch.zeros_like(counts)
+        self.seen, self.selected = torch.zeros_like(counts), torch.zeros_like(counts)
 
     def slope(self, probabilities: Tensor, cells: Tensor, lengths: Tensor) -> Tensor:
         """By each example's logit, on the scale of its own cross-entropy. Takes and gives
         (networks, batch, 1)."""
         members = (cells.mT == self._cells).to(probabilities.dtype)
         kept = (1 - lengths / self._memory).clamp_(min=0)
-        self._seen.mul_(kept).add_(members.sum(2, keepdim=True))
-        self._selected.mul_(kept).baddbmm_(members, (probabilities >= 0.5).to(members.dtype))
+        self.seen.mul_(kept).add_(members.sum(2, keepdim=True))
+        self.selected.mul_(kept).baddbmm_(members, (probabilities >= 0.5).to(members.dtype))
         # One undecided example in every cell, so that none is without a rate.
-        selection = (self._selected + 0.5) / (self._seen + 1)
+        selection = (self.selected + 0.5) / (self.seen + 1)
         terms = torch.baddbmm(self._offsets, self._slopes, selection)
         gaps = self._signs @ terms.log()
         by_cell = (self._slopes.mT @ (self._signs.mT @ gaps).div_(terms)).mul_(self._leverage)

@@ -84,9 +84,10 @@ def _finish(network: Network, layers: Layers) -> Trained:
     logits = _logits(layers, examples.inputs)
     symptom = _symptom(examples, logits)
     if symptom and not network.may_diverge:
+        penalty = f", or take {network.gaps.strength:g} out of `strengths`" if network.gaps else ""
         raise TrainingError(
             f"Training diverged at a learning rate of {network.learning_rate:g} (seed "
-            f"{network.seed}): {symptom}. Lower training.learning_rate."
+            f"{network.seed}): {symptom}. Lower training.learning_rate{penalty}."
         )
     weights = {
         f"{index}.{name}": tensor.cpu().numpy().copy()

@@ -5,6 +5,7 @@ the loss, so their gradients are equal and opposite, and so are Adam's steps. Tr
 difference alone at twice the learning rate is therefore the same training, at half the cost.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -24,6 +25,9 @@ Layers = list[tuple[Tensor, Tensor]]
 
 # Interleaving beats batched matrix products for this many networks of this few parameters.
 MANY_NETWORKS, FEW_PARAMETERS = 32, 200
+AVERAGED = 0.25
+"""A penalty sees each gap a little late, so the weights circle the point where it balances the
+loss. A penalized network's are therefore their mean over this last share of its epochs."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,11 @@ def train_stack(
             mine.copy_(initial)
 
     forward, backward = _forward(layers, layout), _backward(layers, layout)
-    adam = Adam(values, gradient, rates, batches.lengths.sign())
+    active = batches.lengths.sign()
+    adam = Adam(values, gradient, rates, active)
     penalty = Penalty(networks, layout) if first.gaps else None
+    averaged = math.ceil(AVERAGED * first.epochs) if penalty else 0
+    total = torch.zeros_like(values, dtype=torch.float64) if averaged else values
     lengths, divisors = batches.lengths.unbind(), batches.lengths.clamp(min=1).unbind()
     logits, slopes = layers[-1].outputs, layers[-1].d_outputs
 
@@ -83,7 +90,11 @@ def train_stack(
             for operation in backward:
                 operation()
             adam.step(step)
+            if epoch >= first.epochs - averaged:
+                total.addcmul_(values, active[step])
             on_step((epoch + (step + 1) / len(lengths)) / first.epochs)
+    if averaged:
+        values.copy_(total / (averaged * active.sum(0)))
     return [_select(layers, index, network) for index, network in enumerate(networks)]
 
 
