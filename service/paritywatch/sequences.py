@@ -6,6 +6,7 @@ module needs NumPy alone.
 """
 
 import json
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -63,27 +64,29 @@ class Sequences:
 
     path: Path
     streams: tuple[Stream, ...]
+    _mapping: mmap.mmap
 
     @classmethod
     def open(cls, path: Path) -> Self:
         with path.open("rb") as file:
             about = json.loads(file.readline())
             offset = file.tell()
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if about.get("version") != FORMAT_VERSION:
             raise ValueError(f"{path.name} is not a file of sequences that this release can open.")
         streams = []
         for stream in about["streams"]:
             shape = sum(stream["steps"]), stream["width"]
-            values = np.asarray(np.memmap(path, VALUE, "r", offset, shape))
+            values = np.ndarray(shape, VALUE, mapping, offset)
             streams.append(Stream(stream["name"], np.array(stream["steps"], np.int64), values))
             offset += values.nbytes
-        return cls(path, tuple(streams))
+        return cls(path, tuple(streams), mapping)
 
     @classmethod
     def write(
         cls, path: Path, shapes: Sequence[StreamShape], arrays: Iterable[NDArray[Any]]
     ) -> Self:
-        """`arrays` gives all of the first stream's samples, then the next's. One is held at a time."""
+        """`arrays` gives the first stream's samples, then the next's. One is held at a time."""
         about = json.dumps({"version": FORMAT_VERSION, "streams": list(map(asdict, shapes))})
         padding = " " * (-(len(about) + 1) % _ALIGNMENT)
         expected = ((steps, shape.width) for shape in shapes for steps in shape.steps)
@@ -94,6 +97,11 @@ class Sequences:
                     raise ValueError(f"Got an array of shape {array.shape} in place of {shape}.")
                 file.write(np.ascontiguousarray(array, VALUE).data)
         return cls.open(path)
+
+    def release(self) -> None:
+        """Stop counting the pages that were read as this process's memory. Arrays stay valid."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._mapping.madvise(mmap.MADV_DONTNEED)
 
     @property
     def samples(self) -> int:

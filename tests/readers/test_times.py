@@ -84,7 +84,9 @@ def test_one_plain_date_settles_the_order_for_its_column():
 
 @pytest.mark.parametrize("others", [["03/03/2024"], ["13/02/2024", "02/13/2024"]])
 def test_an_unsettled_day_and_month_is_refused_by_row(others):
-    with pytest.raises(InputError, match=f"'01/02/2024' at row {len(others) + 1}.*day or the month"):
+    with pytest.raises(
+        InputError, match=f"'01/02/2024' at row {len(others) + 1}.*day or the month"
+    ):
         times(*others, "01/02/2024")
 
 

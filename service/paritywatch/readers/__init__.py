@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from paritywatch.errors import InputError
-from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.limits import DEFAULT_LIMITS, SEND_LESS, Limits
 from paritywatch.readers.actigraphy import holds_actigraphy, read_actigraphy
 from paritywatch.readers.archives import open_archive
 from paritywatch.readers.delimited import read_delimited
@@ -38,8 +38,9 @@ def read_table(
         return read_parquet(path, limits)
     if kind == "zip":
         return _read_zip(path, encoding, sheet, limits)
+    limits.enforce("table_bytes", path.stat().st_size, "The table has {} bytes", SEND_LESS)
     with path.open("rb") as file:
-        blocks = text_blocks(file, encoding, limits)
+        blocks = text_blocks(file, encoding)
         start = next(blocks)
         read = read_records if is_json(start) else read_delimited
         return read(chain([start], blocks), limits)
@@ -66,12 +67,12 @@ def read_sequences(
     The labels gain a column `<stream>_steps` for each stream. `on_progress` gets the share that is
     done, at most 100 times, and can raise to stop the work.
     """
-    with open_archive(path, limits) as archive:
-        return read_samples(archive, folder / "sequences.bin", encoding, limits, on_progress)
+    with open_archive(path, limits, encoding) as archive:
+        return read_samples(archive, folder / "sequences.bin", limits, on_progress)
 
 
 def _read_zip(path: Path, encoding: str, sheet: str | None, limits: Limits) -> Table:
-    with open_archive(path, limits) as archive:
+    with open_archive(path, limits, encoding) as archive:
         if is_workbook(archive):
             return read_workbook(path, archive, sheet, limits)
         if holds_arrays(archive):
@@ -79,8 +80,8 @@ def _read_zip(path: Path, encoding: str, sheet: str | None, limits: Limits) -> T
                 f"The archive holds arrays, not a table. As {LAYOUT}, they can be used in a study."
             )
         if holds_actigraphy(archive):
-            return read_actigraphy(archive, encoding, limits)
+            return read_actigraphy(archive)
     raise InputError(
-        "The archive is not an xlsx workbook, Depresjon (scores.csv) or Psykose (days.csv). Send "
-        "the table itself, unpacked, as CSV or xlsx."
+        "The archive is not an xlsx workbook, Depresjon or Psykose. Send the table itself, "
+        "unpacked, as CSV or xlsx."
     )

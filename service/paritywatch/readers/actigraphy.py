@@ -1,50 +1,30 @@
 """The Depresjon and Psykose archives, as one row per person and day."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+import re
+from dataclasses import replace
 
 import polars as pl
 
 from paritywatch.columns.numbers import filled_text, read_numbers
 from paritywatch.columns.times import read_times
 from paritywatch.errors import InputError
-from paritywatch.limits import Limits
-from paritywatch.readers.archives import Archive, quote
-from paritywatch.readers.delimited import read_delimited
-from paritywatch.readers.text import text_blocks
+from paritywatch.readers.archives import Archive
 from paritywatch.table import Table
 
 _PERSON = r"^(condition|patient|control)_\w+$"
 _GENDERS = {"1": "female", "2": "male", "female": "female", "male": "male"}
-
-
-@dataclass(frozen=True)
-class _Source:
-    archive: Archive
-    encoding: str
-    limits: Limits
-
-    @contextmanager
-    def table(self, name: str) -> Iterator[Table]:
-        """A fault that is found within the block is reported under the file's name."""
-        path = self.archive.find(name)
-        if path is None:
-            raise InputError(f"The archive has no {quote(name)}. Send it whole, as published.")
-        with self.archive.open(path) as file:
-            yield read_delimited(text_blocks(file, self.encoding, self.limits), self.limits)
+_WHOLE = "Send it whole, as published."
 
 
 def holds_actigraphy(archive: Archive) -> bool:
-    return any(map(archive.find, ["scores.csv", "days.csv"]))
+    return any(re.match(_PERSON, path.stem.lower()) for path in archive.files)
 
 
-def read_actigraphy(archive: Archive, encoding: str, limits: Limits) -> Table:
-    source = _Source(archive, encoding, limits)
-    people = _people(source)
+def read_actigraphy(archive: Archive) -> Table:
+    people = _people(archive)
     days = []
     for subject, count in people.select("subject", "days").rows():
-        with source.table(f"{subject}.csv") as minutes:
+        with archive.table(f"{subject}.csv", _WHOLE) as minutes:
             days.append(_days(minutes, count).with_columns(subject=pl.lit(subject)))
     return Table(
         pl.concat(days)
@@ -54,19 +34,21 @@ def read_actigraphy(archive: Archive, encoding: str, limits: Limits) -> Table:
     )
 
 
-def _people(source: _Source) -> pl.DataFrame:
-    depresjon, psykose = map(source.archive.find, ["scores.csv", "days.csv"])
+def _people(archive: Archive) -> pl.DataFrame:
+    depresjon, psykose = map(archive.find, ["scores.csv", "days.csv"])
     if depresjon and psykose:
         raise InputError(
             "The archive holds both Depresjon's scores.csv and Psykose's days.csv. Send each set "
             "on its own: they share their controls."
         )
+    if not depresjon and not psykose:
+        raise InputError(f"The archive has no 'scores.csv' or 'days.csv'. {_WHOLE}")
     if depresjon:
-        with source.table("scores.csv") as table:
+        with archive.table("scores.csv", _WHOLE) as table:
             return _traits(table).with_columns(_day_counts(table))
-    with source.table("days.csv") as table:
+    with archive.table("days.csv", _WHOLE) as table:
         people = pl.DataFrame([_subjects(table, "id"), _day_counts(table)])
-    with source.table("patients_info.csv") as table:
+    with archive.table("patients_info.csv", _WHOLE) as table:
         return people.join(_traits(table), on="subject", how="left", maintain_order="left")
 
 
@@ -80,7 +62,7 @@ def _subjects(table: Table, name: str) -> pl.Series:
 
 
 def _traits(table: Table) -> pl.DataFrame:
-    written = filled_text(table.column("gender")).str.to_lowercase()
+    written = filled_text(table.column("gender")).str.to_lowercase().str.replace(r"[.,]0+$", "")
     gender = written.replace_strict(_GENDERS, default=None)
     problem = "which is no gender of these sets. Write 1 or female, 2 or male, or nothing."
     table.refuse_cells("gender", gender.is_null() & written.is_not_null(), problem)

@@ -14,7 +14,10 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from paritywatch.errors import InputError
-from paritywatch.limits import Limits
+from paritywatch.limits import SEND_LESS, Limits
+from paritywatch.readers.delimited import read_delimited
+from paritywatch.readers.text import text_blocks
+from paritywatch.table import Table
 
 _ENTRY_SIGNATURE = b"PK\x01\x02"
 _BYTES_PER_ENTRY = 1024
@@ -29,6 +32,8 @@ class Archive:
     zip: ZipFile
     files: dict[PurePosixPath, ZipInfo]
     """Without folders, hidden files and what macOS adds."""
+    limits: Limits
+    encoding: str
 
     def find(self, name: str) -> PurePosixPath | None:
         """The file of that name, in any folder and any letter case. Exact copies count once."""
@@ -58,9 +63,19 @@ class Archive:
         except (*_DAMAGE, NotImplementedError, UnicodeError):
             raise InputError(f"{quote(path)} is damaged. Make the archive again.") from None
 
+    @contextmanager
+    def table(self, name: str, mend: str) -> Iterator[Table]:
+        """The CSV file of that name. A fault found within the block is reported under its name."""
+        if (path := self.find(name)) is None:
+            raise InputError(f"The archive has no {quote(name)}. {mend}")
+        with self.open(path) as file:
+            size = self.files[path].file_size
+            self.limits.enforce("packed_table_bytes", size, "The table has {} bytes", SEND_LESS)
+            yield read_delimited(text_blocks(file, self.encoding), self.limits)
+
 
 @contextmanager
-def open_archive(path: Path, limits: Limits) -> Iterator[Archive]:
+def open_archive(path: Path, limits: Limits, encoding: str = "utf-8") -> Iterator[Archive]:
     with _DirectoryGuard(path, limits) as file:
         try:
             archive = ZipFile(file)
@@ -72,7 +87,7 @@ def open_archive(path: Path, limits: Limits) -> Iterator[Archive]:
             ) from None
         file.watching = False
         with archive:
-            yield Archive(archive, _files(archive, path.stat().st_size, limits))
+            yield Archive(archive, _files(archive, path.stat().st_size, limits), limits, encoding)
 
 
 def quote(path: PurePosixPath | str) -> str:

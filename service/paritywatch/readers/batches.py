@@ -17,22 +17,19 @@ class Batches:
 
     limits: Limits
     rows: int = 0
-    _text_bytes: int = 0
+    _bytes: int = 0
     _types: dict[str, pl.DataType] = field(default_factory=dict)
     _frames: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, frame: pl.DataFrame) -> None:
         """A column that only some batches have is empty in the others."""
-        for column in frame:
-            if column.dtype == pl.String:
-                self._text_bytes += int(column.str.len_bytes().cast(pl.Int64).sum())
-            if column.name not in self._types:
-                self._types[column.name] = _storage(column)
+        self._types |= {one.name: _storage(one) for one in frame if one.name not in self._types}
         self.rows += frame.height
+        self._bytes += int(frame.estimated_size())
         self.limits.enforce_shape(self.rows, len(self._types))
-        self.limits.enforce("table_bytes", self._text_bytes, "The table has {} bytes", SEND_LESS)
+        self.limits.enforce("table_bytes", self._bytes, "The table has {} bytes", SEND_LESS)
         columns = [column.cast(self._types[column.name]) for column in frame]
-        self._frames.append(pl.DataFrame(columns, height=frame.height))
+        self._frames.append(pl.DataFrame(columns) if columns else frame)
 
     def frame(self) -> pl.DataFrame:
         if not self.rows or not self._types:

@@ -12,6 +12,7 @@ import polars as pl
 from paritywatch.columns.numbers import decimal_marks
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
+from paritywatch.readers.batches import trimmed
 from paritywatch.readers.grid import SAMPLE_ROWS, Block, Cells, find_header, read_grid, usual_width
 from paritywatch.readers.quoting import Rows, cell_pattern, split_rows
 from paritywatch.table import Table
@@ -37,7 +38,7 @@ class _Dialect:
 
 def read_delimited(blocks: Iterator[bytes], limits: Limits) -> Table:
     start = next(blocks).decode()
-    if "\n" not in start:
+    if start and "\n" not in start:
         raise InputError("The file's first line is too long for a header. Put each row on a line.")
     dialect = _find_dialect(start, limits)
     limits.enforce_shape(0, dialect.width)
@@ -57,16 +58,17 @@ def _cells(rows: Rows, dialect: _Dialect) -> Block | None:
         data = np.frombuffer(text, np.uint8)
         content = ~np.isin(data, list(f'{dialect.separator} \t"\n'.encode()), kind="table")
         ragged = odd & np.logical_or.reduceat(content, rows.ends - sizes + 1)
-        if ragged.any():
-            row = ragged.argmax()
-            raise InputError(_describe_ragged(int(lines[row]), int(rows.widths[row]), dialect))
+        for row in np.flatnonzero(ragged):
+            # A no-break space is no content either.
+            if text[rows.ends[row] - sizes[row] + 1 : rows.ends[row]].decode().strip():
+                raise InputError(_describe_ragged(int(lines[row]), int(rows.widths[row]), dialect))
         text, lines = data[np.repeat(~odd, sizes)].tobytes(), lines[~odd]
     if not text:
         return None
     # polars tells compressed data by its first bytes, which a header of our own keeps from cells.
     header = dialect.separator.join(map(str, range(dialect.width))).encode()
     frame = pl.read_csv(b"%b\n%b" % (header, text), separator=dialect.separator, infer_schema=False)
-    return frame, pl.Series(lines)
+    return trimmed(frame) if rows.padded else frame, pl.Series(lines)
 
 
 def _describe_ragged(line: int, width: int, dialect: _Dialect) -> str:

@@ -18,19 +18,27 @@ _CHUNK_BYTES = 2**20
 def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
     """Errors such as #DIV/0!, by row and column from 0. A formula with no result is refused."""
     with ZipFile(path) as archive:
-        part = _part(archive, sheet)
+        with archive.open(WORKBOOK) as file:
+            workbook = ElementTree.parse(file).getroot()
+        part = _part(archive, workbook, sheet)
         with archive.open(part) as file:
             if not _has_formulas(file):
                 return {}
         with archive.open(part) as file:
-            return _errors(file)
+            return _errors(file, _placeholders(workbook))
 
 
-def _part(archive: ZipFile, sheet: str) -> str:
+def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
+    """XlsxWriter stores 0 for a result, and asks whoever opens the file to calculate it all."""
+    asks = any(
+        entry.get("fullCalcOnLoad") in ("1", "true") for entry in workbook.iterfind("{*}calcPr")
+    )
+    return {None, "", "0"} if asks else {None, ""}
+
+
+def _part(archive: ZipFile, workbook: ElementTree.Element, sheet: str) -> str:
     """The name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
-    with archive.open(WORKBOOK) as file:
-        sheets = ElementTree.parse(file).iterfind(".//{*}sheet")
-    entry = next(entry for entry in sheets if entry.get("name") == sheet)
+    entry = next(entry for entry in workbook.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     with archive.open("xl/_rels/workbook.xml.rels") as file:
         links = ElementTree.parse(file).getroot()
@@ -47,7 +55,7 @@ def _has_formulas(file: IO[bytes]) -> bool:
     return False
 
 
-def _errors(file: IO[bytes]) -> dict[int, dict[int, str]]:
+def _errors(file: IO[bytes], placeholders: set[str | None]) -> dict[int, dict[int, str]]:
     errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
     row = 0
     for _, element in ElementTree.iterparse(file):
@@ -62,7 +70,7 @@ def _errors(file: IO[bytes]) -> dict[int, dict[int, str]]:
             kind, result = cell.get("t"), cell.findtext(value)
             if kind == "e":
                 errors[row - 1][column - 1] = result or "#N/A"
-            elif not result and kind in (None, "n") and cell.find(formula) is not None:
+            elif result in placeholders and kind in (None, "n") and cell.find(formula) is not None:
                 raise InputError(
                     f"The formula at row {row}, column {column} has never been calculated. Open "
                     "the workbook in a spreadsheet program, and save it again."

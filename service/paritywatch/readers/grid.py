@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Literal
 
 import polars as pl
 
 from paritywatch.errors import InputError
+from paritywatch.frames import column_key
 from paritywatch.limits import Limits
-from paritywatch.readers.batches import Batches, trimmed
+from paritywatch.readers.batches import Batches
 from paritywatch.readers.strays import NUMBER, refuse_stray_rows
 from paritywatch.table import Table
 
@@ -19,7 +21,7 @@ _NUMBER = re.compile(NUMBER)
 Cells = Sequence[str]
 """A row's trimmed cells, '' where one is empty."""
 Block = tuple[pl.DataFrame, pl.Series]
-"""Some rows of text, and the line where each starts."""
+"""Some rows of trimmed text, and the line where each starts."""
 
 
 def read_grid(
@@ -34,7 +36,6 @@ def read_grid(
     names = _column_names(header, f"{unit} {header_line}")
     batches, all_lines = Batches(limits), []
     for cells, lines in blocks:
-        cells = trimmed(cells)
         for beyond in cells[:, len(names) :]:
             if beyond.count():
                 row = beyond.is_not_null().arg_true()[0]
@@ -65,12 +66,22 @@ def usual_width(rows: Sequence[Cells]) -> int:
 def find_header(rows: Sequence[Cells]) -> int:
     """The header's index among rows that are not empty. Rows above it are a title.
 
-    A title fills fewer cells than the table under it.
+    A title fills fewer cells than the table under it. A narrower row of the same names is no
+    title: it starts a first table, whose rows must not be lost.
     """
+    index = _first_wide_row(rows)
+    names = set(map(column_key, rows[index]))
+    for above, row in enumerate(rows[:index]):
+        if sum(column_key(cell) in names for cell in row if cell) > 1:
+            return above
+    return index
+
+
+def _first_wide_row(rows: Sequence[Cells]) -> int:
     width = usual_width(rows)
     most = max(_filled(row) for row in rows if len(row) == width)
     full = next(i for i, row in enumerate(rows) if _filled(row) + _lacks_corner(row, most) >= most)
-    if not any(map(_NUMBER.match, rows[full])):
+    if not _looks_like_data(rows[full], rows[full + 1 :]):
         return full
     # The header has numbers for names, or the first full row is data under a header with gaps.
     for index, row in enumerate(rows[: full + 1]):
@@ -100,6 +111,12 @@ def _filled(row: Cells) -> int:
 def _lacks_corner(row: Cells, most: int) -> bool:
     """pandas and R leave the name of their index empty."""
     return not row[0] and all(row[1:most])
+
+
+def _looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
+    """It holds a number, or a value that comes again in its column. A repeated header aside."""
+    pairs = (zip(row, other, strict=False) for other in below if other != row)
+    return any(map(_NUMBER.match, row)) or any(a and a == b for a, b in chain.from_iterable(pairs))
 
 
 def _only_numbers(row: Cells) -> bool:

@@ -38,8 +38,7 @@ def parquet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
 
         columns = [_plain(series_of(name, cells)) for name, cells in columns_of(batch).items()]
         # Many rows can share one stored text, so its size is known before anything copies it.
-        texts = [column for column in columns if column.dtype == pl.String]
-        size += sum(int(text.str.len_bytes().cast(pl.Int64).sum()) for text in texts)
+        size += sum(int(column.estimated_size()) for column in columns)
         limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
         for column in columns:
             refuse_nul(column, locate)

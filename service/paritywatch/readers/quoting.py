@@ -26,6 +26,8 @@ class Rows:
     """Each row's final line feed."""
     lines: Positions
     widths: Positions
+    padded: bool
+    """False only if no cell needs trimming."""
 
 
 def cell_pattern(separator: str) -> str:
@@ -49,17 +51,50 @@ def split_rows(
         breaks = find(text, NEWLINE)
         ends = unquoted(breaks, quotes)
         if len(ends):
-            separators = unquoted(find(text, ord(separator)), quotes)
+            marks = find(text, ord(separator))
+            separators = unquoted(marks, quotes)
             widths = np.diff(separators.searchsorted(ends), prepend=0) + 1
             passed = breaks.searchsorted(ends) if len(ends) < len(breaks) else np.arange(len(ends))
             lines = line + np.concatenate([[0], passed + 1])
-            yield Rows(text[: ends[-1] + 1], ends, lines[:-1], widths)
+            padded = _padded(text, separators, ends)
+            rows = Rows(text[: ends[-1] + 1], ends, lines[:-1], widths, padded)
+            if len(ends) < len(breaks):
+                line_widths = np.diff(marks.searchsorted(breaks[: passed[-1] + 1]), prepend=0) + 1
+                _refuse_swallowed_rows(rows, np.diff(lines), line_widths, separator)
+            yield rows
             text, line = text[ends[-1] + 1 :], int(lines[-1])
         rest = text + rest
         what = f"The row at line {line} has {{}} bytes"
         limits.enforce("row_bytes", len(rest), what, "Check that its quotes are closed.")
     if rest:
         raise InputError(f"A quote in the row at line {line} is never closed. {_MEND_QUOTE}")
+
+
+def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
+    """Whether a cell starts or ends in a quote, or in a byte that could belong to a space."""
+    data = np.frombuffer(text, np.uint8)
+    suspect = (np.arange(256) <= ord(" ")) | (np.arange(256) > ord("~"))
+    suspect[[QUOTE, NEWLINE]] = True, False
+    suspect[data[separators[:1]]] = False
+    edges = [0], separators - 1, separators + 1, ends - 1, ends[:-1] + 1
+    return any(suspect[data[edge]].any() for edge in edges)
+
+
+def _refuse_swallowed_rows(
+    rows: Rows, spans: Positions, line_widths: Positions, separator: str
+) -> None:
+    """Two stray quotes, such as ditto marks, make one valid cell of all the rows between them."""
+    alike = line_widths == np.repeat(rows.widths, spans)
+    whole = np.logical_and.reduceat(alike, spans.cumsum() - spans)
+    lone_quote = re.compile(rf'(?m)(^|[{separator}])"([{separator}]|$)'.encode())
+    for row in np.flatnonzero(whole & (spans > 1) & (rows.widths > 2)):
+        start = rows.ends[row - 1] + 1 if row else 0
+        if spans[row] > 2 or lone_quote.search(rows.text[start : rows.ends[row]]):
+            raise InputError(
+                f"A quote at line {rows.lines[row]} runs on to line "
+                f"{rows.lines[row] + spans[row] - 1}, over lines that look like rows of their "
+                "own. Remove both quotes, or if it is one cell, save the table as xlsx or Parquet."
+            )
 
 
 def _well_quoted(text: bytes, quotes: Positions, separator: str) -> bool:

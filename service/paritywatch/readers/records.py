@@ -20,7 +20,8 @@ from paritywatch.readers.batches import Batches, trimmed
 from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
 from paritywatch.table import Table
 
-_START = re.compile(rb'\s*+(?:(\[)\s*+[\[\]{]|\{\s*+["\'}])')
+# JSON under a comment or a code fence is known for JSON, so that its refusal names the cause.
+_START = re.compile(rb'\s*+(?:(?://|#|```).*+\s*+)*+(?:\[\s*+[\[\]{]|\{\s*+["\'}])')
 _SHAPE = 'Write a list of flat records, like [{"label": 1}], or one such record on each line.'
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda word: None if word == "NaN" else word
@@ -95,9 +96,8 @@ def _runs(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Run]:
         limits.enforce("row_bytes", len(rest), what, _SHAPE)
     if empty and rest.translate(None, b" \t\n") == b",]":
         return
-    if (listed or rest.strip()) and _parse((b"[{}" if listed else b"") + rest.rstrip(), line) != [
-        {}
-    ]:
+    ending = (b"[{}" if listed else b"") + rest.rstrip()
+    if ending and _parse(ending, line) != [{}]:
         raise InputError(f"The file ends in a value that is no record. {_SHAPE}")
 
 

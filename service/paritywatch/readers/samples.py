@@ -14,8 +14,6 @@ from paritywatch.frames import column_key
 from paritywatch.limits import Limits
 from paritywatch.readers.archives import Archive, clash, quote
 from paritywatch.readers.arrays import read_shape, read_values
-from paritywatch.readers.delimited import read_delimited
-from paritywatch.readers.text import text_blocks
 from paritywatch.sequences import VALUE, Sequences, StreamShape, steps_column
 from paritywatch.table import Table
 
@@ -54,16 +52,11 @@ def holds_arrays(archive: Archive) -> bool:
 def read_samples(
     archive: Archive,
     target: Path,
-    encoding: str,
     limits: Limits,
     on_progress: Callable[[float], object],
 ) -> tuple[Table, Sequences]:
     """Headers are checked first, so that most faults are known before any value is unpacked."""
-    path = archive.find("labels.csv")
-    if path is None:
-        raise InputError(f"The archive has no labels.csv. It must hold {LAYOUT}.")
-    with archive.open(path) as file:
-        labels = read_delimited(text_blocks(file, encoding, limits), limits)
+    with archive.table("labels.csv", f"It must hold {LAYOUT}.") as labels:
         samples = _samples(labels)
     files = _files(archive, samples)
     faults = _Faults()

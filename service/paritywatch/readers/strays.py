@@ -4,6 +4,7 @@ Each is refused and none is dropped, since a wrong guess either way would change
 """
 
 import math
+import re
 
 import polars as pl
 
@@ -13,16 +14,19 @@ from paritywatch.table import Table
 
 NUMBER = r"^[-+−]?[\d\s.,'’]*\d([eE][-+]?\d+)?\s*%?$"
 _TOTAL = r"(grand |sub-?)?totals?|totalt|totale|totaal|sum|suma|summa|summe|somme|gesamt"
-_SUMMARY = r"mean|average|overall|all|count"
+_SUMMARY = r"mean|average|count|(total|overall|all)( \w+)?"
 _LEADING_COLUMNS = 3
+_SUSPECTS = 1_000
 _SLICE_ROWS = 2**18
 
 
 def refuse_stray_rows(table: Table, named: list[str]) -> None:
     """`named` leaves out the columns that have no name in the file."""
-    if (row := _repeated_header(table.frame[named])) is not None:
+    # polars takes a name like ^x$ for a pattern, so expressions get columns named by position.
+    frame = pl.DataFrame({str(index): column for index, column in enumerate(table.frame)})
+    if (row := _repeated_header(list(map(table.frame.get_column, named)))) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
-    if (row := _totals(table.frame)) is not None:
+    if (row := _totals(frame)) is not None:
         raise InputError(
             f"{table.locate(row).capitalize()} looks like totals, not like one case. Remove it, or "
             "if it is a case, give it another first cell."
@@ -34,21 +38,20 @@ def refuse_stray_rows(table: Table, named: list[str]) -> None:
         )
 
 
-def _repeated_header(frame: pl.DataFrame) -> int | None:
+def _repeated_header(columns: list[pl.Series]) -> int | None:
     """The names again, in any order: joined files may not share theirs."""
-    names = list({name.lower() for name in frame.columns})
-    is_name = [
-        pl.nth(i).cast(pl.String).str.to_lowercase().is_in(names) for i in range(frame.width)
-    ]
-    suspects = _rows_where(frame, is_name[0])
-    if suspects.is_empty():
-        return None
+    keys = sorted(column_key(column.name) for column in columns)
+    names = pl.Series([column.name.lower() for column in columns]).implode()
+    is_name = pl.first().cast(pl.String).str.to_lowercase().is_in(names)
+    rows = _rows_where(columns[0].to_frame("cell"), is_name)
+    for column in columns[1:_LEADING_COLUMNS]:
+        rows = rows.filter(column[rows].to_frame("cell").select(is_name).to_series())
     # Data can repeat its own column's name, as 'smoker' does, so all names must be there.
-    keys = sorted(map(column_key, frame.columns))
-    suspects = suspects.filter(frame[suspects].select(pl.all_horizontal(is_name)).to_series())
-    for row in suspects.head(1_000):
-        if sorted(map(column_key, frame.row(row))) == keys:
-            return int(row)
+    if len(rows):
+        cells = zip(*(column[rows[:_SUSPECTS]] for column in columns), strict=True)
+        for row, spelled in zip(rows, cells, strict=False):
+            if sorted(column_key(cell or "") for cell in spelled) == keys:
+                return int(row)
     return None
 
 
@@ -56,19 +59,29 @@ def _totals(frame: pl.DataFrame) -> int | None:
     """A word that begins rows of other shapes too, like a 'total' knee replacement, is data."""
     last = frame.height - 1
     first_cell = pl.coalesce(pl.nth(range(min(frame.width, _LEADING_COLUMNS))).cast(pl.String))
-
-    def starting_with(words: str, among: pl.DataFrame = frame) -> pl.Series:
-        return _rows_where(among, first_cell.str.contains(rf"(?i)^({words})\s*(\(.*\))?:?$"))
-
-    rows = starting_with(_TOTAL)
+    rows = _rows_where(frame, first_cell.str.contains(_label(_TOTAL)))
     if len(rows) == 1 and rows[0] == last:
         return last
     if len(rows) and _only_figures(frame[rows], with_gaps=len(rows) > 1):
         return int(rows[0])
-    ending = frame.tail(1)
-    if len(starting_with(_SUMMARY, ending)) and _only_figures(ending, with_gaps=False):
-        return last if len(starting_with(_SUMMARY)) == 1 else None
-    return last if _ends_in_sum(frame) else None
+    return last if _ends_in_summary(frame) else None
+
+
+def _label(words: str) -> str:
+    return rf"(?i)^({words})\s*(\(.*\))?:?$"
+
+
+def _ends_in_summary(frame: pl.DataFrame) -> bool:
+    """Numbers beside a word like 'mean' that no other row has, or unlabeled sums of those above."""
+    cells = {index: cell for index, cell in enumerate(frame.row(-1)) if cell is not None}
+    words = [index for index, cell in cells.items() if not re.match(NUMBER, cell)]
+    if len(words) > 1:
+        return False
+    for index in words:
+        label = _label(f"{_TOTAL}|{_SUMMARY}" if index == min(cells) else _TOTAL)
+        if re.match(label, cells[index]) and (frame.to_series(index) == cells[index]).sum() == 1:
+            return True
+    return 0 not in cells and any(_ends_in_sum(frame.to_series(index)) for index in cells)
 
 
 def _only_figures(rows: pl.DataFrame, with_gaps: bool) -> bool:
@@ -78,17 +91,10 @@ def _only_figures(rows: pl.DataFrame, with_gaps: bool) -> bool:
     return bool(rows.select((words & gaps).all()).item())
 
 
-def _ends_in_sum(frame: pl.DataFrame) -> bool:
-    """Totals without a word: an empty first cell, and a number that is the sum of those above."""
-    if frame[-1, 0] is not None or not _only_figures(frame.tail(1), with_gaps=True):
-        return False
-    for column in frame:
-        if column[-1] is not None:
-            numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-            above, total = numbers.head(-1), numbers[-1]
-            if total and (above != 0).sum() > 2 and math.isclose(above.sum(), total, rel_tol=1e-4):
-                return True
-    return False
+def _ends_in_sum(column: pl.Series) -> bool:
+    numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    above, total = numbers.head(-1), numbers[-1]
+    return bool(total and (above != 0).sum() > 2 and math.isclose(above.sum(), total, rel_tol=1e-4))
 
 
 def _ends_in_note(table: Table) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paritywatch.errors import InputError
-from paritywatch.limits import SEND_LESS, Limits
 
 BLOCK_CHARACTERS = 2**21
 NEWLINE, QUOTE = b'\n"'
@@ -21,7 +20,7 @@ _MEND = (
 )
 
 
-def text_blocks(file: IO[bytes], encoding: str, limits: Limits) -> Iterator[bytes]:
+def text_blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
     """The text as UTF-8, cut anywhere. Every line ends in LF, the last one too."""
     try:
         # Bytes that do not decode are let through as surrogates, so that their line can be named.
@@ -30,7 +29,7 @@ def text_blocks(file: IO[bytes], encoding: str, limits: Limits) -> Iterator[byte
         raise InputError(
             f"{encoding!r} is not a text `encoding`. Give one like utf-8, cp1252 or utf-16."
         ) from None
-    line, size, ended = 1, 0, True
+    line, ended = 1, True
     while True:
         try:
             # Files that were joined end to end have a byte-order mark at each seam.
@@ -46,8 +45,6 @@ def text_blocks(file: IO[bytes], encoding: str, limits: Limits) -> Iterator[byte
                 f"Line {line} holds a NUL character. Remove it, or if the file is UTF-16, name "
                 "that as its `encoding`."
             )
-        size += len(block)
-        limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
         if block:
             ended = block[-1] == NEWLINE
         if len(read) < BLOCK_CHARACTERS:

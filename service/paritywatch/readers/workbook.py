@@ -34,7 +34,7 @@ def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limit
         first = next(batches, None)
         if first is None:
             raise InputError("The sheet is empty. Give it a header, and a row for each case.")
-        rows = trimmed(first[:SAMPLE_ROWS, 1:]).fill_null("").rows()
+        rows = first[:SAMPLE_ROWS, 1:].fill_null("").rows()
         index = find_header(rows)
         blocks = ((batch[:, 1:], batch[:, 0]) for batch in chain([first[index + 1 :]], batches))
         return read_grid(rows[index], first[index, 0], blocks, "row", limits)

@@ -1,0 +1,152 @@
+import gzip
+import pickle
+
+import polars as pl
+import pytest
+
+import paritywatch
+from paritywatch.columns.numbers import read_numbers
+from paritywatch.readers import read_table, text
+
+CLEAN = "id,sex,score\n007,F,1\n7,Mâle,0.73\n"
+ROWS = [("007", "F", "1"), ("7", "Mâle", "0.73")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " ,\u00a0"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", ",\n", 1),
+        CLEAN.replace("\n", "\n\n  \n,,\n\u00a0\n"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Screening results\n\n" + CLEAN,
+        "Screening results,,\nExported:,2024,\n,,\n" + CLEAN,
+        "Oslo, spring\n" + CLEAN.replace(",", ";"),
+        ",,,\n,id,sex,score\n,007,F,1\n,7,Mâle,0.73\n",
+        '"id", "sex" ,"score"\n"007", "F", "1"\n7," Mâle ",0.73\n',
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_rows(read, content):
+    table = read(content)
+    assert (table.columns, table.frame.rows()) == (["id", "sex", "score"], ROWS)
+
+
+def test_compas_gives_the_counts_that_propublica_published(real_data, read):
+    european = "COMPAS;;\r\n\r\n" + (real_data / "compas.csv").read_text().upper().replace(",", ";")
+    for table in read_table(real_data / "compas.csv"), read(european):
+        spec = {"label": "two_year_recid", "score": "decile_score", "threshold": 5}
+        counts = paritywatch.audit(table, **spec, sensitive=["race"]).overall.counts
+        assert (counts.tn, counts.fp, counts.fn, counts.tp) == (2681, 1282, 1216, 2035)
+
+
+def test_decimal_commas_are_learned_from_any_column(read):
+    table = read("score;weight\n0,5;1,250\n0,25;2,000\n")
+    assert read_numbers(table, "weight").tolist() == [1.25, 2]
+
+
+def test_a_late_fraction_survives_a_column_that_is_coded(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 10_000)
+    table = read("sex,score\n" + "F,1\n" * 9_000 + "M,0.73\n")
+    assert table.frame["score"].dtype == pl.Categorical
+    assert read_numbers(table, "score").tolist() == [1] * 9_000 + [0.73]
+    assert table.locate(9_000) == "line 9002"
+
+
+def test_quotes_hold_separators_and_line_ends_and_inches_are_text(read):
+    table = read('id,note\n1,"a, ""b""\r\nc"\n\n2,5\'11"\n3,6\'1"\n4,""\n')
+    assert table.column("note").to_list() == ['a, "b"\nc', "5'11\"", "6'1\"", None]
+    assert table.lines.to_list() == [2, 5, 6, 7]
+
+
+def test_the_index_that_pandas_writes_is_a_column_named_for_its_place(read):
+    assert read(",label,sex\n0,1,F\n1,0,M\n").columns == ["column 1", "label", "sex"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "smoker,sex\nsmoker,F\nnever,M\n",
+        "surgery,sex,ill\ntotal,F,1\ntotal,M,0\n",
+        "ill,rating\n1,good\n0,average\n",
+        "id,2023,2024\na,1,2\nb,3,4\n",
+        "^a.*$,*\n1,2\n3,4\n",
+        "PAR1,b\n1,2\n3,4\n",
+        'id,sex,note\n1,F,"seen\ntired, pale, thin"\n2,M,\n',
+    ],
+)
+def test_data_that_resembles_a_stray_row_is_kept(read, content):
+    table = read(content)
+    assert (table.columns, table.rows) == (content.split("\n")[0].split(","), 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "8,F\n", "Line 4 has 2 cells, where the table under the header at line 1 has 3"),
+        (CLEAN + "8,F,0,5\n", "Line 4 has 4 cells"),
+        ("ill,score\n1,0,5\n0,0,7\n", "Line 2 has 3 cells"),
+        ("ill,sex\nyes,F,a\nno,F,b\n", "Line 2 has 3 cells"),
+        ('Title\n\nid,note\n1,"a\nb"\n\n2\n3,c\n4,d\n', "Line 7 has 1 cell"),
+        ("id,sex\n1,F\n" + CLEAN + "8,F,1\n", "Line 3 has 3 cells"),
+        ("a,b,\n1,2,\n3,4,late\n", "Line 3 holds 'late' to the right"),
+        (CLEAN + CLEAN, "header is repeated at line 4"),
+        (CLEAN + "\ufeffSCORE,id,Sex\n1,8,F\n", "header is repeated at line 4"),
+        (CLEAN + "Total,,1.73\n", "Line 4 looks like totals"),
+        (CLEAN + "Subtotal,,1.73\n8,F,1\n", "Line 4 looks like totals"),
+        (CLEAN + "All patients,,0.8\n", "Line 4 looks like totals"),
+        ("ill,sex\n1,F\n0,M\n1,Total\n", "Line 4 looks like totals"),
+        (CLEAN + "8,F,0.5\n,,2.23\n", "Line 5 looks like totals"),
+        (CLEAN + "Source: the ward,,\n", "Line 4 has one filled cell"),
+        (CLEAN + '8,"F,1\n9,M,0\n', "quote in the row at line 4 is never closed"),
+        (CLEAN + '8,"F"x",1\n', "quote at line 4 does not enclose"),
+        (CLEAN + '8,",1\n9,",0\n', "quote at line 4 runs on to line 5"),
+        (CLEAN + '8,"F,1\n9,M,0\n10,M",1\n', "quote at line 4 runs on to line 6"),
+        ("id,sex,id\n1,F,2\n", "Two columns are named 'id' at line 1"),
+        ("1,0,0.5\n0,1,0.7\n", "starts with numbers at line 1"),
+        (CLEAN + "8,F\0,1\n", "Line 4 holds a NUL"),
+        ("id,sex\n", "no rows"),
+        ("\n \n", "no rows"),
+        ("", "no rows"),
+    ],
+)
+def test_a_row_that_is_no_case_is_refused_by_its_line(refusal, content, cause):
+    assert cause in refusal(content)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_read_only_when_it_is_named(read, refusal, encoding):
+    assert read(CLEAN.encode(encoding), encoding).frame.rows() == ROWS
+    assert "`encoding`" in refusal(CLEAN.encode(encoding))
+
+
+def test_bytes_that_do_not_decode_are_found_by_line(refusal):
+    assert "not utf-8 text at line 3" in refusal(CLEAN.encode("cp1252"))
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "zlib", "", "utf\0"])
+def test_what_is_no_text_encoding_is_refused(refusal, encoding):
+    assert "not a text `encoding`" in refusal(CLEAN, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (gzip.compress(CLEAN.encode(), mtime=0), "compressed"),
+        (pickle.dumps(ROWS), "pickle"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls workbook"),
+        (b"%PDF-1.7", "PDF"),
+        (b"<!DOCTYPE html><p>Sign in", "web page"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(refusal, content, kind):
+    assert kind in refusal(content)
