@@ -114,8 +114,8 @@ def coverage_table(runs):
 
 def recommendation_table(runs):
     grid = Grid("Subjects × rows", "True ratio", "Acts", "Then fairer", "Then in band", "Covered")
-    for cohort in (Population(55, 13), Population(300, 5), Population(2000), Population(10_000)):
-        for bias in (0, 0.25, BIAS):
+    for cohort in (Population(55, 13), Population(300, 5), Population(2000)):
+        for bias in (0, 0.4, BIAS):
             population = replace(cohort, bias=bias)
             reference, group = RATES["true_positive_rate"](population.truth())
             found = recommendations(population, runs)
@@ -134,7 +134,7 @@ if __name__ == "__main__":
     tables = {"coverage": coverage_table, "recommendation": recommendation_table}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", nargs="?", choices=tables)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     for table in [arguments.table] if arguments.table else tables:
         Console(width=140).print(tables[table](arguments.runs))

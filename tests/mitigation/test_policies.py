@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.mitigation_population import Population
-from paritywatch import InputError
+from paritywatch import InputError, mitigate
 from paritywatch.mitigation import Policy
-from tests.mitigation.running import candidate, mitigated
+from tests.mitigation.lookup import candidate
 
 # The stored format. Every later release must still apply this text, with these decisions.
 STORED = """{
@@ -114,7 +114,7 @@ def test_a_fitted_policy_survives_json_and_reads_bins_and_intersections():
     rng, population = np.random.default_rng(0), Population(3000, bias=0.8)
     data = population.draw(rng) | {"age": rng.integers(20, 80, 3000)}
     spec = population.spec | {"sensitive": ["group", "age"], "bins": {"age": [50]}}
-    report = mitigated(data, spec | {"intersections": True}, repeats=1)
+    report = mitigate(data, **spec, intersections=True, repeats=1)
     for fitted in (c.policy for c in report.candidates[1:]):
         thresholds = {tuple(group.values): group.threshold for group in fitted.groups}
         expected = [

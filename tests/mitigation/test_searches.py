@@ -122,6 +122,15 @@ def test_the_searched_reject_option_is_the_most_accurate_of_all(criterion, two_s
 
 
 @pytest.mark.parametrize("two_sided", [False, True])
+def test_of_many_groups_the_reject_option_favors_those_that_are_behind(two_sided):
+    sample, behind = Sample(3, rows_each=300, digits=2), np.array([1, 0, 1, 1, 0])
+    copies = [sample.cuts()[group] for group in behind]
+    many = search_reject_option(copies, Goal("equal_opportunity", 1), two_sided=two_sided)
+    assert many.on_target
+    assert many.rule.favored.tolist() == behind.tolist()
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
 def test_the_reject_region_includes_both_edges_at_every_tau(two_sided):
     sample = Sample(0, rows_each=101)
     sample.scores = np.tile(np.arange(101) / 100, 2)

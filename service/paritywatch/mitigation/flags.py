@@ -40,7 +40,10 @@ def _near_chance(standing: Standing) -> str | None:
     if not standing.near_chance:
         return None
     skill = standing.change.overall.rates.balanced_accuracy
-    return f"It is little better than chance, which is 0.5: balanced accuracy {_moves(skill)}."
+    if skill.after is None:
+        return "It gives every row the same decision."
+    lead = "little" if skill.after > 0.5 else "no"
+    return f"It is {lead} better than chance, which is 0.5: balanced accuracy {_moves(skill)}."
 
 
 def _partial(standing: Standing) -> str | None:

@@ -50,7 +50,8 @@ def mitigate(
 
     def candidate(name: CandidateName) -> Candidate:
         fit, appraisal = fits.get(name), choice.appraisals[name]
-        held_out = replace(rows, decisions=trials[name].decisions)
+        # No policy changes the scores, so only the audit of `none` describes them.
+        held_out = replace(rows, decisions=trials[name].decisions, scores=None) if fit else rows
         return Candidate(
             name=name,
             policy_id=policy_id(name),

@@ -1,10 +1,14 @@
-"""Which groups a reject option should favor, and with what τ."""
+"""Which groups a reject option should favor, and with what τ.
+
+The sets of groups worth favoring are the lowest few by the criterion's rate, or the highest few.
+Running totals over the groups in that order give every such set at once.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from paritywatch.fairness.counts import Floats
 from paritywatch.mitigation.cuts import Cuts
 from paritywatch.mitigation.goal import Fit, Goal, nearest
 from paritywatch.mitigation.rules import Rule, reject_option, reject_region, unchanged
@@ -18,45 +22,47 @@ def search_reject_option(
     """The most accurate reject option that meets the goal. Without `tau`, that is searched."""
     threshold = cuts[0].threshold
     own = unchanged(len(cuts), threshold)
-    groups = goal.movable(cuts)
-    if not groups:
+    if not (groups := goal.movable(cuts)):
         return Fit(own, on_target=False, exact=True)
+    order = np.argsort([goal.rates(cuts[group].own)[0] for group in groups], kind="stable")
+    ranked = [groups[place] for place in order]
     taus = TAUS if tau is None else np.array([tau])
     low, high = reject_region(taus, threshold)
     edges = np.stack([high if two_sided else np.full_like(high, threshold), low])
-    sides = _sides(cuts, groups, goal)
+    followers = goal.followers(cuts)
 
-    # Each group has two outcomes for a τ, favored or not. Axes below: choice of sides, τ.
-    merit, rates, followers = np.zeros((len(sides), len(taus))), [], goal.followers(cuts)
-    for group in groups:
-        made, side = cuts[group].at(edges), sides[:, group].astype(np.intp)
+    def outcomes(group: int) -> Floats:
+        """Axes: not favored or favored; merit and then each rate; τ."""
+        made = cuts[group].at(edges)
         counts = cuts[group].counts_at(made)
-        merit += cuts[group].merit[made][side]
-        if group not in followers:
-            merit[~goal.admits(cuts[group], counts)[side]] = -np.inf
-            rates.append(np.array(goal.rates(counts))[:, side])
-    reference, others = rates[0], np.array(rates[1:])
+        admitted = goal.admits(cuts[group], counts) | (group in followers)
+        merit = np.where(admitted, cuts[group].merit[made], -np.inf)
+        return np.stack([merit, *goal.rates(counts)], axis=1)
+
+    merits, rates = np.split(np.array([outcomes(group) for group in ranked]), [1], axis=2)
+    is_reference = np.equal(ranked, goal.reference).reshape(-1, 1, 1, 1)
+    steers = ~is_reference & ~np.isin(ranked, followers).reshape(-1, 1, 1, 1)
+    merit = _over_groups(np.add, merits)[:, 0]
+    reference = _over_groups(np.add, np.where(is_reference, rates, 0))
+    least = _over_groups(np.minimum, np.where(steers, rates, np.inf))
+    most = _over_groups(np.maximum, np.where(steers, rates, -np.inf))
 
     def search(widening: float) -> Rule | None:
         lowest, highest = goal.limits(reference, widening)
-        inside = ((lowest <= others) & (others <= highest)).all(axis=(0, 1))
-        within = np.where(inside, merit, -np.inf)
-        side, step = np.unravel_index(within.argmax(), within.shape)
-        if within[side, step] == -np.inf:
+        within = np.where(((lowest <= least) & (most <= highest)).all(axis=1), merit, -np.inf)
+        choice, step = np.unravel_index(within.argmax(), within.shape)
+        if within[choice, step] == -np.inf:
             return None
-        return reject_option(
-            sides[side], float(taus[step]), two_sided=two_sided, threshold=threshold
-        )
+        upper, last = divmod(int(choice), len(ranked) - 1)
+        favored = np.isin(range(len(cuts)), ranked[last + 1 :] if upper else ranked[: last + 1])
+        return reject_option(favored, float(taus[step]), two_sided=two_sided, threshold=threshold)
 
     rule = nearest(search) or own
-    return Fit(rule, goal.is_met(cuts, rule), exact=tau is not None and len(groups) == 2)
+    return Fit(rule, goal.is_met(cuts, rule), exact=tau is not None and len(ranked) == 2)
 
 
-def _sides(cuts: Sequence[Cuts], groups: list[int], goal: Goal) -> NDArray[np.bool_]:
-    """The sets of groups worth favoring: the lowest few by the criterion's rate, or the highest."""
-    own = [goal.rates(cuts[g].own)[0] for g in groups]
-    ranked = np.array(groups)[np.argsort(own, kind="stable")]
-    lowest = np.tri(len(groups) - 1, len(groups), dtype=np.bool_)
-    sides = np.zeros((2 * len(lowest), len(cuts)), dtype=np.bool_)
-    sides[:, ranked] = np.concatenate([lowest, ~lowest])
-    return sides
+def _over_groups(combine: np.ufunc, values: Floats) -> Floats:
+    """From the axes (group, favored or not) to one for the choice of groups to favor: the first
+    1, 2, ... of them, and then all but the first 1, 2, ..."""
+    first, rest = combine.accumulate(values)[:-1], combine.accumulate(values[::-1])[-2::-1]
+    return np.concatenate([combine(first[:, 1], rest[:, 0]), combine(first[:, 0], rest[:, 1])])

@@ -39,7 +39,8 @@ class Candidate(Output):
     on_target: bool | None
     """Whether the policy meets the target on the rows it was fitted to. Null for `none`."""
     audit: Report
-    """Of held-out decisions: each subject's come from a policy that was fitted without them."""
+    """Of held-out decisions: each subject's come from a policy that was fitted without them.
+    AUC, calibration and threshold curves are the same for all, and are in the audit of `none`."""
     change: Change
     """From `none`, on the same held-out decisions."""
     within_band: bool | None

@@ -9,6 +9,9 @@ from paritywatch.fairness.criteria import CriterionName
 from paritywatch.fairness.rates import RATES
 from paritywatch.mitigation.goal import LEAST_SKILL
 
+_LEAST_LEAD = 0.01
+"""Over chance, in balanced accuracy. It binds where the baseline has no lead to keep a share of."""
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -49,10 +52,12 @@ class Standing:
 
     @property
     def near_chance(self) -> bool:
-        skill = self.change.overall.rates.balanced_accuracy
-        if skill.before is None or skill.after is None or skill.before <= 0.5:
-            return False
-        return skill.after - 0.5 < LEAST_SKILL * (skill.before - 0.5)
+        """Without labels, all that can be seen of it is deciding everyone alike."""
+        rates = self.change.overall.rates
+        skill = rates.balanced_accuracy
+        if skill.before is None or skill.after is None:
+            return rates.selection_rate.after in (0, 1)
+        return skill.after - 0.5 < max(LEAST_SKILL * (skill.before - 0.5), _LEAST_LEAD)
 
     @property
     def merit(self) -> tuple[float, int]:

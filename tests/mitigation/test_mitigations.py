@@ -1,0 +1,205 @@
+"""From a table to a report."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+import pytest
+
+import paritywatch
+from benchmarks.mitigation_population import Population
+from paritywatch import InputError
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.limits import Limits
+from paritywatch.mitigation import MitigationOptions, MitigationReport, mitigate, prepare
+from paritywatch.mitigation.cross_fitting import CrossFitting, deal
+from paritywatch.mitigation.methods import METHODS
+from paritywatch.table import Table
+from tests.mitigation.lookup import by_code, candidate, comparison
+
+POPULATION = Population(600, 4, bias=0.8)
+DATA = pl.DataFrame(POPULATION.draw(np.random.default_rng(0)))
+SPEC = POPULATION.spec
+
+
+def prepared(data, spec):
+    return prepare(Table.of(data), AuditSpec(**spec), MitigationOptions())
+
+
+def mitigated(data, spec, **options):
+    return paritywatch.mitigate(data, **spec, **options)
+
+
+def test_every_candidate_is_reported_with_its_policy():
+    outcome = mitigate(prepared(DATA, SPEC), policy_id=lambda name: f"id of {name}")
+    report, names = outcome.report, ["none", *METHODS]
+    assert [c.name for c in report.candidates] == names
+    assert {id: p.kind for id, p in outcome.policies.items()} == {f"id of {n}": n for n in names}
+    assert report.options.target == [0.9, 1.1]
+    assert candidate(report).within_band
+    assert MitigationReport.model_validate_json(report.model_dump_json()) == report
+
+
+def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
+    problem = prepared(DATA, SPEC)
+    fitting = CrossFitting(problem, list(METHODS))
+    folds, decisions = deal(problem, fitting.rankings, 1), fitting.held_out(1)
+    held, rest = DATA.filter(folds == 0), DATA.filter(folds != 0)
+    assert set(held["subject"]).isdisjoint(rest["subject"])
+    for fitted in mitigated(rest, SPEC, repeats=1).candidates[1:]:
+        assert fitted.policy.decide(held).decisions == decisions[fitted.name][folds == 0].tolist()
+
+
+def test_folds_share_out_each_group_and_label_evenly():
+    problem = prepared(DATA, SPEC)
+    dealt = DATA.with_columns(fold=deal(problem, [], 1)).unique("subject")
+    sizes = dealt.group_by("group", "label", "fold").len().group_by("group", "label").agg("len")
+    assert all(len(each) == 5 and max(each) - min(each) <= 1 for each in sizes["len"])
+
+
+def test_accuracy_on_scores_of_pure_noise_is_not_flattered():
+    rng, gaps = np.random.default_rng(0), []
+    for _ in range(12):
+        data = {"y": np.arange(80) % 2, "s": rng.random(80), "g": ["a"] * 40 + ["b"] * 40}
+        report = mitigated(data, {"label": "y", "score": "s", "sensitive": ["g"]}, repeats=1)
+        fitted = candidate(report, "group_thresholds")
+        refitted = np.mean(fitted.policy.decide(data).decisions == data["y"])
+        gaps.append([fitted.audit.overall.rates.accuracy.value, refitted])
+    held_out, refitted = np.mean(gaps, axis=0)
+    assert held_out < 0.53 < refitted
+
+
+@pytest.mark.parametrize("subject", ["subject", None])
+def test_the_order_of_the_rows_makes_no_difference(subject):
+    data, spec = DATA.with_columns(pl.col("score").round(2)), SPEC | {"subject": subject}
+    first, second = (mitigated(d, spec, repeats=1) for d in (data, data.reverse()))
+    for one, other in zip(first.candidates, second.candidates, strict=True):
+        assert (one.policy, one.audit.overall.counts) == (other.policy, other.audit.overall.counts)
+
+
+def test_a_weight_counts_as_so_many_copies_of_a_row():
+    data = DATA.with_columns(weight=1 + 2 * pl.col("label"))
+    copied = data[np.repeat(np.arange(len(data)), data["weight"])]
+    reports = mitigated(data, SPEC | {"weight": "weight"}), mitigated(copied, SPEC)
+    weighted, repeated = ([c.policy for c in report.candidates] for report in reports)
+    assert weighted == repeated != [c.policy for c in mitigated(data, SPEC).candidates]
+
+
+@pytest.mark.parametrize(("target", "lowest"), [(None, 0.9), (0.99, 0.99), ([0.8, 1.2], 0.8)])
+def test_the_search_aims_at_the_target(target, lowest):
+    report = mitigated(DATA, SPEC, target=target, repeats=1)
+    for fitted in report.candidates[1:]:
+        decided = DATA.with_columns(found=pl.Series(fitted.policy.decide(DATA).decisions))
+        a, b = (decided.filter("label", group=group)["found"].mean() for group in "ab")
+        assert fitted.on_target
+        assert lowest <= b / a <= 1 / lowest
+
+
+def test_the_papers_reject_option_has_its_tau():
+    report = mitigated(DATA, SPEC, tau=0.6, repeats=1)
+    one, two = ([g.threshold for g in c.policy.groups] for c in report.candidates[1:3])
+    assert (one, two) == ([0.5, 0.4], [pytest.approx(0.6), 0.4])
+
+
+def test_a_sensitivity_floor_is_kept_or_else_reported():
+    report = mitigated(DATA, SPEC, min_sensitivity=0.9, repeats=1)
+    policy = candidate(report, "group_thresholds").policy
+    for group in "ab":
+        assert np.mean(policy.decide(DATA.filter("label", group=group)).decisions) >= 0.9
+    message = by_code(report.findings)["below_min_sensitivity"]
+    assert "reject_option for 'a', 'b'" in message
+    assert "group_thresholds" not in message
+
+
+def test_without_labels_parity_is_mitigated_and_its_cost_is_called_unknown():
+    report = mitigated(DATA, SPEC | {"label": None}, criterion="statistical_parity")
+    assert comparison(candidate(report).change, "statistical_parity").within_band_after
+    assert "accuracy is unknown" in report.reason
+
+
+def test_without_labels_selecting_everyone_is_still_no_mend():
+    data = {"s": [1] * 80 + [0] * 20 + [1] * 30 + [0] * 70, "g": ["a"] * 100 + ["b"] * 100}
+    report = mitigated(data, {"score": "s", "sensitive": "g"}, criterion="statistical_parity")
+    assert report.recommended == "none"
+    assert "near_chance" in by_code(candidate(report, "group_thresholds").flags)
+
+
+def test_a_group_with_one_label_keeps_the_models_threshold():
+    report = mitigated(DATA.filter((pl.col("group") == "a") | ~pl.col("label")), SPEC)
+    assert report.recommended == "none"
+    assert "cannot be judged" in report.reason
+    assert "'b'" in by_code(report.findings)["groups_left_alone"]
+    assert {g.threshold for c in report.candidates for g in c.policy.groups} == {0.5}
+
+
+def test_a_threshold_off_the_scale_is_not_taken_for_fairness():
+    report = mitigated(DATA.with_columns(score=1 + 9 * pl.col("score")), SPEC)
+    assert report.recommended == "none"
+    assert "selects every row" in report.reason
+
+
+def test_a_large_search_that_is_thinned_says_so():
+    report = mitigated(
+        DATA, SPEC, criterion="conditional_use_accuracy_equality", repeats=1, folds=2
+    )
+    assert "inexact_search" in by_code(report.findings)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"score": None, "prediction": "label"}, "needs the model's scores"),
+        ({"label": None}, "equal_opportunity needs true outcomes"),
+        ({"label": None, "criterion": "statistical_parity", "min_sensitivity": 0.5}, "`label`"),
+        ({"label": "well"}, "no positive label"),
+        ({"prediction": "label"}, "Set `threshold` to the one that the model uses"),
+        ({"subject": "well"}, "only one subject"),
+        ({"sensitive": ["group", "label"]}, "Say in `attribute`"),
+        ({"attribute": "age"}, "not in `sensitive`"),
+        ({"baseline_score": "rival"}, "Leave out `baseline_score`"),
+        ({"target": 0.7}, "within the band"),
+        ({"target": [1.1, 0.9]}, "within the band"),
+        ({"tau": 0.4}, "tau: Input should be greater than or equal to 0.5"),
+        ({"tua": 0.6}, "tua: There is no such field"),
+    ],
+)
+def test_what_cannot_be_mitigated_is_refused(keywords, message):
+    with pytest.raises(InputError, match=message):
+        paritywatch.mitigate(DATA.with_columns(well=0), **SPEC | keywords)
+
+
+def test_the_services_limits_apply():
+    with pytest.raises(InputError, match="the limit `groups`"):
+        prepare(Table.of(DATA), AuditSpec(**SPEC), MitigationOptions(), limits=Limits(groups=1))
+
+
+def ragged(rng):
+    """A few rows with ties, gaps and groups that lack a label."""
+    rows = int(rng.integers(4, 40))
+
+    def cells(*values):
+        return [values[i] for i in rng.integers(len(values), size=rows)]
+
+    data = {
+        "y": [0, 1, *cells(0, 1, 1, None)[2:]],
+        "s": [0.2, 0.7, *cells(0.0, 1.0, 0.5, None, *rng.random(rng.integers(9)).tolist())[2:]],
+        "g": ["a", "b", *cells("a", "a", "b", "c", None)[2:]],
+        "h": ["x", "y", *cells("x", "y")[2:]],
+        "id": [0, 1, *cells(*range(rng.integers(2, 9)))[2:]],
+        "w": [1.0, 1.0, *cells(0.0, 1e-3, 1.0, 50.0)[2:]],
+    }
+    extras = {"subject": "id", "weight": "w", "sensitive": ["g", "h"], "tau": 0.6}
+    chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
+    return data, {"label": "y", "score": "s", "sensitive": ["g"], "intersections": True} | chosen
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_any_small_ragged_table_gives_a_report_without_nan(criterion):
+    rng = np.random.default_rng(list(CRITERIA).index(criterion))
+    for _ in range(3):
+        data, keywords = ragged(rng)
+        with warnings.catch_warnings(action="error"):
+            report = paritywatch.mitigate(data, **keywords, criterion=criterion, repeats=1)
+        said = [report.reason, *(flag.message for c in report.candidates for flag in c.flags)]
+        assert {"nan", "inf", "-inf"}.isdisjoint(" ".join(said).replace(")", " ").split())
