@@ -79,6 +79,9 @@ class Limits(BaseModel):
     network_weights: PositiveInt = 50_000_000
     """Weights in one network."""
 
+    sequence_steps: PositiveInt = 100_000
+    """Steps in a sequence that a model reads whole. Attention's time grows with their square."""
+
     groups: PositiveInt = 100
     """Groups in one sensitive column."""
 

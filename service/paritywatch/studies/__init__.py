@@ -10,6 +10,7 @@ from paritywatch.studies.parts import write_part
 from paritywatch.studies.plan import Plan, plan_study
 from paritywatch.studies.presets import Preset, resolve_spec
 from paritywatch.studies.report import Arm, StudyReport
+from paritywatch.studies.scoring import Scoring, plan_scoring
 from paritywatch.studies.spec import StudyOverrides, StudySpec
 
 __all__ = [
@@ -19,11 +20,13 @@ __all__ = [
     "Plan",
     "Predictions",
     "Preset",
+    "Scoring",
     "StudyOverrides",
     "StudyReport",
     "StudySpec",
     "conclude_study",
     "load_model",
+    "plan_scoring",
     "plan_study",
     "resolve_spec",
     "write_part",

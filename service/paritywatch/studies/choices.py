@@ -1,12 +1,17 @@
 """The parts of a study's spec: its model, training, protocol and arms."""
 
 from itertools import product
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Final, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
+from paritywatch.frames import column_key
 from paritywatch.schema import Input
 
+DETECTOR: Final = "depression_detector"
+ModelKind = Literal["mlp", "logistic", "depression_detector"]
+LengthPolicy = Literal["truncate", "masked", "resample"]
+LENGTH_POLICIES: dict[str, LengthPolicy] = {name: name for name in get_args(LengthPolicy)}
 ArmKind = Literal[
     "baseline",
     "mixup",
@@ -15,6 +20,7 @@ ArmKind = Literal[
     "group_label_reweighting",
     "group_thresholds",
     "fairness_penalty",
+    LengthPolicy,
 ]
 Favor = Literal["minority", "majority"]
 
@@ -66,12 +72,38 @@ class Choice(Mergeable):
 class ModelChoice(Choice):
     """The network. Every kind ends in two outputs and a softmax."""
 
-    SETTINGS: ClassVar = {"hidden": ("mlp",)}
+    SETTINGS: ClassVar = {"hidden": ("mlp",)} | dict.fromkeys(
+        ["width", "heads", "layers", "length", "length_policy", "streams"], (DETECTOR,)
+    )
 
-    kind: Literal["mlp", "logistic"] = "mlp"
-    """By default `mlp`."""
+    kind: ModelKind = "mlp"
+    """By default `mlp`. A `depression_detector` reads sequences, and the others read columns."""
     hidden: list[Annotated[int, Field(ge=1, le=16_384)]] = Field([3], min_length=1, max_length=32)
     """For `mlp`: the ReLU units in each hidden layer. By default one layer of 3."""
+    width: int = Field(256, ge=2, le=16_384)
+    """For `depression_detector`: the numbers in each stream's tokens. By default 256."""
+    heads: int = Field(8, ge=1, le=256)
+    """For `depression_detector`: attention heads, which must divide `width`. By default 8."""
+    layers: int = Field(1, ge=1, le=48)
+    """For `depression_detector`: the depth of each encoder. By default 1."""
+    length: int = Field(596, ge=1, le=100_000)
+    """For `depression_detector`: the steps that `truncate` and `resample` give. By default 596."""
+    length_policy: LengthPolicy = "truncate"
+    """For `depression_detector`. `truncate`, the default, cuts at `length` and pads with zeros;
+    `masked` reads whole sequences; `resample` stretches or shrinks each to `length`."""
+    streams: list[str] | None = Field(None, min_length=1)
+    """For `depression_detector`: the streams to read. By default all."""
+
+    def checked(self) -> Self:
+        super().checked()
+        if self.width % self.heads:
+            raise ValueError(
+                f"a `width` of {self.width} cannot be shared among {self.heads} `heads`. Make it a "
+                "multiple of that"
+            )
+        if self.streams and len(set(map(column_key, self.streams))) < len(self.streams):
+            raise ValueError("`streams` names a stream twice")
+        return self
 
     @property
     def hidden_layers(self) -> list[int]:
@@ -138,7 +170,7 @@ class ArmChoice(Choice):
     }
 
     kind: ArmKind
-    """The method."""
+    """The method. `truncate`, `masked` and `resample` are the baseline with that length policy."""
     favor: Favor = "minority"
     """For the paper's three methods. The majority is the group with most training rows, and every
     other group is a minority. By default `minority`."""

@@ -26,6 +26,7 @@ from paritywatch.studies.report import (
     TradeOff,
 )
 from paritywatch.studies.spec import BASELINE
+from paritywatch.studies.truncation import measure_truncation, on_truncation
 from paritywatch.studies.tuning import THRESHOLD, Tuned, tune
 from paritywatch.studies.uncertainty import group_uncertainty
 from paritywatch.table import Table
@@ -68,6 +69,7 @@ def conclude_study(
         return Arm(
             name=arm.name,
             kind=arm.kind,
+            length_policy=spec.length_policy(arm),
             model_id=model_ids[arm.name] if model_ids else None,
             mean=mean,
             seeds=seeds,
@@ -82,8 +84,10 @@ def conclude_study(
         )
 
     arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
+    truncation, streams = measure_truncation(plan), [stream.name for stream in plan.streams]
     filled = {
-        "features": [feature.column for feature in plan.features],
+        "features": [feature.column for feature in plan.features] or None,
+        "model": spec.model.model_copy(update={"streams": streams or None}),
         "positive": rows.spec.positive,
         "reference": rows.spec.reference,
     }
@@ -101,10 +105,12 @@ def conclude_study(
         ),
         folds=len(folds),
         grid=grid,
+        truncation=truncation,
         findings=[
             *findings.on_skill(plan, arms[0], Tally(rows, held_out[BASELINE].by_seed)),
             *findings.on_rows(plan),
             *findings.on_features(plan),
+            *on_truncation(plan, truncation),
             *findings.on_tuning(plan, folds, grid),
         ],
         provenance=StudyProvenance(

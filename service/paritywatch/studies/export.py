@@ -8,6 +8,7 @@ from paritywatch.studies.encoding import fit_encodings
 from paritywatch.studies.models import Model, ModelCard
 from paritywatch.studies.parts import Results
 from paritywatch.studies.plan import Plan
+from paritywatch.studies.streams import describe_detector
 from paritywatch.studies.tuning import Fitted
 
 
@@ -22,6 +23,7 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: Fitted) -
         label=spec.label,
         positive=str(plan.cohort.observed.spec.positive),
         inputs=fit_encodings(plan.features, plan.final.sample.train),
+        detector=describe_detector(spec, arm, plan.streams),
         missing_values=list(map(spelling, spec.missing_values)),
         policy=_policy(plan, arm, fitted.rule),
     )

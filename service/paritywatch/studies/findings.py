@@ -62,7 +62,11 @@ def on_features(plan: Plan) -> Iterator[Finding]:
             "constant_feature",
             f"All training rows are alike in {listing(constant)}, so the models leave that out.",
         )
-    if plan.spec.features is None and (ids := plan.spec.ids_in(plan.cohort.table.columns)):
+    if (
+        plan.features
+        and not plan.spec.features
+        and (ids := plan.spec.ids_in(plan.cohort.table.columns))
+    ):
         yield _info(
             "id_left_out",
             f"The models leave out {listing(ids)}, named like an id. If that is a real feature, "

@@ -17,6 +17,7 @@ from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
 from paritywatch.mitigation import Policy
 from paritywatch.schema import Output
+from paritywatch.studies.choices import ModelKind
 from paritywatch.studies.encoding import Encoding, OneHot, encode
 from paritywatch.studies.features import (
     Categories,
@@ -26,6 +27,7 @@ from paritywatch.studies.features import (
     read_numeric,
 )
 from paritywatch.studies.parts import Weights, probability
+from paritywatch.studies.streams import Detector
 from paritywatch.table import Table, resolve_column
 
 _METADATA_KEY = "paritywatch.model"
@@ -46,13 +48,16 @@ class ModelCard(Output):
 
     schema_version: Literal[1]
     arm: str
-    kind: Literal["mlp", "logistic"]
+    kind: ModelKind
     hidden: list[int]
     seeds: list[int] = Field(min_length=1)
     """The score is the mean of their networks' probabilities."""
     label: str
     positive: str
-    inputs: list[Encoding] = Field(min_length=1)
+    inputs: list[Encoding]
+    """Empty for a model of sequences."""
+    detector: Detector | None
+    """Null for a model of columns."""
     missing_values: list[str]
     policy: Policy
 
@@ -62,7 +67,12 @@ class Model:
     card: ModelCard
     tensors: Weights
     """`SEED.LAYER.weight` (outputs, inputs) and `SEED.LAYER.bias`. ReLUs lie between the layers,
-    and the last one gives the log-odds."""
+    and the last one gives the log-odds. A detector's are `SEED.` and their names in its module."""
+
+    @property
+    def reads_sequences(self) -> bool:
+        """If so, it scores through `plan_scoring`, not `predict`."""
+        return self.card.detector is not None
 
     def to_bytes(self) -> bytes:
         return safetensors.save(self.tensors, {_METADATA_KEY: self.card.model_dump_json()})
@@ -74,6 +84,11 @@ class Model:
 
     def predict(self, table: object) -> Predictions:
         """Score each row of a pandas, polars or Arrow table or a dict of columns."""
+        if self.reads_sequences:
+            raise InputError(
+                "This model reads sequences, not rows. Upload an archive of them as a dataset, and "
+                "score that."
+            )
         rows, card = Table.of(table, self.columns()), self.card
         features = [self._read(rows, encoding) for encoding in card.inputs]
         scores = np.zeros(rows.rows)
@@ -82,13 +97,16 @@ class Model:
             some = [replace(feature, values=feature.values[span]) for feature in features]  # type: ignore[arg-type]
             # In float32, a score's last digits would depend on the rows that it is sent with.
             scores[span] = self._score(encode(card.inputs, some).astype(np.float64))
-        scored = rows.frame.with_columns(pl.Series(card.policy.score, scores))
-        decided = card.policy.decide(replace(rows, frame=scored))
-        warnings = [*_unfamiliar(rows, card.inputs, features), decided.warning]
+        return self.decide(rows, scores, list(_unfamiliar(rows, card.inputs, features)))
+
+    def decide(self, rows: Table, scores: Floats, warnings: Sequence[str] = ()) -> Predictions:
+        """Apply the arm's rule to this model's scores for these rows."""
+        scored = rows.frame.with_columns(pl.Series(self.card.policy.score, scores))
+        decided = self.card.policy.decide(replace(rows, frame=scored))
         return Predictions(
             scores=scores.tolist(),
             decisions=decided.decisions,
-            warnings=[warning for warning in warnings if warning],
+            warnings=[warning for warning in (*warnings, decided.warning) if warning],
         )
 
     def _read(self, rows: Table, encoding: Encoding) -> Feature:

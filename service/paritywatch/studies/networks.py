@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 
 from paritywatch.limits import Limits
 from paritywatch.studies.choices import ArmChoice, TrainingSettings
 from paritywatch.studies.cohort import Cohort
+from paritywatch.studies.costs import Cost
 from paritywatch.studies.folds import Fold, Sample
 from paritywatch.studies.recipes import changes_training, count_examples
 from paritywatch.studies.spec import BASELINE, StudySpec
@@ -15,8 +16,6 @@ PART_WORK = 2e12
 """Multiplications in one part, which one core does in a few minutes."""
 PART_BYTES = 2**29
 """Of the examples and weights in one part."""
-EXAMPLE_WORK = 200
-"""What fetching an example costs, in multiplications."""
 
 TUNED = ("group_thresholds", "fairness_penalty")
 _FEWER = "Ask for fewer seeds, arms, strengths, grid values or folds."
@@ -30,7 +29,7 @@ class Network:
     sample: Sample
     settings: TrainingSettings
     arm: str
-    """The arm whose examples it trains on."""
+    """The arm whose examples and length policy it trains with."""
     strength: float
     """Of the penalty, or 0."""
     seed: int
@@ -40,7 +39,8 @@ def ensemble(
     spec: StudySpec, arm: ArmChoice, sample: Sample, settings: TrainingSettings, strength: float = 0
 ) -> list[Network]:
     """An arm's networks, one for each seed. An arm that only decides anew has the baseline's."""
-    owner = arm.name if changes_training(arm) else BASELINE
+    differs = changes_training(arm) or spec.length_policy(arm) != spec.length_policy(spec.arms[0])
+    owner = arm.name if differs else BASELINE
     return [Network(sample, settings, owner, strength, seed) for seed in spec.seeds]
 
 
@@ -74,36 +74,33 @@ def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Network]:
 
 
 def divide(
-    networks: Sequence[Network], spec: StudySpec, cohort: Cohort, inputs: int, limits: Limits
+    networks: Sequence[Network], spec: StudySpec, cohort: Cohort, cost: Cost, limits: Limits
 ) -> list[list[Network]]:
     """Runs of networks, each of bounded time and memory. They follow from the study alone."""
-    layers = pairwise([inputs, *spec.model.hidden_layers, 1])
-    weights = sum((ins + 1) * outs for ins, outs in layers)
     arms = {arm.name: arm for arm in spec.arms}
     sizes = {
         (sample, arm): count_examples(arms[arm], cohort, sample.train)
         for sample, arm in {(network.sample, network.arm) for network in networks}
     }
-    limits.enforce("network_weights", weights, "The network has {} weights", "Lower model.hidden.")
     limits.enforce(
         "cells",
-        max(cohort.table.rows, *sizes.values()) * inputs,
+        max(cohort.table.rows, *sizes.values()) * cost.inputs,
         "With an input for each category, a network's examples have {} cells",
         "Use fewer rows or features, or merge rare categories.",
     )
 
     parts: list[list[Network]] = [[]]
-    work = size = 0
+    work = size = 0.0
     for network in networks:
         examples = sizes[network.sample, network.arm]
-        cost = network.settings.epochs * examples * (3 * weights + EXAMPLE_WORK)
-        if parts[-1] and (work + cost > PART_WORK or size > PART_BYTES):
+        own = network.settings.epochs * examples * cost.work[network.arm]
+        if parts[-1] and (work + own > PART_WORK or size > PART_BYTES):
             parts.append([])
             work = size = 0
         if not parts[-1] or parts[-1][-1].sample is not network.sample:
-            size += 4 * cohort.table.rows * inputs
+            size += 4 * cohort.table.rows * cost.inputs
         parts[-1].append(network)
-        work += cost
-        size += 24 * examples + 4 * weights
+        work += own
+        size += 24 * examples + 4 * cost.weights
     limits.enforce("study_parts", len(parts), "The study's work takes {} parts", _LESS)
     return parts

@@ -4,7 +4,8 @@
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -22,6 +23,7 @@ from paritywatch.studies.gaps import describe_gaps
 from paritywatch.studies.networks import Network
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.recipes import make_recipe
+from paritywatch.studies.streams import describe_detector, lengths
 
 Weights = dict[str, NDArray[np.float32]]
 """A network's tensors by name."""
@@ -46,7 +48,8 @@ class Results:
 
 
 def write_part(plan: Plan, index: int, folder: Path) -> None:
-    """Everything that `python -m paritywatch_workers.training FOLDER` needs to train this part."""
+    """Everything that `python -m paritywatch_workers.training FOLDER` needs to train this part,
+    but for sequences.bin if the plan `reads_sequences`."""
     arrays: dict[str, Any] = {}
     networks = plan.networks[index]
     numbers = {sample: n for n, sample in enumerate(dict.fromkeys(n.sample for n in networks))}
@@ -58,6 +61,11 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
             arrays[name] = make()
         return name
 
+    def inputs(rows: Rows) -> NDArray[Any]:
+        if plan.reads_sequences:
+            return lengths(plan.streams)
+        return encode(fit_encodings(plan.features, rows), plan.features)
+
     def describe(network: Network) -> dict[str, object]:
         sample, arm, seed = network.sample, arms[network.arm], network.seed
         place, rows = numbers[sample], sample.train
@@ -66,13 +74,16 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
             gaps = describe_gaps(plan.spec.criterion, plan.cohort, rows)
             arrays.update({f"{place}/signs": gaps.signs, f"{place}/terms": gaps.terms})
         penalty = {"signs": f"{place}/signs", "terms": f"{place}/terms"}
+        detector = describe_detector(plan.spec, arm, plan.streams)
         return {
-            "inputs": once(
-                f"{place}/inputs", lambda: encode(fit_encodings(plan.features, rows), plan.features)
-            ),
+            "inputs": once(f"{place}/inputs", lambda: inputs(rows)),
             "recipe": once(recipe, lambda: make_recipe(arm, plan.cohort, rows, seed)),
             "scored": once(f"{place}/scored", lambda: sample.scored),
-            "model": {"kind": plan.spec.model.kind, "hidden": plan.spec.model.hidden_layers},
+            "model": {
+                "hidden": plan.spec.model.hidden_layers,
+                "detector": detector and detector.model_dump(),
+            },
+            "weights": None,
             "training": network.settings.model_dump(),
             "seed": seed,
             "penalty": penalty | {"strength": network.strength} if network.strength else None,
@@ -80,10 +91,25 @@ def write_part(plan: Plan, index: int, folder: Path) -> None:
             "may_diverge": searched,
         }
 
-    part = {"fingerprint": f"{plan.fingerprint}/{index}", "networks": list(map(describe, networks))}
+    save_part(folder, f"{plan.fingerprint}/{index}", list(map(describe, networks)), arrays)
+
+
+def save_part(
+    folder: Path, fingerprint: str, networks: Sequence[object], arrays: Mapping[str, Any]
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "part.json").write_text(json.dumps(part))
+    (folder / "part.json").write_text(
+        json.dumps({"fingerprint": fingerprint, "networks": networks})
+    )
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+
+@contextmanager
+def open_result(path: Path, fingerprint: str, name: str) -> Iterator[Mapping[str, NDArray[Any]]]:
+    with np.load(path) as result:
+        if result["fingerprint"] != fingerprint:
+            raise ValueError(f"{path} is not the result of {name}.")
+        yield result
 
 
 def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
@@ -92,9 +118,8 @@ def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
     logits: dict[Network, NDArray[np.float32]] = {}
     weights: dict[Network, Weights] = {}
     for index, (networks, path) in enumerate(zip(plan.networks, paths, strict=True)):
-        with np.load(path) as result:
-            if result["fingerprint"] != f"{plan.fingerprint}/{index}":
-                raise ValueError(f"{path} is not the result of part {index} of this study.")
+        fingerprint = f"{plan.fingerprint}/{index}"
+        with open_result(path, fingerprint, f"part {index} of this study") as result:
             devices.add(str(result["device"]))
             ends = np.cumsum([len(network.sample.scored) for network in networks])
             logits |= dict(zip(networks, np.split(result["logits"], ends[:-1]), strict=True))

@@ -13,10 +13,12 @@ from paritywatch.errors import InputError
 from paritywatch.fairness.observations import observe
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.studies.cohort import Cohort, read_cohort
+from paritywatch.studies.costs import detector_cost, perceptron_cost
 from paritywatch.studies.features import Feature, Rows, count_inputs, read_features, varies
 from paritywatch.studies.folds import Fold, make_folds
 from paritywatch.studies.networks import Network, divide, is_tuned, list_networks
 from paritywatch.studies.spec import StudySpec
+from paritywatch.studies.streams import Stream, Widths, read_streams
 from paritywatch.table import Table
 
 
@@ -27,6 +29,8 @@ class Plan:
     spec: StudySpec
     cohort: Cohort
     features: list[Feature]
+    streams: list[Stream]
+    """The model reads either these or `features`, and the other is empty."""
     folds: list[Fold]
     final: Fold
     """Its models are the ones to store."""
@@ -37,6 +41,11 @@ class Plan:
     @property
     def parts(self) -> int:
         return len(self.networks)
+
+    @property
+    def reads_sequences(self) -> bool:
+        """If so, each part needs the dataset's sequences.bin in its folder."""
+        return bool(self.streams)
 
     @property
     def arm_names(self) -> list[str]:
@@ -56,10 +65,12 @@ class Plan:
 
     @cached_property
     def data_sha256(self) -> str:
-        """Of the values as they were understood, so that it does not depend on their spelling."""
+        """Of the values as they were understood, so that it does not depend on their spelling.
+        Of sequences it knows only the lengths."""
         cohort, digest = self.cohort, hashlib.sha256()
         roles = [cohort.labels, cohort.groups.codes, cohort.subjects, self.held_out]
-        for values in [*roles, self.final.sample.train, *(each.values for each in self.features)]:
+        inputs = [*(each.values for each in self.features), *(each.steps for each in self.streams)]
+        for values in [*roles, self.final.sample.train, *inputs]:
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
 
@@ -77,14 +88,22 @@ class Plan:
         return Table(frame[self.held_out], decimal_mark=table.decimal_mark)
 
 
-def plan_study(table: Table, spec: StudySpec, limits: Limits = DEFAULT_LIMITS) -> Plan:
+def plan_study(
+    table: Table, spec: StudySpec, limits: Limits = DEFAULT_LIMITS, streams: Widths | None = None
+) -> Plan:
+    """For a dataset of sequences, `table` holds its labels and `streams` each stream's width."""
+    chosen = read_streams(table, spec, streams, limits)
     cohort = read_cohort(table, spec, limits)
-    features = read_features(table, spec)
+    features = [] if chosen else read_features(table, spec)
     folds, final = make_folds(cohort, spec.protocol, limits, tuned=is_tuned(spec))
     networks = list_networks(spec, [*folds, final], limits)
-    _require_variation(features, networks)
-    parts = divide(networks, spec, cohort, count_inputs(features), limits)
-    plan = Plan(spec, cohort, features, folds, final, parts, limits)
+    if chosen:
+        cost = detector_cost(spec, chosen, limits)
+    else:
+        _require_variation(features, networks)
+        cost = perceptron_cost(spec, count_inputs(features), limits)
+    parts = divide(networks, spec, cohort, cost, limits)
+    plan = Plan(spec, cohort, features, chosen, folds, final, parts, limits)
     _require_auditable(plan)
     return plan
 

@@ -6,10 +6,10 @@ from pydantic import ValidationError
 
 from paritywatch.errors import InputError
 from paritywatch.schema import describe_errors
-from paritywatch.studies.choices import Mergeable
+from paritywatch.studies.choices import DETECTOR, Mergeable
 from paritywatch.studies.spec import StudyOverrides, StudySpec
 
-Preset = Literal["depresjon", "psykose"]
+Preset = Literal["depresjon", "psykose", "dvlog"]
 
 # The model, training, arms and seeds of these two are a spec's defaults.
 _ACTIGRAPHY = {
@@ -18,7 +18,24 @@ _ACTIGRAPHY = {
     "subject": "subject",
     "features": ["activity_mean", "activity_sd", "zero_share"],
 }
-PRESETS: dict[Preset, dict[str, Any]] = {"depresjon": _ACTIGRAPHY, "psykose": _ACTIGRAPHY}
+_DVLOG = {
+    "label": "label",
+    "positive": "depression",
+    "sensitive": ["gender"],
+    "model": {"kind": DETECTOR},
+    "training": {"epochs": 50, "batch_size": 32, "learning_rate": 2e-4},
+    "protocol": {"kind": "given_split", "column": "fold"},
+    "arms": [
+        {"kind": kind, "favor": favor}
+        for favor in ("minority", "majority")
+        for kind in ("mixup", "reweighting", "reject_option")
+    ],
+}
+PRESETS: dict[Preset, dict[str, Any]] = {
+    "depresjon": _ACTIGRAPHY,
+    "psykose": _ACTIGRAPHY,
+    "dvlog": _DVLOG,
+}
 
 
 def resolve_spec(preset: Preset | None, overrides: StudyOverrides | None = None) -> StudySpec:

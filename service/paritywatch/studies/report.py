@@ -8,7 +8,7 @@ from paritywatch.fairness.rates import RateName
 from paritywatch.fairness.report import Estimate, Finding, Report
 from paritywatch.mitigation.report import Flag
 from paritywatch.schema import Output
-from paritywatch.studies.choices import ArmKind
+from paritywatch.studies.choices import ArmKind, LengthPolicy
 from paritywatch.studies.spec import StudySpec
 
 
@@ -82,6 +82,8 @@ class Arm(Output):
     """By default the kind, plus `_majority` where it favors that."""
     kind: ArmKind
     """The method."""
+    length_policy: LengthPolicy | None
+    """How its model read sequences. Null for a model of columns."""
     model_id: str | None
     """Of the arm's model, refitted on all training rows. Null where nothing is stored."""
     mean: Metrics
@@ -125,6 +127,34 @@ class GridPoint(Output):
     """Whether the stored models were trained with them."""
 
 
+class GroupTruncation(Output):
+    group: str
+    """Of the first sensitive column."""
+    samples: int
+    """In the whole dataset."""
+    samples_cut: int
+    """Those that are longer than `length` in any stream that the model reads."""
+    share_cut: float
+    """`samples_cut` over `samples`."""
+    steps: int
+    """Of all its samples, summed over those streams."""
+    steps_lost: int
+    """Those beyond `length`."""
+    share_lost: float
+    """`steps_lost` over `steps`."""
+
+
+class Truncation(Output):
+    """What the length policy `truncate` takes from each group."""
+
+    length: int
+    """The steps that are kept."""
+    arms: list[str]
+    """Those that truncate."""
+    groups: list[GroupTruncation]
+    """Each that has samples."""
+
+
 class StudyRows(Output):
     received: int
     """The rows of the dataset."""
@@ -166,6 +196,8 @@ class StudyReport(Output):
     """How many times each arm was trained and tested. A given split is one."""
     grid: list[GridPoint]
     """Empty unless the spec's grid has several combinations."""
+    truncation: Truncation | None
+    """Null unless an arm cuts sequences."""
     findings: list[Finding]
     """About the training. Each arm's audit has those about the data."""
     provenance: StudyProvenance

@@ -12,8 +12,11 @@ from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.schema import describe_errors
 from paritywatch.studies.choices import (
+    DETECTOR,
+    LENGTH_POLICIES,
     ArmChoice,
     Choice,
+    LengthPolicy,
     Mergeable,
     ModelChoice,
     ProtocolChoice,
@@ -126,6 +129,12 @@ class StudySpec(StudyOverrides):
         prediction = None if score else self.label
         return AuditSpec(**fields, score=score, prediction=prediction, criteria=criteria)
 
+    def length_policy(self, arm: ArmChoice) -> LengthPolicy | None:
+        """The arm's own, or else the model's. A model of columns has none."""
+        if self.model.kind != DETECTOR:
+            return None
+        return LENGTH_POLICIES.get(arm.kind, self.model.length_policy)
+
     def _split_column(self) -> list[str]:
         return [self.protocol.column] if self.protocol.kind == "given_split" else []
 
@@ -170,6 +179,21 @@ class StudySpec(StudyOverrides):
             raise ValueError(describe_errors(error.errors())) from None
         if self.target and not self.band[0] <= self.target[0] < 1 < self.target[1] <= self.band[1]:
             raise ValueError("`target` is one ratio below 1 and one above, both within `band`")
+        return self
+
+    @model_validator(mode="after")
+    def _inputs_suit_the_model(self) -> Self:
+        if self.model.kind == DETECTOR and (self.features or self.categorical):
+            raise ValueError(
+                f"a {DETECTOR} reads streams, not columns. Leave out `features` and "
+                "`categorical`, and choose its inputs with model.streams"
+            )
+        for arm in self.arms:
+            if arm.kind in LENGTH_POLICIES and self.model.kind != DETECTOR:
+                raise ValueError(
+                    f"the arm {arm.name!r} is a length policy, which only a {DETECTOR} has. Leave "
+                    "it out, or change model.kind"
+                )
         return self
 
     @model_validator(mode="after")

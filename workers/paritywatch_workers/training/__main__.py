@@ -10,15 +10,12 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from paritywatch_workers.training.part import TrainingError, read_part, write_result
+from paritywatch_workers.training.part import TrainingError
 
 SECONDS_BETWEEN_REPORTS = 0.25
 NO_TORCH = (
     "Studies need PyTorch, which this worker lacks. "
     "Install the `train` extra: pip install 'paritywatch[train]'."
-)
-NO_MEMORY = (
-    "Training ran out of memory. Lower training.batch_size or model.hidden, or use fewer features."
 )
 
 
@@ -31,8 +28,8 @@ def main() -> int:
         threading.Thread(target=_exit_with_supervisor, daemon=True).start()
     try:
         _train(arguments.folder)
-    except (TrainingError, MemoryError) as error:
-        _say(error=NO_MEMORY if isinstance(error, MemoryError) else str(error))
+    except TrainingError as error:
+        _say(error=str(error))
         return 1
     _say(progress=1.0)
     return 0
@@ -43,22 +40,13 @@ def _train(folder: Path) -> None:
         raise TrainingError(NO_TORCH)
     import torch
 
-    from paritywatch_workers.training.perceptrons import train_perceptrons
+    from paritywatch_workers.training.fitting import fit_part
+    from paritywatch_workers.training.gpus import free_device
 
     # The moments of a dead unit decay into denormal numbers, on which processors crawl.
     torch.set_flush_denormal(True)
-    on_gpu = torch.cuda.is_available()
-    part = read_part(folder)
-    try:
-        device = torch.device("cuda" if on_gpu else "cpu")
-        trained = train_perceptrons(part.networks, device, _progress_reporter())
-    except RuntimeError as error:
-        # The CPU's allocator has no error class of its own.
-        if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-            raise MemoryError from error
-        raise
-    name = f"cuda ({torch.cuda.get_device_name()})" if on_gpu else "cpu"
-    write_result(folder, part, trained, name)
+    with free_device() as device:
+        fit_part(folder, device, _progress_reporter())
 
 
 def _progress_reporter() -> Callable[[float], None]:

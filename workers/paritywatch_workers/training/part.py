@@ -5,11 +5,11 @@ scaling, mixing, weights) was made there: this side only fits networks to what i
 """
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ class Examples:
     """A training set, as a recipe: each example blends a row of `inputs` with a partner row."""
 
     inputs: Floats
-    """(rows, features)"""
+    """(rows, features). For a detector, whose inputs are in another file, each stream's steps."""
     recipe: NDArray[np.void]
     """Per example: `row`, `partner`, `share` (the row's), `target`, `weight` and `cell`."""
 
@@ -58,6 +58,18 @@ class Gaps:
     """The loss gains this times the gaps' sum of squares."""
 
 
+@dataclass(frozen=True)
+class Detector:
+    streams: Sequence[str]
+    features: Sequence[int]
+    """Each stream's values per step."""
+    width: int
+    heads: int
+    layers: int
+    length: int
+    length_policy: Literal["truncate", "masked", "resample"]
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """One network to train, and the rows of its inputs to score afterwards."""
@@ -73,6 +85,10 @@ class Network:
     keep_weights: bool = False
     may_diverge: bool = False
     """Whether other settings are tried too, so that to diverge is a result and no error."""
+    detector: Detector | None = None
+    """If it is one, and no perceptron."""
+    weights: Mapping[str, Floats] = field(default_factory=dict)
+    """Of a stored detector, which has no epochs and only scores."""
 
     @property
     def steps(self) -> int:
@@ -106,6 +122,9 @@ def read_part(folder: Path) -> Part:
     def gaps(signs: str, terms: str, strength: float) -> Gaps:
         return Gaps(arrays[signs], arrays[terms], strength)
 
+    def weights(prefix: str) -> dict[str, Floats]:
+        return {n.removeprefix(prefix): arrays[n] for n in arrays if n.startswith(prefix)}
+
     networks = [
         Network(
             examples=examples(network["inputs"], network["recipe"]),
@@ -115,6 +134,8 @@ def read_part(folder: Path) -> Part:
             gaps=network["penalty"] and gaps(**network["penalty"]),
             keep_weights=network["keep_weights"],
             may_diverge=network["may_diverge"],
+            detector=network["model"]["detector"] and Detector(**network["model"]["detector"]),
+            weights=weights(network["weights"]) if network["weights"] else {},
             **network["training"],
         )
         for network in described["networks"]
@@ -122,7 +143,7 @@ def read_part(folder: Path) -> Part:
     return Part(described["fingerprint"], networks)
 
 
-def write_result(folder: Path, part: Part, trained: Sequence[Trained], device: str) -> None:
+def write_result(folder: Path, part: Part, trained: Sequence[Trained], device: str) -> Path:
     arrays: dict[str, Any] = {
         "fingerprint": part.fingerprint,
         "device": device,
@@ -131,6 +152,11 @@ def write_result(folder: Path, part: Part, trained: Sequence[Trained], device: s
     }
     for index, each in enumerate(trained):
         arrays |= {f"weights/{index}/{name}": array for name, array in each.weights.items()}
-    unfinished = folder / "unfinished.npz"
+    return save_whole(folder / "result.npz", arrays)
+
+
+def save_whole(path: Path, arrays: Mapping[str, Any]) -> Path:
+    """A reader finds the old file or the new one, and never half of either."""
+    unfinished = path.with_stem(f"unfinished-{path.stem}")
     np.savez(unfinished, allow_pickle=False, **arrays)
-    unfinished.replace(folder / "result.npz")
+    return unfinished.replace(path)

@@ -1,0 +1,89 @@
+"""Scoring sequences with a stored model. That takes torch, so it is a part with no epochs."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paritywatch.errors import InputError
+from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.studies.models import Model, Predictions
+from paritywatch.studies.parts import open_result, probability, save_part
+from paritywatch.studies.recipes import EXAMPLE
+from paritywatch.studies.streams import Stream, Widths, find_streams, lengths
+from paritywatch.table import Table
+
+
+@dataclass(frozen=True)
+class Scoring:
+    model: Model
+    table: Table
+    streams: list[Stream]
+
+    def write(self, folder: Path) -> None:
+        """Everything but sequences.bin that `python -m paritywatch_workers.training` needs."""
+        card, tensors = self.model.card, self.model.tensors
+        assert card.detector
+        arrays: dict[str, Any] = {
+            "inputs": lengths(self.streams),
+            "recipe": np.empty(0, EXAMPLE),
+            "scored": np.arange(self.table.rows),
+        }
+        names = [stream.name for stream in self.streams]
+        shared = {name: name for name in arrays} | {
+            "model": {"hidden": [], "detector": card.detector.model_dump() | {"streams": names}},
+            "training": {"epochs": 0, "batch_size": 1, "learning_rate": 0},
+            "penalty": None,
+            "keep_weights": False,
+            "may_diverge": True,
+        }
+        networks = [shared | {"seed": seed, "weights": f"{seed}."} for seed in card.seeds]
+        save_part(folder, self._fingerprint, networks, arrays | tensors)
+
+    def read(self, result: Path) -> Predictions:
+        with open_result(result, self._fingerprint, "this scoring") as stored:
+            logits = stored["logits"].reshape(len(self.model.card.seeds), -1).astype(np.float64)
+        if not (finite := np.isfinite(logits).all(axis=0)).all():
+            raise InputError(
+                f"The sample at {self.table.locate(int(finite.argmin()))} of labels.csv overflowed "
+                "the model. Check that its values are on the scale of the training data."
+            )
+        return self.model.decide(self.table, probability(logits).mean(axis=0), self._warnings())
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return hashlib.sha256(self.model.to_bytes() + lengths(self.streams).tobytes()).hexdigest()
+
+    def _warnings(self) -> list[str]:
+        detector = self.model.card.detector
+        assert detector
+        cut = (lengths(self.streams) > detector.length).any(axis=1)
+        if detector.length_policy != "truncate" or not cut.any():
+            return []
+        first = self.table.locate(int(cut.argmax()))
+        return [
+            f"{cut.sum():,} of {len(cut):,} samples, first at {first}, are longer than the "
+            f"{detector.length:,} steps that this model reads. Their ends play no part in their "
+            "scores."
+        ]
+
+
+def plan_scoring(
+    model: Model, table: Table, streams: Widths | None, limits: Limits = DEFAULT_LIMITS
+) -> Scoring:
+    """For a model that `reads_sequences`. Whatever can be refused is refused here."""
+    detector = model.card.detector
+    if detector is None:
+        raise ValueError("This model reads a table. Call its `predict`.")
+    found = find_streams(table, detector.streams, streams, [detector.length_policy], limits)
+    for stream, width in zip(found, detector.features, strict=True):
+        if stream.width != width:
+            raise InputError(
+                f"Stream {stream.name!r} has {stream.width:,} features, and the model was trained "
+                f"on {width:,}. Send the same features, in the same order."
+            )
+    model.decide(table, np.zeros(table.rows))  # a rule that differs by group needs that column
+    return Scoring(model, table, found)

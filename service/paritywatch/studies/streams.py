@@ -1,0 +1,112 @@
+"""Sequences as a study's inputs. Planning needs their shapes alone, and never opens their file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.columns.values import listing
+from paritywatch.errors import InputError
+from paritywatch.frames import column_key
+from paritywatch.limits import Limits
+from paritywatch.schema import Output
+from paritywatch.sequences import steps_column
+from paritywatch.studies.choices import DETECTOR, ArmChoice, LengthPolicy
+from paritywatch.studies.spec import StudySpec
+from paritywatch.table import Table
+
+Widths = Mapping[str, int]
+"""For each of a dataset's streams, by name, its values per step."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    width: int
+    steps: NDArray[np.int64]
+    """Each row's length."""
+
+
+class Detector(Output):
+    """One `depression_detector`, as a part and a stored model describe it."""
+
+    streams: list[str]
+    """In the order of its weights."""
+    features: list[int]
+    """Each stream's values per step."""
+    width: int
+    """Of each stream's tokens."""
+    heads: int
+    """In each attention."""
+    layers: int
+    """Of each encoder."""
+    length: int
+    """The steps that `truncate` and `resample` give."""
+    length_policy: LengthPolicy
+    """How it reads sequences of another length."""
+
+
+def describe_detector(
+    spec: StudySpec, arm: ArmChoice, streams: Sequence[Stream]
+) -> Detector | None:
+    if (policy := spec.length_policy(arm)) is None:
+        return None
+    return Detector(
+        streams=[stream.name for stream in streams],
+        features=[stream.width for stream in streams],
+        length_policy=policy,
+        **spec.model.model_dump(include={"width", "heads", "layers", "length"}),
+    )
+
+
+def read_streams(
+    table: Table, spec: StudySpec, widths: Widths | None, limits: Limits
+) -> list[Stream]:
+    """Those that the study's model reads: none, unless it is the detector."""
+    if spec.model.kind != DETECTOR:
+        if widths and spec.features is None:
+            raise InputError(
+                f"The dataset holds sequences, which a model of kind {spec.model.kind} cannot "
+                f"read. Set model.kind to {DETECTOR} or, to train on columns of labels.csv, name "
+                "them in `features`."
+            )
+        return []
+    policies = [spec.length_policy(arm) for arm in spec.arms]
+    return find_streams(table, spec.model.streams, widths, policies, limits)
+
+
+def find_streams(
+    table: Table,
+    names: Sequence[str] | None,
+    widths: Widths | None,
+    policies: Sequence[LengthPolicy | None],
+    limits: Limits,
+) -> list[Stream]:
+    """The streams of those names, whatever their letter case, or else all by name."""
+    if not widths:
+        raise InputError(
+            f"A {DETECTOR} reads sequences, and this dataset is a table. Send an archive of "
+            "labels.csv beside <index>/<index>_<stream>.npy."
+        )
+    spelled = {column_key(name): name for name in widths}
+    if absent := [name for name in names or () if column_key(name) not in spelled]:
+        raise InputError(
+            f"The model reads {listing(absent)}, and the dataset's streams are {listing(widths)}. "
+            "A stream is named by its files: <index>_<stream>.npy."
+        )
+    streams = [
+        Stream(name, widths[name], table.column(steps_column(name)).to_numpy().astype(np.int64))
+        for name in (spelled[column_key(name)] for name in names or sorted(widths))
+    ]
+    for stream in streams if "masked" in policies else ():
+        row = int(stream.steps.argmax())
+        what = f"Under `masked`, the sample at {table.locate(row)} of labels.csv has {{}} steps"
+        mend = "Shorten it, or use the length policy `resample`."
+        limits.enforce("sequence_steps", int(stream.steps[row]), what, mend)
+    return streams
+
+
+def lengths(streams: Sequence[Stream]) -> NDArray[np.int64]:
+    """(rows, streams)"""
+    return np.stack([stream.steps for stream in streams], axis=1)

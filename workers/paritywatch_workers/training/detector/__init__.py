@@ -1,0 +1,1 @@
+"""The depression detector: a Transformer over one or more streams of steps."""

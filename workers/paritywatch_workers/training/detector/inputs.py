@@ -1,0 +1,99 @@
+"""From mapped sequences to what the model reads: standardized, fitted to a length, and mixed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from paritywatch.sequences import Sequences, Stream
+from paritywatch_workers.training.detector.model import STRIDE
+from paritywatch_workers.training.part import Detector, Floats
+
+Recipe = NDArray[np.void]
+
+FURTHEST = 1e6
+"""Standard deviations. A wild value saturates a score rather than overflowing."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Reads the examples of a recipe as one detector wants them."""
+
+    sequences: Sequences
+    detector: Detector
+    scaling: Mapping[str, Floats]
+    """Holds `scaling.N.mean` and `scaling.N.scale` for the detector's Nth stream."""
+
+    def steps(self, recipe: Recipe) -> NDArray[np.int64]:
+        """(streams, examples): the steps that the model reads. A blend has its longer part's."""
+        whole = np.array([stream.steps for stream in streams_of(self.sequences, self.detector)])
+        if self.detector.length_policy == "masked":
+            return np.maximum(whole[:, recipe["row"]], whole[:, recipe["partner"]])
+        return np.full((len(whole), len(recipe)), self.detector.length)
+
+    def read(self, recipe: Recipe, *, pinned: bool = False) -> tuple[list[Tensor], list[Tensor]]:
+        """The model's streams, padded with zeros, and their masks if the policy has any."""
+        streams, masks = [], []
+        for index, stream in enumerate(streams_of(self.sequences, self.detector)):
+            tokens = -(-self.steps(recipe)[index] // STRIDE)
+            shape = len(recipe), STRIDE * int(tokens.max()), stream.width
+            streams.append(torch.empty(shape, dtype=torch.float32, pin_memory=pinned))
+            for example, out in zip(recipe, streams[-1].numpy(), strict=True):
+                self._fill(index, stream[example["row"]], out)
+                if (share := example["share"]) < 1:
+                    partner = np.empty_like(out)
+                    self._fill(index, stream[example["partner"]], partner)
+                    out[:] = share * out + (1 - share) * partner
+            if self.detector.length_policy == "masked":
+                masks.append(torch.from_numpy(np.arange(tokens.max()) < tokens[:, None]))
+        self.sequences.release()
+        return streams, masks
+
+    def _fill(self, index: int, values: Floats, out: Floats) -> None:
+        if self.detector.length_policy == "truncate":
+            values = values[: self.detector.length]
+        elif self.detector.length_policy == "resample":
+            values = resample(values, self.detector.length)
+        real, out[len(values) :] = out[: len(values)], 0
+        with np.errstate(over="ignore"):
+            np.subtract(values, self.scaling[f"scaling.{index}.mean"], out=real)
+            real /= self.scaling[f"scaling.{index}.scale"]
+        real.clip(-FURTHEST, FURTHEST, out=real)
+
+
+def streams_of(sequences: Sequences, detector: Detector) -> list[Stream]:
+    by_name = {stream.name: stream for stream in sequences.streams}
+    return [by_name[name] for name in detector.streams]
+
+
+def resample(values: Floats, length: int) -> Floats:
+    """Each new step is the mean of the old ones that it overlaps. Interpolation would skip steps,
+    and with them any brief signal."""
+    image = torch.tensor(values)[None, None].permute(0, 3, 1, 2)
+    return functional.adaptive_avg_pool2d(image, (1, length))[0, :, 0].T.numpy()
+
+
+def fit_scaling(
+    sequences: Sequences, detector: Detector, rows: NDArray[np.integer]
+) -> dict[str, Floats]:
+    """Each feature's mean and standard deviation over all steps of these rows. A feature that is
+    constant there has an infinite scale, and so always reads 0: its weights would stay random."""
+    scaling: dict[str, Floats] = {}
+    for index, stream in enumerate(streams_of(sequences, detector)):
+        # Distances from one of the values keep the squares of a large mean from cancelling.
+        origin = stream[rows[0]][0].astype(np.float64)
+        total, squares = np.zeros((2, stream.width))
+        for row in rows:
+            distances = stream[row] - origin
+            total += distances.sum(axis=0)
+            squares += np.einsum("sf,sf->f", distances, distances)
+            sequences.release()
+        steps = stream.steps[rows].sum()
+        scale = np.sqrt(squares / steps - (total / steps) ** 2).astype(np.float32)
+        scaling[f"scaling.{index}.mean"] = (origin + total / steps).astype(np.float32)
+        scaling[f"scaling.{index}.scale"] = np.where(scale > 0, scale, np.float32(np.inf))
+    return scaling

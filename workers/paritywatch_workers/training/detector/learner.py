@@ -1,0 +1,132 @@
+"""One detector in training: its model, its optimizer, and what an epoch does to them."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from paritywatch_workers.training.detector.inputs import Inputs
+from paritywatch_workers.training.detector.model import DROPOUT, DepressionDetector
+from paritywatch_workers.training.detector.passes import Order, Pass, divide, load
+from paritywatch_workers.training.layout import Layout
+from paritywatch_workers.training.part import Floats, Network
+from paritywatch_workers.training.penalty import Penalty
+
+OnExamples = Callable[[int], None]
+"""Told how many examples each pass held."""
+
+_EPOCH_STREAM = 2
+"""Keeps the draws of an epoch apart from those that mixed the examples."""
+# Not cuDNN's attention, which builds a new plan for every length that it meets.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+class Learner:
+    """All of an epoch's chance comes from the seed and the epoch's number, drawn on the host. A
+    resumed run therefore repeats an unbroken one, and a GPU sees the batches that a CPU does."""
+
+    def __init__(self, network: Network, inputs: Inputs, device: torch.device) -> None:
+        self.network, self.inputs, self.device = network, inputs, device
+        shape = inputs.detector
+        torch.manual_seed(network.seed)
+        self.model = DepressionDetector(shape.features, shape.width, shape.heads, shape.layers)
+        self.model.to(device)
+        self.reduced = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        """Whether training multiplies in bfloat16."""
+        self.loss = torch.zeros((), device=device)
+        """The latest epoch's mean cross-entropy. It stays on the device, which need not wait."""
+        self._adam = torch.optim.Adam(self.model.parameters(), network.learning_rate, fused=True)
+        layout = Layout(1, torch.float32, device)
+        self._penalty = Penalty([network], layout) if network.gaps else None
+
+    def train_epoch(self, epoch: int, on_examples: OnExamples) -> None:
+        recipe, size = self.network.examples.recipe, self.network.batch_size
+        generator = np.random.default_rng([self.network.seed, _EPOCH_STREAM, epoch])
+        shuffled = recipe[generator.permutation(len(recipe))]
+        batches = np.split(shuffled, range(size, len(recipe), size))
+        runs = [divide(self.inputs, batch, self.device) for batch in batches]
+
+        def orders() -> Iterator[Order]:
+            for batch, own in zip(batches, runs, strict=True):
+                kept = generator.random((len(batch), self.model.joined_width)) >= DROPOUT
+                yield from (Order(batch[run], kept[run]) for run in own)
+
+        self.loss.zero_()
+        passes = load(self.inputs, orders(), self.device)
+        for batch, own in zip(batches, runs, strict=True):
+            for run in own:
+                (self._summed_loss(next(passes)) / len(batch)).backward()  # type: ignore[no-untyped-call]
+                on_examples(len(run))
+            self._adam.step()
+            self._adam.zero_grad()
+        self.loss /= len(recipe)
+
+    @torch.no_grad()
+    def score(self, on_examples: OnExamples) -> Floats:
+        """The scored rows' log-odds. Always in float32, so that no device or batch moves them."""
+        recipe = np.ones(len(self.network.scored), self.network.examples.recipe.dtype)
+        recipe["row"] = recipe["partner"] = self.network.scored
+        logits = np.empty(len(recipe), np.float32)
+        runs = divide(self.inputs, recipe, self.device) if len(recipe) else []
+        passes = load(self.inputs, (Order(recipe[run]) for run in runs), self.device)
+        for run, each in zip(runs, passes, strict=True):
+            logits[run] = self._forward(each, reduced=False).cpu().numpy()
+            on_examples(len(run))
+        return logits
+
+    def weights(self) -> dict[str, Floats]:
+        """All that scoring needs."""
+        return _on_host(self.model.state_dict()) | dict(self.inputs.scaling)
+
+    def load_weights(self, weights: Mapping[str, Floats]) -> None:
+        names = self.model.state_dict()
+        self.model.load_state_dict({name: torch.tensor(weights[name]) for name in names})
+
+    def state(self) -> dict[str, Floats]:
+        """A copy of all that the next epoch depends on."""
+        moments = {
+            f"adam.{index}.{name}": tensor
+            for index, own in self._adam.state_dict()["state"].items()
+            for name, tensor in own.items()
+        }
+        return _on_host(self.model.state_dict() | moments | self._tallies())
+
+    def load_state(self, state: Mapping[str, Floats]) -> None:
+        self.load_weights(state)
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key in state:
+            if key.startswith("adam."):
+                _, index, name = key.split(".")
+                moments.setdefault(int(index), {})[name] = torch.tensor(state[key])
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
+        for name, tally in self._tallies().items():
+            tally.copy_(torch.tensor(state[name]))
+
+    def _tallies(self) -> dict[str, Tensor]:
+        if not self._penalty:
+            return {"loss": self.loss}
+        return {"loss": self.loss, "seen": self._penalty.seen, "selected": self._penalty.selected}
+
+    def _forward(self, each: Pass, *, reduced: bool) -> Tensor:
+        with sdpa_kernel(_KERNELS), torch.autocast(self.device.type, torch.bfloat16, reduced):
+            logits: Tensor = self.model(each.streams, each.masks, each.kept)
+        return logits
+
+    def _summed_loss(self, each: Pass) -> Tensor:
+        logits = self._forward(each, reduced=self.reduced)
+        loss = functional.binary_cross_entropy_with_logits(
+            logits, each.targets, each.weights, reduction="sum"
+        )
+        self.loss += loss.detach()
+        if not self._penalty:
+            return loss
+        probabilities, cells = logits.detach().sigmoid().view(1, -1, 1), each.cells.view(1, -1, 1)
+        slopes = self._penalty.slope(probabilities, cells, logits.new_full((1, 1, 1), len(logits)))
+        return loss + slopes.flatten() @ logits
+
+
+def _on_host(tensors: Mapping[str, Tensor]) -> dict[str, Floats]:
+    return {name: tensor.to("cpu", copy=True).numpy() for name, tensor in tensors.items()}
