@@ -20,6 +20,7 @@ PLURALS = {
     "study": "studies",
     "mitigation": "mitigations",
     "diagnosis": "diagnoses",
+    "scoring": "scorings",
 }
 _JOB_ID = re.compile(rf"({'|'.join(PLURALS)})_[0-9a-f]+")
 _POLL_SECONDS = 0.5

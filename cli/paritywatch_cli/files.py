@@ -1,19 +1,40 @@
 """A file named on the command line, read as the service would read it."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from paritywatch.errors import InputError
-from paritywatch.readers import read_table
+from paritywatch.limits import Limits
+from paritywatch.readers import holds_sequences, read_sequences, read_table
+from paritywatch.sequences import Sequences
 from paritywatch.settings import LimitSettings
 from paritywatch.table import Table
 
 
-def read_file(path: Path, encoding: str, sheet: str | None) -> tuple[Table, str]:
-    """Its rows, and the hash of its bytes."""
+@dataclass(frozen=True)
+class LocalData:
+    table: Table
+    sequences: Sequences | None
+    sha256: str
+    limits: Limits
+
+
+@contextmanager
+def read_file(path: Path, encoding: str, sheet: str | None) -> Iterator[LocalData]:
+    """Sequences are unpacked to a file that lasts as long as the block."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name a saved file, not a folder or a pipe.")
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     limits = LimitSettings().limits
-    return read_table(path, encoding=encoding, sheet=sheet, limits=limits), sha256
+    if holds_sequences(path, limits):
+        with TemporaryDirectory(prefix="paritywatch-") as folder:
+            table, sequences = read_sequences(path, Path(folder), encoding=encoding, limits=limits)
+            yield LocalData(table, sequences, sha256, limits)
+    else:
+        table = read_table(path, encoding=encoding, sheet=sheet, limits=limits)
+        yield LocalData(table, None, sha256, limits)

@@ -9,14 +9,24 @@ from pydantic import ValidationError
 
 from paritywatch.errors import InputError, NotFoundError, UnavailableError
 from paritywatch.schema import describe_errors
-from paritywatch_cli.commands import audit, datasets, jobs, keys, service
+from paritywatch_cli.commands import (
+    audit,
+    datasets,
+    demo,
+    diagnose,
+    jobs,
+    keys,
+    mitigate,
+    service,
+    study,
+)
 from paritywatch_cli.options import SpreadingCommand
 
 BAD_INPUT, UNAVAILABLE = 2, 3
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for analysis in (audit.audit,):
+for analysis in (audit.audit, mitigate.mitigate, diagnose.diagnose, study.study, demo.demo):
     app.command(cls=SpreadingCommand, rich_help_panel="Check a model")(analysis)
 for command in (service.serve, service.worker, service.migrate):
     app.command(rich_help_panel="Run the service")(command)

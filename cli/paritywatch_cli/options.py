@@ -45,6 +45,15 @@ Features = Annotated[list[str] | None, Option(metavar="C...", help="The model's 
 Reference = Annotated[
     list[str] | None, Option(metavar="C=GROUP...", help="The group to compare with.")
 ]
+Criterion = Annotated[
+    str | None, Option(metavar="NAME", help="What to aim at.", show_default="equal_opportunity")
+]
+Bins = Annotated[
+    list[str] | None, Option(metavar="C=EDGES...", help="Group a number, as in age=25,45.")
+]
+MissingValues = Annotated[
+    list[str] | None, Option(metavar="V...", help="Values that mean unknown.")
+]
 
 
 def merged_spec(file: Path | None, **options: object) -> dict[str, Any]:
@@ -65,6 +74,13 @@ def pairs(option: str, words: list[str] | None) -> dict[str, str] | None:
     if words and not all("=" in word for word in words):
         raise InputError(f"Write {option} as COLUMN=VALUE.")
     return dict(word.split("=", 1) for word in words) if words else None
+
+
+def edges(bins: list[str] | None) -> dict[str, list[str]] | None:
+    named = pairs("--bins", bins)
+    return (
+        {name: text.split(",") if text else [] for name, text in named.items()} if named else None
+    )
 
 
 class SpreadingCommand(TyperCommand):

@@ -31,14 +31,16 @@ def audit(
     classes: Annotated[
         list[str] | None, Option(metavar="V...", help="Audit each against the rest.")
     ] = None,
-    bins: Annotated[
-        list[str] | None, Option(metavar="C=EDGES...", help="Group a number, as in age=25,45.")
-    ] = None,
+    bins: o.Bins = None,
     intersections: Annotated[
         bool | None, Option("--intersections", help="Also compare combinations of groups.")
     ] = None,
-    missing_values: Annotated[
-        list[str] | None, Option(metavar="V...", help="Group names that mean unknown.")
+    missing_values: o.MissingValues = None,
+    baseline_score: Annotated[
+        str | None, Option(metavar="C", help="Another model's scores, to compare with.")
+    ] = None,
+    baseline_threshold: Annotated[
+        float | None, Option(metavar="T", help="That model's threshold.")
     ] = None,
     spec_file: o.SpecFile = None,
     encoding: o.Encoding = "utf-8",
@@ -58,7 +60,6 @@ def audit(
     from paritywatch_cli.files import read_file
     from paritywatch_cli.reports import present
 
-    edges = o.pairs("--bins", bins)
     fields = o.merged_spec(
         spec_file,
         label=label,
@@ -74,17 +75,19 @@ def audit(
         confidence=confidence,
         weight=weight,
         classes=classes,
-        bins=edges and {name: text.split(",") if text else [] for name, text in edges.items()},
+        bins=o.edges(bins),
         intersections=intersections,
         missing_values=missing_values,
+        baseline_score=baseline_score,
+        baseline_threshold=baseline_threshold,
     )
     spec = AuditSpec.model_validate(fields)
     if server:
         answer = Client(server).run("audit", file, encoding, sheet, spec=fields)
         report = Report.model_validate(answer)
     else:
-        table, sha256 = read_file(file, encoding, sheet)
-        report = fairness.audit(table, spec, data_sha256=sha256)
-    present(report, as_json, html)
+        with read_file(file, encoding, sheet) as data:
+            report = fairness.audit(data.table, spec, data_sha256=data.sha256, limits=data.limits)
+    present("audit", report, as_json, html)
     if fail_on and report.verdict not in _PASSING[fail_on]:
         raise Exit(1)

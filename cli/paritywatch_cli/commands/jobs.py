@@ -45,11 +45,11 @@ def wait(
     job_id: JobId, as_json: AsJson = False, html: Html = None, server: Server = LOCAL_SERVER
 ) -> None:
     """Follow a job to its end, and print its report."""
-    from paritywatch_cli.reports import parse_report, present
+    from paritywatch_cli.reports import present
 
     job = Client(server).finish(job_id)
     if "report" in job:
-        present(parse_report(job_id.partition("_")[0], job["report"]), as_json, html)
+        present(job_id.partition("_")[0], job["report"], as_json, html)
     else:
         _show_status(job)
 

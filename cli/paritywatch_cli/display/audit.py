@@ -6,14 +6,17 @@ from rich.console import Group as Lines
 from rich.console import RenderableType
 from rich.text import Text
 
+from paritywatch.fairness.change_report import Change
 from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Estimate, Finding, Group, Report
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.report import Attribute, Comparison, Finding, Group, Report
 from paritywatch_cli.display.text import number, plain, status, table
 
-_IN_BAND = {True: "yes", False: "no", None: "–"}
+REPORT = Report
+YES_NO = {True: "yes", False: "no", None: "–"}
 
 
-def audit_parts(report: Report) -> Iterator[RenderableType]:
+def parts(report: Report) -> Iterator[RenderableType]:
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
     level = f"{report.provenance.spec.confidence * 100:g}%"
     for attribute in report.attributes:
@@ -23,6 +26,8 @@ def audit_parts(report: Report) -> Iterator[RenderableType]:
             " × ".join(attribute.columns),
         )
         yield _comparisons(attribute, level)
+    if report.change:
+        yield _change(report.change, report.provenance.spec.criteria)
     yield from findings(report.findings)
 
 
@@ -58,12 +63,33 @@ def _comparisons(attribute: Attribute, level: str) -> RenderableType:
                 CRITERIA[comparison.criterion].words,
                 comparison.group,
                 _judged(comparison),
-                _IN_BAND[comparison.within_band],
+                YES_NO[comparison.within_band],
                 status(comparison.verdict),
             )
             for comparison in attribute.comparisons
             if comparison.deciding
         ],
+    )
+
+
+def _change(change: Change, criteria: Sequence[str]) -> RenderableType:
+    return table(
+        ["criterion", "group", "rate", "before", "after", "gain", "verdict"],
+        [
+            (
+                CRITERIA[each.criterion].words,
+                each.group,
+                each.rate.replace("_", " "),
+                number(each.before),
+                number(each.after),
+                interval(each.gain, "+.2f"),
+                status(each.verdict),
+            )
+            for attribute in change.attributes
+            for each in attribute.comparisons
+            if each.criterion in criteria
+        ],
+        "Change from the baseline",
     )
 
 

@@ -7,14 +7,22 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from paritywatch.api import (
+    alerts,
     audits,
     datasets,
     deliveries,
+    deployments,
     diagnoses,
     endpoints,
     health,
+    history,
     mitigations,
+    models,
     policies,
+    prometheus,
+    schedules,
+    scorings,
+    studies,
     webhooks,
 )
 from paritywatch.api.access import Gate
@@ -25,13 +33,21 @@ from paritywatch.store import Store
 _RESOURCES = (
     datasets,
     audits,
+    studies,
+    models,
+    scorings,
     mitigations,
     policies,
     diagnoses,
+    deployments,
+    history,
+    schedules,
+    alerts,
     endpoints,
     webhooks,
     deliveries,
     health,
+    prometheus,
 )
 
 
@@ -60,5 +76,5 @@ def _routes() -> FastAPI:
     for resource in _RESOURCES:
         app.include_router(resource.router)
     answer_with_problems(app)
-    app.add_middleware(Tracing)
+    app.add_middleware(Tracing, observe=prometheus.observe_request)
     return app

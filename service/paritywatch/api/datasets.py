@@ -23,6 +23,7 @@ from paritywatch.store.tables import Job
 # Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
 READ_AT_ONCE_BYTES = 64 * 2**20
 _WRITE_BYTES = 2**20
+_NO_CONTROLS = r"^[^\x00-\x1f]*$"
 
 # Generated clients can only send bytes under this media type. Any is accepted.
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -65,9 +66,15 @@ async def create_dataset(
     request: Request,
     caller: Caller,
     submission: Submission,
-    name: Annotated[str | None, Query(max_length=200, description="For your own use.")] = None,
-    encoding: Annotated[str, Query(max_length=40, description="Of a text file.")] = "utf-8",
-    sheet: Annotated[str | None, Query(max_length=200, description="Of a workbook.")] = None,
+    name: Annotated[
+        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="For your own use.")
+    ] = None,
+    encoding: Annotated[
+        str, Query(pattern=r"^[ -~]{1,40}$", description="Of a text file.")
+    ] = "utf-8",
+    sheet: Annotated[
+        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="Of a workbook.")
+    ] = None,
 ) -> Dataset:
     """Send the file's bytes as the body: CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the
     Depresjon or Psykose archive, or an archive of sequences in D-Vlog's layout."""

@@ -71,7 +71,7 @@ def _model_columns(caller: Admitted, spec: DiagnosisSpec) -> Sequence[str]:
         model = products.open_model(caller.store, caller.project_id, spec.model_id)
         if model.reads_sequences:
             raise InputError(
-                "`model_id` names a sequence model, whose inputs no column can change. Leave it out."
+                "`model_id` names a sequence model, whose inputs are not columns. Leave it out."
             )
         return model.columns()
     if spec.endpoint_id is not None:

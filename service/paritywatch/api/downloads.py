@@ -17,6 +17,7 @@ def _documented(media_type: str, **schema: str) -> dict[str, Any]:
 CSV = _documented("text/csv")
 BYTES = _documented("application/octet-stream", format="binary")
 PAGE = _documented("text/html")
+TEXT = _documented("text/plain")
 
 # A report is one file with no script, so a browser need allow nothing else.
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

@@ -19,9 +19,13 @@ from paritywatch.schema import field_path
 
 
 def resource_router(plural: str) -> APIRouter:
+    return guarded_router(f"/v1/{plural}", plural)
+
+
+def guarded_router(prefix: str, tag: str) -> APIRouter:
     return APIRouter(
-        prefix=f"/v1/{plural}",
-        tags=[plural],
+        prefix=prefix,
+        tags=[tag],
         route_class=_GuardedRoute,
         responses=documented(401, 403, 404, 409, 413, 415, 422, 429, 503),
     )

@@ -1,4 +1,4 @@
-"""The four routes that are the same for every kind of job: list, get, cancel and delete."""
+"""The routes that are the same for every kind of job."""
 
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
@@ -10,23 +10,17 @@ from paritywatch.store import jobs
 from paritywatch.store.tables import Job, Kind
 
 
-def add_job_routes(router: APIRouter, kind: Kind, envelope: type[Envelope], deletion: str) -> None:
+def add_job_routes(
+    router: APIRouter,
+    kind: Kind,
+    envelope: type[Envelope],
+    deletion: str,
+    *,
+    with_list: bool = True,
+) -> None:
     """`deletion` tells users what goes with a deleted job, and what stays."""
-    plural = router.prefix.removeprefix("/v1/")
-
-    def list_all(listing: Listing) -> Page[Envelope]:
-        return listing.page(Job, envelope.of, Job.kind == kind)
-
-    def list_by_dataset(listing: Listing, dataset_id: IdFilter = None) -> Page[Envelope]:
-        of_dataset = [Job.dataset_id == dataset_id] if dataset_id else []
-        return listing.page(Job, envelope.of, Job.kind == kind, *of_dataset)
-
-    router.get(
-        "",
-        name=f"list_{plural}",
-        response_model=Page[envelope],  # type: ignore[valid-type]
-        description=f"The project's {plural}, newest first.",
-    )(list_by_dataset if "dataset_id" in envelope.model_fields else list_all)
+    if with_list:
+        _add_list(router, kind, envelope)
 
     @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
     async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
@@ -43,3 +37,21 @@ def add_job_routes(router: APIRouter, kind: Kind, envelope: type[Envelope], dele
     @router.delete("/{id}", name=f"delete_{kind}", status_code=204, description=deletion)
     def delete(id: str, caller: Caller) -> None:
         jobs.remove(caller.store, find_job(caller, id, kind))
+
+
+def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
+    plural = router.prefix.removeprefix("/v1/")
+
+    def list_all(listing: Listing) -> Page[Envelope]:
+        return listing.page(Job, envelope.of, Job.kind == kind)
+
+    def list_by_dataset(listing: Listing, dataset_id: IdFilter = None) -> Page[Envelope]:
+        of_dataset = [Job.dataset_id == dataset_id] if dataset_id else []
+        return listing.page(Job, envelope.of, Job.kind == kind, *of_dataset)
+
+    router.get(
+        "",
+        name=f"list_{plural}",
+        response_model=Page[envelope],  # type: ignore[valid-type]
+        description=f"The project's {plural}, newest first.",
+    )(list_by_dataset if "dataset_id" in envelope.model_fields else list_all)

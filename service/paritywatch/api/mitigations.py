@@ -47,8 +47,12 @@ async def create_mitigation(
     spec, options = body.spec, body.model_dump(mode="json", exclude={"dataset_id", "spec"})
 
     def start(job: Job) -> None:
+        limits = caller.store.settings.limits
         check_dataset(
-            caller, body.dataset_id, spec.columns, lambda table: prepare(table, spec, body)
+            caller,
+            body.dataset_id,
+            spec.columns,
+            lambda table: prepare(table, spec, body, limits=limits),
         )
         job.dataset_id = body.dataset_id
         job.request = {"spec": spec.model_dump(mode="json"), "options": options}

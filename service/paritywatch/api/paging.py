@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Query
+from pydantic import ConfigDict, Field
 from sqlalchemy import ColumnElement
 
 from paritywatch.api.access import Caller
@@ -20,9 +21,13 @@ T = TypeVar("T", bound=Output)
 
 
 class Page(Output, Generic[T]):
-    data: list[T]
-    next_cursor: str | None
-    """Pass it as `cursor` for the next page. Null on the last."""
+    """Part of a list."""
+
+    # Pydantic would look for the docstrings of `Page[T]` in the source line that names it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+    data: list[T] = Field(description="Newest first.")
+    next_cursor: str | None = Field(description="The next page's `cursor`. Null on the last.")
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:

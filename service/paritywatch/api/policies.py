@@ -63,7 +63,7 @@ def get_policy_file(id: str, caller: Caller) -> Response:
 def apply_policy(id: str, body: DecisionRequest, caller: Caller) -> Decisions:
     """Decide each row. The same row always gets the same decision, and nothing is stored."""
     policy = products.open_policy(caller.store, caller.project_id, id)
-    return policy.decide(body.table(caller, policy.columns()))
+    return policy.decide(body.table(caller, policy.columns()), limits=caller.store.settings.limits)
 
 
 @router.delete("/{id}", status_code=204)

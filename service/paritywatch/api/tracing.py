@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from collections.abc import Callable
 
 import structlog
 from starlette.datastructures import Headers, MutableHeaders
@@ -18,8 +19,8 @@ _CLIENT_LEFT = 499
 
 
 class Tracing:
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, observe: Callable[[str, str, int, float], None]) -> None:
+        self.app, self.observe = app, observe
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,5 +53,6 @@ class Tracing:
             # The route's pattern, since a path or a query can hold users' text.
             route = getattr(scope.get("route"), "path", "unmatched")
             seconds = round(time.perf_counter() - started, 4)
+            self.observe(scope["method"], route, status or _CLIENT_LEFT, seconds)
             log.info("request", method=scope["method"], route=route, status=status, seconds=seconds)
         return None

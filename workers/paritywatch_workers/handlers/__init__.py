@@ -2,11 +2,14 @@
 
 from paritywatch.store.tables import Kind
 from paritywatch_workers.attempts import Handler
-from paritywatch_workers.handlers import datasets, diagnoses, evaluation, mitigations
+from paritywatch_workers.handlers import audits, datasets, diagnoses, mitigations, scorings, studies
 
 HANDLERS: dict[Kind, Handler] = {
     "dataset": datasets.read_dataset,
-    "audit": evaluation.run_audit,
+    "audit": audits.run_audit,
     "mitigation": mitigations.run_mitigation,
+    "study": studies.run_study,
+    "study_part": studies.train_part,
+    "scoring": scorings.run_scoring,
     "diagnosis": diagnoses.run_diagnosis,
 }

@@ -14,7 +14,9 @@ def run_diagnosis(attempt: Attempt) -> None:
     if spec.model_id is not None:
         scorer = products.open_model(store, job.project_id, spec.model_id)
     elif spec.endpoint_id is not None:
-        scorer = open_endpoint(store, job.project_id, spec.endpoint_id)
+        scorer = open_endpoint(
+            store, job.project_id, spec.endpoint_id, should_stop=attempt.should_stop
+        )
     inputs = scorer.columns() if scorer else ()
     report = diagnose(
         prepare(table, spec, model_columns=inputs, limits=store.settings.limits),

@@ -11,7 +11,8 @@ def run_mitigation(attempt: Attempt) -> None:
     job = attempt.job
     spec = AuditSpec.model_validate(job.request["spec"])
     table, sha256 = attempt.table(spec.columns)
-    prepared = prepare(table, spec, MitigationOptions.model_validate(job.request["options"]))
+    options = MitigationOptions.model_validate(job.request["options"])
+    prepared = prepare(table, spec, options, limits=attempt.store.settings.limits)
     outcome = mitigate(prepared, data_sha256=sha256, policy_id=lambda _: new_id("policy"))
     policies = [
         FittedPolicy(

@@ -1,0 +1,63 @@
+"""`paritywatch study`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from paritywatch.errors import InputError
+from paritywatch_cli import options as o
+from paritywatch_cli.client import Client
+
+
+def study(
+    file: o.File,
+    preset: Annotated[
+        Literal["depresjon", "psykose", "dvlog"] | None, Option(help="The paper's settings.")
+    ] = None,
+    label: o.Label = None,
+    sensitive: o.Sensitive = None,
+    subject: o.Subject = None,
+    positive: o.Positive = None,
+    features: o.Features = None,
+    criterion: o.Criterion = None,
+    spec_file: o.SpecFile = None,
+    encoding: o.Encoding = "utf-8",
+    sheet: o.Sheet = None,
+    as_json: o.AsJson = False,
+    html: o.Html = None,
+    save: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write the held-out predictions and each arm's model."),
+    ] = None,
+    server: o.RunOn = None,
+) -> None:
+    """Train a baseline and its mitigations, and say which to use."""
+    from paritywatch.studies import StudyOverrides, resolve_spec
+    from paritywatch_cli.files import read_file
+    from paritywatch_cli.local_study import run_study, save_outcome
+    from paritywatch_cli.reports import present
+
+    fields = o.merged_spec(
+        spec_file,
+        label=label,
+        sensitive=sensitive,
+        subject=subject,
+        positive=positive,
+        features=features,
+        criterion=criterion,
+    )
+    spec = resolve_spec(preset, StudyOverrides.model_validate(fields) if fields else None)
+    if server and save:
+        raise InputError("With --server, the service keeps the models: leave out --save.")
+    if server:
+        report = Client(server).run("study", file, encoding, sheet, preset=preset, spec=fields)
+    else:
+        if save:
+            save.mkdir(parents=True, exist_ok=True)  # a bad path must not cost hours of training
+        with read_file(file, encoding, sheet) as data:
+            outcome = run_study(data, spec)
+        if save:
+            save_outcome(outcome, save)
+        report = outcome.report
+    present("study", report, as_json, html)

@@ -1,0 +1,22 @@
+"""A diagnosis's report: one row for each check, and advice for what was found."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from paritywatch.diagnosis import DiagnosisReport
+from paritywatch_cli.display.audit import findings
+from paritywatch_cli.display.text import plain, status, table
+
+REPORT = DiagnosisReport
+
+
+def parts(report: DiagnosisReport) -> Iterator[RenderableType]:
+    yield plain(report.summary, "bold")
+    yield table(
+        ["check", "status", ""],
+        [(check.code, status(check.status), check.message) for check in report.checks],
+    )
+    if advice := [(c.code, c.advice) for c in report.checks if c.status == "found"]:
+        yield table(["check", "what to do"], advice)
+    yield from findings(report.findings)

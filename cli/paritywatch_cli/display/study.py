@@ -1,0 +1,53 @@
+"""A study's report, around the paper's table: one row for each arm."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from paritywatch.fairness.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.wording import counted
+from paritywatch.studies import Arm, StudyReport
+from paritywatch_cli.display.audit import YES_NO, findings, interval
+from paritywatch_cli.display.recommendation import flag_names, recommendation
+from paritywatch_cli.display.text import number, plain, status, table
+
+REPORT = StudyReport
+_PERFORMANCE = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+_RATIOS: dict[CriterionName, str] = {
+    "statistical_parity": "SP",
+    "equal_opportunity": "EOpp",
+    "equalized_odds": "EOdds",
+    "equal_accuracy": "EAcc",
+}
+
+
+def parts(report: StudyReport) -> Iterator[RenderableType]:
+    yield recommendation(report.recommended, report.reason, report.flags)
+    seeds = len(report.provenance.spec.seeds)
+    yield table(
+        ["arm", *_PERFORMANCE.values(), *_RATIOS.values()],
+        [
+            (arm.name, *(number(getattr(arm.mean, name)) for name in [*_PERFORMANCE, *_RATIOS]))
+            for arm in report.arms
+        ],
+        f"On {report.rows.held_out:,} held-out rows, as the mean of {counted(seeds, 'seed')}",
+    )
+    key = ", ".join(f"{short} {CRITERIA[name].words}" for name, short in _RATIOS.items())
+    yield plain(f"Ratios of a group to the reference: {key}.", "dim")
+    yield table(
+        ["arm", "verdict", "in band", "gain holds", "change in accuracy", "flags"],
+        map(_certainty, report.arms),
+        f"How sure that is, aiming at {CRITERIA[report.criterion].words}",
+    )
+    yield from findings([*report.findings, *report.arms[0].audit.findings])
+
+
+def _certainty(arm: Arm) -> list[object]:
+    return [
+        arm.name,
+        status(arm.audit.verdict),
+        YES_NO[arm.within_band],
+        YES_NO[arm.gain_holds],
+        interval(arm.change.overall.rates.accuracy.difference, "+.3f"),
+        flag_names(arm.flags),
+    ]

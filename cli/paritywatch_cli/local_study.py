@@ -1,0 +1,38 @@
+"""A study with no service: its parts are trained here, one after another."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from paritywatch.errors import UnavailableError
+from paritywatch.readers import write_csv
+from paritywatch.studies import Outcome, StudySpec, conclude_study, plan_study, write_part
+from paritywatch_cli.display.text import progress_bar
+from paritywatch_cli.files import LocalData
+from paritywatch_workers.supervision import KilledError, train
+
+
+def run_study(data: LocalData, spec: StudySpec) -> Outcome:
+    sequences = data.sequences
+    widths = {stream.name: stream.width for stream in sequences.streams} if sequences else None
+    plan = plan_study(data.table, spec, data.limits, streams=widths)
+    with TemporaryDirectory(prefix="paritywatch-") as root, progress_bar("Training") as advance:
+
+        def train_part(index: int) -> Path:
+            folder = Path(root, str(index))
+            write_part(plan, index, folder)
+            if sequences:
+                (folder / "sequences.bin").symlink_to(sequences.path)
+            try:
+                return train(folder, lambda share: advance((index + share) / plan.parts))
+            except KilledError as error:
+                raise UnavailableError(f"{error} The usual cause is too little memory.") from None
+
+        results = list(map(train_part, range(plan.parts)))
+        return conclude_study(plan, results, data_sha256=data.sha256)
+
+
+def save_outcome(outcome: Outcome, folder: Path) -> None:
+    with (folder / "predictions.csv").open("wb") as file:
+        file.writelines(write_csv(outcome.predictions))
+    for arm, model in outcome.models.items():
+        (folder / f"{arm}.safetensors").write_bytes(model)
