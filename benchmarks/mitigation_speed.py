@@ -3,6 +3,7 @@
 python -m benchmarks.mitigation_speed
 """
 
+import time
 import timeit
 from functools import partial
 
@@ -20,7 +21,7 @@ from paritywatch.table import Table
 
 
 def seconds(work, runs):
-    return float(np.median(timeit.repeat(work, number=1, repeat=runs)))
+    return float(np.median(timeit.repeat(work, timer=time.process_time, number=1, repeat=runs)))
 
 
 def prepared(population, frame, criterion="equal_opportunity"):
@@ -51,7 +52,7 @@ def reject_options():
 
     ours = seconds(search, 21)
     like = {"low_class_thresh": 0.5, "num_class_thresh": 1, "num_ROC_margin": 501}
-    print(f"{'2,000 rows':<64}{'seconds':>9}{'÷ our search':>14}")
+    print(f"{'2,000 rows':<64}{'CPU s':>9}{'÷ our search':>14}")
     for name, taken in [
         ("Our search, from the table: 501 values of τ, either group", ours),
         ("AIF360, as it comes: 100 thresholds × 50 margins", seconds(aif360, 1)),

@@ -118,11 +118,11 @@ def test_without_labels_parity_is_mitigated_and_its_cost_is_called_unknown():
     assert "accuracy is unknown" in report.reason
 
 
-def test_without_labels_selecting_everyone_is_still_no_mend():
+def test_without_labels_selecting_a_whole_group_is_no_mend():
     data = {"s": [1] * 80 + [0] * 20 + [1] * 30 + [0] * 70, "g": ["a"] * 100 + ["b"] * 100}
     report = mitigated(data, {"score": "s", "sensitive": "g"}, criterion="statistical_parity")
     assert report.recommended == "none"
-    assert "near_chance" in by_code(candidate(report, "group_thresholds").flags)
+    assert all(c.policy.decide(data).decisions == data["s"] for c in report.candidates)
 
 
 def test_a_group_with_one_label_keeps_the_models_threshold():
@@ -133,8 +133,11 @@ def test_a_group_with_one_label_keeps_the_models_threshold():
     assert {g.threshold for c in report.candidates for g in c.policy.groups} == {0.5}
 
 
-def test_a_threshold_off_the_scale_is_not_taken_for_fairness():
-    report = mitigated(DATA.with_columns(score=1 + 9 * pl.col("score")), SPEC)
+@pytest.mark.parametrize("label", ["label", None])
+def test_a_threshold_off_the_scale_is_not_taken_for_fairness(label):
+    data = DATA.with_columns(score=1 + 9 * pl.col("score"))
+    report = mitigated(data, SPEC | {"label": label}, criterion="statistical_parity")
+    assert "near_chance" in by_code(report.flags)
     assert report.recommended == "none"
     assert "selects every row" in report.reason
 

@@ -59,9 +59,10 @@ class Goal:
         )
 
     def admits(self, group: Cuts, counts: Counts) -> NDArray[np.bool_]:
-        """Whether each of a group's outcomes selects someone, and keeps sensitivity and skill."""
+        """Whether each of a group's outcomes keeps sensitivity and skill or, without labels to
+        show those, at least tells some rows from others."""
         if not group.has_both_labels:
-            return counts.unlabeled_selected > 0
+            return (counts.unlabeled_selected > 0) & (counts.unlabeled_rejected > 0)
         skill = RATES["informedness"]
         own = skill(group.own)
         skilled = skill(counts) >= (LEAST_SKILL * own - _ROUNDING if own > 0 else -1)
