@@ -112,7 +112,7 @@ def _parse(model: type[M], body: bytes, expected: str) -> M:
 
 
 def _named(spec: EndpointSpec, outputs: Mapping[str, T]) -> T:
-    if spec.output_name in outputs:
+    if spec.output_name and spec.output_name in outputs:
         return outputs[spec.output_name]
     if spec.output_name is None and len(outputs) == 1:
         return next(iter(outputs.values()))
