@@ -1,5 +1,6 @@
 """`paritywatch demo`"""
 
+import logging
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,9 @@ _STUDY = {
     "features": ["age", "visits"],
     "protocol": {"kind": "subject_k_fold"},
     "training": {"epochs": 20, "learning_rate": 0.01, "batch_size": 64},
+    "arms": [
+        {"kind": kind} for kind in ("mixup", "reweighting", "reject_option", "group_thresholds")
+    ],
 }
 _NO_TORCH = "The study needs PyTorch. To see it, install paritywatch with its `train` extra."
 
@@ -25,11 +29,13 @@ def demo(
     ] = None,
 ) -> None:
     """Start a throwaway service, and run an audit and a study on a synthetic cohort."""
+    from paritywatch.logs import configure_logs
     from paritywatch.settings import Settings
     from paritywatch_cli import cohort
     from paritywatch_cli.reports import present
     from paritywatch_cli.serving import serving
 
+    configure_logs(logging.WARNING)
     with TemporaryDirectory(prefix="paritywatch-") as folder:
         file = save or Path(folder, "synthetic-cohort.csv")
         file.write_text(cohort.make_cohort().write_csv())
@@ -40,7 +46,8 @@ def demo(
             dataset = Path(client.upload(file)["id"])
 
             def run(kind: str, title: str, **spec: object) -> None:
-                show("", Rule(title))
+                print()
+                show(Rule(title))
                 report = client.run(kind, dataset, "utf-8", None, spec=cohort.ROLES | spec)
                 present(kind, report, as_json=False, html=None)
 
