@@ -31,6 +31,7 @@ ROWS = [("007", "F", "1"), ("7", "Mâle", "0.73")]
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Screening results\n\n" + CLEAN,
         "Screening results,,\nExported:,2024,\n,,\n" + CLEAN,
+        "Title\n" * 6 + CLEAN,
         "Oslo, spring\n" + CLEAN.replace(",", ";"),
         ",,,\n,id,sex,score\n,007,F,1\n,7,Mâle,0.73\n",
         '"id", "sex" ,"score"\n"007", "F", "1"\n7," Mâle ",0.73\n',
@@ -57,7 +58,8 @@ def test_decimal_commas_are_learned_from_any_column(read):
 def test_a_late_fraction_survives_a_column_that_is_coded(read, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 10_000)
     table = read("sex,score\n" + "F,1\n" * 9_000 + "M,0.73\n")
-    assert table.frame["score"].dtype == pl.Categorical
+    assert isinstance(table.frame["score"].dtype, pl.Categorical)
+    assert table.column("score").dtype == pl.String
     assert read_numbers(table, "score").tolist() == [1] * 9_000 + [0.73]
     assert table.locate(9_000) == "line 9002"
 
@@ -79,7 +81,7 @@ def test_the_index_that_pandas_writes_is_a_column_named_for_its_place(read):
         "surgery,sex,ill\ntotal,F,1\ntotal,M,0\n",
         "ill,rating\n1,good\n0,average\n",
         "id,2023,2024\na,1,2\nb,3,4\n",
-        "^a.*$,*\n1,2\n3,4\n",
+        "a.*,*\n1,2\n3,4\n",
         "PAR1,b\n1,2\n3,4\n",
         'id,sex,note\n1,F,"seen\ntired, pale, thin"\n2,M,\n',
     ],
@@ -112,6 +114,7 @@ def test_data_that_resembles_a_stray_row_is_kept(read, content):
         (CLEAN + '8,",1\n9,",0\n', "quote at line 4 runs on to line 5"),
         (CLEAN + '8,"F,1\n9,M,0\n10,M",1\n', "quote at line 4 runs on to line 6"),
         ("id,sex,id\n1,F,2\n", "Two columns are named 'id' at line 1"),
+        ("id,^a$\n1,F\n", "Rename the column"),
         ("1,0,0.5\n0,1,0.7\n", "starts with numbers at line 1"),
         (CLEAN + "8,F\0,1\n", "Line 4 holds a NUL"),
         ("id,sex\n", "no rows"),

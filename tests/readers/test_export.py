@@ -13,7 +13,7 @@ def exported(table, separator=","):
     return list(csv.reader(io.StringIO(written, newline=""), delimiter=separator))
 
 
-@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical(pl.Categories.random())])
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "＝1+1"])
 def test_a_formula_stays_text_in_a_cell_and_in_the_header(cell, dtype):
     assert exported(Table(pl.Series(cell, [cell], dtype).to_frame())) == [[f"'{cell}"]] * 2

@@ -86,7 +86,7 @@ def test_small_files_that_ask_for_gigabytes_are_refused_under_a_cap_on_memory(tm
         "columns": b"a," * 10**5 + b"\n1\n",
         "row_bytes": b'a,b\n1,"' + b"x\n" * 10**7,
         "decoding_bytes": zipped(parts | {sheet: far_corner}),
-        "table_bytes.parquet": parquet({"note": one_long_text}),
+        "table_bytes.parquet": parquet({"note": one_long_text}, store_schema=False),
         "table_bytes.csv": CSV.encode(),
     }
     (folder := tmp_path / "files").mkdir()

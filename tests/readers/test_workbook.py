@@ -13,7 +13,7 @@ def test_a_sheet_as_people_lay_it_out_gives_what_its_cells_show(read):
         [None, "Screening results"],
         [None, " id ", "ward", "score", "seen", "ill"],
         [None, "007", None, 1, date(2024, 1, 31), True],
-        [None, 7, None, 0.7300000000000001, datetime(2024, 2, 1, 14, 30), False],
+        [None, 7, None, 0.7300000000000001, datetime.fromisoformat("2024-02-01T14:30"), False],
         [None, " "],
         [None, 123456789012, " Sør ", None, None, None],
     ]

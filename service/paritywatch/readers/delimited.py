@@ -90,9 +90,9 @@ def _find_dialect(start: str, limits: Limits) -> _Dialect:
     found = [reading for reading in readings if reading]
     if len(found) < len(readings):
         raise InputError("The file has no rows. Give it a header, and a row for each case.")
-    best = max(found, key=lambda reading: reading.fit)
-    if best.fit > 0:
-        return best
+    if fitting := [reading for reading in found if reading.fit > 0]:
+        # The wrong separator can make a table of a few late rows, and a title of all the others.
+        return max(fitting, key=lambda reading: reading.fit - reading.header_line)
     # The file has one column, or ragged rows. Its header decides, and failing that the comma.
     return max(reversed(found), key=lambda reading: (-reading.header_line, len(reading.header)))
 

@@ -101,6 +101,10 @@ def _column_names(header: Cells, place: str) -> list[str]:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"Two columns are named {name[:60]!r} at {place}. Rename one.")
+    for name in names:
+        # polars takes such a name for a pattern.
+        if name.startswith("^") and name.endswith("$"):
+            raise InputError(f"The name {name[:60]!r} at {place} starts with ^. Rename the column.")
     return names
 
 

@@ -57,7 +57,7 @@ def _plain(column: pl.Series) -> pl.Series:
         )
     if column.dtype == pl.Duration:
         return column.dt.to_string()
-    if column.dtype not in (pl.Categorical, pl.Enum, pl.Binary):
+    if not isinstance(column.dtype, pl.Categorical | pl.Enum | pl.Binary):
         return column
     try:
         # Older writers store text as bytes.

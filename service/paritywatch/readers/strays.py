@@ -22,11 +22,9 @@ _SLICE_ROWS = 2**18
 
 def refuse_stray_rows(table: Table, named: list[str]) -> None:
     """`named` leaves out the columns that have no name in the file."""
-    # polars takes a name like ^x$ for a pattern, so expressions get columns named by position.
-    frame = pl.DataFrame({str(index): column for index, column in enumerate(table.frame)})
     if (row := _repeated_header(list(map(table.frame.get_column, named)))) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
-    if (row := _totals(frame)) is not None:
+    if (row := _totals(table.frame)) is not None:
         raise InputError(
             f"{table.locate(row).capitalize()} looks like totals, not like one case. Remove it, or "
             "if it is a case, give it another first cell."
