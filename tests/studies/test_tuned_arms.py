@@ -10,7 +10,7 @@ from paritywatch.fairness.criteria import CRITERIA
 from paritywatch.studies import gaps
 from tests.studies.cohorts import GIVEN, PEOPLE, findings, plan, study, where
 
-BIASED = cohort(5, 6000, 1, bias=1).with_columns(
+BIASED = cohort(5, 15_000, 1, bias=1).with_columns(
     split=pl.col("person").mod(5).replace_strict({0: "test", 1: "valid"}, default="train")
 )
 UNEVEN = BIASED.filter((pl.col("sex") == "m") | (pl.col("ill") == 0) | (pl.col("person") % 9 == 0))
@@ -18,7 +18,7 @@ UNEVEN = BIASED.filter((pl.col("sex") == "m") | (pl.col("ill") == 0) | (pl.col("
 SPEC = {
     "protocol": GIVEN,
     "features": ["symptom", "sleep", "sex"],
-    "training": {"epochs": 12, "batch_size": 128, "learning_rate": 0.02},
+    "training": {"epochs": 10, "batch_size": 256, "learning_rate": 0.02},
 }
 THIRD_GROUP = where(pl.col("person") % 3 == 1, pl.lit("x"), "sex")
 
@@ -55,15 +55,15 @@ def test_the_penalized_gaps_are_the_log_ratios_of_the_criterions_rates(criterion
 
 
 @pytest.mark.parametrize("criterion", ["statistical_parity", "equal_opportunity", "equalized_odds"])
-def test_a_stronger_penalty_trades_accuracy_for_parity(criterion):
-    arms = [{"kind": "fairness_penalty", "strengths": [3, 0.03]}]
+def test_even_the_strongest_penalty_buys_parity_with_little_accuracy(criterion):
+    arms = [{"kind": "fairness_penalty", "strengths": [1000, 0.03]}]
     baseline, arm = study(UNEVEN, **SPEC, criterion=criterion, arms=arms).report.arms
     none, weak, strong = arm.trade_off
     distances = [abs(np.log(point.headline.value)) for point in arm.trade_off]
-    assert (none.strength, weak.strength, strong.strength) == (0, 0.03, 3)
+    assert (none.strength, weak.strength, strong.strength) == (0, 0.03, 1000)
     assert none.accuracy == pytest.approx(baseline.audit.overall.rates.accuracy.value)
     assert distances[2] < distances[0] / 2
-    assert 0.65 < strong.accuracy < none.accuracy
+    assert strong.accuracy > none.accuracy - 0.05
     assert sum(point.folds for point in arm.trade_off) == 1
 
 
@@ -100,4 +100,4 @@ def test_a_penalty_too_weak_for_the_target_says_so():
     assert (
         "fairness_penalty could not bring equal opportunity" in findings(outcome)["target_missed"]
     )
-    assert outcome.report.recommended == "baseline"
+    assert outcome.report.arms[1].within_band is False

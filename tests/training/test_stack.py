@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import huber_loss
 
 from benchmarks.training_speed import train_alone
 from paritywatch.studies.recipes import EXAMPLE
 from paritywatch_workers.training import perceptrons, stack
 from paritywatch_workers.training.layout import Layout
 from paritywatch_workers.training.part import Examples, Gaps, Network
-from paritywatch_workers.training.penalty import Penalty
+from paritywatch_workers.training.penalty import STEEPEST, Penalty
 
 CPU = torch.device("cpu")
 
@@ -93,8 +94,9 @@ def test_a_penalized_network_does_not_depend_on_its_neighbors():
         assert np.abs(logits - train_alone(member)).max() > 1e-4
 
 
-def test_the_penaltys_slope_is_autograds_with_decisions_forward_and_probabilities_back():
-    member = network(1, rows=200, gaps=GAP)
+@pytest.mark.parametrize("strength", [0.01, 100])
+def test_the_penaltys_slope_is_autograds_with_decisions_forward_and_probabilities_back(strength):
+    member = network(1, rows=200, gaps=replace(GAP, strength=strength))
     cells = torch.tensor(member.examples.recipe["cell"].copy())
     logits = torch.tensor(member.examples.inputs[:, 0], requires_grad=True)
 
@@ -105,7 +107,7 @@ def test_the_penaltys_slope_is_autograds_with_decisions_forward_and_probabilitie
         )
 
     gap = torch.log(0.01 + selection(2)) - torch.log(0.01 + selection(4))
-    (GAP.strength * gap**2).backward()
+    (2 * strength * huber_loss(gap, 0 * gap, delta=STEEPEST / (2 * strength))).backward()
     penalty = Penalty([member], Layout(1, torch.float64, CPU))
     batch = (
         each.view(1, -1, 1) for each in (logits.detach().sigmoid(), cells, torch.tensor(200.0))

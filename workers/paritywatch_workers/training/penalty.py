@@ -1,4 +1,5 @@
-"""The slope of a penalty on the gaps between groups' rates."""
+"""The slope of a penalty on the gaps between groups' rates: Huber's loss, which is a gap's square
+times the strength while that is small, and then grows in a straight line."""
 
 from collections.abc import Sequence
 
@@ -9,8 +10,11 @@ from torch import Tensor
 from paritywatch_workers.training.layout import Layout
 from paritywatch_workers.training.part import Network
 
-MEMORY = 512
+MEMORY = 1024
 """About how many of the latest examples the gaps are measured on."""
+STEEPEST = 0.5
+"""The most nats that the penalty charges for a unit of gap. Guessing closes any gap for a loss of
+0.69, so to charge much more drowns the labels and teaches a network to decide everyone alike."""
 
 
 class Penalty:
@@ -35,8 +39,9 @@ class Penalty:
         recipes = [network.examples.recipe for network in networks]
         sizes = stacked([len(recipe) for recipe in recipes])
         counts = stacked([np.bincount(r["cell"], minlength=cells + 1)[1:] for r in recipes])
+        self._strengths = stacked([each.strength for each in gaps])
         # An example moves its cell's selection rate the more, the rarer that cell is.
-        self._leverage = stacked([2 * each.strength for each in gaps]) * sizes / counts.clamp(min=1)
+        self._leverage = sizes / counts.clamp(min=1)
         self._memory = sizes.clamp(max=MEMORY)
         self.seen, self.selected = torch.zeros_like(counts), torch.zeros_like(counts)
 
@@ -50,6 +55,6 @@ class Penalty:
         # One undecided example in every cell, so that none is without a rate.
         selection = (self.selected + 0.5) / (self.seen + 1)
         terms = torch.baddbmm(self._offsets, self._slopes, selection)
-        gaps = self._signs @ terms.log()
-        by_cell = (self._slopes.mT @ (self._signs.mT @ gaps).div_(terms)).mul_(self._leverage)
+        by_gap = (2 * self._strengths * (self._signs @ terms.log())).clamp_(-STEEPEST, STEEPEST)
+        by_cell = (self._slopes.mT @ (self._signs.mT @ by_gap).div_(terms)).mul_(self._leverage)
         return (members.mT @ by_cell).mul_(probabilities * (1 - probabilities))
