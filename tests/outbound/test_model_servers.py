@@ -87,9 +87,9 @@ def test_every_row_gets_the_score_that_the_models_formula_gives(server, compas):
     assert predict(table, server) == pytest.approx(risks, rel=1e-12)
 
 
-def test_a_batch_of_one_row_and_a_missing_number_reach_the_model(server):
-    table = Table.of({"age": ["", "50"], "priors_count": ["2", "0"], "sex": ["Male", "Fémale"]})
-    expected = pytest.approx([risk(30, 2, "Male"), risk(50, 0, "Female")])
+def test_empty_cells_and_a_batch_of_one_row_reach_the_model(server):
+    table = Table.of({"age": ["", "50", "9"], "priors_count": [2, 0, 1], "sex": ["Male", "É", ""]})
+    expected = pytest.approx([risk(30, 2, "Male"), risk(50, 0, "É"), risk(9, 1, None)])
     assert predict(table, server | {"batch_size": 1}) == expected
     assert predict(table, server) == expected
 

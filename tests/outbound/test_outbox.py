@@ -1,6 +1,7 @@
 """The outbox on SQLite and on Postgres, with the test itself as the worker."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -190,11 +191,14 @@ def test_racing_workers_send_each_event_once_and_in_order(store, receiver):
         emit(store, number=number)
 
     def work(_):
-        while any(delivery.status == "pending" for delivery in deliveries(store)):
-            deliver_next(store)
+        while len(receiver.calls) < 25:
+            if not deliver_next(store):
+                time.sleep(0.01)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
+    skip_the_wait(store)
+    assert not deliver_next(store)
     assert [call.json()["data"]["number"] for call in receiver.calls] == list(range(25))
 
 
