@@ -15,6 +15,7 @@ from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.delivery import delivery_chores
 from paritywatch_workers.handlers import HANDLERS
+from paritywatch_workers.scheduler import scheduler_chores
 
 log = structlog.get_logger(__name__)
 
@@ -34,6 +35,7 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     ]
     if "evaluation" in queues:  # so that training machines need no way out
         chores += delivery_chores(store, shutdown)
+        chores += scheduler_chores(store)
     for seconds, chore in chores:
         _spawn(partial(_repeat, chore, seconds, shutdown))
     slots = {

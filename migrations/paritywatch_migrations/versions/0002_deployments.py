@@ -115,6 +115,7 @@ def upgrade() -> None:
         sa.Column("deployment_id", sa.Text(), nullable=False),
         sa.Column("window_start", TIME, nullable=False),
         sa.Column("window_end", TIME, nullable=False),
+        sa.Column("only_version", sa.Text(), nullable=True),
         sa.Column("model_version", sa.Text(), nullable=True),
         sa.Column("verdict", sa.Text(), nullable=True),
         sa.Column("rows", sa.BigInteger(), nullable=True),

@@ -3,6 +3,7 @@
 A batch can be a single row, so it is checked against what earlier batches have shown.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,15 +13,18 @@ from paritywatch.columns.groups import read_groups
 from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.outcomes import read_binary, read_classes
 from paritywatch.columns.times import read_times
-from paritywatch.columns.values import Codes, Distinct, Value, match_key, spelling
+from paritywatch.columns.values import Codes, Distinct, Value, match_key
 from paritywatch.errors import InputError
 from paritywatch.fairness.grouping import read_groupings
+from paritywatch.fairness.report import Finding
 from paritywatch.frames import column_key
 from paritywatch.limits import Limits
 from paritywatch.monitoring import cells
 from paritywatch.monitoring.cells import KnownGroups
 from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
 from paritywatch.table import Table
+
+_TOO_LONG = f"which is longer than {NAME_LENGTH} characters. Shorten it."
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Batch:
 
 def prediction_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
     optional = [spec.label, spec.model_version]
-    required = [name for name in spec.columns() if name != spec.label]
+    required = [name for name in spec.columns(available) if name != spec.label]
     return [spec.id, spec.timestamp, *required, *_present(optional, available)]
 
 
@@ -90,15 +94,22 @@ def read_outcomes(table: Table, spec: DeploymentSpec, known: Vocabulary) -> Batc
     return Batch(records, replace(known, negative=negative), labels.null_count())
 
 
-def id_text(ids: list[str | int]) -> list[str]:
-    """As a batch would have stored them."""
-    return [spelling(each) for each in ids]
+def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
+    for name in spec.possible_subjects(table.columns):
+        if column_key(name) != column_key(spec.id):
+            yield Finding(
+                code="subject_not_named",
+                severity="warning",
+                message=f"Column {name!r} seems to say whose row it is, but the deployment names "
+                "no `subject`. If a person can have several rows, its intervals are too narrow and "
+                "its alerts too ready: register it again, with that column as `subject`.",
+            )
 
 
 def _label(spec: DeploymentSpec) -> str:
     if spec.label is None:
         raise InputError(
-            "This deployment's spec names no `label`, so it takes no outcomes. Create one that does."
+            "This deployment names no `label`, so it takes no outcomes. Create one with it."
         )
     return spec.label
 
@@ -142,8 +153,7 @@ def _text(table: Table, name: str | None) -> pl.Series:
         return _nulls(table, pl.String)
     distinct = Distinct.of(table.column(name))
     text = distinct.values.replace("", None).gather(distinct.positions)
-    problem = f"which is longer than {NAME_LENGTH} characters. Shorten it, or send its hash."
-    table.refuse_cells(name, text.str.len_chars() > NAME_LENGTH, problem)
+    table.refuse_cells(name, text.str.len_chars() > NAME_LENGTH, _TOO_LONG)
     return text
 
 
@@ -209,6 +219,8 @@ def _read_groups(
         groups = read_groups(
             table, name, missing_values=spec.missing_values, bins=bins, limits=limits
         )
+        too_long = np.array([*(len(group) > NAME_LENGTH for group in groups.names), False])
+        table.refuse_cells(name, pl.Series(too_long[groups.codes]), _TOO_LONG)
         spelled = {match_key(group): group for group in known.get(name, [])}
         spelled |= {match_key(g): g for g in groups.names if match_key(g) not in spelled}
         places = [list(spelled).index(match_key(group)) for group in groups.names]

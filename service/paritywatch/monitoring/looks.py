@@ -71,9 +71,8 @@ def look_at(seen: Observations, report: Report, allowance: float, revision: int)
     """`report` is the assessment of `seen`."""
     reported = list(_deciding(report))
     confidence = alert_confidence(allowance, revision, len({key for key, *_ in reported}))
-    spec = seen.spec.model_copy(update={"confidence": confidence})
     # The decisions are made, and the quality of scores is slow to measure.
-    strictly = assess(replace(seen, spec=spec, scores=None), data_sha256="unused")
+    strictly = assess(replace(seen, scores=None), data_sha256="unused", confidence=confidence)
     strict = {key: component for key, *_, component in _deciding(strictly)}
     readings: dict[Key, Reading] = {}
     for key, attribute, comparison, component in reported:

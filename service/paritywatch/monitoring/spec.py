@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, StringConstraints, model_validator
 
 from paritywatch.columns.values import Value, match_key
 from paritywatch.errors import InputError
@@ -45,9 +45,14 @@ class DeploymentSpec(AuditSpec):
         return AuditSpec(**{name: getattr(self, name) for name in AuditSpec.model_fields})
 
     @model_validator(mode="after")
-    def _roles_are_apart(self) -> Self:
+    def _can_be_stored(self) -> Self:
         if column_key(self.id) == column_key(self.timestamp):
             raise ValueError("`id` and `timestamp` must be different columns")
+        if self.baseline_score is not None:
+            raise ValueError(
+                "a deployment stores one model's output, so leave out `baseline_score`. Tell "
+                "models apart by `model_version`"
+            )
         if self.subject and column_key(self.subject) in map(column_key, self.sensitive):
             raise ValueError("the `subject` column cannot also be `sensitive`")
         if self.negative is not None and (

@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, Text, UniqueConstraint, text
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from paritywatch.store.tables.base import Base, Owned
+from paritywatch.store.tables.jobs import Job
 
 
 def _where(condition: str) -> dict[str, Any]:
@@ -97,11 +98,15 @@ class DeploymentAudit(Base):
     audit_id: Mapped[str] = mapped_column(
         ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
     )
+    # Through the back reference, whatever stores the job stores this row with it.
+    job: Mapped[Job] = relationship(backref="deployment_audit", lazy="raise")
     deployment_id: Mapped[str]
     # A probe has no window, so both are its due time.
     window_start: Mapped[datetime]
     window_end: Mapped[datetime]
-    # The version asked for or, once the audit has succeeded, the only one that it met.
+    # The version that was asked for, if any.
+    only_version: Mapped[str | None]
+    # That or, once the audit has succeeded, the only one that it met.
     model_version: Mapped[str | None]
     # Null until the audit has succeeded.
     verdict: Mapped[str | None]

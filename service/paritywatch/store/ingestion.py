@@ -1,0 +1,153 @@
+"""Storing a batch of predictions or outcomes: whole or not at all, and each record once."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import polars as pl
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import ConflictError
+from paritywatch.fairness.report import Finding
+from paritywatch.monitoring.batches import (
+    Batch,
+    Vocabulary,
+    batch_findings,
+    read_outcomes,
+    read_predictions,
+)
+from paritywatch.monitoring.periods import microseconds
+from paritywatch.schema import Output
+from paritywatch.store import Store, deployments, records, revisions
+from paritywatch.store.database import now
+from paritywatch.store.tables import Deployment
+from paritywatch.table import Table
+
+
+class Receipt(Output):
+    """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
+
+    received: int
+    """The records in the batch."""
+    new: int
+    """Predictions that were not stored before, or first outcomes of stored predictions."""
+    repeated: int
+    """Those that were stored already, or stand earlier in the batch."""
+    corrected: int
+    """Outcomes that replaced a different one."""
+    unmatched: int
+    """Outcomes whose prediction has not come. They are kept, and join it when it does."""
+    expired: int
+    """Predictions that are older than the retention period, and were not stored."""
+    unlabeled: int
+    """Outcomes with an empty label, which change nothing."""
+    labels_ignored: int
+    """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
+    findings: list[Finding]
+    """What was noticed in the batch that stored rows cannot show later."""
+
+
+def add_predictions(
+    store: Store, deployment: Deployment, table: Table, model_version: str | None
+) -> Receipt:
+    spec, limits = deployments.spec_of(deployment), store.settings.limits
+    _check_size(store, table)
+    if not table.rows:
+        return _receipt(table)
+
+    def read(known: Vocabulary) -> Batch:
+        return read_predictions(
+            table, spec, known, zone=deployment.timezone, model_version=model_version, limits=limits
+        )
+
+    with _storing(store, deployment, read) as (session, deployment, batch):
+        kept, counts = batch.records, Counter[str]()
+        if kept_from := deployments.kept_from(deployment, now(session)):
+            kept = kept.filter(pl.col("predicted_us") >= microseconds(kept_from))
+        changed = []
+        for incoming in records.slices(session, kept):
+            for row, status in records.classify_predictions(session, deployment.key, incoming):
+                if status == "clashes":
+                    raise _clash(kept.filter(row=row)["id"][0], table.locate(row))
+                counts[status] += 1
+            changed.append(records.write_predictions(session, deployment.key, incoming))
+        revisions.mark_stale(session, deployment.id, changed)
+    return _receipt(
+        table,
+        new=len(kept) - counts.total(),
+        expired=len(batch.records) - len(kept),
+        labels_ignored=counts["relabeled"],
+        findings=batch_findings(table, spec),
+    )
+
+
+def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
+    spec = deployments.spec_of(deployment)
+    _check_size(store, table)
+    if not table.rows:
+        return _receipt(table)
+
+    def read(known: Vocabulary) -> Batch:
+        return read_outcomes(table, spec, known)
+
+    with _storing(store, deployment, read) as (session, deployment, batch):
+        outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
+        changed, counts = [], Counter[str]()
+        for incoming in records.slices(session, outcomes):
+            found = records.classify_outcomes(session, deployment.key, incoming)
+            counts.update(status for _, status in found)
+            changed.append(records.write_outcomes(session, deployment.key, incoming))
+        revisions.mark_stale(session, deployment.id, changed)
+    return _receipt(
+        table,
+        new=counts["new"],
+        corrected=counts["corrected"],
+        unmatched=len(outcomes) - counts.total(),
+        unlabeled=batch.unlabeled,
+    )
+
+
+def _check_size(store: Store, table: Table) -> None:
+    mend = "Send it in several parts."
+    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", mend)
+
+
+@contextmanager
+def _storing(
+    store: Store, deployment: Deployment, read: Callable[[Vocabulary], Batch]
+) -> Iterator[tuple[Session, Deployment, Batch]]:
+    """Reading is slow, so it is done without the lock, and again if it has gone out of date."""
+    while True:
+        known = _vocabulary(deployment)
+        batch = read(known)
+        with store.db.begin() as session:
+            deployment = deployments.lock(session, deployment.id)
+            if _vocabulary(deployment) == known:
+                deployment.spec = deployment.spec | {"negative": batch.vocabulary.negative}
+                deployment.groups = batch.vocabulary.groups
+                yield session, deployment, batch
+                return
+
+
+def _vocabulary(deployment: Deployment) -> Vocabulary:
+    return Vocabulary(deployment.spec["negative"], deployment.groups)
+
+
+def _clash(record_id: str, place: str) -> ConflictError:
+    return ConflictError(
+        f"The id {record_id!r} at {place} is stored already, with other values, so nothing of this "
+        "batch was stored. Give each prediction an id of its own, or erase the stored one first."
+    )
+
+
+def _receipt(
+    table: Table, *, labels_ignored: int = 0, findings: Iterable[Finding] = (), **counts: int
+) -> Receipt:
+    """Whatever is not counted otherwise is a repeat."""
+    return Receipt(
+        **dict.fromkeys(("new", "corrected", "unmatched", "expired", "unlabeled"), 0) | counts,
+        received=table.rows,
+        repeated=table.rows - sum(counts.values()),
+        labels_ignored=labels_ignored,
+        findings=list(findings),
+    )
