@@ -1,13 +1,15 @@
 """Run the checks that a spec asks for, and report them."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from paritywatch.diagnosis.checks import CHECKS
 from paritywatch.diagnosis.checks.definition import Definition, Need
 from paritywatch.diagnosis.effects import Examination
 from paritywatch.diagnosis.evidence import evidence_of, judge
+from paritywatch.diagnosis.findings import findings_of
 from paritywatch.diagnosis.names import CheckCode, CheckStatus, Remedy
 from paritywatch.diagnosis.preparation import Prepared, prepare
 from paritywatch.diagnosis.report import (
@@ -18,8 +20,7 @@ from paritywatch.diagnosis.report import (
 )
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
-from paritywatch.fairness import data_findings
-from paritywatch.fairness.report import Finding
+from paritywatch.errors import InputError
 from paritywatch.fairness.wording import counted, series
 from paritywatch.table import Table
 
@@ -52,7 +53,7 @@ def diagnose(
         rows=prepared.table.rows,
         subjects=int(prepared.subjects.max()) + 1,
         checks=checks,
-        findings=list(_findings(prepared)),
+        findings=findings_of(prepared),
         provenance=DiagnosisProvenance(
             data_sha256=data_sha256 or _digest(prepared), spec=spec, version=_VERSION
         ),
@@ -135,26 +136,10 @@ def _summary(checks: Sequence[Check]) -> str:
     return " ".join(["No source of bias was found.", *sentences])
 
 
-def _findings(data: Prepared) -> Iterator[Finding]:
-    yield from data_findings.on_ids(data.table, data.spec.audit_spec(), data.ids)
-    gaps = [
-        *(("unknown_group", a.column, a.codes, "a group") for a in data.attributes),
-        ("unlabeled_rows", data.spec.label, data.labels, "a label"),
-    ]
-    if output := data.spec.prediction or data.spec.score:
-        gaps.append(("without_prediction", output, data.decisions, "a decision"))
-    for code, column, codes, what in gaps:
-        if absent := int((codes < 0).sum()):
-            message = (
-                f"Column {column!r} has no value in {counted(absent, 'row')} of {len(codes):,}. "
-                f"Each comparison that needs {what} rests on the others."
-            )
-            severity = "warning" if 10 * absent > len(codes) else "info"
-            yield Finding.model_validate({"code": code, "severity": severity, "message": message})
-
-
 def _digest(data: Prepared) -> str:
     digest = hashlib.sha256()
-    for name in data.spec.columns():
-        digest.update(data.table.column(name).to_frame().write_csv().encode())
+    for name in data.spec.columns(data.table.columns):
+        # A column that the spec does not name may hold lists, and then no check reads it.
+        with suppress(InputError):
+            digest.update(data.table.column(name).to_frame().write_csv().encode())
     return digest.hexdigest()

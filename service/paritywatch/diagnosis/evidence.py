@@ -45,10 +45,10 @@ def _status(effect: Effect, bounds: Bounds, corrected: float) -> EvidenceStatus:
     if tolerance.low <= low and high <= tolerance.high:
         return "clear"
     # A ratio to a rate of 0 has no value, but its lower end can still be above the tolerance.
-    if value > tolerance.high or low > tolerance.high:
+    if (value > tolerance.high or low > tolerance.high) and low > tolerance.chance:
         return "found" if effect.at(corrected).low > tolerance.chance else "inconclusive"
-    if value < tolerance.low and effect.at(corrected).high < tolerance.chance:
-        return "found"
+    if value < tolerance.low and high < tolerance.chance:
+        return "found" if effect.at(corrected).high < tolerance.chance else "inconclusive"
     return "inconclusive"
 
 

@@ -18,7 +18,7 @@ from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.grouping import read_groupings
+from paritywatch.fairness.grouping import Grouping, read_groupings
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table, resolve_column
 
@@ -38,7 +38,9 @@ class Prepared:
     ids: Ids | None
     subjects: Codes
     """Without `ids`, each row has a number of its own."""
+    groupings: Sequence[Grouping]
     attributes: Sequence[Division]
+    """The same groups, ready to be compared."""
     features: Sequence[Feature]
     weights: dict[str, float]
     """Of the features that count toward the distance between people. They sum to 1."""
@@ -103,9 +105,12 @@ def prepare(
 
     ids = None if spec.subject is None else read_ids(table, spec.subject)
     subjects = np.arange(table.rows) if ids is None else ids.codes
+    groupings = read_groupings(
+        table, spec.audit_spec(), slice(None), allow_absent=False, limits=limits
+    )
     attributes = [
         Division.of(named(g.name), g.groups.names, g.groups.codes, subjects, g.reference or 0)
-        for g in read_groupings(table, spec.audit_spec(), slice(None), allow_absent=False)
+        for g in groupings
     ]
     sensitive = {attribute.column: attribute for attribute in attributes}
     graph = read_graph(spec.graph, table.columns, sensitive)
@@ -123,6 +128,7 @@ def prepare(
         scores=scores,
         ids=ids,
         subjects=subjects,
+        groupings=groupings,
         attributes=attributes,
         features=features,
         weights=roles.read_weights(spec, [feature.column for feature in features], sensitive),

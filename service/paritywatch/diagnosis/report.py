@@ -93,7 +93,7 @@ class Check(Output):
     sampled_rows: int | None
     """If the check looked at a sample, how many rows that had; of several, the largest."""
     needs: list[str]
-    """If `not_checked`: the fields of the spec that it lacks."""
+    """If `not_checked`: the fields of the spec that it lacks, or `unused_columns`."""
     advice: str
     """What to do next."""
     mitigations: list[Remedy]

@@ -22,9 +22,7 @@ def read_clock(table: Table, column: str) -> Numbers:
     """Days since 1970, or plain numbers (years, visits, seconds) in the column's own unit."""
     with suppress(InputError):
         numbers = read_numbers(table, column)
-        if not ((numbers > _COMPACT_DATES[0]) & (numbers < _COMPACT_DATES[1])).all(
-            where=numbers == numbers
-        ):
+        if ((numbers < _COMPACT_DATES[0]) | (numbers > _COMPACT_DATES[1])).any():
             return Numbers(column, numbers)
     instants = read_times(table, column).dt.epoch("us").cast(pl.Float64)
     return Numbers(column, instants.to_numpy() / _MICROSECONDS_A_DAY)

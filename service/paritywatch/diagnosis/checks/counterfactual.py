@@ -108,7 +108,7 @@ def _flipped(move: _Move, harm: Tolerance, *, is_input: bool) -> Effect:
 
 def _carried(move: _Move, harm: Tolerance) -> Effect:
     """The fitted arrows are uncertain too. The interval runs from the rows that change however the
-    coefficients are nudged within their errors, to those that change under any such nudge."""
+    coefficients are nudged within their errors, to those that change under the worst nudge."""
     attribute, mechanisms = move.attribute, move.worlds.mechanisms
     fitted = move.changes(mechanisms)
     side = move.share(fitted)
@@ -120,7 +120,8 @@ def _carried(move: _Move, harm: Tolerance) -> Effect:
         reach = float(stdtrit(freedom, (1 + level) / 2)) / _FARTHEST
         nudges = [(each, by) for each in range(DRAWS) for by in (reach, -reach)]
         runs = [fitted, *(move.changes([m.nudged(*n) for m in mechanisms]) for n in nudges)]
-        surely, perhaps = (move.share(rule(runs, axis=0)).at(level) for rule in (np.all, np.any))
+        surely = move.share(np.all(runs, axis=0)).at(level)
+        perhaps = move.share(max(runs, key=np.count_nonzero)).at(level)
         return Bounds(float(fitted.mean()), surely.low, perhaps.high)
 
     return Effect(
