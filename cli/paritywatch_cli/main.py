@@ -28,7 +28,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for analysis in (audit.audit, mitigate.mitigate, diagnose.diagnose, study.study, demo.demo):
     app.command(cls=SpreadingCommand, rich_help_panel="Check a model")(analysis)
-for command in (service.serve, service.worker, service.migrate):
+for command in (service.serve, service.worker, service.migrate, service.check, service.openapi):
     app.command(rich_help_panel="Run the service")(command)
 app.add_typer(keys.app, name="keys", rich_help_panel="Run the service")
 app.add_typer(datasets.app, name="datasets", rich_help_panel="Use a running service")

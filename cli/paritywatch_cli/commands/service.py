@@ -1,10 +1,11 @@
-"""`paritywatch serve`, `worker` and `migrate`"""
+"""`paritywatch serve`, `worker`, `migrate`, `check` and `openapi`"""
 
+import json
 from typing import Annotated, Literal
 
 from typer import Option
 
-from paritywatch.errors import InputError
+from paritywatch.errors import InputError, UnavailableError
 from paritywatch_cli.options import DataDir
 
 
@@ -26,8 +27,8 @@ def serve(
 
 def worker(
     queue: Annotated[
-        Literal["evaluation", "training"] | None, Option(help="Take this queue's jobs alone.")
-    ] = None,
+        Literal["evaluation", "training", "both"], Option(help="Whose jobs to take.")
+    ] = "both",
 ) -> None:
     """Take jobs from the shared queues, and fire schedules."""
     from paritywatch.logs import configure_logs
@@ -44,7 +45,7 @@ def worker(
         )
     configure_logs()
     stop = until_signalled()
-    with open_store(settings) as store, working(store, [queue] if queue else QUEUES):
+    with open_store(settings) as store, working(store, QUEUES if queue == "both" else [queue]):
         stop.wait()
 
 
@@ -54,3 +55,21 @@ def migrate(data_dir: DataDir = None) -> None:
 
     with open_store(read_settings(data_dir), upgrade=True):
         print("The database is up to date.")
+
+
+def check(data_dir: DataDir = None) -> None:
+    """Try the database, the broker and the blob store: /readyz for a process with no port."""
+    from paritywatch.store.outages import parts_down
+    from paritywatch_cli.stores import open_store, read_settings
+
+    with open_store(read_settings(data_dir)) as store:
+        if down := parts_down(store):
+            raise UnavailableError(f"Not ready: {', '.join(down)}.")
+    print("Ready.")
+
+
+def openapi() -> None:
+    """Print the API's OpenAPI document."""
+    from paritywatch.api.app import openapi_document
+
+    print(json.dumps(openapi_document(), indent=1))

@@ -35,7 +35,9 @@ class Problem(Output):
     type: str
     """Always `about:blank`: `status` says what kind of problem it is."""
     title: str
+    """The standard words for the status."""
     status: int
+    """The HTTP status."""
     detail: str
     """The cause and the mend, with the column and the row where there is one."""
 
@@ -83,4 +85,9 @@ def answer_with_problems(app: FastAPI) -> None:
 
 def _without_source(errors: Sequence[Any]) -> list[Any]:
     """FastAPI starts each location with `body` or `query`, which users did not write."""
-    return [{**error, "loc": error["loc"][1:] or error["loc"]} for error in errors]
+    return [
+        error
+        if error["loc"] == ("body",) and error["type"] != "value_error"
+        else {**error, "loc": error["loc"][1:]}
+        for error in errors
+    ]

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint openapi constraints
+
+demo: .venv-demo/installed
+	.venv-demo/bin/paritywatch demo
+
+test: lint .venv-model-servers/installed .venv-clients/installed tests/clients/node_modules
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+openapi: .venv/installed
+	$(BIN)/paritywatch openapi > openapi.json
+
+# Pins what is installed. torch's local suffix names one build, so it is left off.
+constraints:
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip \
+		| sed 's/+.*//' > constraints.txt
+
+.venv-demo/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) '.[train]'
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) '.[train,dev]'
+	touch $@
+
+# Programs that tests run against us. Their pins conflict with ours, so each has its own.
+.venv-model-servers/installed: tests/outbound/models/requirements.txt
+.venv-clients/installed: tests/clients/requirements.txt
+.venv-model-servers/installed .venv-clients/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $^
+	touch $@
+
+# Without npm, the test of the TypeScript client is skipped.
+tests/clients/node_modules: tests/clients/package-lock.json
+	if command -v npm > /dev/null; then npm ci --silent --prefix $(@D); fi

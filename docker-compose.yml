@@ -1,0 +1,94 @@
+# Set POSTGRES_PASSWORD and REDIS_PASSWORD in .env first: see docs/operations.md.
+x-paritywatch: &paritywatch
+  environment: &environment
+    PARITYWATCH_DATABASE_URL: postgresql://paritywatch:${POSTGRES_PASSWORD:?set it in .env}@postgres/paritywatch
+    PARITYWATCH_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+    PARITYWATCH_BLOB_URL: file:///blobs
+    PARITYWATCH_OUTBOUND_ALLOW: ${PARITYWATCH_OUTBOUND_ALLOW:-}
+  volumes: ["blobs:/blobs"]
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+  stop_grace_period: 30s
+
+x-worker: &worker
+  <<: *paritywatch
+  build: {context: ., target: worker}
+  healthcheck:
+    test: [CMD, paritywatch, check]
+    interval: 60s
+    timeout: 30s
+
+services:
+  postgres:
+    image: postgres:17
+    user: postgres
+    environment:
+      POSTGRES_USER: paritywatch
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, since the server that sets up a new volume listens only on a socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, paritywatch]
+      interval: 5s
+      retries: 20
+    restart: unless-stopped
+
+  # It carries job ids that the database can send again, so it keeps nothing on disk.
+  redis:
+    image: redis:7
+    user: redis
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
+    healthcheck:
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      interval: 5s
+      retries: 20
+    restart: unless-stopped
+
+  migrate:
+    <<: *paritywatch
+    build: {context: ., target: api}
+    command: [migrate]
+    depends_on:
+      postgres: {condition: service_healthy}
+    restart: "no"
+
+  api:
+    <<: *paritywatch
+    build: {context: ., target: api}
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/readyz').raise_for_status()"]
+      interval: 15s
+      timeout: 10s
+      start_period: 30s
+
+  worker:
+    <<: *worker
+    # Beside a GPU worker, set CPU_WORKER_QUEUE=evaluation, so that no part trains on the CPU.
+    command: [worker, --queue, "${CPU_WORKER_QUEUE:-both}"]
+
+  gpu-worker:
+    <<: *worker
+    profiles: [gpu]
+    command: [worker, --queue, training]
+    environment:
+      <<: *environment
+      PARITYWATCH_GPU_LOCK_DIR: /locks
+    volumes: ["blobs:/blobs", "gpu-locks:/locks"]
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: all, capabilities: [gpu]}]
+
+volumes:
+  postgres:
+  blobs:
+  gpu-locks:
