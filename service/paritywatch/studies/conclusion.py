@@ -10,6 +10,7 @@ from paritywatch.fairness import Observations, assess, observe
 from paritywatch.fairness.report import finite
 from paritywatch.mitigation import Trial, recommend
 from paritywatch.studies import findings
+from paritywatch.studies.causes import advise, find_causes
 from paritywatch.studies.choices import ArmChoice
 from paritywatch.studies.export import export_model
 from paritywatch.studies.held_out import hold_out, prediction_table, scores_at
@@ -61,7 +62,8 @@ def conclude_study(
     }
     rows = observed[BASELINE]
     trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]
-    advice = recommend(rows, trials, spec.criterion)
+    causes = find_causes(plan)
+    advice, suggested = advise(plan, causes, recommend(rows, trials, spec.criterion))
 
     def describe(arm: ArmChoice) -> Arm:
         appraisal = advice.appraisals[arm.name]
@@ -79,6 +81,7 @@ def conclude_study(
             within_band=appraisal.within_band,
             gain_holds=appraisal.gain_holds,
             flags=appraisal.flags,
+            meets=causes.met_by(arm),
             uncertainty=group_uncertainty(rows, held_out[arm.name].scores),
             trade_off=_trade_off(plan, trained, folds, arm, rows),
         )
@@ -105,6 +108,8 @@ def conclude_study(
         ),
         folds=len(folds),
         grid=grid,
+        checks=causes.checks,
+        suggested_arms=suggested,
         truncation=truncation,
         findings=[
             *findings.on_skill(plan, arms[0], Tally(rows, held_out[BASELINE].by_seed)),
@@ -112,6 +117,7 @@ def conclude_study(
             *findings.on_features(plan),
             *on_truncation(plan, truncation),
             *findings.on_tuning(plan, folds, grid),
+            *causes.findings,
         ],
         provenance=StudyProvenance(
             data_sha256=data_sha256 or plan.data_sha256,

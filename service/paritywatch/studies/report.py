@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from paritywatch.diagnosis import Check, CheckCode
 from paritywatch.fairness.change_report import Change
 from paritywatch.fairness.criteria import CriterionName
 from paritywatch.fairness.rates import RateName
@@ -103,6 +104,8 @@ class Arm(Output):
     """Whether it is sure to be fairer than the baseline, allowing for the number of arms."""
     flags: list[Flag]
     """What to weigh before using this arm."""
+    meets: list[CheckCode]
+    """The causes that `checks` found and that its method fits."""
     uncertainty: list[GroupUncertainty]
     """How unsure the seeds' ensemble is of each group."""
     trade_off: list[TradeOff]
@@ -196,6 +199,11 @@ class StudyReport(Output):
     """How many times each arm was trained and tested. A given split is one."""
     grid: list[GridPoint]
     """Empty unless the spec's grid has several combinations."""
+    checks: list[Check]
+    """Where a bias in the first sensitive column may come from, judged on the whole dataset."""
+    suggested_arms: list[ArmKind]
+    """Kinds of arm that fit a cause that was found, and that no arm of this study meets. Empty if
+    the baseline is within the band, or the recommended arm gets there by meeting a cause."""
     truncation: Truncation | None
     """Null unless an arm cuts sequences."""
     findings: list[Finding]

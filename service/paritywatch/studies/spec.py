@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -23,6 +23,18 @@ from paritywatch.studies.choices import (
     TrainingGrid,
     TrainingSettings,
 )
+
+StudyCheck = Literal[
+    "population",
+    "historical",
+    "measurement",
+    "aggregation",
+    "sampling",
+    "truncation",
+    "unawareness",
+    "proxy",
+]
+"""The checks of a diagnosis that need nothing but a study's own data."""
 
 BASELINE = "baseline"
 PAPER_ARMS = [
@@ -77,6 +89,8 @@ class StudyOverrides(Mergeable):
     """The ratios that tuned arms aim to stay between. By default, halfway from the band to 1."""
     confidence: float = 0.95
     """The level of every interval. By default 0.95."""
+    checks: list[StudyCheck] = Field(list(get_args(StudyCheck)))
+    """The sources of bias to look for, where they apply. By default all."""
 
     @field_validator("sensitive", mode="before")
     @classmethod

@@ -18,6 +18,8 @@ from paritywatch.table import Table
 
 Widths = Mapping[str, int]
 """For each of a dataset's streams, by name, its values per step."""
+MAX_STREAMS = 20
+"""Each attends to all the others, so the work grows with their square."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ def find_streams(
             f"The model reads {listing(absent)}, and the dataset's streams are {listing(widths)}. "
             "A stream is named by its files: <index>_<stream>.npy."
         )
+    if len(names or widths) > MAX_STREAMS:
+        raise InputError(f"A model reads at most {MAX_STREAMS} streams. Choose with model.streams.")
     streams = [
         Stream(name, widths[name], table.column(steps_column(name)).to_numpy().astype(np.int64))
         for name in (spelled[column_key(name)] for name in names or sorted(widths))

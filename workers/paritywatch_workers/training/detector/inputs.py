@@ -30,10 +30,11 @@ class Inputs:
 
     def steps(self, recipe: Recipe) -> NDArray[np.int64]:
         """(streams, examples): the steps that the model reads. A blend has its longer part's."""
-        whole = np.array([stream.steps for stream in streams_of(self.sequences, self.detector)])
-        if self.detector.length_policy == "masked":
-            return np.maximum(whole[:, recipe["row"]], whole[:, recipe["partner"]])
-        return np.full((len(whole), len(recipe)), self.detector.length)
+        streams = streams_of(self.sequences, self.detector)
+        if self.detector.length_policy != "masked":
+            return np.full((len(streams), len(recipe)), self.detector.length)
+        rows, partners = recipe["row"], recipe["partner"]
+        return np.array([np.maximum(each.steps[rows], each.steps[partners]) for each in streams])
 
     def read(self, recipe: Recipe, *, pinned: bool = False) -> tuple[list[Tensor], list[Tensor]]:
         """The model's streams, padded with zeros, and their masks if the policy has any."""

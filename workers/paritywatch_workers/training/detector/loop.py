@@ -15,6 +15,9 @@ from paritywatch_workers.training.part import Floats, Network, Part, Trained, Tr
 from paritywatch_workers.training.perceptrons import DIVERGED
 
 SEQUENCES = "sequences.bin"
+LARGE_BATCH = 2**18
+"""Steps times width in one batch, beyond which more threads pay for their waiting."""
+_THREADS = torch.get_num_threads()
 
 
 def train_detectors(
@@ -45,6 +48,7 @@ def train_detectors(
 
         for network in part.networks[len(finished) :]:
             learner = Learner(network, inputs_of(network), device)
+            torch.set_num_threads(_THREADS if _is_large(network, learner.inputs) else 1)
             if start.state:
                 learner.load_state(start.state)
             elif network.weights:
@@ -61,6 +65,13 @@ def train_detectors(
 
 def _examples(network: Network) -> int:
     return network.epochs * len(network.examples) + len(network.scored)
+
+
+def _is_large(network: Network, inputs: Inputs) -> bool:
+    if not network.epochs:
+        return True
+    steps = inputs.steps(network.examples.recipe).sum(axis=0).mean()
+    return bool(steps * network.batch_size * inputs.detector.width > LARGE_BATCH)
 
 
 def _require_match(network: Network, sequences: Sequences) -> None:
