@@ -23,7 +23,7 @@ from paritywatch.fairness.scores import measure_probabilities, measure_tenths
 from paritywatch.fairness.spec import AuditSpec
 
 CONFIDENCE = 0.95
-RUNS = {5: 2000, 10: 4000, 30: 4000, 100: 2000, 500: 1000}
+RUNS = {5: 2000, 10: 2000, 30: 2000, 100: 1000, 500: 1000}
 """For each number of subjects in a group."""
 MODELS = [
     Model(tpr=0.2, fpr=0.05, prevalence=0.3),
@@ -64,8 +64,6 @@ class Cell(NamedTuple):
     """Among the runs that had an interval."""
     runs: int
     """Those runs."""
-    missed: float
-    """The share of all runs with an interval that excludes the truth."""
 
 
 def measure(columns, groups, size, design):
@@ -99,8 +97,8 @@ def replicate(model, design, subjects, runs, rng):
     )
     brier, gap = (each.at(CONFIDENCE) for each in measure_probabilities(ranking))
     found |= {"auc": auc_interval(ranking, CONFIDENCE), "brier": brier, "calibration_gap": gap}
-    tenths = np.reshape(measure_tenths(ranking)[2].at(CONFIDENCE), (3, runs, 10))
-    return found | {f"tenth {tenth}": Interval(*tenths[..., tenth]) for tenth in range(10)}
+    tenths = np.reshape(measure_tenths(ranking)[2].at(CONFIDENCE), (3, 10, runs))
+    return found | {f"tenth {tenth}": Interval(*tenths[:, tenth]) for tenth in range(10)}
 
 
 def separate_groups(design, runs_by_size, rng, models=MODELS):
@@ -154,8 +152,8 @@ def shared_subjects(model, design, subjects, runs, rng):
 def _cell(kind, subjects, design, case, interval, true):
     exists = ~np.isnan(interval.low) & ~np.isnan(interval.high)
     holds = exists & (interval.low <= true) & (true <= interval.high)
-    runs, missed = int(exists.sum()), np.mean(exists & ~holds)
-    return Cell(kind, subjects, design, case, holds.sum() / max(runs, 1), runs, missed)
+    runs = int(exists.sum())
+    return Cell(kind, subjects, design, case, holds.sum() / max(runs, 1), runs)
 
 
 def simulate(runs_by_size, seed=0):

@@ -17,6 +17,7 @@ _METADATA_KEY = "paritywatch.table"
 _SKIPPED = " skipped"
 """The stored column of each row's line less its index. No trimmed name can collide with it."""
 _LISTED = 60
+_SAMPLED = 10_000
 
 Wanted = Collection[str] | Callable[[list[str]], Collection[str]] | None
 """Columns by name, or a function from a table's columns to those names. None is all of them."""
@@ -72,7 +73,7 @@ class Table:
         lines = None
         if _SKIPPED in names:
             lines = stored.select(pl.col(_SKIPPED) + pl.row_index()).collect().to_series()
-        frame = stored.select(pl.nth([names.index(name) for name in wanted])).collect()
+        frame = _compact(stored.select(pl.nth([names.index(name) for name in wanted])))
         return cls(frame, lines, about["unit"], about["decimal_mark"])
 
     def save(self, path: Path) -> None:
@@ -95,10 +96,15 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """The column of that name, whatever the letter case of the header."""
+        column = self.coded(name)
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+    def coded(self, name: str) -> pl.Series:
+        """As `column`, but text that is dictionary-coded stays so."""
         column = self.frame.get_column(resolve_column(name, self.columns))
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"Column {name!r} must hold one word, number or date in each cell.")
-        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+        return column
 
     def locate(self, row: int) -> str:
         """Where a user finds the row at this index, for messages: 'line 12' or 'row 3'."""
@@ -126,6 +132,18 @@ def resolve_column(name: str, columns: Sequence[str]) -> str:
     more = f" and {len(columns) - _LISTED:,} more" if len(columns) > _LISTED else ""
     listed = ", ".join(column[:60] for column in columns[:_LISTED]) + more
     raise InputError(f"There is no column {name!r}. The columns are: {listed or 'none'}.")
+
+
+def _compact(rows: pl.LazyFrame) -> pl.DataFrame:
+    """With repetitive text dictionary-coded, which takes 4 bytes a cell in place of 16 or more."""
+    head = rows.head(_SAMPLED).collect()
+    if head.height < _SAMPLED:
+        return head
+    return rows.with_columns(
+        pl.nth(position).cast(pl.Categorical(pl.Categories.random()))
+        for position, column in enumerate(head)
+        if column.dtype == pl.String and column.n_unique() < _SAMPLED / 10
+    ).collect(engine="streaming")
 
 
 def _chosen(wanted: Wanted, columns: list[str]) -> list[str]:

@@ -61,7 +61,7 @@ def read_groups(
     if bins:
         limits.enforce("groups", len(bins) + 1, too_many, "Give fewer `bins`.")
         return _binned(_blank(table, name, unknown), name, bins)
-    distinct = Distinct.of(table.column(name))
+    distinct = Distinct.of(table.coded(name))
     # Before each spelling is looked at, which for a column of ids would take long.
     limits.enforce("groups", len(distinct.values) // _SPELLINGS_OF_A_GROUP, too_many, _MERGE)
     groups = _named(distinct, unknown)

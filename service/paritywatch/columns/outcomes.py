@@ -83,7 +83,7 @@ def _complement(key: str) -> set[str]:
 
 
 def _read(table: Table, name: str) -> _Column:
-    distinct = Distinct.of(table.column(name))
+    distinct = Distinct.of(table.coded(name))
     if len(distinct.values) > _MAX_SPELLINGS:
         raise InputError(
             f"Column {name!r} holds {len(distinct.values):,} different values, which is too many "

@@ -20,6 +20,8 @@ Value = str | bool | int | float
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _PLAIN_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8)
 _LISTED = 12
+_SAMPLED = 1000
+_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,15 @@ class Distinct:
     def of(cls, column: pl.Series) -> Self:
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputError(f"Column {column.name!r} must hold one word or number in each cell.")
-        if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
-            values, positions = _distinct_text(column.cast(pl.String))
-            return cls(values.str.strip_chars(), positions)
-        return cls(*(_distinct_codes(column) or _distinct_numbers(column)))
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            return cls(*(_distinct_codes(column) or _distinct_numbers(column)))
+        if column.dtype in (pl.Categorical, pl.Enum):
+            values, positions = _distinct_categories(column)
+        else:
+            text = column.cast(pl.String)
+            text = text.fill_null("") if text.has_nulls() else text
+            values, positions = _distinct_words(text) or _distinct_text(text)
+        return cls(values.str.strip_chars(), positions)
 
     def rows(self) -> NDArray[np.intp]:
         """How many rows hold each value."""
@@ -60,9 +67,34 @@ def code_type(size: int) -> np.dtype[np.signedinteger[Any]]:
 def _distinct_text(column: pl.Series) -> tuple[pl.Series, Positions]:
     # Private categories: the default ones are shared with every other column in the process.
     categories = pl.Categories.random()
-    filled = column.fill_null("") if column.has_nulls() else column
-    coded = filled.cast(pl.Categorical(categories))
+    coded = column.cast(pl.Categorical(categories))
     return categories.to_series(), coded.to_physical().to_numpy()
+
+
+def _distinct_words(column: pl.Series) -> tuple[pl.Series, Positions] | None:
+    """Of a long column with a few values. A comparison for each is faster than hashing each row."""
+    if len(column) < 50 * _SAMPLED:
+        return None
+    values = column.gather_every(len(column) // _SAMPLED).unique()
+    if len(values) > _FEW:
+        return None
+    positions, matched = np.zeros(len(column), np.uint8), 0
+    for position, value in enumerate(values):
+        equal = column == value
+        matched += int(equal.sum())
+        if position:
+            positions += equal.to_numpy() * np.uint8(position)
+    return (values, positions) if matched == len(column) else None
+
+
+def _distinct_categories(column: pl.Series) -> tuple[pl.Series, Positions]:
+    """Only those that occur: the dictionary may be shared with other columns."""
+    values = column.unique()
+    empty = int(values.drop_nulls().to_physical().to_numpy().max(initial=0)) + 1
+    known, codes = (each.to_physical().fill_null(empty).to_numpy() for each in (values, column))
+    positions = np.zeros(empty + 1, code_type(len(values)))
+    positions[known] = np.arange(len(values))
+    return values.cast(pl.String).fill_null(""), positions[codes]
 
 
 def _distinct_codes(column: pl.Series) -> tuple[pl.Series, Positions] | None:
@@ -70,12 +102,12 @@ def _distinct_codes(column: pl.Series) -> tuple[pl.Series, Positions] | None:
     if column.is_empty() or column.has_nulls() or column.dtype not in _PLAIN_INTEGERS:
         return None
     numbers = column.to_numpy()
-    lowest = int(numbers.min())
-    if int(numbers.max()) - lowest > len(numbers):
+    lowest, highest = int(numbers.min()), int(numbers.max())
+    if highest - lowest > len(numbers):
         return None
     offsets = np.subtract(numbers, lowest, dtype=np.int64) if lowest else numbers
-    occurs = np.zeros(int(offsets.max()) + 1, bool)
-    occurs[offsets] = True
+    occurs = np.zeros(highest - lowest + 1, bool)
+    occurs[offsets if len(occurs) > 2 else slice(None)] = True
     values = pl.Series(np.flatnonzero(occurs) + lowest).cast(pl.String)
     return values, offsets if occurs.all() else (np.cumsum(occurs) - 1).take(offsets)
 

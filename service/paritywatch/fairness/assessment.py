@@ -40,6 +40,7 @@ def audit(
 ) -> Report:
     """`observe` and then `assess`."""
     observations = observe(table, spec, allow_absent=allow_absent, limits=limits)
+    del table  # Its text can outweigh all that follows, and the caller may be done with it.
     return assess(observations, data_sha256=data_sha256)
 
 

@@ -21,7 +21,7 @@ def auc_interval(ranking: Ranking, confidence: float) -> Interval:
     clusters = ranking.clusters
 
     def side(label: int) -> tuple[Floats, Jackknife]:
-        member = (ranking.labels == label).astype(np.float64)
+        member = (ranking.labels == label).view(np.int8)
         hits, trials = ranking.per_cluster(placements * member), ranking.per_cluster(member)
         value = np.clip(divide(clusters.total(hits), clusters.total(trials)), 0, 1)
         return value, Jackknife.of(value, hits, trials, clusters)
@@ -38,16 +38,20 @@ def auc_interval(ranking: Ranking, confidence: float) -> Interval:
 def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:
     """For each row of one group, in rising order of score, the share of the other label's rows
     that it is ranked rightly against. A tie counts half."""
-    new_score = np.ones(len(scores), bool)
-    np.not_equal(scores[1:], scores[:-1], out=new_score[1:])
-    starts = np.flatnonzero(new_score)
-    lengths = np.diff(starts, append=len(scores))
+    as_before = np.zeros(len(scores) + 1, bool)
+    np.equal(scores[1:], scores[:-1], out=as_before[1:-1])
+    tied = as_before[1:] | as_before[:-1]
+    first, last = np.flatnonzero(as_before[1:] != as_before[:-1]).reshape(-1, 2).T
 
     def share_below(member: NDArray[np.bool_]) -> Floats:
-        tied = np.add.reduceat(member if weights is None else member * weights, starts, dtype=float)
-        below = np.cumsum(tied)
-        below -= tied / 2
-        return divide(below, tied.sum()).repeat(lengths)
+        """Right for the rows that are not members, which are all that is asked of it."""
+        below = np.zeros(len(scores) + 1)
+        below[1:] = member if weights is None else member * weights
+        np.cumsum(below, out=below)
+        total = below[-1] or np.nan
+        below[1:][tied] = ((below[first] + below[last + 1]) / 2).repeat(last + 1 - first)
+        below /= total
+        return below[1:]
 
     placements = share_below(~positive)
     np.subtract(1, share_below(positive), out=placements, where=~positive)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from paritywatch.columns.values import Codes, code_type
 
 Floats = NDArray[np.float64]
+Amounts = Floats | Codes
+"""Numbers to be summed. Where there is one for each row, whole ones stay in a narrow type."""
 
 
 class Counts(NamedTuple):

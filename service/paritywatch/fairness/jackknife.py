@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.counts import Amounts, Floats
 from paritywatch.fairness.rates import divide
 from paritywatch.fairness.sample import Clusters
 
@@ -25,7 +25,7 @@ class Jackknife(NamedTuple):
     """The number of independent rows that the group is worth if each subject's rows all agree."""
 
     @classmethod
-    def of(cls, value: Floats, hits: Floats, trials: Floats, clusters: Clusters) -> Self:
+    def of(cls, value: Floats, hits: Amounts, trials: Amounts, clusters: Clusters) -> Self:
         """For each group's mean `value`, to which each cluster adds `hits` in `trials`."""
         total, subjects = clusters.total(trials), clusters.total(trials > 0)
         rest = clusters.spread(total)
@@ -39,6 +39,7 @@ class Jackknife(NamedTuple):
         variance = divide(subjects - 1, subjects) * clusters.total(np.square(influence, out=rest))
         floor = divide(total**2, clusters.total(np.square(trials, out=rest)))
         # Influences serve only for correlations, and there may be millions for each rate.
+        del rest
         return cls(influence.astype(np.float32), variance, subjects, floor)
 
 

@@ -141,11 +141,7 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
         other = prevalences[attribute.reference or "", parity.class_name]
         if parity.within_band is not False or not (own and other and parity.ratio.value):
             continue
-        # What is left of the ratio must be in the band, and be the lesser part of it.
-        left = parity.ratio.value / (own / other)
-        if spec.band[0] <= left <= spec.band[1] and abs(math.log(left)) < abs(
-            math.log(own / other)
-        ):
+        if _follows(parity.ratio.value, own / other, spec.band):
             subject = "" if parity.class_name is None else f" as {parity.class_name!r}"
             matches.append(
                 f"{parity.group!r} is selected{subject} {number(parity.ratio.value)} times as "
@@ -156,10 +152,18 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
         yield Finding(
             code="parity_gap_matches_prevalence",
             severity="info",
-            message=f"In {attribute.name}, {series(matches)}. A perfect model would show much the "
-            "same gap, so it does not by itself show a fault in the model. The labels may still "
-            "be biased.",
+            message=f"In {attribute.name}, {series(matches)}. A perfect model would show about as "
+            "large a gap or a larger one, so it does not by itself show a fault in the model. The "
+            "labels may still be biased.",
         )
+
+
+def _follows(ratio: float, prevalence_ratio: float, band: Sequence[float]) -> bool:
+    """Errors that are alike in both groups shrink a gap in prevalence. If the gap has grown
+    instead, what was added must be in the band, and be the lesser part."""
+    given, added = math.log(prevalence_ratio), ratio / prevalence_ratio
+    shrunk = given * math.log(added) <= 0
+    return abs(math.log(added)) < abs(given) and (shrunk or band[0] <= added <= band[1])
 
 
 def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
@@ -172,7 +176,9 @@ def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
     gaps = [g for g in disparities(attribute) if g.component.within_band is False]
     # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
     telling = [gap for gap in gaps if gap.is_about_errors] or gaps
-    if favoring := list(filter(favors_smaller, telling)):
+    # A group that is selected less is ahead on one error and behind on the other: the surer counts.
+    surest = {g.comparison.group: g for g in sorted(telling, key=lambda gap: gap.sure_distance)}
+    if favoring := list(filter(favors_smaller, surest.values())):
         gap = max(favoring, key=lambda gap: gap.sure_distance)
         ahead, behind = gap.ahead_and_behind
         yield Finding(

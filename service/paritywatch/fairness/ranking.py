@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from paritywatch.columns.values import Codes, code_type
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.counts import Amounts, Floats
 from paritywatch.fairness.sample import Clusters
 
 
@@ -33,11 +33,12 @@ class Ranking:
         if labels.min(initial=0) < 0:
             order = order[labels.take(order) >= 0]
         rows = np.arange(len(scores), dtype=code_type(len(scores)))
-        return cls(rows, scores, labels, weights, subjects, np.array([len(order)]))._take(order)
+        whole = cls(rows, scores, labels, weights, subjects, np.array([len(order)]))
+        return whole._take(order)
 
     def divided(self, groups: Codes, size: int) -> Self:
         """From one group into several, given each original row's. Those of none are left out."""
-        codes = groups.take(self.rows)
+        codes = groups[self.rows]
         unknown, *sizes = np.bincount(codes + 1, minlength=size + 1)
         order = codes.argsort(kind="stable")[unknown:]
         return replace(self, sizes=np.array(sizes, np.intp))._take(order)
@@ -66,10 +67,10 @@ class Ranking:
         ends = np.cumsum(self.sizes).tolist()
         return list(map(slice, [0, *ends], ends))
 
-    def weighted(self, values: Floats) -> Floats:
+    def weighted(self, values: Amounts) -> Amounts:
         return values if self.weights is None else values * self.weights
 
-    def per_cluster(self, values: Floats) -> Floats:
+    def per_cluster(self, values: Amounts) -> Amounts:
         """From a value for each row to their weighted sum in each cluster."""
         if self.subjects is None:
             return self.weighted(values)

@@ -6,12 +6,12 @@ import numpy as np
 
 from paritywatch.columns.values import Codes, code_type
 from paritywatch.fairness.auc import auc_interval
-from paritywatch.fairness.counts import Floats, cells_of
+from paritywatch.fairness.counts import Amounts, Counts, Floats, cells_of
 from paritywatch.fairness.intervals import Interval
 from paritywatch.fairness.ranking import Ranking
 from paritywatch.fairness.rates import RATES, divide
 from paritywatch.fairness.report import CalibrationBin, Estimate, ScoreQuality
-from paritywatch.fairness.sample import Clusters, Sample
+from paritywatch.fairness.sample import Sample
 from paritywatch.fairness.uncertainty import Measure, clustered_mean, gap, measure, wary
 from paritywatch.fairness.verdicts import estimates
 
@@ -27,16 +27,16 @@ def are_probabilities(scores: Floats) -> bool:
 
 def measure_probabilities(ranking: Ranking) -> tuple[Measure, Measure]:
     """The Brier score, and the mean score minus the prevalence."""
-    trials = ranking.per_cluster(np.ones(len(ranking.scores)))
+    trials = ranking.per_cluster(np.ones(len(ranking.scores), np.int8))
     total = ranking.clusters.total(trials)
 
-    def mean(outcomes: Floats, most: Floats | float = np.inf) -> Measure:
+    def mean(outcomes: Amounts, most: Floats | float = np.inf) -> Measure:
         hits = ranking.per_cluster(outcomes)
         value = np.minimum(divide(ranking.clusters.total(hits), total), 1)
         return clustered_mean(value, hits, trials, ranking.clusters, most)
 
     brier = Measure(mean(np.square(ranking.scores - ranking.labels)).at, None)
-    prevalence = mean(ranking.labels.astype(np.float64), ranking.sizes.astype(np.float64))
+    prevalence = mean(ranking.labels, ranking.sizes.astype(np.float64))
     return brier, gap(mean(ranking.scores), prevalence, ranking.clusters)
 
 
@@ -57,19 +57,30 @@ def describe_scores(ranking: Ranking, probabilities: bool, confidence: float) ->
 
 
 def measure_tenths(ranking: Ranking) -> tuple[Codes, Floats, Measure]:
-    """The rows, mean score and prevalence of each tenth of each group, as if that were a group."""
-    size = len(ranking.sizes) * _BINS
+    """The rows, mean score and prevalence of each tenth of each group, as if that were a group.
+    They are in the order (tenth, group)."""
+    groups = len(ranking.sizes)
+    size = _BINS * groups
     starts = [s.start + ranking.scores[s].searchsorted(_STARTS) for s in ranking.group_slices()]
     rows = np.diff(np.concatenate([*starts, [len(ranking.scores)]]))
-    tenths = np.arange(size, dtype=code_type(size)).repeat(rows)
-    clusters = None if ranking.subjects is None else Clusters.of(ranking.subjects, tenths, size)
-    cells = cells_of(ranking.labels, np.zeros(len(tenths), bool))
-    sample = Sample.of(cells, tenths, size, ranking.weights, clusters)
-    in_group = np.fmax.reduce(sample.unseen_weight.reshape(-1, _BINS), axis=1)
-    sample = replace(sample, unseen_weight=in_group.repeat(_BINS))
-    sums = np.bincount(tenths, ranking.weighted(ranking.scores), size)
+    bins = np.arange(size, dtype=code_type(size)).reshape(_BINS, groups).T.ravel().repeat(rows)
+    cells = cells_of(ranking.labels, np.zeros(len(bins), bool))
+    sample = Sample.of(cells, bins, size, ranking.weights)
+    in_group = np.fmax.reduce(sample.unseen_weight.reshape(_BINS, groups))
+    sample = replace(sample, unseen_weight=np.tile(in_group, _BINS))
+    sums = np.bincount(bins, ranking.weighted(ranking.scores), size)
     means = divide(sums.astype(np.float64), np.sum(sample.weights, axis=0)).round(_DIGITS)
-    return rows, means, wary(measure(RATES["prevalence"].formula, sample))
+    formula, rows = RATES["prevalence"].formula, sample.rows.total(Counts._fields).astype(int)
+    prevalence = measure(formula, sample)
+    if ranking.subjects is None:
+        return rows, means, wary(prevalence)
+    clusters = ranking.clusters.split(bins // max(groups, 1), _BINS)
+    hits, trials = (
+        np.bincount(clusters.of_row, each, len(clusters.group)).astype(np.float64, copy=False)
+        for each in (ranking.weighted(ranking.labels), ranking.weights)
+    )
+    most = np.inf if prevalence.rows is None else prevalence.rows
+    return rows, means, clustered_mean(formula(sample.weights), hits, trials, clusters, most)
 
 
 def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBin]]:
@@ -77,7 +88,7 @@ def _calibration(ranking: Ranking, confidence: float) -> list[list[CalibrationBi
     prevalence = np.array(measured.at(confidence)).T.tolist()
     bins: list[list[CalibrationBin]] = [[] for _ in ranking.sizes]
     for position in np.flatnonzero(rows).tolist():
-        group, tenth = divmod(position, _BINS)
+        tenth, group = divmod(position, len(bins))
         bins[group].append(
             CalibrationBin(
                 start=tenth / _BINS,

@@ -43,6 +43,15 @@ def _unfair(deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSp
     sure = [g for g in gaps if g.comparison.survives_correction and g.component.verdict == "unfair"]
     worst = max(sure, key=lambda gap: (gap.is_about_errors, gap.sure_distance))
     sentences = [f"The model is unfair by {_criteria(failed)}.", _describe(worst, spec)]
+    swapped = worst.ahead_and_behind[::-1]
+    for gap in sure:
+        if (
+            gap.attribute is worst.attribute
+            and gap.is_about_errors
+            and gap.ahead_and_behind == swapped
+        ):
+            sentences.append(f"By another measure {swapped[1]!r} is worse off: {_rates(gap)}.")
+            break
     others = dict.fromkeys(c.group for c in failed if c.group != worst.comparison.group)
     if others:
         sentences.append(f"There are also unfair gaps for {series(list(map(repr, others)))}.")
@@ -94,14 +103,18 @@ def _describe(gap: Disparity, spec: AuditSpec) -> str:
     return f"In {where}, {claim}: {_figures(gap, spec)}."
 
 
-def _figures(gap: Disparity, spec: AuditSpec) -> str:
-    component, judged = gap.component, gap.judged
+def _rates(gap: Disparity) -> str:
+    component = gap.component
     write = percent if isinstance(RATES[component.rate].formula, Share) else number
     own, other = (write(r.value or 0) for r in (component.group_rate, component.reference_rate))
-    rates = (
+    return (
         f"the {gap.rate_words} is {own} for {gap.comparison.group!r} and {other} for "
         f"{gap.attribute.reference!r}"
     )
+
+
+def _figures(gap: Disparity, spec: AuditSpec) -> str:
+    rates, judged = _rates(gap), gap.judged
     kind, edges = gap.comparison.judged_on, gap.comparison.band
     low, high = (number(end, edges) for end in ends(judged))
     level = confidence_level(spec.confidence)

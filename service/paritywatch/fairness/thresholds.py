@@ -62,14 +62,12 @@ class Sweep:
 def _grid(scores: Floats) -> list[float]:
     """The scores themselves if there are few, or else round numbers across the middle 98%.
     None is so low that it would select every row."""
-    ordered = np.sort(scores)
-    rises = ordered[1:] > ordered[:-1]
-    if np.count_nonzero(rises) <= _STEPS:
-        return [float(score) for score in ordered[1:][rises]]
-    tail = len(ordered) // 100
-    if ordered[tail] == ordered[-1 - tail]:
-        tail = 0
-    low, high = float(ordered[tail]), float(ordered[-1 - tail])
+    if all(len(distinct := np.unique(part)) <= _STEPS + 1 for part in (scores[:1000], scores)):
+        return [float(score) for score in distinct[1:]]
+    tail = len(scores) // 100
+    low, high = np.partition(scores, [tail, -1 - tail])[[tail, -1 - tail]].tolist()
+    if low == high:
+        low, high = float(scores.min()), float(scores.max())
     finest = max(high / _STEPS - low / _STEPS, 1e-300)
     exponent = math.floor(math.log10(finest))
     step = next(step for step in (1, 2, 5, 10) if float(f"{step}e{exponent}") >= finest)

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from paritywatch.fairness import intervals
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.counts import Amounts, Floats
 from paritywatch.fairness.intervals import Interval
 from paritywatch.fairness.jackknife import ROUNDING, Jackknife, effective_size
 from paritywatch.fairness.rates import Formula, Gap, Quotient, Rising, Share, divide, shares_in
@@ -75,7 +75,7 @@ def contrast_each(rates: Sequence[Measure], clusters: Clusters | None, reference
 
 
 def clustered_mean(
-    value: Floats, hits: Floats, trials: Floats, clusters: Clusters, most: Floats | float
+    value: Floats, hits: Amounts, trials: Amounts, clusters: Clusters, most: Floats | float
 ) -> Measure:
     """Each group's `value`, the mean of outcomes between 0 and 1 of which each cluster has a sum
     of `hits` in `trials`. It is worth at `most` that many independent rows."""

@@ -1,0 +1,71 @@
+"""Short ways to make a small audit, and to find things in its report."""
+
+import numpy as np
+
+import paritywatch
+
+COMPAS = {"label": "two_year_recid", "score": "decile_score", "threshold": 5}
+
+
+def audit(spec=None, **columns):
+    """Each column's name gives its role: y, p, s(core), g(roup), w(eight) and who."""
+    roles = {"y": "label", "p": "prediction", "s": "score", "w": "weight", "who": "subject"}
+    implied = {role: name for name, role in roles.items() if name in columns}
+    return paritywatch.audit(columns, **{"sensitive": ["g"]} | implied | (spec or {}))
+
+
+def from_counts(spec=None, **groups):
+    """An audit of groups given as (tp, fp, tn, fn)."""
+    cells = [(1, 1), (0, 1), (0, 0), (1, 0)]
+    rows = [
+        (name, *cell)
+        for name, counts in groups.items()
+        for cell, count in zip(cells, counts, strict=True)
+        for _ in range(count)
+    ]
+    g, y, p = map(list, zip(*rows, strict=True))
+    return audit(spec, g=g, y=y, p=p)
+
+
+def group(report, name, attribute=0):
+    (found,) = (each for each in report.attributes[attribute].groups if each.name == name)
+    return found
+
+
+def comparison(report, criterion="statistical_parity", name=None, attribute=0):
+    (found,) = (
+        each
+        for each in report.attributes[attribute].comparisons
+        if each.criterion == criterion and name in (None, each.group)
+    )
+    return found
+
+
+def findings(report):
+    return {finding.code: finding for finding in report.findings}
+
+
+def triple(estimate):
+    return estimate.value, estimate.low, estimate.high
+
+
+def leaves(report):
+    """Everything that a report says but its provenance, flat, so that `approx` can compare it."""
+
+    def walk(node, path):
+        if isinstance(node, dict | list):
+            for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+                yield from walk(child, f"{path}.{key}")
+        else:
+            yield path, node
+
+    return dict(walk(report.model_dump(exclude={"provenance"}), ""))
+
+
+def clustered(seed, subjects=40, rows=6):
+    """Columns of people whose rows resemble each other, in the groups a and b."""
+    rng = np.random.default_rng(seed)
+    who = np.arange(subjects).repeat(rng.integers(2, 2 * rows - 1, subjects))
+    y = (rng.random(subjects)[who] + rng.normal(0, 0.3, len(who)) > 0.5).astype(int)
+    z = y - 0.5 + rng.normal(0, 1, subjects)[who] + rng.normal(0, 0.7, len(who))
+    return {"who": who, "g": np.array(["a", "b"])[who % 2], "y": y, "s": 1 / (1 + np.exp(-z))}
