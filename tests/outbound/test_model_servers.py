@@ -3,11 +3,13 @@
 import csv
 import math
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import httpx
 import polars as pl
 import pytest
+from standardwebhooks import Webhook
 
 from paritywatch.errors import InputError
 from paritywatch.outbound.endpoint_spec import EndpointSpec
@@ -52,10 +54,11 @@ def server(request, tmp_path_factory):
 
     def answers():
         assert process.poll() is None, (folder / "log").read_text()
-        return httpx.get(f"http://127.0.0.1:{port}{ready}", trust_env=False).is_success
+        return client.get(f"http://127.0.0.1:{port}{ready}").is_success
 
     try:
-        eventually(answers, 120, ignoring=httpx.TransportError)
+        with httpx.Client(trust_env=False) as client:
+            eventually(answers, 120, ignoring=httpx.TransportError)
         address = {"url": f"http://127.0.0.1:{port}{path}", "protocol": request.param}
         yield address | INPUT | PROBABILITY[request.param]
     finally:
@@ -114,3 +117,32 @@ def test_classes_become_decisions(server, compas):
     # At a risk of one half, the order of the formula's sums decides.
     assert all(d == (r > 0.5) for d, r in zip(decisions, risks, strict=True) if abs(r - 0.5) > 1e-9)
     assert 0.2 < sum(decisions) / table.rows < 0.8
+
+
+def test_a_probe_audits_the_models_answers_and_its_alert_reaches_a_webhook(
+    server, compas, real_data, caller, receiver
+):
+    def create(path, **body):
+        return caller.post(f"/v1/{path}", json=body).raise_for_status().json()
+
+    spec = {"id": "id", "timestamp": "at", "label": "two_year_recid", "score": "risk"}
+    spec |= {"threshold": 0.401, "sensitive": ["sex"]}
+    probe = {
+        "endpoint_id": create("endpoints", **server)["id"],
+        "dataset_id": caller.upload(real_data / "compas.csv"),
+    }
+    secret = create("webhooks", url=receiver.url, events=["alert.opened"])["secret"]
+    deployment = create("deployments", name="risk", spec=spec)
+    schedule = create(f"deployments/{deployment['id']}/schedules", cron="0 0 1 7 *", probe=probe)
+    audit = caller.finish(caller.post(f"/v1/schedules/{schedule['id']}/run"))
+
+    table, risks = compas
+    cells = {(True, "1"): "tp", (True, "0"): "fp", (False, "0"): "tn", (False, "1"): "fn"}
+    outcomes = zip(risks, table.column("two_year_recid"), strict=True)
+    assert audit["report"]["overall"]["counts"] == Counter(
+        cells[risk >= 0.401, label] for risk, label in outcomes
+    )
+    call = eventually(lambda: receiver.calls)[0]
+    alert = Webhook(secret).verify(call.body, dict(call.headers))["data"]
+    assert (alert["kind"], alert["opened_by"]) == ("unfair", audit["id"])
+    assert alert == caller.get(f"/v1/alerts/{alert['id']}").json()

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from paritywatch.api.access import Caller
 from paritywatch.api.creating import Creation
@@ -17,7 +17,7 @@ from paritywatch.outbound.endpoint_spec import (
     TimeoutSeconds,
 )
 from paritywatch.outbound.fields import Credentials, Name
-from paritywatch.schema import Input, Output
+from paritywatch.schema import Input, Output, example
 from paritywatch.store import resources, tables
 
 router = resource_router("endpoints")
@@ -26,21 +26,15 @@ router = resource_router("endpoints")
 class EndpointRequest(EndpointSpec):
     """A deployed model to register."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "name": "triage",
-                    "url": "https://models.example.org/v2/models/triage/infer",
-                    "protocol": "open_inference",
-                    "columns": ["age", "visits", "sex"],
-                    "types": {"sex": "text"},
-                    "output_name": "predict_proba",
-                    "output_column": 1,
-                    "credentials": {"Authorization": "Bearer KEY"},
-                }
-            ]
-        }
+    model_config = example(
+        name="triage",
+        url="https://models.example.org/v2/models/triage/infer",
+        protocol="open_inference",
+        columns=["age", "visits", "sex"],
+        types={"sex": "text"},
+        output_name="predict_proba",
+        output_column=1,
+        credentials={"Authorization": "Bearer KEY"},
     )
 
     name: Name | None = None
@@ -52,7 +46,7 @@ class EndpointRequest(EndpointSpec):
 class EndpointChange(Input):
     """What is left out or null stays. The URL is fixed, so credentials cannot be led elsewhere."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"batch_size": 100}]})
+    model_config = example(batch_size=100)
 
     name: Name | None = None
     """For your own use."""

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Self, get_args
 
 from fastapi import Response
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
 from paritywatch.api.access import Caller
 from paritywatch.api.creating import Creation
@@ -13,7 +13,7 @@ from paritywatch.api.deliveries import Delivery
 from paritywatch.api.guard import resource_router
 from paritywatch.api.paging import Listing, Page
 from paritywatch.outbound.fields import Name, Url
-from paritywatch.schema import Input, Output
+from paritywatch.schema import Input, Output, example
 from paritywatch.store import resources, tables, webhooks
 from paritywatch.store.tables import EventType
 
@@ -40,15 +40,8 @@ Events = Annotated[
 class WebhookRequest(Input):
     """A receiver to register."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "url": "https://hooks.example.org/paritywatch",
-                    "events": ["alert.opened", "alert.resolved"],
-                }
-            ]
-        }
+    model_config = example(
+        url="https://hooks.example.org/paritywatch", events=["alert.opened", "alert.resolved"]
     )
 
     url: Url
@@ -64,7 +57,7 @@ class WebhookRequest(Input):
 class WebhookChange(Input):
     """What is left out or null stays."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"enabled": False}]})
+    model_config = example(enabled=False)
 
     url: Url | None = None
     """Pending deliveries go to the new one too."""
@@ -79,7 +72,7 @@ class WebhookChange(Input):
 class SecretRotation(Input):
     """A webhook's next signing secret."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"overlap_seconds": 3600}]})
+    model_config = example(overlap_seconds=3600)
 
     secret: Secret | None = Field(default=None, repr=False)
     """If you send none, one is made and shown once."""
