@@ -1,4 +1,4 @@
-"""A generated table of any size for the speed and memory benchmarks, and the audits to run on it."""
+"""A generated table of any size for the benchmarks, and the audits to run on it."""
 
 import numpy as np
 import polars as pl

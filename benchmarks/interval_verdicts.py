@@ -1,4 +1,4 @@
-"""How often is a fair model called unfair, and an unfair one caught? Whole audits, as users run them.
+"""How often is a fair model called unfair, and an unfair one caught? These are whole audits.
 
 python -m benchmarks.interval_verdicts [--runs N]
 """

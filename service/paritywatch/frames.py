@@ -82,12 +82,17 @@ def frame_of_records(
         _from_objects(_name(alike[0]), _cells(records, alike, locate), locate)
         for alike in spellings.values()
     ]
-    return pl.DataFrame(columns, height=len(records))
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
+
+
+def is_coded(column: pl.Series) -> bool:
+    """Whether it is dictionary-coded text. With private categories, `==` would say that it is not."""
+    return isinstance(column.dtype, pl.Categorical | pl.Enum)
 
 
 def refuse_nul(column: pl.Series, locate: Locate) -> None:
     """Postgres cannot hold a NUL, and any cell may end up in a report."""
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if column.dtype == pl.String or is_coded(column):
         found = column.cast(pl.String).str.contains("\0", literal=True)
         if found.any():
             raise InputError(
@@ -113,6 +118,8 @@ def _name(label: object) -> str:
     name = str(label).strip()
     if "\0" in name or name.encode(errors="replace").decode() != name:
         raise InputError(f"The column name {name[:60]!r} holds a character that is not text.")
+    if name.startswith("^") and name.endswith("$"):
+        raise InputError(f"The column name {name[:60]!r} would be read as a pattern. Rename it.")
     return name
 
 

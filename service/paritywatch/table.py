@@ -9,7 +9,7 @@ from typing import Literal, Self
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key, columns_of, frame_of_records, series_of
+from paritywatch.frames import column_key, columns_of, frame_of_records, is_coded, series_of
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 
 FORMAT_VERSION = 1
@@ -83,7 +83,7 @@ class Table:
             skipped = self.lines - pl.int_range(self.rows, dtype=pl.UInt32, eager=True)
             frame = frame.hstack([skipped.alias(_SKIPPED)])
         about = {"version": FORMAT_VERSION, "unit": self.unit, "decimal_mark": self.decimal_mark}
-        stored = frame.lazy().cast({pl.Categorical: pl.String})
+        stored = frame.lazy().cast({column.name: pl.String for column in frame if is_coded(column)})
         stored.sink_parquet(path, metadata={_METADATA_KEY: json.dumps(about)}, statistics=False)
 
     @property
@@ -97,7 +97,7 @@ class Table:
     def column(self, name: str) -> pl.Series:
         """The column of that name, whatever the letter case of the header."""
         column = self.coded(name)
-        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+        return column.cast(pl.String) if is_coded(column) else column
 
     def coded(self, name: str) -> pl.Series:
         """As `column`, but text that is dictionary-coded stays so."""

@@ -24,10 +24,17 @@ def test_a_parity_gap_can_come_from_prevalence():
 
 
 def test_a_parity_gap_at_equal_prevalence_is_the_models_own():
-    report = from_counts(a=SOUND, b=(200, 50, 450, 300))
+    report = from_counts(a=SOUND, b=(200, 100, 400, 300))
     assert not {"parity_gap_matches_prevalence", "smaller_group_favored"} & set(findings(report))
     assert "'b' is worse off than 'a'" in report.summary
     assert "40% for 'b' and 80% for 'a', a ratio of 0.50 (95% interval" in report.summary
+
+
+def test_a_group_that_is_selected_less_is_not_called_favored():
+    report = from_counts(a=(860, 200, 800, 140), b=(255, 25, 475, 245))
+    assert "'a' is falsely flagged more often than 'b'" in report.summary
+    assert "'b' is missed more often than 'a'" in report.summary
+    assert "smaller_group_favored" not in findings(report)
 
 
 def test_a_model_can_favor_the_smaller_group():

@@ -32,6 +32,9 @@ TABLES = {
     "polars, lazy": pl.LazyFrame,
     "polars, text": lambda columns: pl.DataFrame(columns).cast(pl.String),
     "polars, categories": lambda c: pl.DataFrame(c).cast(pl.String).cast(pl.Categorical),
+    "polars, private categories": lambda c: pl.DataFrame(c).cast(
+        {"g": pl.Categorical(pl.Categories.random())}
+    ),
     "polars, enum": lambda c: pl.DataFrame(c).cast({"g": pl.Enum(["unused", "b", "a"])}),
     "arrow": pa.table,
     "numpy": lambda columns: {name: np.array(cells) for name, cells in columns.items()},
@@ -121,6 +124,7 @@ def test_a_stored_table_gives_the_same_report(tmp_path, subjects):
     spec = AuditSpec(**SPEC, subject="who")
     loaded = Table.load(tmp_path / "table", spec.columns)
     assert (loaded.columns, loaded.locate(2)) == (["who", "g", "y", "s"], "line 9")
+    assert loaded.column("g").dtype == pl.String
     assert fairness.audit(loaded, spec) == fairness.audit(table, spec)
 
 
@@ -137,6 +141,8 @@ def test_a_stored_table_gives_the_same_report(tmp_path, subjects):
         ({"y": [], "s": [], "g": []}, "no rows"),
         ({"y": [1], "s": [1]}, "no column 'g'. The columns are: y, s"),
         ([{"y": 1, "Y": 0}], "has both 'y' and 'Y'"),
+        ([{}], "no column 'y'. The columns are: none"),
+        ({"^y.*$": [1]}, "read as a pattern"),
         ([{"y": 1}, 5], "row 2 must be an object"),
     ],
 )

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from pytest import approx
 from sklearn.metrics import multilabel_confusion_matrix
 
 import paritywatch
@@ -102,7 +101,7 @@ def test_each_class_is_counted_against_the_rest(triage):
     expected = multilabel_confusion_matrix(y[g == "b"], p[g == "b"], labels=names)
     counts = [each.counts for each in found.classes]
     assert [[[c.tn, c.fp], [c.fn, c.tp]] for c in counts] == expected.tolist()
-    assert found.rates.accuracy.value == approx(np.mean((y == p)[g == "b"]))
+    assert found.rates.accuracy.value == pytest.approx(np.mean((y == p)[g == "b"]))
 
 
 def test_equalized_odds_must_hold_for_every_class(triage):
@@ -130,7 +129,7 @@ def test_a_threshold_curve_is_the_audit_at_each_threshold(weighted):
         there = audit({"threshold": threshold}, **columns).attributes[0].comparisons
         ratios = {part.rate: part.ratio.value for each in there for part in each.components}
         for curve in report.attributes[0].threshold_curves:
-            assert curve.ratios[step] == approx(ratios[curve.rate])
+            assert curve.ratios[step] == pytest.approx(ratios[curve.rate])
 
 
 def test_scores_that_are_not_probabilities_get_an_auc_alone(compas):

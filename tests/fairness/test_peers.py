@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from aif360.datasets import BinaryLabelDataset
 from aif360.metrics import ClassificationMetric
-from pytest import approx
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
@@ -52,9 +51,9 @@ def test_compas_gives_propublicas_tables(compas):
     ]
     assert comparison(report, "equalized_odds", "African-American").verdict == "unfair"
     assert comparison(report, "equal_accuracy", "African-American").verdict == "fair"
-    assert "'African-American' is worse off than 'Caucasian'" in report.summary
+    assert "'African-American' is falsely flagged more often than 'Caucasian'" in report.summary
     assert "45% for 'African-American' and 23% for 'Caucasian'" in report.summary
-    assert "By another measure 'Caucasian' is worse off: the true positive rate" in report.summary
+    assert "'Caucasian' is missed more often" in report.summary
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -77,7 +76,7 @@ def test_rates_of_an_intersection_equal_fairlearns(rows, weight):
     }
     defined = {key: value for key, value in ours.items() if value is not None}
     assert len(defined) > 0.9 * len(ours)
-    assert defined == approx({(cell, rate): theirs[rate][cell] for cell, rate in defined})
+    assert defined == pytest.approx({(cell, rate): theirs[rate][cell] for cell, rate in defined})
 
 
 def test_comparisons_equal_aif360s(rows):
@@ -89,14 +88,14 @@ def test_comparisons_equal_aif360s(rows):
     report = paritywatch.audit(rows, label="y", prediction="p", sensitive=["sex"])
     parity, odds = comparison(report), comparison(report, "equalized_odds").components
     use = comparison(report, "conditional_use_accuracy_equality").components
-    assert parity.ratio.value == approx(theirs.disparate_impact())
-    assert parity.difference.value == approx(theirs.statistical_parity_difference())
-    assert odds[0].difference.value == approx(theirs.equal_opportunity_difference())
-    assert odds[1].ratio.value == approx(theirs.false_positive_rate_ratio())
-    assert -use[0].difference.value == approx(theirs.false_discovery_rate_difference())
-    assert -use[1].difference.value == approx(theirs.false_omission_rate_difference())
+    assert parity.ratio.value == pytest.approx(theirs.disparate_impact())
+    assert parity.difference.value == pytest.approx(theirs.statistical_parity_difference())
+    assert odds[0].difference.value == pytest.approx(theirs.equal_opportunity_difference())
+    assert odds[1].ratio.value == pytest.approx(theirs.false_positive_rate_ratio())
+    assert -use[0].difference.value == pytest.approx(theirs.false_discovery_rate_difference())
+    assert -use[1].difference.value == pytest.approx(theirs.false_omission_rate_difference())
     accuracy = comparison(report, "equal_accuracy")
-    assert -accuracy.difference.value == approx(theirs.error_rate_difference())
+    assert -accuracy.difference.value == pytest.approx(theirs.error_rate_difference())
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95, 0.99])
@@ -104,27 +103,29 @@ def test_comparisons_equal_aif360s(rows):
 def test_plain_intervals_equal_statsmodels(hits, confidence):
     report = from_counts({"confidence": confidence}, a=(30, 5, 5, 20), b=(hits, 5, 5, 20 - hits))
     (found,), alpha = comparison(report, "equal_opportunity").components, 1 - confidence
-    assert triple(found.group_rate)[1:] == approx(proportion_confint(hits, 20, alpha, "wilson"))
+    assert triple(found.group_rate)[1:] == pytest.approx(
+        proportion_confint(hits, 20, alpha, "wilson")
+    )
     newcombe = confint_proportions_2indep(hits, 20, 30, 50, "newcomb", "diff", alpha)
-    assert triple(found.difference)[1:] == approx(newcombe)
+    assert triple(found.difference)[1:] == pytest.approx(newcombe)
 
 
 def test_a_ratios_interval_is_close_to_the_score_interval():
     found = comparison(from_counts(a=(300, 0, 0, 200), b=(90, 0, 0, 110)), "equal_opportunity")
     score = confint_proportions_2indep(90, 200, 300, 500, "score", "ratio")
-    assert triple(found.ratio)[1:] == approx(score, abs=0.003)
+    assert triple(found.ratio)[1:] == pytest.approx(score, abs=0.003)
 
 
 def test_a_far_tail_holds_the_exact_interval():
     report = from_counts({"confidence": 0.9999}, a=(30, 5, 5, 20), b=(2, 5, 5, 38))
     exact = proportion_confint(2, 40, 0.0001, "beta")
-    assert group(report, "b").rates.true_positive_rate.low == approx(exact[0])
+    assert group(report, "b").rates.true_positive_rate.low == pytest.approx(exact[0])
 
 
 def test_f1_inherits_the_interval_of_jaccards_index():
     f1 = from_counts(a=(30, 5, 5, 20), b=(10, 5, 5, 5)).overall.rates.f1
     jaccard = np.array([40 / 75, *proportion_confint(40, 75, method="wilson")])
-    assert triple(f1) == approx(2 * jaccard / (1 + jaccard))
+    assert triple(f1) == pytest.approx(2 * jaccard / (1 + jaccard))
 
 
 @pytest.mark.parametrize("decimals", [1, 3, 6], ids=["many ties", "some ties", "no ties"])
@@ -135,10 +136,12 @@ def test_score_measures_equal_scikit_learns(depresjon, decimals, weighted):
     report = audit(y=y, s=s, w=w, g=depresjon["gender"], who=depresjon["subject"])
     for name in ("female", "male"):
         ours, own = group(report, name).scores, (depresjon["gender"] == name).to_numpy()
-        assert ours.auc.value == approx(metrics.roc_auc_score(y[own], s[own], sample_weight=w[own]))
+        assert ours.auc.value == pytest.approx(
+            metrics.roc_auc_score(y[own], s[own], sample_weight=w[own])
+        )
         brier = metrics.brier_score_loss(y[own], s[own], sample_weight=w[own])
-        assert ours.brier.value == approx(brier)
-        assert ours.calibration_gap.value == approx(np.average((s - y)[own], weights=w[own]))
+        assert ours.brier.value == pytest.approx(brier)
+        assert ours.calibration_gap.value == pytest.approx(np.average((s - y)[own], weights=w[own]))
 
 
 @pytest.mark.parametrize("subject", [None, "subject"])
@@ -148,8 +151,8 @@ def test_calibration_equals_scikit_learns(depresjon, subject):
     for (name,), own in depresjon.group_by("gender"):
         bins = group(report, name).scores.calibration
         prevalence, mean = calibration_curve(own["depressed"], own["score"], n_bins=10)
-        assert [each.prevalence.value for each in bins] == approx(prevalence)
-        assert [each.mean_score for each in bins] == approx(mean)
+        assert [each.prevalence.value for each in bins] == pytest.approx(prevalence)
+        assert [each.mean_score for each in bins] == pytest.approx(mean)
         assert sum(each.rows for each in bins) == own.height
 
 
@@ -158,4 +161,6 @@ def test_the_aucs_interval_is_close_to_delongs(compas):
     wins = (np.sign(s[y == 1, None] - s[y == 0]).astype(np.float32) + 1) / 2
     error = np.sqrt(sum(wins.mean(axis).var() / wins.shape[1 - axis] for axis in (0, 1)))
     auc = paritywatch.audit(compas, **COMPAS, sensitive=["sex"]).overall.scores.auc
-    assert (auc.low, auc.high) == approx(wins.mean() + 1.96 * error * np.array([-1, 1]), abs=3e-4)
+    assert (auc.low, auc.high) == pytest.approx(
+        wins.mean() + 1.96 * error * np.array([-1, 1]), abs=3e-4
+    )

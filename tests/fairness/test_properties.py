@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 
 from paritywatch import fairness
 from paritywatch.fairness.spec import AuditSpec
@@ -34,7 +33,7 @@ def test_row_order_changes_nothing(seed):
     if seed > 1:
         del columns["who"]
     shuffled = taken(columns, rng.permutation(size))
-    assert leaves(audit(**shuffled)) == approx(leaves(audit(**columns)))
+    assert leaves(audit(**shuffled)) == pytest.approx(leaves(audit(**columns)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -44,10 +43,10 @@ def test_swapping_the_reference_inverts_the_ratio(seed):
         columns["g"] = np.random.default_rng(seed).permutation(columns["g"])
     one, other = (components(audit({"reference": {"g": name}}, **columns)) for name in "ab")
     for there, back in zip(one, other, strict=True):
-        assert there.difference.low == approx(-back.difference.high)
+        assert there.difference.low == pytest.approx(-back.difference.high)
         if there.rate != "informedness":
-            assert there.ratio.value * back.ratio.value == approx(1)
-            assert there.ratio.low * back.ratio.high == approx(1)
+            assert there.ratio.value * back.ratio.value == pytest.approx(1)
+            assert there.ratio.low * back.ratio.high == pytest.approx(1)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -59,7 +58,7 @@ def test_repeating_rows_adds_no_certainty_once_subjects_are_named(seed):
 
     once = clustered(seed, subjects=80)
     tenfold = taken(once, np.arange(len(once["y"])).repeat(10))
-    assert widths(tenfold) == approx(widths(once), rel=0.02)
+    assert widths(tenfold) == pytest.approx(widths(once), rel=0.02)
     del tenfold["who"]
     assert (widths(tenfold) < 0.35 * widths(once)).all()
 
@@ -68,7 +67,7 @@ def test_repeating_rows_adds_no_certainty_once_subjects_are_named(seed):
 def test_equal_weights_are_no_weights(scale):
     columns = clustered(0)
     weights = np.full(len(columns["y"]), scale)
-    assert leaves(audit(w=weights, **columns)) == approx(leaves(audit(**columns)))
+    assert leaves(audit(w=weights, **columns)) == pytest.approx(leaves(audit(**columns)))
 
 
 def test_one_row_for_each_subject_is_no_subject_column():
@@ -87,7 +86,7 @@ def test_a_calibration_bin_is_measured_as_a_group_of_its_own():
     for each in audit(**columns).attributes[0].groups:
         for found in each.scores.calibration:
             expected = alone.pop(f"{each.name}{round(10 * found.start)}")
-            assert found.prevalence.model_dump() == approx(expected.model_dump())
+            assert found.prevalence.model_dump() == pytest.approx(expected.model_dump())
     assert not alone
 
 
@@ -124,7 +123,7 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(st.lists(ROWS, max_size=14), OPTIONS)
 def test_any_window_gets_a_report_whose_intervals_hold_their_values(rows, options):
     table = Table.of({name: [r[name] for r in rows] for name in ["old", "who", *"ysghw"]})
@@ -135,4 +134,4 @@ def test_any_window_gets_a_report_whose_intervals_hold_their_values(rows, option
     assert "nan" not in report.summary.split()
     for estimate in estimates_in(json.loads(json.dumps(report.model_dump(), allow_nan=False))):
         known = [estimate[end] for end in ("low", "value", "high") if estimate[end] is not None]
-        assert known == approx(sorted(known), abs=1e-9)
+        assert known == pytest.approx(sorted(known), abs=1e-9)

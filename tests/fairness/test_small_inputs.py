@@ -1,7 +1,6 @@
 """Inputs whose right answers can be seen at a glance, and that other libraries get wrong."""
 
 import pytest
-from pytest import approx
 
 from paritywatch import InputError
 from tests.fairness.reading import audit, comparison, from_counts, group, triple
@@ -62,7 +61,7 @@ def test_the_edges_of_the_band_are_inside(hits, ratio):
 
 def test_one_selected_row_is_far_from_certain():
     rate = group(audit(**selected(a=(1, 3), b=(1, 1))), "b").rates.selection_rate
-    assert triple(rate) == approx((1, 0.2065, 1), abs=1e-4)
+    assert triple(rate) == pytest.approx((1, 0.2065, 1), abs=1e-4)
 
 
 def test_six_equal_groups_all_include_parity():
@@ -106,7 +105,7 @@ def test_a_single_group_is_refused():
 
 def test_weights_make_a_weighted_mean():
     report = audit(p=[1, 0, 1, 0], w=[3, 1, 1, 1], g=AABB)
-    assert group(report, "a").rates.selection_rate.value == approx(0.75)
+    assert group(report, "a").rates.selection_rate.value == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(("weight", "said"), [(-1, "the weight -1"), (None, "no weight")])
@@ -142,7 +141,9 @@ def test_every_criterion_matches_a_hand_calculation():
         "error_balance_equality": [(0.25 / 0.25) / (0.2 / 0.2)],
     }
     for criterion, ratios in expected.items():
-        assert [c.ratio.value for c in comparison(report, criterion).components] == approx(ratios)
+        assert [c.ratio.value for c in comparison(report, criterion).components] == pytest.approx(
+            ratios
+        )
     disincentives = comparison(report, "equalizing_disincentives")
     assert (disincentives.judged_on, disincentives.band) == ("difference", [-0.1, 0.1])
     assert (disincentives.difference.value, disincentives.within_band) == (-0.1, True)

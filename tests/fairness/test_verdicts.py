@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from pytest import approx
 from scipy import stats
 
 from paritywatch import fairness
+from paritywatch.fairness import intervals
+from paritywatch.fairness.intervals import Interval
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.table import Table
 from tests.fairness.reading import audit, clustered, comparison, findings, from_counts, triple
@@ -106,7 +107,7 @@ def test_a_clustered_interval_matches_a_hand_calculation():
     who = np.arange(k).repeat(rows)
     decisions = np.concatenate([np.arange(n) < x for x, n in zip(hits, rows, strict=True)])
     report = audit(p=decisions, who=who, g=who % 2)
-    assert triple(report.overall.rates.selection_rate) == approx((p, low, high))
+    assert triple(report.overall.rates.selection_rate) == pytest.approx((p, low, high))
 
 
 def test_one_subject_says_nothing_of_a_group():
@@ -123,12 +124,18 @@ def test_the_same_people_in_both_groups_narrow_the_difference():
     assert paired.high - paired.low < 0.75 * (unpaired.high - unpaired.low)
 
 
+def test_a_ratio_of_correlated_and_vague_rates_stays_vague():
+    first, second = np.array([[0.1967, 4e-23, 0.999997], [0.1167, 7e-20, 0.997]])
+    value, low, high = intervals.ratio(Interval(*first), Interval(*second), 0.5)
+    assert low < 0.01 < value < 100 < high
+
+
 def test_weights_that_go_with_a_missing_outcome_are_allowed_for():
     # Each negative stands for four people. That none of five selected rows is one proves little.
     y, p = [1] * 5 + [0] * 5, [1] * 5 + [0] * 5
     report = audit(y=y, p=p, w=[1] * 5 + [4] * 5, g=list("ab") * 5)
     low = stats.binomtest(5, 5).proportion_ci(method="wilson").low
-    assert report.overall.rates.precision.low == approx(low / (low + 4 * (1 - low)))
+    assert report.overall.rates.precision.low == pytest.approx(low / (low + 4 * (1 - low)))
 
 
 WINDOW = AuditSpec(label="y", score="s", sensitive=["g"], subject="who", reference={"g": "a"})

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key
+from paritywatch.frames import column_key, is_coded
 
 Codes = NDArray[np.signedinteger[Any]]
 Positions = NDArray[np.integer[Any]]
@@ -37,7 +37,7 @@ class Distinct:
             raise InputError(f"Column {column.name!r} must hold one word or number in each cell.")
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return cls(*(_distinct_codes(column) or _distinct_numbers(column)))
-        if column.dtype in (pl.Categorical, pl.Enum):
+        if is_coded(column):
             values, positions = _distinct_categories(column)
         else:
             text = column.cast(pl.String)

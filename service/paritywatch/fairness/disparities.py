@@ -38,6 +38,18 @@ class Disparity:
         lower_is_better = RATES[self.component.rate].better == "lower"
         return (group, reference) if higher != lower_is_better else (reference, group)
 
+    def offsets(self, other: "Disparity") -> bool:
+        """Whether, between the same two groups, this surely puts behind the one that `other` puts
+        ahead. A group that is selected less is missed more, but falsely flagged less."""
+        return (
+            self.attribute is other.attribute
+            and self.ahead_and_behind == other.ahead_and_behind[::-1]
+            and self.is_about_errors
+            and other.is_about_errors
+            and self.groups_differ
+            and self.component.within_band is False
+        )
+
     @property
     def groups_differ(self) -> bool:
         return self.sure_distance > 0

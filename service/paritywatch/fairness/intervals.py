@@ -100,7 +100,8 @@ def ratio(first: Interval, second: Interval, correlation: Floats | float = 0) ->
         below, above = top.value - top.low, bottom.high - bottom.value
         # The smaller root of a·R² − 2b·R + c, in the form that stays finite when a is 0.
         a = bottom.value**2 - above**2
-        b = top.value * bottom.value - correlation * below * above
+        # Below 0, b would cancel the square root. Raising it to 0 only widens the interval.
+        b = np.maximum(top.value * bottom.value - correlation * below * above, 0)
         c = top.low * (top.value + below)
         root = c / (b + np.sqrt(np.maximum(b**2 - a * c, 0)))
         return np.where((c == 0) | np.isinf(above), 0 * top.value * bottom.value, root)

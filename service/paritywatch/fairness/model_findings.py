@@ -176,9 +176,8 @@ def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
     gaps = [g for g in disparities(attribute) if g.component.within_band is False]
     # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
     telling = [gap for gap in gaps if gap.is_about_errors] or gaps
-    # A group that is selected less is ahead on one error and behind on the other: the surer counts.
-    surest = {g.comparison.group: g for g in sorted(telling, key=lambda gap: gap.sure_distance)}
-    if favoring := list(filter(favors_smaller, surest.values())):
+    one_sided = (g for g in filter(favors_smaller, telling) if not any(o.offsets(g) for o in gaps))
+    if favoring := list(one_sided):
         gap = max(favoring, key=lambda gap: gap.sure_distance)
         ahead, behind = gap.ahead_and_behind
         yield Finding(

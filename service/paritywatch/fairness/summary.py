@@ -11,6 +11,11 @@ from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts import ends
 from paritywatch.fairness.wording import confidence_level, counted, number, percent, series
 
+_HARMS = {
+    "true_positive_rate": "missed more often",
+    "false_positive_rate": "falsely flagged more often",
+}
+
 
 def summarize(
     verdict: Verdict,
@@ -42,16 +47,7 @@ def _unfair(deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSp
     failed = [comparison for comparison in deciding if comparison.survives_correction]
     sure = [g for g in gaps if g.comparison.survives_correction and g.component.verdict == "unfair"]
     worst = max(sure, key=lambda gap: (gap.is_about_errors, gap.sure_distance))
-    sentences = [f"The model is unfair by {_criteria(failed)}.", _describe(worst, spec)]
-    swapped = worst.ahead_and_behind[::-1]
-    for gap in sure:
-        if (
-            gap.attribute is worst.attribute
-            and gap.is_about_errors
-            and gap.ahead_and_behind == swapped
-        ):
-            sentences.append(f"By another measure {swapped[1]!r} is worse off: {_rates(gap)}.")
-            break
+    sentences = [f"The model is unfair by {_criteria(failed)}.", _describe(worst, gaps, spec)]
     others = dict.fromkeys(c.group for c in failed if c.group != worst.comparison.group)
     if others:
         sentences.append(f"There are also unfair gaps for {series(list(map(repr, others)))}.")
@@ -74,7 +70,7 @@ def _inconclusive(
     unsettled = [gap for gap in gaps if gap.component.verdict != "fair"]
     if unsettled:
         gap = max(unsettled, key=lambda g: (g.component.within_band is False, g.sure_distance))
-        sentences.append(_describe(gap, spec))
+        sentences.append(_describe(gap, gaps, spec))
         if gap.comparison.survives_correction is False:
             sentences.append("Among so many comparisons, that could be chance.")
         elif needed := gap.comparison.subjects_needed:
@@ -87,7 +83,12 @@ def _inconclusive(
     return [*sentences, *list(_obstacles(attributes))[:1]]
 
 
-def _describe(gap: Disparity, spec: AuditSpec) -> str:
+def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec) -> str:
+    offsetting = [other for other in gaps if other.offsets(gap)]
+    if offsetting and gap.groups_differ:
+        both = gap, max(offsetting, key=lambda other: other.sure_distance)
+        harms = " ".join(f"{_harm(each)}: {_figures(each, spec)}." for each in both)
+        return f"In {gap.attribute.name}, each of two groups is worse off in its own way. {harms}"
     group, reference, where = gap.comparison.group, gap.attribute.reference, gap.attribute.name
     ahead, behind = gap.ahead_and_behind
     if not gap.component.difference.value:
@@ -103,18 +104,19 @@ def _describe(gap: Disparity, spec: AuditSpec) -> str:
     return f"In {where}, {claim}: {_figures(gap, spec)}."
 
 
-def _rates(gap: Disparity) -> str:
-    component = gap.component
-    write = percent if isinstance(RATES[component.rate].formula, Share) else number
-    own, other = (write(r.value or 0) for r in (component.group_rate, component.reference_rate))
-    return (
-        f"the {gap.rate_words} is {own} for {gap.comparison.group!r} and {other} for "
-        f"{gap.attribute.reference!r}"
-    )
+def _harm(gap: Disparity) -> str:
+    ahead, behind = gap.ahead_and_behind
+    return f"{behind!r} is {_HARMS.get(gap.component.rate, 'served worse')} than {ahead!r}"
 
 
 def _figures(gap: Disparity, spec: AuditSpec) -> str:
-    rates, judged = _rates(gap), gap.judged
+    component, judged = gap.component, gap.judged
+    write = percent if isinstance(RATES[component.rate].formula, Share) else number
+    own, other = (write(r.value or 0) for r in (component.group_rate, component.reference_rate))
+    rates = (
+        f"the {gap.rate_words} is {own} for {gap.comparison.group!r} and {other} for "
+        f"{gap.attribute.reference!r}"
+    )
     kind, edges = gap.comparison.judged_on, gap.comparison.band
     low, high = (number(end, edges) for end in ends(judged))
     level = confidence_level(spec.confidence)
