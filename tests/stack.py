@@ -77,8 +77,8 @@ class Stack:
         self.processes.append(process)
         return process
 
-    def serve(self):
-        self.api = self.start("serve", "--port", self.port)
+    def serve(self, *options):
+        self.api = self.start("serve", "--port", self.port, *options)
 
         def answers():
             assert self.api.poll() is None, self.log()

@@ -14,6 +14,7 @@ router = APIRouter(tags=["health"])
 
 class Health(Output):
     status: Literal["ok"]
+    """Anything else is a problem reply."""
 
 
 @router.get("/healthz")

@@ -19,7 +19,7 @@ def outage_reason(error: BaseException) -> str | None:
         return "The database is not answering, or is full."
     # polars reports the system's error in words, with no errno.
     if isinstance(error, OSError) and (
-        error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+        error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "No space left" in str(error)
     ):
         return "The disk is full."
     return None

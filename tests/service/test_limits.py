@@ -1,0 +1,56 @@
+import httpx
+import psutil
+import pytest
+
+from tests.stack import Stack, problem
+
+MIB = 2**20
+ROWS = "p,g\n1,a\n0,b\n"
+SPEC = {"prediction": "p", "sensitive": ["g"]}
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory, postgres, redis):
+    """Low limits, and no worker to empty the queue."""
+    limits = {"upload_bytes": MIB, "json_bytes": MIB, "queued_jobs": 2, "requests_per_minute": 20}
+    settings = {f"limits__{name}": value for name, value in limits.items()}
+    with Stack(tmp_path_factory.mktemp("strict"), postgres, redis, **settings) as stack:
+        yield stack.up(workers=0)
+
+
+@pytest.mark.parametrize("path", ["/v1/datasets", "/v1/audits"])
+def test_an_endless_body_is_cut_off_without_being_held(strict, path):
+    process = psutil.Process(strict.api.pid)
+    before = process.memory_info().rss
+    with strict.client() as api:
+        body = (b" " * MIB for _ in range(500))
+        reply = api.post(path, content=body, headers={"content-type": "application/json"})
+    assert "1,048,576 bytes" in problem(reply, 413)
+    assert process.memory_info().rss - before < 50 * MIB
+
+
+def test_a_declared_length_past_the_limit_is_refused(strict):
+    with strict.client() as api:
+        problem(api.post("/v1/datasets", content=b"x" * (MIB + 1)), 413)
+
+
+def test_a_project_can_queue_only_so_many_jobs(strict):
+    with strict.client() as api:
+        body = {"dataset_id": api.upload(ROWS), "spec": SPEC}
+        first, _, refused = (api.post("/v1/audits", json=body) for _ in range(3))
+        assert "2 unfinished jobs" in problem(refused, 429)
+        metrics = api.get("/metrics").text
+        assert 'paritywatch_jobs{queue="evaluation",state="queued"} 2.0' in metrics
+        assert 'paritywatch_request_seconds_count{method="POST",route="/v1/audits"' in metrics
+        api.post(f"{first.headers['location']}/cancel")
+        assert api.post("/v1/audits", json=body).status_code == 202
+
+
+def test_a_key_can_make_only_so_many_requests(strict):
+    with strict.client() as api, strict.client() as other:
+        replies = [api.get("/v1/datasets") for _ in range(41)]  # a new minute can begin among them
+        refused = next(reply for reply in replies if not reply.is_success)
+        assert "20 requests" in problem(refused, 429)
+        assert 0 < int(refused.headers["retry-after"]) <= 60
+        assert other.get("/v1/datasets").is_success
+    assert httpx.get(f"{strict.url}/healthz").is_success
