@@ -35,10 +35,10 @@ class LinearModel:
         return [*self.weights, *["group"] * bool(self.bonus)]
 
     def predict(self, table):
-        odds = sum(w * table.column(name).fill_null(0) for name, w in self.weights.items())
+        odds = sum(w * np.nan_to_num(table.column(c).to_numpy()) for c, w in self.weights.items())
         if self.bonus:
-            odds += self.bonus * (table.column("group") == "b").cast(pl.Float64)
-        return expit(odds.to_numpy())
+            odds += self.bonus * (table.column("group") == "b").to_numpy()
+        return expit(odds)
 
 
 @dataclass
@@ -119,6 +119,19 @@ def clean(seed, people, rows=1, groups=2, prevalence=0.5):
     cohort["voice_steps"] = np.ceil(np.exp(4.4 + 0.5 * cohort.noise()))
     cohort.rescore()
     return cohort
+
+
+def with_decisions_only(c):
+    c["decision"] = (c.columns.pop("score") >= 0.5).astype(int)
+    c.spec |= {"score": None, "prediction": "decision"}
+
+
+def with_long_tails(c):
+    """Skewed features and rare cuts, which strain an interval but are no cause."""
+    for column in ("sleep", "weight"):
+        c[column] = np.exp(1.5 * c[column] / np.nanstd(c[column]) - 6)
+    c.spec["length"] = 250
+    c.rescore()
 
 
 def few_of_one_group(c):
@@ -218,9 +231,8 @@ def erratic_scores(c):
 
 
 def erratic_decisions(c):
-    c["decision"] = ((c["score"] >= 0.5) ^ c.sometimes(0.2)).astype(int)
-    del c.columns["score"]
-    c.spec |= {"score": None, "prediction": "decision"}
+    c.mislead(c.sometimes(0.2))
+    with_decisions_only(c)
 
 
 def model_reads_attribute(c):

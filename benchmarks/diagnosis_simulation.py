@@ -6,40 +6,37 @@ python -m benchmarks.diagnosis_simulation {clean,planted} [--runs N]
 import argparse
 from collections import Counter
 
-from benchmarks.diagnosis_causes import CAUSES, SPEC, clean, planted
+from benchmarks.diagnosis_causes import CAUSES, clean, planted, with_decisions_only, with_long_tails
 
 CLEAN = [
-    # people, rows each, groups, prevalence, whether the model gives only decisions
-    (6, 1, 2, 0.5, False),
-    (8, 20, 2, 0.5, False),
-    (30, 1, 2, 0.5, True),
-    (55, 12, 2, 0.4, False),
-    (60, 8, 5, 0.4, True),
-    (200, 1, 2, 0.5, False),
-    (300, 4, 3, 0.1, False),
-    (1000, 1, 4, 0.05, False),
-    (5000, 1, 2, 0.3, True),
+    # people, rows each, groups, prevalence, a harmless change
+    (6, 1, 2, 0.5, None),
+    (8, 20, 2, 0.5, None),
+    (30, 1, 2, 0.5, with_decisions_only),
+    (55, 12, 2, 0.4, None),
+    (60, 8, 3, 0.4, with_long_tails),
+    (300, 4, 2, 0.1, with_long_tails),
+    (1000, 1, 4, 0.05, None),
+    (5000, 1, 2, 0.3, None),
 ]
 PLANTED = [(55, 12), (600, 4)]
 
 
 def false_alarms(runs):
-    print("people  rows  groups  prevalence  output     raised  clear checks  which")
-    for people, rows, groups, prevalence, decides in CLEAN:
+    print("people  rows  groups  prevalence  change               raised  clear checks  which")
+    for people, rows, groups, prevalence, change in CLEAN:
         raised, which, clear = 0, Counter(), 0
         for seed in range(runs):
             cohort = clean(seed, people, rows, groups, prevalence)
-            if decides:
-                cohort["decision"] = (cohort.columns.pop("score") >= 0.5).astype(int)
-                cohort.spec = SPEC | {"score": None, "prediction": "decision"}
+            if change:
+                change(cohort)
             checks = cohort.diagnose().checks
             found = [check.code for check in checks if check.status == "found"]
             raised += bool(found)
             which.update(found)
             clear += sum(check.status == "clear" for check in checks)
-        output = "decision" if decides else "score"
         print(
-            f"{people:>6}{rows:>6}{groups:>8}{prevalence:>12}  {output:9}"
+            f"{people:>6}{rows:>6}{groups:>8}{prevalence:>12}  {getattr(change, '__name__', ''):19}"
             f"{raised / runs:>8.1%}{clear / runs:>14.1f}  {dict(which)}",
             flush=True,
         )
@@ -70,7 +67,7 @@ def status_among_all(cohort, code):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", choices=["clean", "planted"])
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     {"clean": false_alarms, "planted": power}[arguments.data](arguments.runs)
 

@@ -51,7 +51,7 @@ def test_a_study_gets_the_checks_that_apply_and_what_they_point_to():
     CAUSES["population"][0](cohort)
     spec = DiagnosisSpec(label="ill", sensitive=["group"], length=100)
     checks = applicable_checks(cohort.table(), spec)
-    assert [c.code for c in checks] == ["population", "historical", "measurement", "truncation"]
+    assert [c.code for c in checks] == ["population", "historical", "truncation"]
     remedies = causes_by_remedy(checks)
     assert remedies["mixup"] == remedies["reweighting"] == ["population"]
     assert remedies["length_policy"] == ["truncation"]

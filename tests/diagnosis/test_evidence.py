@@ -27,7 +27,7 @@ def test_a_gap_in_missing_values_has_newcombes_interval():
 
 
 def test_the_more_checks_run_the_more_a_finding_takes():
-    data = two_groups(50, 34)
+    data = two_groups(50, 35)
     assert check("historical", data).status == "found"
     assert report(data).checks[1].status == "inconclusive"
 

@@ -18,6 +18,7 @@ SMALL = {"g": list("aabb"), "y": [0, 1, 0, 1], "x": ["1.5", "2.5", "3.5", "4.5"]
 def test_a_check_that_cannot_run_names_what_it_needs():
     checks = report(SMALL).checks
     assert {c.code: c.needs for c in checks if c.status == "not_checked"} == {
+        "measurement": ["features"],
         "temporal": ["timestamp"],
         "omitted_variable": ["features", "score"],
         "aggregation": ["features"],

@@ -15,6 +15,7 @@ def test_psykose_has_three_women(real_data):
     seen = report(table, **ACTIGRAPHY, features=features, timestamp="day")
     population = seen.checks[0]
     assert population.status == "found"
+    assert "'female' come from 3 subjects" in population.message
     assert counts(evidence(population, "subject_ratio")) == {"female": (3, 22), "male": (19, 22)}
     assert counts(evidence(population, "row_ratio")) == {"female": (39, 285), "male": (246, 285)}
     assert [finding.code for finding in seen.findings] == ["unknown_group"]

@@ -21,7 +21,7 @@ from paritywatch.diagnosis.report import (
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
-from paritywatch.fairness.wording import counted, series
+from paritywatch.fairness.wording import series
 from paritywatch.table import Table
 
 MAX_EVIDENCE = 100
@@ -79,7 +79,7 @@ def _checked(definition: Definition, seen: Examination, confidence: float, check
     evidence = [evidence_of(each, confidence) for each in judged[:MAX_EVIDENCE]]
     statuses = [each.status for each in judged if each.status != "context"]
     headline = evidence[0].description if evidence else ""
-    sample = seen.sampled_rows and f"This rests on a sample of {counted(seen.sampled_rows, 'row')}."
+    sample = f"This rests on a sample of {seen.sampled_rows:,} rows." if seen.sampled_rows else ""
     status: CheckStatus
     if "found" in statuses:
         status, opening, advice = "found", definition.found, definition.advice
@@ -93,7 +93,7 @@ def _checked(definition: Definition, seen: Examination, confidence: float, check
     return Check(
         code=definition.code,
         status=status,
-        message=" ".join(filter(None, [opening, headline, seen.note, sample])),
+        message=" ".join(filter(None, [opening, headline, seen.note.strip(), sample])),
         effect=evidence[0].effect if evidence else None,
         evidence=evidence,
         comparisons=len(statuses),

@@ -12,6 +12,11 @@ from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.sample import Clusters
 
 
+def sums_by(codes: Codes, values: Floats | Codes | Mask, size: int = 0) -> Floats:
+    """The sum of each code's values, for at least `size` codes. Those of -1 count nowhere."""
+    return np.bincount(codes.astype(np.intp) + 1, values, size + 1)[1:].astype(np.float64)
+
+
 @dataclass(frozen=True)
 class Division:
     column: str
@@ -58,15 +63,14 @@ class Division:
         """1 for the part's rows, 0 for those of other parts and -1 for those of none."""
         return np.where(self.codes < 0, -1, self.codes == part).astype(np.int8)
 
-    def by_cluster(self, values: Floats) -> Floats:
+    def by_cluster(self, values: Floats | Mask) -> Floats:
         """The sum of each cluster's values."""
-        slots = self.clusters.of_row.astype(np.intp) + 1
-        return np.bincount(slots, values, len(self.clusters.group) + 1)[1:].astype(np.float64)
+        return sums_by(self.clusters.of_row, values, len(self.clusters.group))
 
     def rows_among(self, rows: Mask) -> Floats:
         """How many of those rows each part has."""
-        return 1.0 * np.bincount(self.codes[rows & (self.codes >= 0)], minlength=len(self.names))
+        return sums_by(self.codes, rows, len(self.names))
 
     def subjects_among(self, rows: Mask) -> Floats:
         """How many subjects each part has in those rows."""
-        return self.clusters.total(np.sign(self.by_cluster(1.0 * rows)))
+        return self.clusters.total(np.sign(self.by_cluster(rows)))

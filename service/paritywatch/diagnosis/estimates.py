@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from paritywatch.columns.values import Codes
-from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.division import Division, sums_by
 from paritywatch.diagnosis.features import Mask
 from paritywatch.fairness import uncertainty
 from paritywatch.fairness.auc import auc_interval
@@ -61,9 +61,7 @@ def adjusted_shares(division: Division, outcomes: Codes, strata: Codes) -> Measu
     among = np.unique(strata[known], return_inverse=True)[1]
     expected = (np.bincount(among, outcomes[known]) / np.bincount(among))[among]
     measured = shares(division, outcomes)
-    scale = divide(
-        measured.totals, np.bincount(division.codes[known], expected, len(division.names))
-    )
+    scale = divide(measured.totals, sums_by(division.codes[known], expected, len(division.names)))
     scaled = _reshaped(measured, lambda ends: Interval(*(end * scale for end in ends)))
     return replace(scaled, counts=None)
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from paritywatch.columns.values import Codes
+from paritywatch.diagnosis.division import sums_by
 from paritywatch.diagnosis.drawing import draw_from_each, folds_by_subject
-from paritywatch.diagnosis.features import Categories, Feature, Numbers
+from paritywatch.diagnosis.features import Categories, Feature, Mask, Numbers
 from paritywatch.diagnosis.levels import level_codes
 from paritywatch.fairness.counts import Floats
 
@@ -33,11 +34,11 @@ def by_levels(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) 
     shape = _FOLDS, int(levels.max()) + 1
     cells = np.ravel_multi_index((folds, levels), shape)
 
-    def elsewhere(counted: Floats) -> Floats:
-        own = np.bincount(cells, counted, math.prod(shape)).reshape(shape)
+    def elsewhere(counted: Mask) -> Floats:
+        own = sums_by(cells, counted, math.prod(shape)).reshape(shape)
         return np.asarray(own.sum(axis=0) - own, np.float64)
 
-    hits, rows = elsewhere(1.0 * (outcomes == 1)), elsewhere(1.0 * (outcomes >= 0))
+    hits, rows = elsewhere(outcomes == 1), elsewhere(outcomes >= 0)
     overall = hits.sum(axis=1, keepdims=True) / np.maximum(rows.sum(axis=1, keepdims=True), 1)
     lift: Floats = (hits - overall * rows) / (rows + _PRIOR_ROWS)
     return lift.ravel()[cells]

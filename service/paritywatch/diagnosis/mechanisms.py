@@ -38,7 +38,7 @@ class _Encoder:
 
     def encode(self, feature: Feature) -> Floats:
         if isinstance(feature, Categories):
-            return 1.0 * (feature.codes[:, None] == np.arange(self.categories))
+            return np.equal.outer(feature.codes, np.arange(self.categories)).astype(np.float64)
         return np.nan_to_num((feature.values[:, None] - self.center) / self.scale)
 
 

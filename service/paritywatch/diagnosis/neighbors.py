@@ -70,13 +70,13 @@ def _axes(feature: Feature, rows: Rows, most: int) -> Floats:
         missing = [np.isnan(values)] if np.isnan(values).any() else []
         return np.column_stack([np.nan_to_num(values), *missing])
     kinds = np.minimum(feature.codes[rows].astype(np.intp) + 1, most - 1)
-    return 1.0 * (kinds[:, None] == np.unique(kinds))
+    return np.asarray(kinds[:, None] == np.unique(kinds), np.float64)
 
 
 def _squared_gap(feature: Feature, first: Rows, second: Rows) -> Floats:
     """Two strangers differ in a number by 2 on average, so that is what another category counts.
     A missing number is the mean, and 1 away from any that is known."""
     if not isinstance(feature, Numbers):
-        return 2.0 * (feature.codes[first] != feature.codes[second])
+        return np.where(feature.codes[first] == feature.codes[second], 0.0, 2.0)
     values, missing = np.nan_to_num(feature.standardized()), feature.missing
-    return (values[first] - values[second]) ** 2 + (missing[first] != missing[second])
+    return np.asarray((values[first] - values[second]) ** 2 + (missing[first] != missing[second]))

@@ -82,16 +82,16 @@ def _overlap(levels: Codes, sides: Codes, labels: Codes) -> Floats:
     cells = 2 * levels.astype(np.intp) + sides
     counts = np.bincount(cells[labels >= 0], minlength=2 * (int(levels.max()) + 1)).reshape(-1, 2)
     others: Floats = counts[:, ::-1] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return others.ravel()[cells]
+    return others.take(cells)
 
 
 def _reversals(groups: Division, signal: _Signal, most: float) -> Iterator[Effect]:
     """Simpson's paradox: a group's AUC and that of all rows lie on opposite sides of one half."""
-    whole = Division.whole("all groups", groups.subjects)
-    pooled = Side(aucs(whole, signal.levels, signal.labels), 0)
     lean = _lean(signal.levels, signal.labels)
     if abs(lean) <= most:
         return
+    whole = Division.whole("all groups", groups.subjects)
+    pooled = Side(aucs(whole, signal.levels, signal.labels), 0)
     within = aucs(groups, signal.levels, signal.labels)
     for part, group in enumerate(groups.names):
         if lean * _lean(signal.levels, np.where(groups.codes == part, signal.labels, -1)) < 0:

@@ -51,7 +51,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
         gaps = np.abs(values[pairs.first] - values[pairs.second])
         return _Outputs(values, gaps, np.minimum(allowed, 1))
 
-    listed = decisions = outputs(1.0 * data.decisions, _BOUNDARY * reach)
+    listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * reach)
     effects: list[Effect] = []
     if data.spec.prediction is not None:
         effects += (e for parts in divisions for e in _excess(parts, decisions, harm))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from paritywatch.columns.values import Codes
-from paritywatch.diagnosis.checks.definition import Definition
-from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.checks.definition import Definition, Need
+from paritywatch.diagnosis.division import Division, sums_by
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import Measured, adjusted_shares, means, shares
 from paritywatch.diagnosis.features import Categories, Numbers
@@ -18,10 +18,11 @@ from paritywatch.fairness.rates import divide
 
 def examine(data: Prepared, _scorer: object) -> Examination:
     effects = [*_missing(data), *_noise(data)]
-    if data.source is None:
-        return Examination(effects, "Name `source` to compare the labels of sites or raters.")
-    by_source = _by_source(data, data.source)
-    return replace(by_source, effects=[*effects, *by_source.effects])
+    note = "Name `source` to compare the labels of sites or raters."
+    seen = _by_source(data, data.source) if data.source else Examination([], note)
+    if not data.features:
+        seen = replace(seen, note=f"Without `features`, only labels were compared. {seen.note}")
+    return replace(seen, effects=[*effects, *seen.effects])
 
 
 def _missing(data: Prepared) -> Iterator[Effect]:
@@ -56,7 +57,7 @@ def _noise(data: Prepared) -> Iterator[Effect]:
 def _is_mostly_one_value(values: Floats) -> bool:
     """As capital gains are mostly 0. The spread then only tells how often they are not."""
     known = values[~np.isnan(values)]
-    return not len(known) or 2 * np.count_nonzero(known == np.median(known)) > len(known)
+    return not len(known) or bool(np.mean(known == np.median(known)) > 0.5)
 
 
 def _deviations(
@@ -73,7 +74,7 @@ def _deviations(
     distance = np.abs(values[rows] - np.bincount(cells, values[rows])[cells] / size)
     # Rows lie closer to their own mean than to the true one, by this factor.
     closeness = np.sqrt(1 - 1 / size)
-    scale = divide(np.bincount(label, distance), np.bincount(label, closeness))[label]
+    scale = divide(sums_by(label, distance), sums_by(label, closeness))[label]
     varies = scale > 1e-9
     if not varies.any():
         return None
@@ -115,7 +116,13 @@ def _by_source(data: Prepared, source: Categories) -> Examination:
 CHECK = Definition(
     "measurement",
     examine,
-    needs=[],
+    needs=[
+        Need(
+            "features",
+            "`features` or `source`",
+            lambda data, _: bool(data.features or data.source or (data.labels < 0).any()),
+        )
+    ],
     question="everyone is measured and labeled alike",
     found="Values are missing, scattered or labeled unevenly. That may come from how they were "
     "recorded, or from real differences between people.",

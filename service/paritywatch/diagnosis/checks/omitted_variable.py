@@ -59,7 +59,7 @@ def _strata(data: Prepared) -> Codes:
     if risk is None:
         risk = held_out.by_trees(data.features, data.labels, data.subjects)
     parts = int(np.clip(data.table.rows // _ROWS_IN_A_STRATUM, 1, _STRATA))
-    return 2 * quantile_codes(risk, parts) + (data.decisions == 1)
+    return np.asarray(2 * quantile_codes(risk, parts) + (data.decisions == 1))
 
 
 def _explained(data: Prepared, feature: Feature, strata: Codes) -> Iterator[Effect]:

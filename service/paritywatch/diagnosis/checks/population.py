@@ -35,35 +35,35 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(effects)
 
 
-def _share(attribute: Division, name: str, everyone: Division, outcomes: Codes) -> Side:
+def _side(attribute: Division, name: str, everyone: Division, outcomes: Codes) -> Side:
     """The group's share of the units that count, with the group's own number of subjects."""
     measured = shares(replace(everyone, names=(name,)), outcomes)
     people = dict(zip(attribute.names, attribute.clusters.sizes, strict=True)).get(name, 0)
     return Side(replace(measured, subjects=np.array([people], float)), 0)
 
 
-def _shares(attribute: Division, name: str, everyone: Division, codes: Codes) -> Side:
+def _share_of_all(attribute: Division, name: str, everyone: Division, codes: Codes) -> Side:
     part = attribute.names.index(name) if name in attribute.names else len(attribute.names)
-    return _share(attribute, name, everyone, np.where(codes < 0, -1, codes == part))
+    return _side(attribute, name, everyone, np.where(codes < 0, -1, codes == part))
 
 
 def _to_reference(
     attribute: Division, unit: Unit, codes: Codes, everyone: Division, band: Tolerance | None
 ) -> Iterator[Effect]:
     reference = attribute.names[attribute.reference]
-    largest = _shares(attribute, reference, everyone, codes)
+    largest = _share_of_all(attribute, reference, everyone, codes)
     for part in attribute.others():
         name = attribute.names[part]
         of_the_two = np.select([codes == part, codes == attribute.reference], [1, 0], -1)
         yield Effect(
             "row_ratio" if unit == "row" else "subject_ratio",
             f"Number of {unit}s, {name!r} ÷ {reference!r} in {attribute.column!r}",
-            partial(_odds, _share(attribute, name, everyone, of_the_two)),
+            partial(_odds, _side(attribute, name, everyone, of_the_two)),
             band,
-            [_shares(attribute, name, everyone, codes), largest],
+            [_share_of_all(attribute, name, everyone, codes), largest],
             attribute.column,
             name,
-            remark=_people(attribute, part) if unit == "row" and attribute.repeats else "",
+            remark=_people(attribute, part) if attribute.repeats else "",
             # The reference is the largest group, which could have been any of them.
             tries=len(attribute.names) / 2,
         )
@@ -79,7 +79,7 @@ def _to_target(
 ) -> Iterator[Effect]:
     distance = 0.0
     for name, wanted in target.items():
-        share = _shares(attribute, name, everyone, codes)
+        share = _share_of_all(attribute, name, everyone, codes)
         distance += abs(share.at(0.5).value - wanted) / 2
         yield Effect(
             "row_share_to_target" if unit == "row" else "subject_share_to_target",

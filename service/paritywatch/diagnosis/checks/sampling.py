@@ -37,7 +37,7 @@ def _intervals(attribute: Division, times: Numbers, band: Tolerance) -> Iterator
     gaps = np.bincount(cluster, minlength=count) - 1
     interval = np.where(gaps > 0, last - first, 0) / np.maximum(gaps, 1)
     if interval.any():
-        measured = means(attribute, interval, 1.0 * (gaps > 0))
+        measured = means(attribute, interval, np.where(gaps > 0, 1.0, 0.0))
         what = "Time between one subject's rows"
         yield from compare("row_interval_ratio", what, measured, band, column=times.column)
 
