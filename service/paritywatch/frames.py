@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -60,7 +60,7 @@ def series_of(name: str, cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return _tidy(cells.alias(name))
     if hasattr(cells, "to_pylist"):
-        return _tidy(pl.Series(name, cells))
+        return _tidy(pl.Series(name, cast("Any", cells)))
     return _from_objects(name, list(cells), _row)  # type: ignore[call-overload]
 
 
@@ -86,7 +86,7 @@ def frame_of_records(
 
 
 def is_coded(column: pl.Series) -> bool:
-    """Whether it is dictionary-coded text. With private categories, `==` would say that it is not."""
+    """Whether it is dictionary-coded text. `==` would say no if its categories are private."""
     return isinstance(column.dtype, pl.Categorical | pl.Enum)
 
 

@@ -68,7 +68,7 @@ def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: floa
 
 def allow_for_rarity(share: Interval, size: Floats, confidence: float) -> Interval:
     """Wilson's interval, with Poisson's one-sided bound where there are only one or two hits or
-    misses: the 'modified Wilson' interval."""
+    misses: the modified Wilson interval of Brown, Cai and DasGupta (2001)."""
     counts = np.array([share.value, 1 - share.value]) * size
     rare = counts < _RARE
     if not rare.any():

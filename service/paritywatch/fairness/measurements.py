@@ -69,7 +69,7 @@ class Measurements:
 
     def views(self, rate: RateName) -> dict[str | None, View]:
         """Where a rate is compared: once, or else for each class."""
-        return {None: self.whole} if rate in self.whole.names else {**self.classes}
+        return {None: self.whole} if rate in self.whole.names else dict(self.classes.items())
 
 
 def _right_or_wrong(seen: Observations) -> Codes:

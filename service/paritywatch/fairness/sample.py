@@ -112,7 +112,9 @@ class Sample:
         clusters: Clusters | None = None,
     ) -> Self:
         rows = Counts.of(cells, groups, size)
-        by_cluster = clusters and Counts.of(cells, clusters.of_row, len(clusters.group), weights)
+        by_cluster = None
+        if clusters is not None:
+            by_cluster = Counts.of(cells, clusters.of_row, len(clusters.group), weights)
         if weights is None:
             return cls(rows, rows, rows, clusters, by_cluster, np.ones(size))
         sums, squares = (Counts.of(cells, groups, size, weights**power) for power in (1, 2))

@@ -79,8 +79,8 @@ def clustered_mean(
 ) -> Measure:
     """Each group's `value`, the mean of outcomes between 0 and 1 of which each cluster has a sum
     of `hits` in `trials`. It is worth at `most` that many independent rows."""
-    influence, *spread = Jackknife.of(value, hits, trials, clusters)
-    return Measure(partial(_clustered, value, most, *spread), influence)
+    influence, variance, subjects, floor = Jackknife.of(value, hits, trials, clusters)
+    return Measure(partial(_clustered, value, most, variance, subjects, floor), influence)
 
 
 def gap(first: Measure, second: Measure, clusters: Clusters | None) -> Measure:
@@ -128,7 +128,8 @@ def _measure_shares(shares: Sequence[Share], sample: Sample) -> list[Measure]:
         for s, mean in zip(shares, value, strict=True)
     ]
     influences, *spread = zip(*jackknives, strict=True)
-    at = cache(partial(_clustered, value, rows, *map(np.array, spread)))
+    variance, subjects, floor = map(np.array, spread)
+    at = cache(partial(_clustered, value, rows, variance, subjects, floor))
     return [Measure(partial(_row, at, row), each) for row, each in enumerate(influences)]
 
 
