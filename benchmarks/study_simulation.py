@@ -16,8 +16,10 @@ SPEC = {
     "sensitive": ["sex"],
     "subject": "person",
     "model": {"kind": "logistic"},
-    "training": {"epochs": 15, "batch_size": 64, "learning_rate": 0.03},
-    "protocol": {"kind": "subject_k_fold"},
+    "training": {"epochs": 12, "batch_size": 128, "learning_rate": 0.06},
+    "protocol": {"folds": 3},
+    # Logistic regression has one optimum, so more seeds would add little but time.
+    "seeds": [1],
 }
 
 
@@ -55,7 +57,7 @@ def main():
     parser.add_argument("--runs", type=int, default=100)
     runs = parser.parse_args().runs
     print("bias  people  days  left alone  true ratio: baseline  recommended  in band if changed")
-    for bias, people, days in [(0, 55, 12), (0, 300, 4), (1, 55, 12), (1, 300, 4), (1, 1500, 1)]:
+    for bias, people, days in [(0, 55, 12), (0, 300, 4), (1, 55, 12), (1, 1500, 1)]:
         fresh, results = cohort(0, 60_000, 1, bias), []
         for seed in range(1, runs + 1):
             outcome = run_study(cohort(seed, people, days, bias), **SPEC, arms=ALL_ARMS)

@@ -14,10 +14,10 @@ import torch
 
 from benchmarks.study_runs import DATA
 from paritywatch.readers import read_table
-from paritywatch.studies import conclude_study, plan_study, resolve_spec, write_part
-from paritywatch_workers.supervision import train
+from paritywatch.studies import plan_study, resolve_spec, write_part
 from paritywatch_workers.training.part import read_part
 from paritywatch_workers.training.perceptrons import train_perceptrons
+from tests.stack import Stack
 
 
 def train_alone(network):
@@ -52,19 +52,21 @@ def timed(function, *arguments):
     return function(*arguments), time.perf_counter() - start
 
 
-def whole_study(table, folder):
-    plan = plan_study(table, resolve_spec("depresjon"))
-    write_part(plan, 0, folder)
-    return conclude_study(plan, [train(folder, lambda share: None)])
+def submit_to_report(archive, folder):
+    """Seconds from the POST to the report, on the embedded service, for each of three studies."""
+    with Stack(folder) as stack, stack.up().client() as api:
+        body = {"dataset_id": api.upload(archive), "preset": "depresjon"}
+        return [timed(lambda: api.submit("studies", **body))[1] for _ in range(3)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--alone", type=int, default=16, help="networks to time in the plain loop")
     count = parser.parse_args().alone
-    table = read_table(DATA / "depresjon.zip")
+    archive = DATA / "depresjon.zip"
     with tempfile.TemporaryDirectory() as folder:
-        study = np.median([timed(whole_study, table, Path(folder))[1] for _ in range(3)])
+        study = np.median(submit_to_report(archive, Path(folder)))
+        write_part(plan_study(read_table(archive), resolve_spec("depresjon")), 0, Path(folder))
         networks = read_part(Path(folder)).networks
 
     cpu = torch.device("cpu")
@@ -87,7 +89,7 @@ def main():
     for name, seconds in [
         (f"Plain loop, scaled from {len(sample)} networks", plain),
         ("Stacked", stacked),
-        ("Table to report, with a new process", study),
+        ("Submit to report, over HTTP", study),
     ]:
         print(f"{name:<44}{seconds:>9.2f}{plain / seconds:>9.0f}x")
     print(f"Largest difference in log-odds, stacked against alone: {gap:.1e}")

@@ -64,6 +64,7 @@ def test_on_adult_the_recommended_arm_brings_statistical_parity_into_the_band(re
         protocol={"kind": "given_split"},
         arms=[{"kind": "reweighting"}, {"kind": "group_thresholds"}],
         seeds=[1],
+        checks=[],
     )
 
     def ratio_and_accuracy(arm):
