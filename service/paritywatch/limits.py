@@ -103,7 +103,7 @@ class Limits(BaseModel):
     batch_rows: PositiveInt = 2_000_000
     """Predictions or outcomes in one batch, which is stored in one transaction."""
 
-    window_rows: PositiveInt = 50_000_000
+    window_rows: PositiveInt = 20_000_000
     """Predictions in a window that is audited."""
 
     catch_up_ticks: PositiveInt = 24

@@ -47,12 +47,6 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("model_version", sa.Text(), nullable=True),
         sa.Column("cells", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["deployment_key"],
-            ["deployments.key"],
-            name=op.f("fk_records_deployment_key"),
-            ondelete="CASCADE",
-        ),
         sa.PrimaryKeyConstraint("deployment_key", "id", name=op.f("pk_records")),
     )
     op.create_index(

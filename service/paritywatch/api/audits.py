@@ -139,6 +139,6 @@ def list_audits(
     return listing.page(Job, Audit.of, Job.kind == "audit", *conditions)
 
 
-add_job_routes(router, "audit", Audit, "Remove it, with its report and its metrics.")
-# The list above, with its filters, takes the place of the plain one.
-router.routes.remove([r for r in router.routes if getattr(r, "name", "") == "list_audits"][-1])
+add_job_routes(
+    router, "audit", Audit, "Remove it, with its report and its metrics.", with_list=False
+)

@@ -11,7 +11,7 @@ from paritywatch.api.guard import resource_router
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.rows import Rows
 from paritywatch.errors import InputError
-from paritywatch.monitoring.batches import outcome_columns, prediction_columns
+from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
 from paritywatch.monitoring.overview import Deployment
 from paritywatch.monitoring.periods import Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name
@@ -173,7 +173,7 @@ def add_outcomes(deployment: Found, body: OutcomeBatch, caller: Caller) -> Recei
 @router.post("/{id}/erasures")
 def erase_records(deployment: Found, body: ErasureRequest, caller: Caller) -> Erasure:
     """Delete one subject's records, or some by id. Reports, which hold only totals, stay."""
-    subject = None if body.subject is None else str(body.subject)
+    subject = None if body.subject is None else stored_subject(body.subject)
     if subject is not None and deployments.spec_of(deployment).subject is None:
         raise InputError("This deployment names no `subject` column. Send the records' `ids`.")
     ids = list(map(str, body.ids or ()))

@@ -17,6 +17,7 @@ from paritywatch.api.downloads import TEXT
 from paritywatch.api.guard import guarded_router
 from paritywatch.store.broker import QUEUES
 from paritywatch.store.database import now
+from paritywatch.store.gauges import deployment_gauges
 from paritywatch.store.tables import Job
 
 router = guarded_router("", "health")
@@ -41,7 +42,8 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
 def read_metrics(caller: Caller) -> Response:
     """For Prometheus: the service's latency and queues, and the project's deployments."""
     with caller.store.db() as session:
-        stored = [*_queue_gauges(session)]
+        deployed = deployment_gauges(session, caller.project_id, caller.store.settings.limits)
+        stored = [*_queue_gauges(session), *deployed]
     metrics = _Collected([*_PROCESS.collect(), *_LATENCY.collect(), *stored])
     return Response(generate_latest(metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from paritywatch.columns.groups import read_groups
+from paritywatch.columns.ids import read_ids
 from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.outcomes import read_binary, read_classes
 from paritywatch.columns.times import read_times
@@ -70,16 +71,13 @@ def read_predictions(
     (labels, decisions), negative = _read_classes(table, spec, known, [label, spec.prediction])
     groups, known_groups = _read_groups(table, spec, known.groups, limits)
     scores, weights = _numbers(table, spec.score), _read_weights(table, spec.weight)
-    subjects = _text(table, spec.subject)
-    if spec.subject is not None:
-        _refuse_empty(table, spec.subject, subjects, "Say whose record it is.")
     # A batch that gives its own version need not have the column.
     in_column = model_version is None or _present([spec.model_version], table.columns)
     versions = _text(table, spec.model_version if in_column else None)
     records = {
         "predicted_us": times.dt.epoch("us"),
         "label": labels,
-        "subject": subjects,
+        "subject": _subjects(table, spec.subject),
         "model_version": versions.fill_null(model_version) if model_version else versions,
         "cells": cells.pack(decisions, scores, weights, groups),
     }
@@ -104,6 +102,11 @@ def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
                 "no `subject`. If a person can have several rows, its intervals are too narrow and "
                 "its alerts too ready: register it again, with that column as `subject`.",
             )
+
+
+def stored_subject(subject: str | int) -> str:
+    """As a batch's would be stored."""
+    return str(_subjects(Table.of({"subject": [subject]}), "subject")[0])
 
 
 def _label(spec: DeploymentSpec) -> str:
@@ -155,6 +158,15 @@ def _text(table: Table, name: str | None) -> pl.Series:
     text = distinct.values.replace("", None).gather(distinct.positions)
     table.refuse_cells(name, text.str.len_chars() > NAME_LENGTH, _TOO_LONG)
     return text
+
+
+def _subjects(table: Table, name: str | None) -> pl.Series:
+    if name is None:
+        return _nulls(table, pl.String)
+    ids = read_ids(table, name)
+    subjects = ids.names.gather(ids.codes)
+    table.refuse_cells(name, subjects.str.len_chars() > NAME_LENGTH, _TOO_LONG)
+    return subjects
 
 
 def _numbers(table: Table, name: str | None) -> pl.Series:

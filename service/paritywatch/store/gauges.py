@@ -114,4 +114,4 @@ def _sources(
         .where(Deployment.project_id == project_id)
         .order_by(Deployment.id, Schedule.id)
     )
-    return list(session.execute(query).tuples())
+    return [tuple(row) for row in session.execute(query)]

@@ -61,22 +61,23 @@ def add_predictions(
         )
 
     with _storing(store, deployment, read) as (session, deployment, batch):
-        kept, counts = batch.records, Counter[str]()
+        key, kept = deployment.key, batch.records
         if kept_from := deployments.kept_from(deployment, now(session)):
             kept = kept.filter(pl.col("predicted_us") >= microseconds(kept_from))
-        changed = []
-        for incoming in records.slices(session, kept):
-            for row, status in records.classify_predictions(session, deployment.key, incoming):
-                if status == "clashes":
-                    raise _clash(kept.filter(row=row)["id"][0], table.locate(row))
-                counts[status] += 1
-            changed.append(records.write_predictions(session, deployment.key, incoming))
+        added = kept["id"].is_in(records.add_predictions(session, key, kept).implode())
+        repeats = kept.filter(~added)
+        status = records.compare(session, key, repeats)
+        if not (clashes := repeats.filter(status == "clashes")).is_empty():
+            raise _clash(clashes["id"][0], table.locate(clashes["row"][0]))
+        # A repeat's label never replaces a stored one, or a retry would undo a correction.
+        labeled = records.set_labels(session, key, repeats.filter(status == "labeled"))
+        changed = pl.concat([labeled, kept.filter(added)[labeled.columns]])
         revisions.mark_stale(session, deployment.id, changed)
     return _receipt(
         table,
-        new=len(kept) - counts.total(),
+        new=len(kept) - len(repeats),
         expired=len(batch.records) - len(kept),
-        labels_ignored=counts["relabeled"],
+        labels_ignored=Counter(status)["relabeled"],
         findings=batch_findings(table, spec),
     )
 
@@ -92,17 +93,14 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 
     with _storing(store, deployment, read) as (session, deployment, batch):
         outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
-        changed, counts = [], Counter[str]()
-        for incoming in records.slices(session, outcomes):
-            found = records.classify_outcomes(session, deployment.key, incoming)
-            counts.update(status for _, status in found)
-            changed.append(records.write_outcomes(session, deployment.key, incoming))
+        counts = Counter(records.match(session, deployment.key, outcomes))
+        changed = records.set_labels(session, deployment.key, outcomes)
         revisions.mark_stale(session, deployment.id, changed)
     return _receipt(
         table,
-        new=counts["new"],
-        corrected=counts["corrected"],
-        unmatched=len(outcomes) - counts.total(),
+        new=counts["labeled"],
+        corrected=counts["relabeled"],
+        unmatched=counts[None],
         unlabeled=batch.unlabeled,
     )
 

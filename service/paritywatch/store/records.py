@@ -1,115 +1,60 @@
 """A deployment's records in SQL, many thousands to a statement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import polars as pl
 from sqlalchemy import (
     JSON,
     BigInteger,
-    ColumnElement,
+    Executable,
     FromClause,
     Text,
+    bindparam,
     case,
     cast,
     column,
     func,
-    literal,
     select,
     true,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from paritywatch.limits import Limits
 from paritywatch.monitoring.periods import Window, microseconds
-from paritywatch.store.database import insert
 from paritywatch.store.tables import Deployment, Record
 
 _SLICE_ROWS = 20_000
+_KEY, _ROWS = bindparam("key", type_=BigInteger), bindparam("rows", type_=Text)
+_NUMBERS = ("predicted_us", "waiting_us", "label")
 _PREDICTED = ("predicted_us", "subject", "model_version", "cells")
-_CHANGED = {"predicted_us": pl.Int64, "model_version": pl.String}
-_READ = {"cells": pl.String, "label": pl.Int8, "subject": pl.String, "model_version": pl.String}
+_WINDOW = {"cells": pl.String, "label": pl.Int8, "subject": pl.String, "model_version": pl.String}
 
 
-def slices(session: Session, records: pl.DataFrame) -> Iterator[FromClause]:
-    """The records as tables that SQL can select from. Each travels as one JSON parameter, which is
-    many times faster than a parameter for each cell."""
-    for part in records.iter_slices(_SLICE_ROWS):
-        document = literal(part.write_json(), Text)
-        if session.get_bind().dialect.name == "sqlite":
-            value = func.json_each(document).table_valued("value").c.value
-            fields = [func.json_extract(value, f"$.{name}").label(name) for name in part.columns]
-            yield select(*fields).subquery()
-        else:
-            typed = [column(s.name, BigInteger if s.dtype.is_integer() else Text) for s in part]
-            rows = func.json_to_recordset(cast(document, JSON)).table_valued(*typed)
-            yield rows.render_derived(with_types=True)
+def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
+    """Store those whose id has no prediction yet, and return their ids."""
+    fields = ("id", "label", *_PREDICTED)
+    statement = _adding(_is_sqlite(session), fields)
+    return _run(session, statement, key, predictions[fields], {"id": pl.String})["id"]
 
 
-def classify_predictions(session: Session, key: int, incoming: FromClause) -> list[tuple[int, str]]:
-    """The `row` of each that is stored already, and how the two compare."""
-    same = (getattr(Record, name).is_not_distinct_from(incoming.c[name]) for name in _PREDICTED)
-    status = case(
-        (Record.predicted_us.is_(None), None),
-        *((~alike, "clashes") for alike in same),
-        (Record.label != incoming.c.label, "relabeled"),
-        else_="repeated",
-    )
-    return _classify(session, key, incoming, status)
+def compare(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
+    """For each id that is stored: `clashes`, `relabeled`, `labeled` or `repeated`."""
+    return _statuses(session, key, predictions[("id", "label", *_PREDICTED)])
 
 
-def classify_outcomes(session: Session, key: int, incoming: FromClause) -> list[tuple[int, str]]:
-    """The `row` of each that has a prediction, and what it does to that."""
-    status = case(
-        (Record.predicted_us.is_(None), None),
-        (Record.label.is_(None), "new"),
-        (Record.label == incoming.c.label, "repeated"),
-        else_="corrected",
-    )
-    return _classify(session, key, incoming, status)
+def match(session: Session, key: int, outcomes: pl.DataFrame) -> pl.Series:
+    """For each outcome: `labeled`, `relabeled`, `repeated`, or null if it has no prediction."""
+    return _statuses(session, key, outcomes["id", "label"])
 
 
-def _classify(
-    session: Session, key: int, incoming: FromClause, status: ColumnElement[Any]
-) -> list[tuple[int, str]]:
-    # Not a join, which a planner that thinks the deployment small would do by scanning it.
-    stored = select(status).where(Record.deployment_key == key, Record.id == incoming.c.id)
-    query = select(incoming.c.row, stored.correlate(incoming).scalar_subquery())
-    return [(row, found) for row, found in session.connection().execute(query).all() if found]
-
-
-def write_predictions(session: Session, key: int, incoming: FromClause) -> pl.DataFrame:
-    """A label never replaces one that is stored, or a retry would undo a correction."""
-    excluded = insert(session, Record).excluded
-    label = func.coalesce(Record.label, excluded.label)
-    news = {name: excluded[name] for name in _PREDICTED} | {"label": label, "waiting_us": None}
-    changes = Record.predicted_us.is_(None) | Record.label.is_distinct_from(label)
-    return _upsert(session, key, incoming, news, changes)
-
-
-def write_outcomes(session: Session, key: int, incoming: FromClause) -> pl.DataFrame:
-    label = insert(session, Record).excluded.label
-    return _upsert(session, key, incoming, {"label": label}, Record.label.is_distinct_from(label))
-
-
-def _upsert(
-    session: Session,
-    key: int,
-    incoming: FromClause,
-    news: dict[str, Any],
-    changes: ColumnElement[bool],
-) -> pl.DataFrame:
-    """Returns the time and version of each record that was written."""
-    fields = [field for field in incoming.c if field.name != "row"]
-    # Without a WHERE, SQLite takes ON CONFLICT for the start of a join's condition.
-    source = select(literal(key, BigInteger), *fields).where(true())
-    statement = (
-        insert(session, Record)
-        .from_select(["deployment_key", *(field.name for field in fields)], source)
-        .on_conflict_do_update(index_elements=["deployment_key", "id"], set_=news, where=changes)
-        .returning(Record.predicted_us, Record.model_version)
-    )
-    return _frame(session.connection().execute(statement).all(), _CHANGED)
+def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Returns the time and version of each record whose label has changed."""
+    fields = tuple(name for name in ("id", "label", "subject", "waiting_us") if name in outcomes)
+    changed = {"predicted_us": pl.Int64, "model_version": pl.String}
+    return _run(session, _labeling(_is_sqlite(session), fields), key, outcomes[fields], changed)
 
 
 def read_window(
@@ -120,21 +65,99 @@ def read_window(
     limits: Limits,
 ) -> pl.DataFrame:
     """In one statement, so that a batch that is being stored is either all in it or all absent."""
-    query = select(*(getattr(Record, name) for name in _READ)).where(
+    query = select(*(getattr(Record, name) for name in _WINDOW)).where(
         Record.deployment_key == deployment.key,
         Record.predicted_us >= microseconds(window.start),
         Record.predicted_us < microseconds(window.end),
     )
     if model_version is not None:
         query = query.where(Record.model_version == model_version)
-    parts, rows = [pl.DataFrame(schema=_READ)], 0
-    result = session.connection().execute(query, execution_options={"yield_per": _SLICE_ROWS})
-    for part in result.partitions():
-        rows += len(part)
-        limits.enforce("window_rows", rows, "The window has {} rows", "Choose a shorter one.")
-        parts.append(_frame(part, _READ))
-    return pl.concat(parts, rechunk=True)
+    parts = _fetch(session, query.limit(limits.window_rows + 1), {}, _WINDOW)
+    rows = pl.concat([pl.DataFrame(schema=_WINDOW), *parts], rechunk=True)
+    limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
+    return rows
 
 
-def _frame(rows: Any, schema: dict[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=False)) or None, schema)
+def _is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
+def _incoming(on_sqlite: bool, fields: tuple[str, ...]) -> FromClause:
+    """Rows travel as one JSON parameter, which is much faster than a parameter for each cell."""
+    if on_sqlite:
+        value = func.json_each(_ROWS).table_valued("value").c.value
+        return select(*(func.json_extract(value, f"$.{f}").label(f) for f in fields)).subquery()
+    typed = [column(name, BigInteger if name in _NUMBERS else Text) for name in fields]
+    rows = func.json_to_recordset(cast(_ROWS, JSON)).table_valued(*typed)
+    return rows.render_derived(with_types=True)
+
+
+def _inserting(on_sqlite: bool, fields: tuple[str, ...]) -> postgresql.Insert | sqlite.Insert:
+    # Without a WHERE, SQLite takes ON CONFLICT for the start of a join's condition.
+    source = select(_KEY, *_incoming(on_sqlite, fields).c).where(true())
+    insert = sqlite.insert(Record) if on_sqlite else postgresql.insert(Record)
+    return insert.from_select(["deployment_key", *fields], source)
+
+
+@cache
+def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
+    """An outcome that has waited for its prediction stays."""
+    insert = _inserting(on_sqlite, fields)
+    news = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
+    return insert.on_conflict_do_update(
+        index_elements=["deployment_key", "id"],
+        set_={**news, "label": func.coalesce(Record.label, insert.excluded.label)},
+        where=Record.predicted_us.is_(None),
+    ).returning(Record.id)
+
+
+@cache
+def _labeling(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
+    insert = _inserting(on_sqlite, fields)
+    return insert.on_conflict_do_update(
+        index_elements=["deployment_key", "id"],
+        set_={"label": insert.excluded.label},
+        where=Record.label.is_distinct_from(insert.excluded.label),
+    ).returning(Record.predicted_us, Record.model_version)
+
+
+@cache
+def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
+    sent = _incoming(on_sqlite, fields)
+    compared = [name for name in _PREDICTED if name in fields]
+    status = case(
+        (Record.predicted_us.is_(None), None),
+        *((getattr(Record, name).is_distinct_from(sent.c[name]), "clashes") for name in compared),
+        (Record.label.is_(None) & sent.c.label.is_not(None), "labeled"),
+        (Record.label != sent.c.label, "relabeled"),
+        else_="repeated",
+    )
+    # Not a join, which a planner that thinks the deployment small would do by scanning it.
+    stored = select(status).where(Record.deployment_key == _KEY, Record.id == sent.c.id)
+    return select(sent.c.id, stored.correlate(sent).scalar_subquery())
+
+
+def _statuses(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
+    statement = _comparing(_is_sqlite(session), tuple(sent.columns))
+    found = _run(session, statement, key, sent, {"id": pl.String, "status": pl.String})
+    return sent.select("id").join(found, "id", "left", maintain_order="left")["status"]
+
+
+def _run(
+    session: Session, statement: Executable, key: int, rows: pl.DataFrame, schema: Mapping[str, Any]
+) -> pl.DataFrame:
+    parts = [pl.DataFrame(schema=schema)]
+    for part in rows.iter_slices(_SLICE_ROWS):
+        parts += _fetch(session, statement, {"key": key, "rows": part.write_json()}, schema)
+    return pl.concat(parts)
+
+
+def _fetch(
+    session: Session, statement: Executable, values: Mapping[str, Any], schema: Mapping[str, Any]
+) -> Iterator[pl.DataFrame]:
+    """From the driver's own cursor, since SQLAlchemy's rows cost more than the query."""
+    with session.connection().execute(statement, values) as result:
+        while rows := result.cursor.fetchmany(_SLICE_ROWS):
+            yield pl.DataFrame(
+                [[row[i] for row in rows] for i in range(len(schema))], schema, orient="col"
+            )

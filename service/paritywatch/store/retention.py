@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, select, true
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import NotFoundError
@@ -60,6 +60,7 @@ def remove_deployment(store: Store, deployment_id: str) -> None:
     with store.db.begin() as session:
         for schedule in schedules.of_deployment(session, deployment_id):
             schedules.remove(session, schedule.id)
+        _delete(session, deployments.lock(session, deployment_id), true())
         session.execute(delete(Deployment).where(Deployment.id == deployment_id))
 
 

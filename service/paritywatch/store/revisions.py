@@ -1,6 +1,5 @@
 """Auditing a recent window again once late rows have changed it. A report never changes."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -22,9 +21,9 @@ def earliest_revision(store: Store, moment: datetime, revision: int) -> datetime
     return moment + timedelta(seconds=min(seconds, _LONGEST_WAIT_SECONDS))
 
 
-def mark_stale(session: Session, deployment_id: str, changed: Sequence[pl.DataFrame]) -> None:
+def mark_stale(session: Session, deployment_id: str, changed: pl.DataFrame) -> None:
     """`changed` has the `predicted_us` and `model_version` of each record that a batch wrote."""
-    rows = pl.concat(changed).drop_nulls("predicted_us") if changed else pl.DataFrame()
+    rows = changed.drop_nulls("predicted_us")
     if rows.is_empty():
         return
     times = rows["predicted_us"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.monitoring import overview
@@ -10,7 +10,7 @@ from paritywatch.monitoring.evidence import Evidence
 from paritywatch.monitoring.spec import Plan
 from paritywatch.store import Store, alerts, deployments
 from paritywatch.store.database import now
-from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule
+from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule, Tick
 
 
 def plan_of(schedule: Schedule) -> Plan:
@@ -62,7 +62,10 @@ def set_plan(session: Session, schedule: Schedule, deployment: Deployment, plan:
     plan = plan.model_copy(update={"timezone": plan.timezone or deployment.timezone})
     stored = plan.model_dump(mode="json")
     if any(schedule.plan.get(field) != stored[field] for field in ("cron", "timezone", "paused")):
-        schedule.next_run_at = plan.next_tick(now(session))
+        # If the clock has been set back, ticks that have fired lie ahead again.
+        last = select(func.max(func.coalesce(Tick.missed_until, Tick.due_at)))
+        fired, moment = session.scalar(last.where(Tick.schedule_id == schedule.id)), now(session)
+        schedule.next_run_at = plan.next_tick(max(moment, fired or moment))
     schedule.plan = stored
 
 

@@ -41,9 +41,8 @@ class Record(Base):
         Index(None, "deployment_key", "waiting_us", **_where("waiting_us IS NOT NULL")),
     )
 
-    deployment_key: Mapped[int] = mapped_column(
-        BigInteger, ForeignKey("deployments.key", ondelete="CASCADE"), primary_key=True
-    )
+    # A foreign key would be checked for each row. Every writer holds the deployment's lock instead.
+    deployment_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     id: Mapped[str] = mapped_column(
         Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True
     )
@@ -53,7 +52,7 @@ class Record(Base):
     label: Mapped[int | None] = mapped_column(SmallInteger)
     subject: Mapped[str | None]
     model_version: Mapped[str | None]
-    # JSON, as `monitoring.cells` lays it out: the decision, score, weight and groups.
+    # The decision, score, weight and groups, as `monitoring.cells` lays them out.
     cells: Mapped[str | None]
 
 

@@ -1,0 +1,181 @@
+import pytest
+
+from paritywatch.store import events, jobs, ticks
+from tests.deployments.bench import midnight, traffic
+from tests.stack import problem
+
+PARITY = {"criteria": ["statistical_parity"]}
+FAIR, UNFAIR = {"rows": 800, "a": 0.5, "b": 0.5}, {"rows": 300, "a": 0.8, "b": 0.2}
+UNSURE = {"rows": 20, "a": 0.5, "b": 0.5}
+
+
+class Days:
+    """A deployment with a daily schedule, lived through one day at a time."""
+
+    def __init__(self, bench, spec=PARITY):
+        self.bench, self.day, self.events = bench, -10, bench.listen()
+        self.deployment = bench.deploy(spec)
+        self.schedule = bench.schedule(self.deployment, midnight(self.day + 1))
+
+    def fire(self, rows=0, **rates):
+        self.sent = traffic(midnight(self.day), rows, **rates)
+        self.bench.send(self.deployment, self.sent)
+        self.day += 1
+        ticks.fire_due(self.bench.store, midnight(self.day))
+        return self.bench.queued()[-1]
+
+    def live(self, **day):
+        self.fire(**day)
+        self.bench.work()
+        return self.open()
+
+    def open(self):
+        return [(alert["kind"], alert["group"]) for alert in self.bench.alerts(status="open")]
+
+    def changes(self):
+        return [(event["type"], event["data"]["kind"]) for event in self.events()]
+
+
+def test_an_alert_opens_once_outlasts_unsure_windows_and_resolves_on_a_fair_one(bench):
+    days = Days(bench)
+    assert days.live(**FAIR) == []
+    for day in (UNFAIR, UNFAIR, UNSURE):
+        assert days.live(**day) == [("unfair", "b")]
+    assert days.live(**FAIR) == []
+    audits, [alert] = bench.audits(), bench.alerts(status="resolved")
+    assert (alert["opened_by"], alert["resolved_by"]) == (audits[1]["id"], audits[4]["id"])
+    assert alert["breaches"][0]["audit_id"] == audits[2]["id"]
+    assert alert["message"] == (
+        "In g, 'b' is outside the band against 'a' in selection rate (a ratio of 0.25)."
+    )
+    assert days.changes() == [("alert.opened", "unfair"), ("alert.resolved", "unfair")]
+    assert days.events()[1]["data"] == bench.get(f"/v1/alerts/{alert['id']}")
+    days.live(**UNFAIR)
+    assert [each["status"] for each in bench.alerts()] == ["resolved", "open"]
+
+
+def test_an_audit_that_is_only_just_unfair_wakes_nobody(bench):
+    assert Days(bench).live(rows=500, a=0.5, b=0.33) == []
+    assert bench.audits()[0]["report"]["verdict"] == "unfair"
+
+
+def test_the_interval_allows_for_ticks_rates_groups_and_revisions(bench):
+    days = Days(bench, {})
+    days.live(**UNFAIR, c=0.8)
+    [breach] = bench.alerts()[0]["breaches"]
+    # Two groups, and four rates in the four default criteria.
+    assert 1 - breach["confidence"] == pytest.approx(0.045 / 366 / 8 / 2)
+    bench.label(days.deployment, [{"id": days.sent[0]["id"], "y": 1}])
+    bench.revise()
+    [breach] = bench.alerts()[0]["breaches"]
+    assert 1 - breach["confidence"] == pytest.approx(0.045 / 366 / 8 / 6)
+
+
+def test_each_group_has_one_alert_whatever_its_number_of_criteria(bench):
+    days = Days(bench, {})
+    assert days.live(**UNFAIR, c=0.8) == [("unfair", "b")]
+    bench.label(days.deployment, [{"id": each["id"], "y": each["id"] % 2} for each in days.sent])
+    bench.revise()
+    [alert] = bench.alerts()
+    assert {breach["rate"]: breach["criteria"] for breach in alert["breaches"]} == {
+        "selection_rate": ["statistical_parity"],
+        "true_positive_rate": ["equal_opportunity", "equalized_odds"],
+        "false_positive_rate": ["equalized_odds"],
+    }
+    assert days.live(**UNFAIR, c=0.2) == [("unfair", "b"), ("unfair", "c")]
+
+
+def test_late_outcomes_open_an_alert_through_an_older_window(bench):
+    days = Days(bench, {})
+    days.live(**FAIR)
+    older = days.sent
+    assert days.live(**FAIR) == []
+    missed_in_b = [{"id": r["id"], "y": r["p"] if r["g"] == "a" else 1} for r in older]
+    bench.label(days.deployment, missed_in_b)
+    bench.revise()
+    assert days.open() == [("unfair", "b")]
+    assert days.live(**FAIR) == [("unfair", "b")], "parity alone says nothing of missed cases"
+
+
+@pytest.mark.parametrize(("older", "newer", "alerts"), [(UNFAIR, FAIR, 0), (FAIR, UNFAIR, 1)])
+def test_the_newer_window_counts_even_if_the_older_ends_last(bench, older, newer, alerts):
+    days = Days(bench)
+    first, second = days.fire(**older), days.fire(**newer)
+    bench.work(second, first)
+    assert len(days.open()) == len(days.changes()) == alerts
+
+
+def test_silence_is_an_alert_and_resolves_no_other(bench):
+    days = Days(bench)
+    days.live(**UNFAIR)
+    assert days.live() == [("unfair", "b"), ("no_data", None)]
+    assert days.live(rows=50, b=0.5) == [("unfair", "b"), ("no_data", None)]
+    assert "Group 'a' has no rows" in bench.alerts(kind="no_data")[0]["message"]
+    assert days.live(rows=50, a=0.5) == [("unfair", "b"), ("no_data", None)]
+    assert days.live(**UNSURE) == [("unfair", "b")]
+    assert len(days.changes()) == 3
+
+
+def test_a_failed_audit_is_an_alert_that_quotes_nothing(bench):
+    days = Days(bench)
+    jobs.stop(bench.store, days.fire(**UNSURE))
+    ticks.notice_failures(bench.store)
+    assert days.open() == []
+    for _ in range(2):
+        jobs.stop(bench.store, days.fire(**UNSURE), jobs.failure("Row 3 holds 'Ann'."))
+        ticks.notice_failures(bench.store)
+    assert days.open() == [("audit_failed", None)]
+    assert days.live(**UNSURE) == []
+    assert days.changes() == [("alert.opened", "audit_failed"), ("alert.resolved", "audit_failed")]
+    assert "Ann" not in str(days.events())
+
+
+def test_a_report_is_not_kept_without_its_alert(bench, monkeypatch):
+    days, emit = Days(bench), events.emit
+
+    def break_on_alerts(session, project_id, type, data):
+        emit(session, project_id, type, data)
+        assert not type.startswith("alert.")
+
+    monkeypatch.setattr(events, "emit", break_on_alerts)
+    assert days.live(**UNFAIR) == []
+    assert days.changes() == bench.get(f"{days.deployment}/history")["windows"] == []
+    assert bench.audits()[0]["report"] is None
+
+
+def test_a_deleted_alert_resolves_and_only_new_evidence_raises_it_again(bench):
+    days = Days(bench)
+    days.live(**UNFAIR)
+    alert = f"/v1/alerts/{bench.alerts()[0]['id']}"
+    assert bench.api.delete(alert).status_code == 204
+    assert "There is no alert" in problem(bench.api.get(alert), 404)
+    assert days.live(**UNSURE) == []
+    assert days.live(**UNFAIR) == [("unfair", "b")]
+    assert [type for type, _ in days.changes()] == [
+        "alert.opened",
+        "alert.resolved",
+        "alert.opened",
+    ]
+
+
+def test_deleting_a_schedule_resolves_its_alerts_and_keeps_them_on_record(bench):
+    days = Days(bench)
+    days.live(**UNFAIR)
+    unfinished = days.fire(**UNFAIR)
+    bench.api.delete(days.schedule)
+    bench.work(unfinished)
+    [alert] = bench.alerts()
+    assert (alert["status"], alert["resolved_by"]) == ("resolved", None)
+    assert [audit["status"] for audit in bench.audits()] == ["succeeded"] * 2
+
+
+def test_a_schedule_says_what_it_can_detect_at_its_latest_volume(bench):
+    days = Days(bench)
+    assert bench.get(days.schedule)["smallest_detectable"] is None
+    found = []
+    for day in (FAIR, UNSURE):
+        days.live(**day)
+        found += bench.get(days.schedule)["smallest_detectable"]
+    assert 0.55 < found[0]["below"] < 0.65
+    assert 1.4 < found[0]["above"] < 1.6
+    assert (found[1]["group"], found[1]["below"], found[1]["above"]) == ("b", None, None)
