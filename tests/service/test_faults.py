@@ -20,10 +20,13 @@ WAVE = 40
 
 @pytest.fixture
 def victim(tmp_path):
-    with started(lambda: Postgres(durable=True)) as postgres, started(Redis) as redis:
-        with Stack(tmp_path, postgres, redis, lease_seconds=3, max_attempts=10) as stack:
-            stack.postgres, stack.redis = postgres, redis
-            yield stack.up(workers=2)
+    with (
+        started(lambda: Postgres(durable=True)) as postgres,
+        started(Redis) as redis,
+        Stack(tmp_path, postgres, redis, lease_seconds=3, max_attempts=10) as stack,
+    ):
+        stack.postgres, stack.redis = postgres, redis
+        yield stack.up(workers=2)
 
 
 def job_ids(stack, *conditions):
