@@ -82,7 +82,7 @@ class Stack:
 
         def answers():
             assert self.api.poll() is None, self.log()
-            return httpx.get(f"{self.url}/healthz").is_success
+            return httpx.get(f"{self.url}/healthz", verify=False).is_success  # skips loading CAs
 
         eventually(answers, 120, ignoring=httpx.TransportError)
 
@@ -110,7 +110,7 @@ class Api(httpx.Client):
     def __init__(self, url, key=None):
         self.key = key
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=120)
+        super().__init__(base_url=url, headers=headers, timeout=120, verify=False)
 
     def wait(self, location):
         def ended():

@@ -60,7 +60,7 @@ def test_a_large_file_is_read_by_a_worker_and_its_upload_is_not_kept(shared, sha
         ("p,g\n1,é\n".encode("latin-1"), {}, "`encoding`"),
         (ROWS, {"encoding": "klingon"}, "klingon"),
         (ROWS, {"name": "a\0b"}, "name"),
-        (b"", {}, "empty"),
+        (b"", {}, "no rows"),
     ],
 )
 def test_a_bad_file_is_refused_and_leaves_nothing(stack, api, content, query, words):

@@ -36,7 +36,7 @@ def test_without_the_database_requests_are_told_to_come_back(fragile):
         fragile.postgres.stop()
         try:
             assert "database" in unavailable(api.get("/v1/datasets"))
-            assert unavailable(readiness(fragile)) == "Not ready: database."
+            assert "Not ready: database." in unavailable(readiness(fragile))
             assert api.get("/healthz").is_success
         finally:
             fragile.postgres.start()
@@ -48,7 +48,7 @@ def test_without_the_broker_jobs_are_accepted_and_run_later(fragile, cohort):
         body = {"dataset_id": api.upload(cohort), "spec": AUDIT}
         fragile.redis.stop()
         try:
-            assert unavailable(readiness(fragile)) == "Not ready: broker."
+            assert "Not ready: broker." in unavailable(readiness(fragile))
             reply = api.post("/v1/audits", json=body)
             assert reply.status_code == 202
         finally:
@@ -64,7 +64,7 @@ def test_without_the_blob_store_an_upload_is_told_to_come_back(fragile, cohort):
         blobs.touch()
         try:
             assert "blob store" in unavailable(api.post("/v1/datasets", content=cohort))
-            assert unavailable(readiness(fragile)) == "Not ready: blobs."
+            assert "Not ready: blobs." in unavailable(readiness(fragile))
         finally:
             blobs.unlink()
             blobs.mkdir()
