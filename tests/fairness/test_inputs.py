@@ -111,6 +111,20 @@ def test_one_odd_cell_in_a_long_column_is_found(stray):
     assert [*np.array([*groups.names, None])[groups.codes]] == cells.to_list()
 
 
+def test_a_number_in_single_precision_reaches_the_edge_that_it_prints_as():
+    numbers = np.array([0.7, 0.1, 0.7, 0.69], np.float32)
+    report = audit({"threshold": 0.7, "bins": {"g": [0.7]}}, s=numbers, g=numbers)
+    assert [(g.rows, g.rates.selection_rate.value) for g in report.attributes[0].groups] == [
+        (2, 0),
+        (2, 1),
+    ]
+
+
+def test_weights_too_far_apart_to_compute_with_are_refused():
+    with pytest.raises(InputError, match="'w' holds '1e-170' at row 1"):
+        audit(p=[1, 0, 1, 0], w=[1e-170, 1e-170, 1, 1], g=AABB)
+
+
 def test_ids_are_text():
     assert audit(p=[1, 0, 1, 0], g=AABB, who=["007", "7", "8", " 8"]).overall.subjects == 3
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.values import Codes, Distinct, Value, code_type, listing, match_key
@@ -117,8 +118,20 @@ def _blank(table: Table, name: str, unknown: set[str]) -> Table:
     return replace(table, frame=table.frame.with_columns(blanked))
 
 
-def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
+def read_against(table: Table, name: str, edges: Sequence[float]) -> NDArray[np.float64]:
+    """Numbers that will be compared with `edges`. In single precision 0.7 is 0.69999999, which
+    must still reach an edge of 0.7, as it would after a trip through CSV."""
     numbers = read_numbers(table, name)
+    if table.coded(name).dtype == pl.Float32:
+        for edge, single in zip(
+            edges, pl.Series(edges, dtype=pl.Float64).cast(pl.Float32), strict=True
+        ):
+            numbers = np.where(numbers == single, edge, numbers)
+    return numbers
+
+
+def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
+    numbers = read_against(table, name, edges)
     marks = [np.format_float_positional(edge, trim="-") for edge in edges]
     names = [
         f"under {marks[0]}",

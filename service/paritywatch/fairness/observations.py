@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from paritywatch.columns.groups import read_against
 from paritywatch.columns.ids import read_ids
 from paritywatch.columns.numbers import read_numbers
 from paritywatch.columns.outcomes import read_binary, read_classes
@@ -17,6 +19,9 @@ from paritywatch.fairness.report import Finding
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table, resolve_column
+
+_LIGHTEST = 1e-30
+"""Of a weight, as a share of the largest."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,11 @@ def observe(
     reference lead to an `undefined` verdict instead.
     """
     _check_roles(table, spec)
-    scores = None if spec.score is None else read_numbers(table, spec.score)
+    scores = _read_scores(table, spec.score, spec.threshold)
     labels, decisions, spec, findings = _read_outcomes(table, spec, scores)
-    baseline = None if spec.baseline_score is None else read_numbers(table, spec.baseline_score)
-    baseline_threshold = (
-        spec.threshold if spec.baseline_threshold is None else spec.baseline_threshold
-    )
+    own = spec.baseline_threshold
+    baseline_threshold = spec.threshold if own is None else own
+    baseline = _read_scores(table, spec.baseline_score, baseline_threshold)
     if baseline is not None:
         spec = spec.model_copy(update={"baseline_threshold": baseline_threshold})
     weights = None if spec.weight is None else _read_weights(table, spec.weight)
@@ -108,6 +112,10 @@ def _check_roles(table: Table, spec: AuditSpec) -> None:
             )
 
 
+def _read_scores(table: Table, name: str | None, threshold: float) -> Floats | None:
+    return None if name is None else read_against(table, name, [threshold])
+
+
 def _read_outcomes(
     table: Table, spec: AuditSpec, scores: Floats | None
 ) -> tuple[Codes | None, Codes, AuditSpec, list[Finding]]:
@@ -138,7 +146,12 @@ def _read_weights(table: Table, name: str) -> Floats:
             "or more; 0 leaves the row out."
         )
     # Weights are squared later, which would overflow or vanish at an extreme scale.
-    return weights / weights.max() if weights.any() else weights
+    if not weights.any():
+        return weights
+    scaled = weights / weights.max()
+    problem = "which is nothing beside the largest weight. Check both, or give it the weight 0."
+    table.refuse_cells(name, pl.Series((weights > 0) & (scaled < _LIGHTEST)), problem)
+    return scaled
 
 
 def _renumber(codes: Codes, kept: slice | NDArray[np.bool_]) -> Codes:

@@ -91,15 +91,17 @@ def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec) -> str:
         return f"In {gap.attribute.name}, each of two groups is worse off in its own way. {harms}"
     group, reference, where = gap.comparison.group, gap.attribute.reference, gap.attribute.name
     ahead, behind = gap.ahead_and_behind
+    sure = gap.groups_differ and gap.comparison.survives_correction is not False
     if not gap.component.difference.value:
         claim = f"{group!r} and {reference!r} look alike, but may not be"
     elif gap.is_about_errors:
-        claim = f"{behind!r} {'is' if gap.groups_differ else 'may be'} worse off than {ahead!r}"
+        claim = f"{behind!r} {'is' if sure else 'may be'} worse off than {ahead!r}"
     elif gap.component.rate == "selection_rate":
-        verb = "is" if gap.groups_differ else "may be"
-        claim = f"{behind!r} {verb} selected less often than {ahead!r}"
+        name = gap.component.class_name
+        selected = "selected" if name is None else f"classed as {name!r}"
+        claim = f"{behind!r} {'is' if sure else 'may be'} {selected} less often than {ahead!r}"
     else:
-        verb = "gets" if gap.groups_differ else "may get"
+        verb = "gets" if sure else "may get"
         claim = f"{group!r} {verb} another mix of errors than {reference!r}"
     return f"In {where}, {claim}: {_figures(gap, spec)}."
 
