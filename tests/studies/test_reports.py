@@ -12,6 +12,7 @@ from benchmarks.study_simulation import cohort, true_ratio
 from paritywatch.fairness import observe
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.studies import conclude_study, networks
+from paritywatch.studies.metrics import tabulate
 from paritywatch.studies.uncertainty import group_uncertainty
 from paritywatch.table import Table
 from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, plan, study, where
@@ -65,6 +66,14 @@ def test_seeds_are_averaged_in_the_table_and_in_the_scores():
         each.predictions.frame.select(SCORES).to_numpy() for each in (both, first, second)
     )
     np.testing.assert_allclose(together, np.mean(apart, axis=0), atol=1e-6)
+
+
+def test_a_seed_without_a_ratio_blanks_the_mean_and_no_other_seed():
+    table = Table.of({"y": [1] * 8, "sex": [*"ffffmmmm"]})
+    rows = observe(table, AuditSpec(label="y", prediction="y", sensitive="sex"))
+    decisions = np.array([[1, 1, 1, 1, 1, 1, 0, 0], [0] * 8], bool)
+    mean, seeds, _ = tabulate(rows, [1, 2], list(decisions))
+    assert [row.equal_opportunity for row in (mean, *seeds)] == [None, 0.5, None]
 
 
 def test_logistic_regression_converges_to_scikit_learns():
