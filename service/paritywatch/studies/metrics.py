@@ -46,7 +46,9 @@ class Tally:
         values = np.array([RATES[rate](self._groups) for rate in rates])  # (rates, sets, groups)
         reference = values[..., [self._reference]]
         judged = divide(values, reference) if tolerance is None else values - reference
-        mean = judged.mean(axis=1)
+        # A seed that leaves a ratio undefined must not blank the other seeds' too.
+        known = np.isfinite(judged)
+        mean = divide(np.where(known, judged, 0).sum(axis=1), known.sum(axis=1))
         band = self._band if tolerance is None else [-tolerance, tolerance]
         rounded = rounded_ratio if tolerance is None else rounded_difference
 

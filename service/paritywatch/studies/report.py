@@ -54,7 +54,8 @@ class Headline(Output):
     judged_on: Literal["ratio", "difference"]
     """A criterion whose rate can be negative is judged on the difference."""
     value: float
-    """The group over the reference or, for a difference, less the reference."""
+    """The group over the reference or, for a difference, less the reference. Averaged over the
+    seeds that have one."""
 
 
 class GroupUncertainty(Output):

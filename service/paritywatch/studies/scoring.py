@@ -65,7 +65,7 @@ class Scoring:
             return []
         first = self.table.locate(int(cut.argmax()))
         return [
-            f"{cut.sum():,} of {len(cut):,} samples, first at {first}, are longer than the "
+            f"{cut.sum():,} of {cut.size:,} samples, first at {first}, are longer than the "
             f"{detector.length:,} steps that this model reads. Their ends play no part in their "
             "scores."
         ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Counts, Floats, cells_of
+from paritywatch.fairness.rates import RATES
 from paritywatch.mitigation import (
     Fit,
     Goal,
@@ -16,6 +17,7 @@ from paritywatch.mitigation import (
     search_group_thresholds,
     unchanged,
 )
+from paritywatch.mitigation.goal import LEAST_SKILL
 from paritywatch.studies.choices import ArmChoice, TrainingSettings
 from paritywatch.studies.folds import Fold
 from paritywatch.studies.networks import Network, ensemble, strengths_of
@@ -119,7 +121,7 @@ class _Tuner:
         misses = _misses(counts, goal)
         wrong = [np.count_nonzero(decided != self.labels) for decided in decisions]
         miss, _, strength = min(zip(misses, wrong, strengths, strict=True))
-        return strength, miss == 0
+        return strength, bool(miss == 0)
 
 
 def _misses(counts: Sequence[Counts], goal: Goal) -> list[float]:
@@ -132,5 +134,8 @@ def _misses(counts: Sequence[Counts], goal: Goal) -> list[float]:
     limits = (goal.limits(rates[..., [goal.reference]], widening) for widening in _WIDENINGS)
     held = [((low <= rates) & (rates <= high))[:, defined].all(axis=1) for low, high in limits]
     misses = np.where(held, _WIDENINGS[:, None], 1).min(axis=0)
-    # Finding nobody is parity of a kind, but no use.
-    return [miss if each.tp.any() else np.inf for miss, each in zip(misses, counts, strict=True)]
+    # Deciding everyone alike is parity of a kind, but no use.
+    overall = Counts(*np.sum(counts, axis=2).T)
+    skills = np.nan_to_num(RATES["informedness"](overall))
+    useful = (overall.tp > 0) & (skills >= min(LEAST_SKILL * skills[0], skills[0]))
+    return list(np.where(useful, misses, np.inf))

@@ -55,7 +55,7 @@ class Gaps:
     terms: Floats
     """(terms, 1 + cells)"""
     strength: float
-    """The loss gains this times the gaps' sum of squares."""
+    """The loss gains this times the square of each gap, while that is small."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Checkpoints:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._path, self._identity = folder / NAME, f"{FORMAT_VERSION}/{fingerprint}"
         self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
+        self._writing: Future[Path] | None = None
 
     def __enter__(self) -> Self:
         return self

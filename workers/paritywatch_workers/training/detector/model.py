@@ -71,7 +71,7 @@ class _Stream(nn.Module):
     def forward(self, steps: Tensor, mask: Tensor | None) -> Tensor:
         windows = steps.view(len(steps), -1, self.convolution.in_features)
         tokens: Tensor = self.projection(self.convolution(windows).relu_())
-        tokens = tokens + positions(*tokens.shape[1:], tokens.device)
+        tokens = tokens + positions(tokens.shape[1], tokens.shape[2], tokens.device)
         for layer in self.encoder:
             tokens = layer(tokens, mask)
         return tokens

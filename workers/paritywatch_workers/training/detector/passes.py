@@ -67,7 +67,8 @@ def load(inputs: Inputs, orders: Iterable[Order], device: torch.device) -> Itera
     if device.type != "cuda":
         yield from (_load(inputs, order, device) for order in orders)
         return
-    computing, copying = torch.cuda.current_stream(device), torch.cuda.Stream(device)
+    computing = torch.cuda.current_stream(device)
+    copying = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
     def send(order: Order) -> Pass:
         with torch.cuda.device(device), torch.cuda.stream(copying):
