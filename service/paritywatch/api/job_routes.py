@@ -1,11 +1,13 @@
 """The routes that are the same for every kind of job."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
-from paritywatch.api.envelope import Envelope, Wait, find_job, wait_for
+from paritywatch.api.downloads import PAGE, page
+from paritywatch.api.envelope import Envelope, Wait, find_job, find_succeeded, wait_for
 from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.rendering import render
 from paritywatch.store import jobs
 from paritywatch.store.tables import Job, Kind
 
@@ -21,6 +23,8 @@ def add_job_routes(
     """`deletion` tells users what goes with a deleted job, and what stays."""
     if with_list:
         _add_list(router, kind, envelope)
+    if "report" in envelope.model_fields:
+        _add_page(router, kind, envelope)
 
     @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
     async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
@@ -55,3 +59,11 @@ def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
         response_model=Page[envelope],  # type: ignore[valid-type]
         description=f"The project's {plural}, newest first.",
     )(list_by_dataset if "dataset_id" in envelope.model_fields else list_all)
+
+
+def _add_page(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
+    @router.get("/{id}/report.html", name=f"get_{kind}_page", **PAGE)
+    def get_page(id: str, caller: Caller) -> Response:
+        """The report as one self-contained, printable page."""
+        fields = dict(envelope.of(find_succeeded(caller, id, kind)))
+        return page(render(fields["report"]))
