@@ -35,7 +35,8 @@ class Worlds:
             for column in (attribute.column, *reached)
             if isinstance(feature := self._world[column], Categories)
         }
-        self.mechanisms = self._fit(reached) if reached else []
+        self.fitted_rows = draw_from_each(attribute.codes, _FITTED_ROWS // len(attribute.names))
+        self.mechanisms = self._fit(reached, self.fitted_rows) if reached else []
 
     def actual(self, rows: Rows) -> Table:
         return self._table(rows, {c: self._world[c].take(rows) for c in self._affected()})
@@ -54,8 +55,7 @@ class Worlds:
     def _affected(self) -> list[str]:
         return [self._attribute.column, *(m.effect.column for m in self.mechanisms)]
 
-    def _fit(self, effects: list[str]) -> list[Mechanism]:
-        rows = draw_from_each(self._attribute.codes, _FITTED_ROWS // len(self._attribute.names))
+    def _fit(self, effects: list[str], rows: Rows) -> list[Mechanism]:
         world = {column: feature.take(rows) for column, feature in self._world.items()}
         people, subjects = np.unique(self._data.subjects[rows], return_inverse=True)
         luck = generator().normal(size=(DRAWS, len(people)))

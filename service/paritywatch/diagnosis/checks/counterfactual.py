@@ -17,6 +17,7 @@ from paritywatch.diagnosis.mechanisms import Mechanism
 from paritywatch.diagnosis.preparation import Prepared
 from paritywatch.diagnosis.scorer import Scorer, decide
 from paritywatch.diagnosis.worlds import DRAWS, Worlds
+from paritywatch.fairness.wording import counted
 from paritywatch.table import Table
 
 _GROUP_ROWS = 2_000
@@ -132,6 +133,7 @@ def _carried(move: _Move, harm: Tolerance) -> Effect:
         [side],
         attribute.column,
         attribute.names[move.origin],
+        remark=f"The arrows were fitted on {counted(len(move.worlds.fitted_rows), 'row')}.",
     )
 
 
