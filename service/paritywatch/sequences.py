@@ -51,7 +51,7 @@ class Stream:
     @cached_property
     def starts(self) -> NDArray[np.int64]:
         """Where each sample begins in `values`."""
-        return self.steps.cumsum() - self.steps
+        return np.asarray(self.steps.cumsum() - self.steps)
 
     def __getitem__(self, row: int) -> NDArray[np.float32]:
         start = self.starts[row]

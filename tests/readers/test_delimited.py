@@ -114,7 +114,7 @@ def test_data_that_resembles_a_stray_row_is_kept(read, content):
         (CLEAN + '8,",1\n9,",0\n', "quote at line 4 runs on to line 5"),
         (CLEAN + '8,"F,1\n9,M,0\n10,M",1\n', "quote at line 4 runs on to line 6"),
         ("id,sex,id\n1,F,2\n", "Two columns are named 'id' at line 1"),
-        ("id,^a$\n1,F\n", "Rename the column"),
+        ("id,^a$\n1,F\n", "Rename"),
         ("1,0,0.5\n0,1,0.7\n", "starts with numbers at line 1"),
         (CLEAN + "8,F\0,1\n", "Line 4 holds a NUL"),
         ("id,sex\n", "no rows"),

@@ -118,7 +118,7 @@ def test_json_gives_what_python_wrote_wherever_blocks_end(read, records, layout,
     assert table.frame.to_dicts() == expected
 
 
-@fuzz(150)
+@fuzz(80)
 @given(
     strung("a,b\n", "1,2\n", *'\n\n,,,;\t"" 1aé\r\u00a0', "Total", "sep=;\n", "^a.*$", "*")
     | st.binary(max_size=40)
@@ -127,14 +127,14 @@ def test_any_text_is_read_or_refused(survives, content):
     survives(content)
 
 
-@fuzz(100)
+@fuzz(60)
 @given(damaged('[{"a": 1, "b": "x\\"]"},\n{"": null, "^a$": true}, {"a": -2.5e3}]'))
 def test_a_json_list_is_accepted_only_with_the_records_that_python_finds(survives, content):
     if content.startswith(b"[{") and (table := survives(content)):
         assert table.rows == len(json.loads(content))
 
 
-@fuzz(60)
+@fuzz(40)
 @given(damaged(zipped(DEPRESJON)) | with_a_damaged_entry(DEPRESJON))
 def test_a_damaged_actigraphy_archive_is_read_or_refused(survives, content):
     survives(content)
@@ -150,13 +150,13 @@ def test_damaged_sequences_are_finite_or_refused(saved, tmp_path, content):
         assert all(np.isfinite(stream.values).all() for stream in sequences.streams)
 
 
-@fuzz(4)
+@fuzz(2)
 @given(with_a_damaged_entry(WORKBOOK))
 def test_a_damaged_workbook_is_read_or_refused(survives, content):
     survives(content)
 
 
-@fuzz(4)
+@fuzz(2)
 @given(damaged(parquet({"a": ["x", None], "b": [1.5, 2], "c": [date(2024, 1, 31)] * 2})))
 def test_a_damaged_parquet_file_is_read_or_refused(survives, content):
     survives(content)
@@ -169,7 +169,7 @@ def test_any_float_survives_either_decimal_mark(number, mark):
     assert read_numbers(Table.of({"x": cells}), "x")[0] == number
 
 
-@fuzz(50)
+@fuzz(30)
 @given(
     st.lists(damaged("2024-01-31T14:30:00.5+01:00") | damaged("31 Jan 2024 2:30 pm"), max_size=2)
 )

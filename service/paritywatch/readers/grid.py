@@ -9,7 +9,7 @@ from typing import Literal
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key
+from paritywatch.frames import column_key, columns_of
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches
 from paritywatch.readers.strays import NUMBER, refuse_stray_rows
@@ -101,11 +101,7 @@ def _column_names(header: Cells, place: str) -> list[str]:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"Two columns are named {name[:60]!r} at {place}. Rename one.")
-    for name in names:
-        # polars takes such a name for a pattern.
-        if name.startswith("^") and name.endswith("$"):
-            raise InputError(f"The name {name[:60]!r} at {place} starts with ^. Rename the column.")
-    return names
+    return list(columns_of(dict.fromkeys(names)))
 
 
 def _filled(row: Cells) -> int:

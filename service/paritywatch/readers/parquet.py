@@ -13,7 +13,7 @@ from paritywatch.readers.batches import Batches, trimmed
 from paritywatch.readers.isolation import BATCH_CELLS, Order, isolated
 from paritywatch.table import Table
 
-_DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
 
 def read_parquet(path: Path, limits: Limits) -> Table:
@@ -70,7 +70,7 @@ def _plain(column: pl.Series) -> pl.Series:
 
 def _refuse_far_dates(column: pl.Series, locate: Locate) -> None:
     if column.dtype in (pl.Date, pl.Datetime):
-        far = ~column.cast(pl.Date).to_physical().is_between(*_DAYS)
+        far = ~column.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
         if far.any():
             raise InputError(
                 f"Column {column.name!r} holds a date outside the years 1 to 9999 at "
