@@ -1,5 +1,5 @@
 """Report -> one HTML page that holds no script and fetches nothing."""
 
-from paritywatch.rendering.pages import Renderable, render
+from paritywatch.rendering.pages import render
 
-__all__ = ["Renderable", "render"]
+__all__ = ["render"]

@@ -1,0 +1,144 @@
+"""An audit's comparisons and scores, arranged for its page."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.reasons import rate_words
+from paritywatch.fairness.report import Attribute, Comparison, Component, Group, Report
+from paritywatch.fairness.verdicts import ends
+from paritywatch.rendering.figures import interval, is_measured, share
+from paritywatch.rendering.plots import Plot
+from paritywatch.rendering.scales import judged_scale, linear_scale, percentage, ratio_scale
+from paritywatch.rendering.strips import Ruler
+
+PLOTTED_GROUPS = 24
+EVERYWHERE = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One rate of one group, with the estimate that is held against the band."""
+
+    comparison: Comparison
+    component: Component
+
+    @property
+    def judged(self) -> Estimate:
+        estimate: Estimate = getattr(self.component, self.comparison.judged_on)
+        return estimate
+
+    @property
+    def words(self) -> str:
+        return rate_words(self.component.rate, self.component.class_name)
+
+
+@dataclass(frozen=True)
+class RateBlock:
+    """Every group on one rate. Criteria that share the rate share the block."""
+
+    first: Reading
+    ruler: Ruler
+    criteria: dict[str, None] = field(default_factory=dict)
+    groups: dict[str, Reading] = field(default_factory=dict)
+
+
+def readings(comparisons: Iterable[Comparison]) -> list[Reading]:
+    return [Reading(each, component) for each in comparisons for component in each.components]
+
+
+def ruler_for(shown: Sequence[Reading]) -> Ruler:
+    """For readings that are all ratios, or all differences."""
+    judged_on, band = shown[0].comparison.judged_on, shown[0].comparison.band
+    scale = judged_scale(judged_on, [reading.judged for reading in shown], band)
+    return Ruler(scale, band, parity=int(judged_on == "ratio"))
+
+
+def compared(attribute: Attribute, *, deciding: bool) -> list[Comparison]:
+    """Without an intersection's empty cells, which the table of groups lists."""
+    empty = {group.name for group in attribute.groups if not group.rows}
+    return [c for c in attribute.comparisons if c.deciding == deciding and c.group not in empty]
+
+
+def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison]]:
+    """For each group, its criteria."""
+    grid: dict[str, list[Comparison]] = {}
+    for comparison in comparisons:
+        grid.setdefault(comparison.group, []).append(comparison)
+    return grid
+
+
+def rate_blocks(comparisons: Sequence[Comparison]) -> list[RateBlock]:
+    """All ratios are on one ruler, so that their lengths can be compared."""
+    rulers = {
+        kind: ruler_for(readings(each for each in comparisons if each.judged_on == kind))
+        for kind in {each.judged_on for each in comparisons}
+    }
+    blocks: dict[str, RateBlock] = {}
+    for reading in readings(comparisons):
+        comparison = reading.comparison
+        block = blocks.setdefault(reading.words, RateBlock(reading, rulers[comparison.judged_on]))
+        block.criteria[CRITERIA[comparison.criterion].words] = None
+        block.groups[comparison.group] = reading
+    return list(blocks.values())
+
+
+def measured(results: Sequence[object], headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers of those fields, like `rates.f1`, that any group or class has a value for."""
+
+    def has(result: object, path: str) -> bool:
+        part, name = path.split(".")
+        estimate = getattr(getattr(result, part, None), name, None)
+        return estimate is not None and is_measured(estimate)
+
+    return {path: headers[path] for path in headers if any(has(each, path) for each in results)}
+
+
+def calibration_plots(attribute: Attribute) -> dict[str, Plot]:
+    binned = [group for group in attribute.groups if group.scores and group.scores.calibration]
+    return {group.name: _calibration(group) for group in _largest(binned)}
+
+
+def _calibration(group: Group) -> Plot:
+    bins = group.scores.calibration if group.scores else []
+    plot = Plot(linear_scale([0, 1]), linear_scale([0, 1], percentage), "Mean score", "Prevalence")
+    plot.line([(0, 0), (1, 1)], "rule")
+    plot.line([(each.mean_score, each.prevalence.value) for each in bins], "trend")
+    for each in bins:
+        score, prevalence = each.mean_score, each.prevalence
+        if prevalence.value is not None:
+            plot.line([(score, end) for end in ends(prevalence)], "whisker plain")
+            title = (
+                f"Scores from {each.start:g} to {each.end:g}: {share(prevalence.value)} "
+                f"({interval(prevalence, 'share')}) of {each.rows:,} rows are positive"
+            )
+            plot.mark(score, prevalence.value, "plain", title)
+    return plot
+
+
+def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
+    """One for each group, with a line for each rate."""
+    spec, drawn = report.provenance.spec, attribute.threshold_curves
+    drawn = [curve for curve in drawn if any(ratio is not None for ratio in curve.ratios)]
+    names = {curve.group for curve in drawn}
+    ratios = [Estimate(value=None, low=r, high=r) for curve in drawn for r in curve.ratios]
+    x, y = linear_scale(report.thresholds), ratio_scale(ratios, spec.band)
+    plots = {}
+    for group in _largest([group for group in attribute.groups if group.name in names]):
+        plot = plots[group.name] = Plot(x, y, "Threshold", "Ratio")
+        plot.shade(EVERYWHERE, spec.band, "band")
+        if spec.prediction is None:
+            plot.line([(spec.threshold, end) for end in EVERYWHERE], "rule")
+    for curve in drawn:
+        if curve.group in plots:
+            spots = zip(report.thresholds, curve.ratios, strict=True)
+            plots[curve.group].line(spots, f"curve {curve.rate}")
+    return plots
+
+
+def _largest(groups: Sequence[Group]) -> list[Group]:
+    """In the order that they came in."""
+    kept = {group.name for group in sorted(groups, key=lambda g: -g.rows)[:PLOTTED_GROUPS]}
+    return [group for group in groups if group.name in kept]

@@ -1,0 +1,134 @@
+"""A deployment's history, as one plot over time for each group and criterion."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby, pairwise
+
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.verdicts import ends
+from paritywatch.monitoring.overview import (
+    Alert,
+    AuditedWindow,
+    DeploymentOverview,
+    Point,
+    Series,
+)
+from paritywatch.monitoring.periods import before
+from paritywatch.rendering.audits import EVERYWHERE, PLOTTED_GROUPS
+from paritywatch.rendering.figures import interval, is_measured, moment, number, tone, value_of
+from paritywatch.rendering.plots import Plot
+from paritywatch.rendering.scales import Scale, judged_scale, time_scale
+
+_MARKED_POINTS = 40
+"""More marks than this would hide each other."""
+_URGENCY = ("unfair", "inconclusive", "fair", "undefined")
+
+
+@dataclass(frozen=True)
+class Panel:
+    series: Series
+    latest: Estimate
+    plot: Plot
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The windows of one schedule, or those that were audited directly."""
+
+    schedule_id: str | None
+    windows: list[AuditedWindow]
+    groups: list[list[Panel]]
+    groups_left_out: int
+    versions: list[AuditedWindow]
+    """The windows in which another model version first fills a whole window."""
+
+
+def timelines(overview: DeploymentOverview) -> Iterator[Timeline]:
+    history, zone = overview.history, overview.deployment.timezone
+    schedule_ids = {window.schedule_id for window in history.windows}
+    for schedule_id in sorted(schedule_ids, key=lambda id: (id is None, id)):
+        windows = [window for window in history.windows if window.schedule_id == schedule_id]
+        series = [each for each in history.series if each.schedule_id == schedule_id]
+        groups = [list(each) for _, each in groupby(series, lambda s: (s.attribute, s.group))]
+        groups.sort(key=lambda lines: _urgency(overview, lines))
+        x = time_scale([window.window.end for window in windows], zone)
+        known = [window for window in windows if window.model_version]
+        versions = [new for old, new in pairwise(known) if old.model_version != new.model_version]
+        panels = [_panels(overview, lines, x, versions) for lines in groups[:PLOTTED_GROUPS]]
+        yield Timeline(schedule_id, windows, panels, len(groups) - len(panels), versions)
+
+
+def _urgency(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bool, int]:
+    calm = all(alert.status != "open" for alert in _alerts_on(overview, lines[0]))
+    return calm, min(_URGENCY.index(line.points[-1].verdict) for line in lines)
+
+
+def _alerts_on(overview: DeploymentOverview, series: Series) -> list[Alert]:
+    topic = series.schedule_id, series.attribute, series.group
+    return [a for a in overview.alerts if (a.schedule_id, a.attribute, a.group) == topic]
+
+
+def _panels(
+    overview: DeploymentOverview,
+    lines: Sequence[Series],
+    x: Scale,
+    versions: Sequence[AuditedWindow],
+) -> list[Panel]:
+    """Of one group. Its ratios share a scale."""
+    panels = []
+    for series in lines:
+        alike = [line for line in lines if line.judged_on == series.judged_on]
+        estimates = [_judged(line, point) for line in alike for point in line.points]
+        y = judged_scale(series.judged_on, estimates, series.band)
+        plot = Plot(x, y, "", series.judged_on.capitalize())
+        plot.shade(EVERYWHERE, series.band, "band")
+        for alert in _alerts_on(overview, series):
+            start, end = _span(overview, alert)
+            if start <= x.high and end >= x.low:
+                plot.shade((start, end), EVERYWHERE, "alert")
+                plot.line([(start, edge) for edge in EVERYWHERE], "alert")
+        for window in versions:
+            plot.line([(window.window.end.timestamp(), edge) for edge in EVERYWHERE], "rule")
+        _draw(plot, series, overview.deployment.timezone)
+        panels.append(Panel(series, _judged(series, series.points[-1]), plot))
+    return panels
+
+
+def _judged(series: Series, point: Point) -> Estimate:
+    return point.ratio if series.judged_on == "ratio" else point.difference
+
+
+def _draw(plot: Plot, series: Series, zone: str) -> None:
+    few, trend = len(series.points) <= _MARKED_POINTS, []
+    for point in series.points:
+        time, judged = point.window.end.timestamp(), _judged(series, point)
+        value = None if point.verdict == "undefined" else value_of(judged)
+        trend.append((time, value))
+        if point.verdict != "undefined" and is_measured(judged):
+            plot.line([(time, end) for end in ends(judged)], f"whisker {tone(point.verdict)}")
+        if value is not None and (few or point is series.points[-1] or not plot.y.holds(value)):
+            title = (
+                f"{moment(point.window.end, zone)}: {number(value, series.band)} "
+                f"({interval(judged, 'number', series.band)}), {point.verdict}"
+            )
+            plot.mark(time, value, tone(point.verdict), title)
+    plot.line(trend, "trend")
+
+
+def _span(overview: DeploymentOverview, alert: Alert) -> tuple[float, float]:
+    """From the window that opened the alert to the one that resolved it. The axis is of the
+    windows' ends, which a schedule's delay puts earlier than the alert's own times."""
+    window_ends = {each.audit_id: each.window.end for each in overview.history.windows}
+    schedule = next((s for s in overview.schedules if s.id == alert.schedule_id), None)
+
+    def window_end(audit_id: str | None, time: datetime) -> float:
+        # A revision has replaced the audit, or the history leaves it out.
+        guess = before(time, schedule.delay, schedule.timezone) if schedule else time
+        return window_ends.get(audit_id or "", guess).timestamp()
+
+    shown_by = [breach.window.end.timestamp() for breach in alert.breaches]
+    start = min([window_end(alert.opened_by, alert.opened_at), *shown_by])
+    if alert.resolved_at is None:
+        return start, EVERYWHERE[1]
+    return start, max(start, window_end(alert.resolved_by, alert.resolved_at))

@@ -1,0 +1,122 @@
+"""Numbers and names as a page prints them. What is missing is a dash, and never 0."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+
+from paritywatch.fairness import wording
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.verdicts import ends
+
+MISSING = "–"
+_TONES = {
+    "good": ("fair", "fairer", "clear", "resolved"),
+    "bad": ("unfair", "less_fair", "found", "open"),
+    "unsure": ("inconclusive",),
+}
+
+
+def number(value: float | None, band: Sequence[float] = ()) -> str:
+    """With as many digits as it takes not to be mistaken for an edge of the band."""
+    if value is None:
+        return MISSING
+    text = f"{value:.3g}" if abs(value) >= 1e6 else wording.number(value, band)
+    return text.replace("inf", "∞").replace("-", "−")
+
+
+def share(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return f"{value:.1%}" if 0.001 <= value <= 0.999 else wording.percent(value)
+
+
+def points(change: float | None) -> str:
+    """A change of a share, in percentage points."""
+    if change is None:
+        return MISSING
+    return f"{100 * change:+.1f}".replace("-", "−") if change else "0.0"
+
+
+def decimals(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.3f}".replace("-", "−")
+
+
+def exact(value: float | None) -> str:
+    """For a setting, which a reader may copy."""
+    return MISSING if value is None else repr(value).removesuffix(".0")
+
+
+def value_of(estimate: Estimate) -> float | None:
+    """Infinity for a ratio to a rate of 0, which a report can only give as null."""
+    if estimate.value is None and estimate.high is None and (estimate.low or 0) > 0:
+        return math.inf
+    return estimate.value
+
+
+def is_measured(estimate: Estimate) -> bool:
+    return (estimate.value, estimate.low, estimate.high) != (None, None, None)
+
+
+def interval(estimate: Estimate, form: str = "number", *band: Sequence[float]) -> str:
+    if not is_measured(estimate):
+        return ""
+    if estimate.low is None and estimate.high is None:
+        return "unbounded"
+    return " to ".join(
+        FILTERS[form](end, *band) if math.isfinite(end) else number(end) for end in ends(estimate)
+    )
+
+
+def words(name: str) -> str:
+    """One of our own identifiers. Users' names are never reworded."""
+    return name.replace("_", " ")
+
+
+def upper_first(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def tone(status: str) -> str:
+    """The class that gives a status its shape and color."""
+    return next((tone for tone, statuses in _TONES.items() if status in statuses), "neutral")
+
+
+def settings(spec: BaseModel) -> dict[str, str]:
+    """The fields that hold something, each as the JSON that would set it."""
+    fields = spec.model_dump(mode="json", exclude_none=True).items()
+    return {name: json.dumps(v, ensure_ascii=False) for name, v in fields if v not in ([], {})}
+
+
+def moment(time: datetime | None, zone: str) -> str:
+    return MISSING if time is None else f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}"
+
+
+def whole(count: int) -> str:
+    return f"{count:,}"
+
+
+def yes_no(answer: bool | None) -> str:
+    return {True: "yes", False: "no", None: MISSING}[answer]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "decimals": decimals,
+    "exact": exact,
+    "interval": interval,
+    "moment": moment,
+    "number": number,
+    "points": points,
+    "settings": settings,
+    "share": share,
+    "tone": tone,
+    "upper_first": upper_first,
+    "value_of": value_of,
+    "whole": whole,
+    "words": words,
+    "yes_no": yes_no,
+}

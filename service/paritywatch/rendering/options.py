@@ -1,0 +1,92 @@
+"""A mitigation's candidates or a study's arms, side by side: accuracy against fairness."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.verdicts import ends
+from paritywatch.rendering.audits import EVERYWHERE, Reading, readings, ruler_for
+from paritywatch.rendering.figures import is_measured, number, share, tone, value_of
+from paritywatch.rendering.plots import Plot
+from paritywatch.rendering.scales import linear_scale, numbers_in, percentage
+
+if TYPE_CHECKING:
+    from paritywatch.mitigation.report import Candidate
+    from paritywatch.studies.report import Arm
+
+
+@dataclass(frozen=True)
+class Option:
+    position: int
+    """From 1. It labels the option in the plot."""
+    tried: "Candidate | Arm"
+    worst: Reading | None
+    """Of the criterion's groups and rates, the one furthest from parity, outside the band if any
+    is. None if none could be measured."""
+
+    @property
+    def accuracy(self) -> Estimate:
+        return self.tried.audit.overall.rates.accuracy
+
+
+def line_up(
+    tried: "Sequence[Candidate | Arm]", criterion: CriterionName, columns: Sequence[str]
+) -> list[Option]:
+    options = []
+    for position, each in enumerate(tried, 1):
+        attribute = next(a for a in each.audit.attributes if a.columns == columns)
+        found = readings(c for c in attribute.comparisons if c.criterion == criterion)
+        known = [reading for reading in found if is_measured(reading.judged)]
+        options.append(Option(position, each, max(known, key=_unfairness, default=None)))
+    return options
+
+
+def _unfairness(reading: Reading) -> tuple[bool, float]:
+    value = value_of(reading.judged)
+    if value is None:
+        return False, -1
+    if reading.comparison.judged_on == "ratio":
+        value = math.log(value) if value else math.inf
+    return reading.component.within_band is False, abs(value)
+
+
+def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
+    """None if no option has both an accuracy and a ratio."""
+    placed = [
+        (option, option.worst, x, y)
+        for option in options
+        if option.worst
+        and (x := value_of(option.worst.judged)) is not None
+        and (y := option.accuracy.value) is not None
+    ]
+    if not placed:
+        return None
+    ruler, first = ruler_for([worst for _, worst, _, _ in placed]), placed[0][1]
+    curves = [_penalty_curve(option) for option in options]
+    accuracies = numbers_in(option.accuracy for option in options)
+    accuracies += [y for curve in curves for _, y in curve if y is not None]
+    x_title = f"{first.comparison.judged_on.capitalize()} furthest from parity"
+    plot = Plot(ruler.scale, linear_scale(accuracies, percentage), x_title, "Accuracy")
+    plot.shade(ruler.band, EVERYWHERE, "band")
+    plot.line([(ruler.parity or 0, end) for end in EVERYWHERE], "rule")
+    for curve in curves:
+        plot.line(curve, "curve penalty")
+    for option, worst, x, y in placed:
+        style = tone(worst.component.verdict)
+        plot.line([(end, y) for end in ends(worst.judged)], f"whisker {style}")
+        plot.line([(x, end) for end in ends(option.accuracy)], f"whisker {style}")
+        plot.mark(x, y, style, f"{option.tried.name}: {number(x, ruler.band)}, {share(y)}")
+    for option, _, x, y in placed:
+        style = "recommended" if option.tried.name == recommended else "option"
+        plot.label(x, y, str(option.position), style)
+    return plot
+
+
+def _penalty_curve(option: Option) -> list[tuple[float, float | None]]:
+    return [
+        (step.headline.value, step.accuracy) if step.headline else (0, None)
+        for step in getattr(option.tried, "trade_off", ())
+    ]

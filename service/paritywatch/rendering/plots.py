@@ -1,0 +1,104 @@
+"""A plot with two axes. Values go in, and places come out for the template to draw."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from paritywatch.rendering.scales import Scale
+
+Spot = tuple[float, float]
+
+_SMALLEST = (2.4, 3.0)
+"""The pixels in one percent of a labeled plot's width and height, on a phone."""
+_LABEL_SIZE = 15
+_CORNERS = ((1, -1), (-1, -1), (1, 1), (-1, 1))
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    shape: str
+    """A tone or, for a value that is off the scale, the side where it lies."""
+    style: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Label:
+    x: float
+    y: float
+    shift: Spot
+    """In pixels."""
+    text: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Box:
+    x: float
+    y: float
+    width: float
+    height: float
+    style: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Its places count from the top left, as SVG's do."""
+
+    x: Scale
+    y: Scale
+    x_title: str
+    y_title: str
+    boxes: list[Box] = field(default_factory=list)
+    paths: dict[str, list[str]] = field(default_factory=dict)
+    """By style. The drawing's edge cuts them off."""
+    marks: list[Mark] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+
+    def shade(self, across: Sequence[float], up: Sequence[float], style: str) -> None:
+        (left, bottom), (right, top) = map(self._inside, across, up)
+        self.boxes.append(Box(left, top, round(right - left, 2), round(bottom - top, 2), style))
+
+    def line(self, spots: Iterable[tuple[float, float | None]], style: str) -> None:
+        """It breaks where a value is missing. A value between two gaps is left as a dot."""
+        places = (None if y is None else self._place(x, y) for x, y in spots)
+        for _, run in groupby(places, bool):
+            if steps := [f"{place[0]:g} {place[1]:g}" for place in run if place]:
+                self.paths.setdefault(style, []).append(f"M{'L'.join(steps)}h0")
+
+    def mark(self, x: float, y: float, tone: str, title: str) -> None:
+        across, down = self._place(x, y)
+        sides = {"left": across < 0, "right": across > 100, "up": down < 0, "down": down > 100}
+        shape = next((side for side, beyond in sides.items() if beyond), tone)
+        self.marks.append(Mark(*self._inside(x, y), shape, tone, title))
+
+    def label(self, x: float, y: float, text: str, style: str) -> None:
+        """At the nearest corner of that spot that no mark or other label has taken."""
+        place = self._inside(x, y)
+        taken = [
+            *(_pixels((mark.x, mark.y), (0, 0)) for mark in self.marks),
+            *(_pixels((label.x, label.y), label.shift) for label in self.labels),
+        ]
+
+        def is_free(shift: Spot) -> bool:
+            left, top = _pixels(place, shift)
+            return all(max(abs(left - a), abs(top - b)) >= _LABEL_SIZE - 4 for a, b in taken)
+
+        shifts = [
+            (across * (11 + _LABEL_SIZE * step), down * 11)
+            for step in range(len(self.labels) + 3)
+            for across, down in _CORNERS
+        ]
+        self.labels.append(Label(*place, next(filter(is_free, shifts), shifts[0]), text, style))
+
+    def _place(self, x: float, y: float) -> Spot:
+        return self.x.at(x), round(100 - self.y.at(y), 2)
+
+    def _inside(self, x: float, y: float) -> Spot:
+        return self.x.clamped(x), round(100 - self.y.clamped(y), 2)
+
+
+def _pixels(place: Spot, shift: Spot) -> Spot:
+    return place[0] * _SMALLEST[0] + shift[0], place[1] * _SMALLEST[1] + shift[1]

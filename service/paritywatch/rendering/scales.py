@@ -1,0 +1,136 @@
+"""Axes. A place is a percentage of the drawing, which can so take any width with its text at
+full size."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from dateutil.relativedelta import relativedelta
+
+from paritywatch.fairness.estimate import Estimate
+
+_MARGIN = 4
+_FAR = 2000
+"""Stands for infinity: a line toward it leaves the drawing almost upright."""
+_LABEL_GAP = 11
+_REACHES = (1.1, 1.25, 1.5, 2, 4, 10, 20, 100, 1e3, 1e6)
+_INTERVAL_REACH, _VALUE_REACH = 4, 20
+"""A wider interval or a further value is cut off, since it would shrink the band to a line."""
+_TIME_STEPS = (
+    *(relativedelta(minutes=n) for n in (1, 5, 15, 30)),
+    *(relativedelta(hours=n) for n in (1, 3, 6, 12)),
+    *(relativedelta(days=n) for n in (1, 2, 4, 7, 14)),
+    *(relativedelta(months=n) for n in (1, 2, 3, 6)),
+    *(relativedelta(years=n) for n in (1, 2, 5, 10, 50, 500)),
+)
+_TIME_TICKS = 4
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    log: bool = False
+    ticks: tuple[tuple[float, str], ...] = ()
+    """Places, with their labels."""
+
+    def at(self, value: float) -> float:
+        """Below 0 or above 100 if the value is off the scale."""
+        if self.log and value <= 0:
+            return -_FAR
+        low, high, value = map(math.log if self.log else _halve, (self.low, self.high, value))
+        share = (value - low) / (high - low) if high > low else 0.5
+        return round(min(max(_MARGIN + (100 - 2 * _MARGIN) * share, -_FAR), _FAR), 2)
+
+    def clamped(self, value: float) -> float:
+        return min(max(self.at(value), 0), 100)
+
+    def holds(self, value: float) -> bool:
+        return 0 <= self.at(value) <= 100
+
+    def labeled(self, labels: Iterable[tuple[float, str]]) -> Self:
+        """With as many of these ticks as fit, the first ones first."""
+        ticks: list[tuple[float, str]] = []
+        for value, label in labels:
+            place = self.at(value)
+            if self.holds(value) and all(abs(place - taken) >= _LABEL_GAP for taken, _ in ticks):
+                ticks.append((place, label))
+        return replace(self, ticks=tuple(sorted(ticks)))
+
+
+def _halve(value: float) -> float:
+    """So that the distance between two huge scores does not overflow."""
+    return value / 2
+
+
+def plain(value: float) -> str:
+    return f"{value:,.10g}".replace("-", "−")
+
+
+def percentage(value: float) -> str:
+    return f"{plain(100 * value)}%"
+
+
+def numbers_in(estimates: Iterable[Estimate]) -> list[float]:
+    return [n for e in estimates for n in (e.value, e.low, e.high) if n is not None]
+
+
+def linear_scale(
+    values: Iterable[float], label: Callable[[float], str] = plain, edges: Sequence[float] = ()
+) -> Scale:
+    """Over the values and the edges of a band, which are labeled before any round number."""
+    known = [value for value in (*values, *edges) if math.isfinite(value)] or [0, 1]
+    low, high = min(known), max(known)
+    rough = max(high / 5 - low / 5, 1e-300)
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n >= rough)
+    multiples = range(math.floor(low / step), math.ceil(high / step) + 1) if high > low else ()
+    ticks = [*edges, *([n * step for n in multiples] or [low])]
+    return Scale(low, high).labeled((tick, label(tick)) for tick in ticks)
+
+
+def ratio_scale(estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
+    """Logarithmic, so that half and double lie equally far from parity."""
+
+    def furthest(ratios: Iterable[float | None]) -> float:
+        return max((max(r, 1 / r) for r in ratios if r and 0 < r < math.inf), default=1)
+
+    needed = max(
+        furthest(band) * 1.05,
+        min(furthest(numbers_in(estimates)), _INTERVAL_REACH),
+        min(furthest(estimate.value for estimate in estimates), _VALUE_REACH),
+    )
+    reach = next((reach for reach in _REACHES if reach >= needed), _REACHES[-1])
+    ticks = (*band, reach, float(f"{1 / reach:.2g}"), 1, 2, 0.5, 4, 0.25)
+    return Scale(1 / reach, reach, log=True).labeled((tick, plain(tick)) for tick in ticks)
+
+
+def judged_scale(judged_on: str, estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
+    if judged_on == "ratio":
+        return ratio_scale(estimates, band)
+    return linear_scale([*numbers_in(estimates), *(2 * edge for edge in band)], edges=band)
+
+
+def time_scale(moments: Sequence[datetime], zone: str) -> Scale:
+    """Of POSIX timestamps, with ticks at round times on that zone's clocks."""
+    first, last = (moment.astimezone(ZoneInfo(zone)) for moment in (min(moments), max(moments)))
+    scale = Scale(first.timestamp(), last.timestamp())
+    if last - first < timedelta(minutes=1):
+        return scale.labeled([(scale.low, f"{first.day} {first:%b %Y, %H:%M}")])
+    step = next((s for s in _TIME_STEPS if first + s * _TIME_TICKS > last), _TIME_STEPS[-1])
+    tick = first.replace(hour=0, minute=0, second=0, microsecond=0)
+    tick = tick.replace(month=1, day=1) if step.months or step.years else tick
+    ticks = []
+    while tick <= last:
+        ticks.append((tick.timestamp(), _time_label(tick, step)))
+        tick += step
+    return scale.labeled(ticks)
+
+
+def _time_label(tick: datetime, step: relativedelta) -> str:
+    if step.months or step.years:
+        return f"{tick:%b %Y}"
+    return f"{tick:%H:%M}" if tick.hour or tick.minute else f"{tick.day} {tick:%b}"

@@ -1,0 +1,60 @@
+"""One estimate with its interval, drawn against a band."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.verdicts import ends
+from paritywatch.rendering.figures import is_measured
+from paritywatch.rendering.scales import Scale, linear_scale, numbers_in, ratio_scale
+
+if TYPE_CHECKING:
+    from paritywatch.diagnosis.report import Evidence
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """What the strips of one table share."""
+
+    scale: Scale
+    band: Sequence[float]
+    parity: float | None
+
+
+@dataclass(frozen=True)
+class Strip:
+    """In places on a ruler. An arrow shows where the interval goes on past the scale."""
+
+    start: float
+    end: float
+    arrow_at_start: bool
+    arrow_at_end: bool
+    value: float | None
+
+
+def strip(estimate: Estimate, ruler: Ruler) -> Strip | None:
+    if not is_measured(estimate):
+        return None
+    scale, value, (low, high) = ruler.scale, estimate.value, ends(estimate)
+    return Strip(
+        start=scale.clamped(low),
+        end=scale.clamped(high),
+        arrow_at_start=scale.at(low) < 0,
+        arrow_at_end=scale.at(high) > 100,
+        value=scale.at(value) if value is not None and scale.holds(value) else None,
+    )
+
+
+def evidence_ruler(evidence: "Evidence") -> Ruler | None:
+    """Its own, since each measure has its own unit. None if there is nothing to hold it against."""
+    low, high = evidence.tolerated_low, evidence.tolerated_high
+    edges = [edge for edge in (low, high) if edge is not None]
+    if not edges or not is_measured(evidence.effect):
+        return None
+    band = (-math.inf if low is None else low, math.inf if high is None else high)
+    if evidence.measure.endswith(("_ratio", "_to_target")):
+        return Ruler(ratio_scale([evidence.effect], edges), band, 1)
+    span = (0.5, 1) if evidence.measure.endswith("_auc") else (0, 2 * edges[-1] or 1)
+    return Ruler(linear_scale([*span, *numbers_in([evidence.effect])], edges=edges), band, None)
