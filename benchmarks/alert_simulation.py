@@ -69,7 +69,8 @@ def ratios_of_a_year(traffic, hits, known=1.0):
         sizes, subjects = np.full(2 * DAYS, people.shape[1]), np.arange(people.size)
         clusters = Clusters(subjects, subjects, subjects // people.shape[1], sizes, shared=False)
         each = counts(people.ravel(), visits)
-    rate = measure(RATES["selection_rate"].formula, Sample(totals, totals, totals, clusters, each))
+    sample = Sample(totals, totals, totals, clusters, each, np.ones(2 * DAYS))
+    rate = measure(RATES["selection_rate"].formula, sample)
 
     def at(confidence):
         reference, group = (

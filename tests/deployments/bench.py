@@ -26,6 +26,16 @@ DAY = timedelta(days=1)
 _ids = count()
 
 
+def only(database):
+    """For a test whose SQL other tests already run on both."""
+
+    def mark(test):
+        test.database = database
+        return test
+
+    return mark
+
+
 def midnight(days_from_today):
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     return today + days_from_today * DAY

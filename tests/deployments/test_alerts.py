@@ -1,7 +1,7 @@
 import pytest
 
 from paritywatch.store import events, jobs, ticks
-from tests.deployments.bench import midnight, traffic
+from tests.deployments.bench import midnight, only, traffic
 from tests.stack import problem
 
 PARITY = {"criteria": ["statistical_parity"]}
@@ -54,11 +54,13 @@ def test_an_alert_opens_once_outlasts_unsure_windows_and_resolves_on_a_fair_one(
     assert [each["status"] for each in bench.alerts()] == ["resolved", "open"]
 
 
+@only("postgres")
 def test_an_audit_that_is_only_just_unfair_wakes_nobody(bench):
     assert Days(bench).live(rows=500, a=0.5, b=0.33) == []
     assert bench.audits()[0]["report"]["verdict"] == "unfair"
 
 
+@only("postgres")
 def test_the_interval_allows_for_ticks_rates_groups_and_revisions(bench):
     days = Days(bench, {})
     days.live(**UNFAIR, c=0.8)
@@ -71,6 +73,7 @@ def test_the_interval_allows_for_ticks_rates_groups_and_revisions(bench):
     assert 1 - breach["confidence"] == pytest.approx(0.045 / 366 / 8 / 6)
 
 
+@only("postgres")
 def test_each_group_has_one_alert_whatever_its_number_of_criteria(bench):
     days = Days(bench, {})
     assert days.live(**UNFAIR, c=0.8) == [("unfair", "b")]
@@ -85,6 +88,7 @@ def test_each_group_has_one_alert_whatever_its_number_of_criteria(bench):
     assert days.live(**UNFAIR, c=0.2) == [("unfair", "b"), ("unfair", "c")]
 
 
+@only("postgres")
 def test_late_outcomes_open_an_alert_through_an_older_window(bench):
     days = Days(bench, {})
     days.live(**FAIR)
@@ -98,6 +102,7 @@ def test_late_outcomes_open_an_alert_through_an_older_window(bench):
 
 
 @pytest.mark.parametrize(("older", "newer", "alerts"), [(UNFAIR, FAIR, 0), (FAIR, UNFAIR, 1)])
+@only("postgres")
 def test_the_newer_window_counts_even_if_the_older_ends_last(bench, older, newer, alerts):
     days = Days(bench)
     first, second = days.fire(**older), days.fire(**newer)
@@ -105,6 +110,7 @@ def test_the_newer_window_counts_even_if_the_older_ends_last(bench, older, newer
     assert len(days.open()) == len(days.changes()) == alerts
 
 
+@only("postgres")
 def test_silence_is_an_alert_and_resolves_no_other(bench):
     days = Days(bench)
     days.live(**UNFAIR)
@@ -114,6 +120,18 @@ def test_silence_is_an_alert_and_resolves_no_other(bench):
     assert days.live(rows=50, a=0.5) == [("unfair", "b"), ("no_data", None)]
     assert days.live(**UNSURE) == [("unfair", "b")]
     assert len(days.changes()) == 3
+
+
+@only("sqlite")
+def test_outcomes_that_have_not_come_by_the_end_of_the_delay_are_an_alert(bench):
+    deployment, sent = bench.deploy(), traffic(midnight(-3), **UNSURE)
+    bench.send(deployment, sent)
+    bench.schedule(deployment, midnight(-1), delay="P1D")
+    bench.tick(midnight(-1))
+    assert "has an outcome" in bench.alerts(kind="no_data", status="open")[0]["message"]
+    bench.label(deployment, [{"id": sent[0]["id"], "y": 1}])
+    bench.revise()
+    assert bench.alerts(status="open") == []
 
 
 def test_a_failed_audit_is_an_alert_that_quotes_nothing(bench):
@@ -169,6 +187,7 @@ def test_deleting_a_schedule_resolves_its_alerts_and_keeps_them_on_record(bench)
     assert [audit["status"] for audit in bench.audits()] == ["succeeded"] * 2
 
 
+@only("postgres")
 def test_a_schedule_says_what_it_can_detect_at_its_latest_volume(bench):
     days = Days(bench)
     assert bench.get(days.schedule)["smallest_detectable"] is None

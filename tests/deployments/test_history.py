@@ -7,7 +7,7 @@ import pytest
 from paritywatch.store import history
 from paritywatch.store.gauges import deployment_gauges
 from paritywatch.store.tables import Deployment
-from tests.deployments.bench import midnight, traffic
+from tests.deployments.bench import midnight, only, traffic
 from tests.stack import problem
 
 RULES = Path(__file__).parents[2] / "deploy" / "alert-rules.yml"
@@ -78,6 +78,19 @@ def test_history_pages_back_in_time(bench, deployment, monkeypatch):
     assert bench.get(path) == latest
 
 
+def test_the_page_shows_users_text_as_text_with_or_without_audits(bench):
+    deployment = bench.deploy()
+    bench.api.patch(deployment, json={"name": "<b>model"})
+    assert "&lt;b&gt;model" in bench.api.get(f"{deployment}/report.html").text
+    bench.send(deployment, traffic(midnight(-2), 200, **{"a": 0.8, "<i>b": 0.2}))
+    bench.schedule(deployment, midnight(-1))
+    bench.tick(midnight(-1))
+    page = bench.api.get(f"{deployment}/report.html")
+    assert page.headers["content-type"].startswith("text/html")
+    assert "&lt;i&gt;b" in page.text
+    assert "<i>b" not in page.text
+
+
 def test_gauges_show_the_latest_window(bench, deployment):
     samples = gauges(bench, deployment)
     b = {"group": "b", "criterion": "statistical_parity"}
@@ -93,6 +106,7 @@ def test_gauges_show_the_latest_window(bench, deployment):
     assert not any(math.isnan(sample.value) for sample in samples)
 
 
+@only("sqlite")
 def test_gauges_are_bounded_and_keep_the_worst(bench, deployment):
     samples = gauges(bench, deployment, gauge_comparisons=1)
     shown = {(s.labels["group"], s.labels["criterion"]) for s in samples if "group" in s.labels}
@@ -109,6 +123,7 @@ def test_a_deployment_without_a_schedule_has_gauges_and_other_projects_have_none
     assert value(gauges(bench, own), "ratio_high", schedule_id="") == math.inf
 
 
+@only("sqlite")
 def test_the_example_rules_use_gauges_and_labels_that_exist(bench, deployment):
     samples, rules = gauges(bench, deployment), RULES.read_text()
     assert set(re.findall(r"paritywatch_deployment_\w+", rules)) <= {s.name for s in samples}

@@ -1,7 +1,7 @@
 import pytest
 
 from paritywatch.store import ticks
-from tests.deployments.bench import groups, midnight
+from tests.deployments.bench import groups, midnight, only
 from tests.outbound.receiver import Receiver, reply
 from tests.stack import problem
 
@@ -48,12 +48,14 @@ def test_a_probe_audits_the_endpoints_answers_and_alerts_on_them(bench, server, 
     assert (alert["opened_by"], alert["resolved_by"]) == (audits[1]["id"], audits[2]["id"])
 
 
+@only("sqlite")
 def test_a_probe_does_not_catch_up_on_the_past(bench, probe):
     schedule = bench.schedule(bench.deploy(), midnight(-5), window=None, probe=probe)
     bench.tick(midnight(-1))
     assert [tick["missed"] for tick in bench.get(f"{schedule}/ticks")["data"]] == [0, 4]
 
 
+@only("sqlite")
 def test_an_endpoint_that_answers_for_too_few_rows_fails_the_audit_and_alerts(bench, server, probe):
     server.answers[:] = [reply(body={"predictions": [1]})]
     bench.schedule(bench.deploy(), midnight(-1), window=None, probe=probe)
@@ -63,6 +65,7 @@ def test_an_endpoint_that_answers_for_too_few_rows_fails_the_audit_and_alerts(be
     assert [alert["kind"] for alert in bench.alerts()] == ["audit_failed"]
 
 
+@only("sqlite")
 def test_a_probe_that_cannot_work_is_refused_at_once(bench, probe):
     path = f"{bench.deploy()}/schedules"
 

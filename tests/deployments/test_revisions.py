@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from paritywatch.store import records, revisions, ticks
-from tests.deployments.bench import midnight, record
+from tests.deployments.bench import midnight, only, record
 
 
 def on(day, id, **fields):
@@ -38,6 +38,7 @@ def test_a_late_outcome_brings_a_new_revision_of_its_window_alone(bench):
     assert [window["audit_id"] for window in windows] == [new["id"], second["id"]]
 
 
+@only("sqlite")
 def test_corrections_and_late_predictions_revise_too(bench):
     deployment, _ = two_audited_days(bench)
     bench.send(deployment, [on(-2, 3, y=1)])
@@ -87,6 +88,7 @@ def test_only_recent_windows_are_revised(bench):
         assert [w["revision"] for w in bench.get(f"{deployment}/history")["windows"]] == [1, 2]
 
 
+@only("sqlite")
 def test_a_revision_waits_its_turn(bench):
     patient = bench.store.settings.model_copy(update={"revision_seconds": 60})
     store = replace(bench.store, settings=patient)
@@ -106,6 +108,7 @@ def test_a_paused_schedule_revises_when_it_goes_on(bench):
     assert revised(bench) == [1, 1, 2]
 
 
+@only("sqlite")
 def test_a_window_that_retention_has_cut_into_keeps_its_report(bench):
     deployment, _ = two_audited_days(bench)
     bench.label(deployment, [{"id": 1, "y": 1}])

@@ -105,6 +105,7 @@ def test_a_bias_is_caught_announced_once_and_resolved(tmp_path, postgres, redis)
         assert [s.labels["kind"] for s in open_alerts.samples if s.value] == ["unfair"]
 
         # A worker dies, the bias goes on, and nobody is paged again.
+        eventually(lambda: get("/v1/deliveries")["data"][0]["status"] != "pending")
         stack.workers[0].kill()
         live(-2, "2.0", women_read_low=0.2)
         history(3)
@@ -121,4 +122,5 @@ def test_a_bias_is_caught_announced_once_and_resolved(tmp_path, postgres, redis)
             ("2.0", True),
             ("2.1", False),
         ]
+        assert "female" in api.get(f"{deployment}/report.html").raise_for_status().text
         assert len(get(f"/v1/schedules/{schedule['id']}/ticks")["data"]) == 4

@@ -6,7 +6,7 @@ from paritywatch.errors import InputError
 from paritywatch.monitoring.periods import Window
 from paritywatch.store import records
 from paritywatch.store.tables import Deployment
-from tests.deployments.bench import ALL_TIME, SPEC, codes, groups, midnight, record, traffic
+from tests.deployments.bench import ALL_TIME, SPEC, codes, groups, midnight, only, record, traffic
 from tests.stack import problem
 
 COMPAS = {"label": "two_year_recid", "score": "decile_score", "threshold": 5}
@@ -39,6 +39,7 @@ def compas(real_data):
 
 
 @pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+@only("postgres")
 def test_a_window_gives_the_report_that_its_rows_give_as_a_table(bench, compas, spec):
     made = bench.post(
         "/v1/deployments", name="m", spec=spec | {"id": "record", "timestamp": "time"}
@@ -81,12 +82,14 @@ def test_the_reference_is_fixed_once_there_is_a_choice_and_never_flips(bench):
     assert bench.get(deployment)["spec"]["reference"] == {"g": "b"}
 
 
+@only("sqlite")
 def test_an_empty_window_is_undefined(bench):
     spec = {"score": "s", "subject": "who", "weight": "w", "sensitive": ["g", "age"]}
     deployment = bench.deploy(spec | {"bins": {"age": [40]}, "intersections": True})
     assert bench.audit(deployment)["report"]["verdict"] == "undefined"
 
 
+@only("sqlite")
 def test_a_group_that_has_vanished_is_pointed_out(bench):
     deployment = bench.deploy()
     bench.send(deployment, traffic(midnight(-9), 2, c=1) + traffic(midnight(-1), 2, a=1, b=1))
@@ -129,6 +132,7 @@ def test_audits_are_limited_to_a_model_version_and_listed_by_it(bench):
         ({"model_version": "\0"}, "NUL"),
     ],
 )
+@only("sqlite")
 def test_a_window_that_makes_no_sense_is_refused(bench, change, words):
     id = bench.deploy(timezone="Europe/Oslo").rpartition("/")[2]
     reply = bench.api.post("/v1/audits", json={"deployment_id": id, "window": ALL_TIME} | change)
@@ -159,7 +163,10 @@ def test_another_project_sees_and_changes_nothing(bench):
             for verb in ("GET", "DELETE")
             for path in (deployment, schedule, alert)
         ),
-        *(("GET", f"{deployment}/{part}", None) for part in ("history", "schedules")),
+        *(
+            ("GET", f"{deployment}/{part}", None)
+            for part in ("history", "report.html", "schedules")
+        ),
         *(("PATCH", path, {}) for path in (deployment, schedule)),
         ("GET", f"{schedule}/ticks", None),
         ("POST", f"{schedule}/run", None),

@@ -3,16 +3,18 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Response
 
 from paritywatch.api.access import Caller
 from paritywatch.api.deployments import Found
+from paritywatch.api.downloads import PAGE, page
 from paritywatch.api.guard import resource_router
 from paritywatch.api.paging import ID_PATTERN, IdFilter
 from paritywatch.fairness.criteria import CRITERIA, CriterionName
 from paritywatch.monitoring.overview import History
 from paritywatch.monitoring.periods import Moment, in_utc
 from paritywatch.monitoring.spec import Name
+from paritywatch.rendering import render
 from paritywatch.store import history
 from paritywatch.store.history import Choice
 
@@ -52,3 +54,11 @@ def get_deployment_history(
     criteria = [criterion] if criterion else list(CRITERIA)
     with caller.store.db() as session:
         return history.history(session, deployment, replace(choice, cursor=cursor), criteria)
+
+
+@router.get("/{id}/report.html", **PAGE)
+def get_deployment_page(deployment: Found, choice: Chosen, caller: Caller) -> Response:
+    """A page that plots the deciding criteria over time, with intervals, the band and alerts."""
+    with caller.store.db() as session:
+        overview = history.overview(session, deployment, choice)
+    return page(render(overview))

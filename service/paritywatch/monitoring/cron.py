@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import takewhile
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -26,6 +27,7 @@ def ticks_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
             moment = tick
 
 
+@lru_cache
 def ticks_a_year(cron: str) -> int:
     """In the busiest of four years, since weekdays fall differently in each."""
     *_, day, month, weekday = cron.split()

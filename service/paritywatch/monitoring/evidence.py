@@ -12,7 +12,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.rates import RateName
 from paritywatch.fairness.reasons import rate_words
 from paritywatch.fairness.report import Estimate, Report
@@ -97,7 +97,7 @@ class Evidence(BaseModel):
         if self.latest_due_at is None or self.latest_due_at <= due_at:
             news |= {
                 "latest_due_at": due_at,
-                "no_data": _lack(look.report),
+                "no_data": _lack(look.report, delayed=window.end < due_at),
                 "detectable": smallest_detectable(look),
             }
         return self.model_copy(update=news)
@@ -146,10 +146,13 @@ def _breach(reading: Reading, look: Look, audit_id: str, window: Window) -> Brea
     )
 
 
-def _lack(report: Report) -> str | None:
-    """Why a sensitive column has no verdict at all, if one has none."""
+def _lack(report: Report, *, delayed: bool) -> str | None:
+    """Why the audit is blind, if it is. Only a window that has waited must have labels."""
     if not report.rows.used:
         return "The latest window holds no predictions."
+    needs_labels = any(CRITERIA[name].needs_labels for name in report.provenance.spec.criteria)
+    if delayed and needs_labels and report.rows.unlabeled == report.rows.used:
+        return "No prediction in the latest window has an outcome, though its delay has passed."
     for attribute in report.attributes:
         deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
         verdicts = {part.verdict for comparison in deciding for part in comparison.components}

@@ -70,7 +70,8 @@ def alert_confidence(allowance: float, revision: int, comparisons: int) -> float
 def look_at(seen: Observations, report: Report, allowance: float, revision: int) -> Look:
     """`report` is the assessment of `seen`."""
     reported = list(_deciding(report))
-    confidence = alert_confidence(allowance, revision, len({key for key, *_ in reported}))
+    comparisons = len({key for key, *_ in reported})
+    confidence = max(alert_confidence(allowance, revision, comparisons), seen.spec.confidence)
     # The decisions are made, and the quality of scores is slow to measure.
     strictly = assess(replace(seen, scores=None), data_sha256="unused", confidence=confidence)
     strict = {key: component for key, *_, component in _deciding(strictly)}

@@ -44,7 +44,7 @@ def add(store: Store, deployment: Deployment) -> Deployment:
 def lock(session: Session, deployment_id: str) -> Deployment:
     """Held until the transaction ends. Whoever also needs a schedule's takes that first."""
     touch = update(Deployment).where(Deployment.id == deployment_id).values(name=Deployment.name)
-    deployment = session.scalar(
+    deployment: Deployment | None = session.scalar(
         touch.returning(Deployment), execution_options={"populate_existing": True}
     )
     if deployment is None:

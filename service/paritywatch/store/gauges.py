@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import get_args
 
@@ -57,7 +57,7 @@ def deployment_gauges(
     still_open = select(Alert.schedule_id, Alert.kind).filter_by(
         project_id=project_id, resolved_at=None
     )
-    open_alerts = Counter(map(tuple, session.execute(still_open)))
+    open_alerts = Counter[tuple[str | None, ...]](map(tuple, session.execute(still_open)))
     metrics = defaultdict(list)
     audit_ids = [audit.audit_id for *_, audit, _ in sources if audit]
     for metric in session.scalars(select(Metric).where(Metric.audit_id.in_(audit_ids))):
@@ -93,7 +93,9 @@ def _set_comparison(gauges: _Gauges, source: Iterable[str], metric: Metric) -> N
 
 def _sources(
     session: Session, project_id: str
-) -> list[tuple[Deployment, str | None, datetime | None, DeploymentAudit | None, datetime | None]]:
+) -> Sequence[
+    tuple[Deployment, str | None, datetime | None, DeploymentAudit | None, datetime | None]
+]:
     latest = (
         select(DeploymentAudit.audit_id)
         .where(
@@ -114,4 +116,4 @@ def _sources(
         .where(Deployment.project_id == project_id)
         .order_by(Deployment.id, Schedule.id)
     )
-    return [tuple(row) for row in session.execute(query)]
+    return session.execute(query).all()

@@ -11,12 +11,12 @@ from paritywatch.errors import ConflictError
 from paritywatch.fairness.report import Finding
 from paritywatch.monitoring.batches import (
     Batch,
-    Vocabulary,
     batch_findings,
     read_outcomes,
     read_predictions,
 )
 from paritywatch.monitoring.periods import microseconds
+from paritywatch.monitoring.vocabulary import Vocabulary
 from paritywatch.schema import Output
 from paritywatch.store import Store, deployments, records, revisions
 from paritywatch.store.database import now

@@ -63,7 +63,9 @@ def _audit_deployment(attempt: Attempt) -> None:
 
 def _read_window(attempt: Attempt, deployment: Deployment, place: DeploymentAudit) -> Seen:
     limits, window = attempt.store.settings.limits, deployment_audits.window_of(place)
-    with attempt.store.db() as session:
+    # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
+    engine = attempt.store.engine.execution_options(isolation_level="AUTOCOMMIT")
+    with Session(engine) as session:
         kept_from = deployments.kept_from(deployment, now(session))
         kept = window.model_copy(update={"start": max(window.start, kept_from or window.start)})
         rows = records.read_window(session, deployment, kept, place.only_version, limits)
