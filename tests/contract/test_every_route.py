@@ -71,6 +71,8 @@ def test_another_projects_id_in_a_body_is_not_found(full):
 
         dataset = {"dataset_id": theirs["datasets"]}
         probe = {"dataset_id": own["datasets"], "endpoint_id": own["endpoints"]}
+        probing = {"window": None, "delay": "PT0S", "probe": probe}
+        own["schedules"] = ALL["create_schedule"].send(api, own, **probing).json()["id"]
         bodies = [
             *((name, dataset) for name in ("create_audit", "create_study", "create_mitigation")),
             *(
@@ -90,7 +92,8 @@ def test_another_projects_id_in_a_body_is_not_found(full):
             ("create_diagnosis", {"spec": ROLES | {"model_id": theirs["models"]}}),
             ("create_diagnosis", {"spec": ROLES | {"endpoint_id": theirs["endpoints"]}}),
             *(
-                ("create_schedule", {"window": None, "delay": "PT0S", "probe": probe | foreign})
+                (name, fields | {"probe": probe | foreign})
+                for name, fields in [("create_schedule", probing), ("update_schedule", {})]
                 for foreign in (dataset, {"endpoint_id": theirs["endpoints"]})
             ),
         ]

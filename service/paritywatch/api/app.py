@@ -26,6 +26,7 @@ from paritywatch.api import (
     webhooks,
 )
 from paritywatch.api.access import Gate
+from paritywatch.api.document import document_for_clients
 from paritywatch.api.problems import answer_with_problems
 from paritywatch.api.tracing import Tracing
 from paritywatch.store import Store
@@ -76,5 +77,6 @@ def _routes() -> FastAPI:
     for resource in _RESOURCES:
         app.include_router(resource.router)
     answer_with_problems(app)
+    document_for_clients(app)
     app.add_middleware(Tracing, observe=prometheus.observe_request)
     return app
