@@ -87,6 +87,7 @@ def test_without_a_subject_column_records_are_erased_by_id(bench):
     bench.send(deployment, [record(1), record(2)])
     assert "`ids`" in problem(bench.api.post(f"{deployment}/erasures", json={"subject": 1}), 422)
     assert "either" in problem(bench.api.post(f"{deployment}/erasures", json={}), 422)
+    assert "ids[0]" in problem(bench.api.post(f"{deployment}/erasures", json={"ids": [True]}), 422)
     assert bench.post(f"{deployment}/erasures", ids=[1, "9"]) == {"erased": 1}
     assert counts(bench.send(deployment, [record(1, p=0)])) == {"new": 1}
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 from fastapi import Depends
-from pydantic import Field, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from paritywatch.api.access import Caller
 from paritywatch.api.creating import Creation
@@ -86,9 +86,9 @@ class ErasureRequest(Input):
 
     model_config = example(subject="7")
 
-    subject: Name | int | None = None
+    subject: Name | StrictInt | None = None
     """A value of the deployment's `subject` column."""
-    ids: list[Name | int] | None = Field(default=None, max_length=10_000)
+    ids: list[Name | StrictInt] | None = Field(default=None, max_length=10_000)
     """In place of `subject`: the ids of records."""
 
     @model_validator(mode="after")

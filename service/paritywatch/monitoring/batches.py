@@ -14,6 +14,7 @@ from paritywatch.fairness.report import Finding
 from paritywatch.frames import column_key
 from paritywatch.limits import Limits
 from paritywatch.monitoring import cells
+from paritywatch.monitoring.periods import FIRST_YEAR, LAST_YEAR
 from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
 from paritywatch.monitoring.vocabulary import TOO_LONG, Vocabulary, code_classes, code_groups, nulls
 from paritywatch.table import Table
@@ -50,6 +51,8 @@ def read_predictions(
 ) -> Batch:
     times = read_times(table, spec.timestamp, zone)
     _refuse_empty(table, spec.timestamp, times, "Say when the prediction was made.")
+    implausible = ~times.dt.year().is_between(FIRST_YEAR, LAST_YEAR)
+    table.refuse_cells(spec.timestamp, implausible, "which cannot be when it was predicted.")
     label = next(iter(_present([spec.label], table.columns)), None)
     (labels, decisions), negative = code_classes(table, spec, known, [label, spec.prediction])
     groups, known_groups = code_groups(table, spec, known.groups, limits)

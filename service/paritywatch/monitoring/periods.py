@@ -13,6 +13,8 @@ from paritywatch.errors import InputError
 from paritywatch.schema import Input, Output
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+FIRST_YEAR, LAST_YEAR = 1000, 9000
+"""The years 1 and 9999 are what other systems write for 'no date'."""
 
 _DURATION = re.compile(
     r"P(?!$)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)W)?(?:(\d+)D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?)?",
@@ -60,8 +62,8 @@ def _zone(name: str) -> str:
 
 
 def _plausible(moment: datetime) -> datetime:
-    if not 1000 <= moment.year <= 9000:
-        raise ValueError("give a year from 1000 to 9000")
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise ValueError(f"give a year from {FIRST_YEAR} to {LAST_YEAR}")
     return moment
 
 
