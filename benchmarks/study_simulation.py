@@ -52,26 +52,30 @@ def true_ratio(model, fresh):
     return women / men
 
 
+def simulate(bias, people, days, runs):
+    """One row of the table."""
+    fresh, results = cohort(0, 60_000, 1, bias), []
+    for seed in range(1, runs + 1):
+        outcome = run_study(cohort(seed, people, days, bias), **SPEC, arms=ALL_ARMS)
+        names = ["baseline", outcome.report.recommended]
+        ratios = [true_ratio(outcome.models[name], fresh) for name in names]
+        results.append([names[0] == names[1], *ratios])
+    alone, before, after = np.array(results).T
+    changed = after[alone == 0]
+    mended = f"{np.sum((changed >= 0.8) & (changed <= 1.2))} of {len(changed)}"
+    return (
+        f"{bias:>4}{people:>8}{days:>6}{alone.mean():>12.0%}{np.median(before):>22.2f}"
+        f"{np.median(after):>13.2f}{mended:>20}"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     runs = parser.parse_args().runs
     print("bias  people  days  left alone  true ratio: baseline  recommended  in band if changed")
-    for bias, people, days in [(0, 55, 12), (0, 300, 4), (1, 55, 12), (1, 1500, 1)]:
-        fresh, results = cohort(0, 60_000, 1, bias), []
-        for seed in range(1, runs + 1):
-            outcome = run_study(cohort(seed, people, days, bias), **SPEC, arms=ALL_ARMS)
-            names = ["baseline", outcome.report.recommended]
-            ratios = [true_ratio(outcome.models[name], fresh) for name in names]
-            results.append([names[0] == names[1], *ratios])
-        alone, before, after = np.array(results).T
-        changed = after[alone == 0]
-        mended = f"{np.sum((changed >= 0.8) & (changed <= 1.2))} of {len(changed)}"
-        print(
-            f"{bias:>4}{people:>8}{days:>6}{alone.mean():>12.0%}{np.median(before):>22.2f}"
-            f"{np.median(after):>13.2f}{mended:>20}",
-            flush=True,
-        )
+    for bias, people, days in [(0, 55, 12), (1, 55, 12), (1, 1500, 1)]:
+        print(simulate(bias, people, days, runs), flush=True)
 
 
 if __name__ == "__main__":
