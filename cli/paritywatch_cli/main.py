@@ -1,5 +1,6 @@
 """The `paritywatch` command."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -52,6 +53,8 @@ def _root(
 
 def main() -> None:
     """What a user can mend ends in one sentence. Status 1 is kept for `--fail-on`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack users' letters
     try:
         app()
     except ValidationError as error:

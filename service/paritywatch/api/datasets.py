@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Annotated, Literal
@@ -22,6 +23,9 @@ from paritywatch.store.tables import Job
 
 # Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
 READ_AT_ONCE_BYTES = 64 * 2**20
+# A small file can unpack to a great deal, so only a few are read at once. The rest go to workers.
+_READERS = threading.Semaphore(2)
+_READER_WAIT_SECONDS = 2
 _WRITE_BYTES = 2**20
 _NO_CONTROLS = r"^[^\x00-\x1f]*$"
 
@@ -88,13 +92,16 @@ async def create_dataset(
 
         def start(job: Job) -> None:
             job.request = {**asked, "size": size}
-            if size > READ_AT_ONCE_BYTES:
-                store.blobs.put(blob_keys.scratch(job.id, "upload"), upload)
-                jobs.submit(store, job)
-            else:
-                result = datasets.ingest(store, job, upload)
+            if size <= READ_AT_ONCE_BYTES and _READERS.acquire(timeout=_READER_WAIT_SECONDS):
+                try:
+                    result = datasets.ingest(store, job, upload)
+                finally:
+                    _READERS.release()
                 with store.db.begin() as session:
                     jobs.record(session, job, result)
+            else:
+                store.blobs.put(blob_keys.scratch(job.id, "upload"), upload)
+                jobs.submit(store, job)
 
         return Dataset.of(await submission.run("dataset", start, json.dumps(asked).encode()))
 

@@ -10,8 +10,8 @@ from paritywatch.schema import Input
 from paritywatch.store import datasets
 from paritywatch.table import Table, Wanted, resolve_column
 
-# Up to this many rows, a dataset's cells are checked inside the request that submits a job.
-CHECKED_AT_SUBMIT_ROWS = 1_000_000
+# Up to this many of a dataset's cells are checked inside the request that submits a job.
+CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
 
 class Rows(Input):
@@ -42,7 +42,7 @@ def check_dataset(
     """Refuse now what would fail as a job. Of a very large dataset, only the header is checked."""
     dataset = datasets.find_ready(caller.store, caller.project_id, dataset_id)
     header = datasets.header(dataset)
-    for column in (columns(header) if callable(columns) else columns) or ():
-        resolve_column(column, header)
-    if (dataset.result or {})["rows"] <= CHECKED_AT_SUBMIT_ROWS:
+    wanted = (columns(header) if callable(columns) else columns) or header
+    found = [resolve_column(column, header) for column in wanted]
+    if len(found) * (dataset.result or {})["rows"] <= CHECKED_AT_SUBMIT_CELLS:
         check(datasets.load(caller.store, dataset, columns))

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
-from paritywatch.fairness import Observations, assess, audit
+from paritywatch.fairness import Observations, assess, observe
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring import windows
 from paritywatch.monitoring.looks import look_at
@@ -34,7 +34,9 @@ def _audit_dataset(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
     spec = AuditSpec.model_validate(job.request["spec"])
     table, sha256 = attempt.table(spec.columns)
-    report = audit(table, spec, data_sha256=sha256, limits=store.settings.limits)
+    seen = observe(table, spec, limits=store.settings.limits)
+    del table  # its text is most of the memory
+    report = assess(seen, data_sha256=sha256)
     result = {"report": report.model_dump(mode="json")}
     leases.succeed(store, job, result, lambda session: add_metrics(session, job, report))
 
