@@ -67,9 +67,10 @@ def interval(estimate: Estimate, form: str = "number", *band: Sequence[float]) -
         return ""
     if estimate.low is None and estimate.high is None:
         return "unbounded"
-    return " to ".join(
+    low, high = (
         FILTERS[form](end, *band) if math.isfinite(end) else number(end) for end in ends(estimate)
     )
+    return f"{low.removesuffix('%')} to {high}"
 
 
 def words(name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.estimate import Estimate
 from paritywatch.fairness.verdicts import ends
 from paritywatch.rendering.audits import EVERYWHERE, Reading, readings, ruler_for
@@ -24,8 +24,7 @@ class Option:
     """From 1. It labels the option in the plot."""
     tried: "Candidate | Arm"
     worst: Reading | None
-    """Of the criterion's groups and rates, the one furthest from parity, outside the band if any
-    is. None if none could be measured."""
+    """Of the criterion's groups and rates. None if none could be measured."""
 
     @property
     def accuracy(self) -> Estimate:
@@ -44,13 +43,17 @@ def line_up(
     return options
 
 
-def _unfairness(reading: Reading) -> tuple[bool, float]:
-    value = value_of(reading.judged)
+def _unfairness(reading: Reading) -> tuple[bool, bool, bool, float]:
+    """By distance alone, a tiny group's noise would hide a large group's proven harm."""
+    value, component = value_of(reading.judged), reading.component
     if value is None:
-        return False, -1
-    if reading.comparison.judged_on == "ratio":
-        value = math.log(value) if value else math.inf
-    return reading.component.within_band is False, abs(value)
+        distance = -1.0
+    elif reading.comparison.judged_on == "ratio":
+        distance = abs(math.log(value)) if value else math.inf
+    else:
+        distance = abs(value)
+    unfair, unproven = component.verdict == "unfair", component.verdict != "fair"
+    return unfair, component.within_band is False, unproven, distance
 
 
 def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
@@ -68,7 +71,7 @@ def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
     curves = [_penalty_curve(option) for option in options]
     accuracies = numbers_in(option.accuracy for option in options)
     accuracies += [y for curve in curves for _, y in curve if y is not None]
-    x_title = f"{first.comparison.judged_on.capitalize()} furthest from parity"
+    x_title = f"Worst {first.comparison.judged_on} for {CRITERIA[first.comparison.criterion].words}"
     plot = Plot(ruler.scale, linear_scale(accuracies, percentage), x_title, "Accuracy")
     plot.shade(ruler.band, EVERYWHERE, "band")
     plot.line([(ruler.parity or 0, end) for end in EVERYWHERE], "rule")

@@ -1,5 +1,6 @@
 """A plot with two axes. Values go in, and places come out for the template to draw."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,7 +12,9 @@ Spot = tuple[float, float]
 _SMALLEST = (2.4, 3.0)
 """The pixels in one percent of a labeled plot's width and height, on a phone."""
 _LABEL_SIZE = 15
-_CORNERS = ((1, -1), (-1, -1), (1, 1), (-1, 1))
+_RINGS = (1.1, 2.2, 3.3)
+_DIRECTIONS = (-45, -135, 45, 135, -15, -165, 15, 165, -75, -105, 75, 105)
+"""In degrees. None is along an axis, where the intervals run."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Plot:
         self.marks.append(Mark(*self._inside(x, y), shape, tone, title))
 
     def label(self, x: float, y: float, text: str, style: str) -> None:
-        """At the nearest corner of that spot that no mark or other label has taken."""
+        """As near to that spot as the marks and the other labels allow."""
         place = self._inside(x, y)
         taken = [
             *(_pixels((mark.x, mark.y), (0, 0)) for mark in self.marks),
@@ -83,13 +86,12 @@ class Plot:
         ]
 
         def is_free(shift: Spot) -> bool:
-            left, top = _pixels(place, shift)
-            return all(max(abs(left - a), abs(top - b)) >= _LABEL_SIZE - 4 for a, b in taken)
+            return all(math.dist(_pixels(place, shift), other) >= _LABEL_SIZE for other in taken)
 
         shifts = [
-            (across * (11 + _LABEL_SIZE * step), down * 11)
-            for step in range(len(self.labels) + 3)
-            for across, down in _CORNERS
+            (round(ring * _LABEL_SIZE * math.cos(turn)), round(ring * _LABEL_SIZE * math.sin(turn)))
+            for ring in _RINGS
+            for turn in map(math.radians, _DIRECTIONS)
         ]
         self.labels.append(Label(*place, next(filter(is_free, shifts), shifts[0]), text, style))
 

@@ -42,7 +42,10 @@ class Scale:
         if self.log and value <= 0:
             return -_FAR
         low, high, value = map(math.log if self.log else _halve, (self.low, self.high, value))
-        share = (value - low) / (high - low) if high > low else 0.5
+        if high > low:
+            share = (value - low) / (high - low)
+        else:
+            share = 0.5 if value == low else math.copysign(math.inf, value - low)
         return round(min(max(_MARGIN + (100 - 2 * _MARGIN) * share, -_FAR), _FAR), 2)
 
     def clamped(self, value: float) -> float:
@@ -95,17 +98,22 @@ def linear_scale(
 def ratio_scale(estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
     """Logarithmic, so that half and double lie equally far from parity."""
 
-    def furthest(ratios: Iterable[float | None]) -> float:
-        return max((max(r, 1 / r) for r in ratios if r and 0 < r < math.inf), default=1)
+    values = [estimate.value for estimate in estimates if estimate.value is not None]
 
-    needed = max(
-        furthest(band) * 1.05,
-        min(furthest(numbers_in(estimates)), _INTERVAL_REACH),
-        min(furthest(estimate.value for estimate in estimates), _VALUE_REACH),
-    )
-    reach = next((reach for reach in _REACHES if reach >= needed), _REACHES[-1])
-    ticks = (*band, reach, float(f"{1 / reach:.2g}"), 1, 2, 0.5, 4, 0.25)
-    return Scale(1 / reach, reach, log=True).labeled((tick, plain(tick)) for tick in ticks)
+    def reach(side: int) -> float:
+        def furthest(ratios: Iterable[float]) -> float:
+            return max((r if side > 0 else 1 / r for r in ratios if r > 0), default=1)
+
+        needed = max(
+            furthest(band) * 1.05,
+            min(furthest(numbers_in(estimates)), _INTERVAL_REACH),
+            min(furthest(values), _VALUE_REACH),
+        )
+        return next((reach for reach in _REACHES if reach >= needed), _REACHES[-1])
+
+    low, high = float(f"{1 / reach(-1):.2g}"), reach(1)
+    ticks = (*band, low, high, 1, 2, 0.5, 4, 0.25)
+    return Scale(low, high, log=True).labeled((tick, plain(tick)) for tick in ticks)
 
 
 def judged_scale(judged_on: str, estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:

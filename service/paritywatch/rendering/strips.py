@@ -47,14 +47,15 @@ def strip(estimate: Estimate, ruler: Ruler) -> Strip | None:
     )
 
 
-def evidence_ruler(evidence: "Evidence") -> Ruler | None:
-    """Its own, since each measure has its own unit. None if there is nothing to hold it against."""
+def evidence_ruler(evidence: "Evidence", beside: "Sequence[Evidence]") -> Ruler | None:
+    """Shared with the pieces of the same measure. None if there is nothing to hold it against."""
     low, high = evidence.tolerated_low, evidence.tolerated_high
     edges = [edge for edge in (low, high) if edge is not None]
     if not edges or not is_measured(evidence.effect):
         return None
     band = (-math.inf if low is None else low, math.inf if high is None else high)
+    effects = [each.effect for each in beside if each.measure == evidence.measure]
     if evidence.measure.endswith(("_ratio", "_to_target")):
-        return Ruler(ratio_scale([evidence.effect], edges), band, 1)
+        return Ruler(ratio_scale(effects, edges), band, 1)
     span = (0.5, 1) if evidence.measure.endswith("_auc") else (0, 2 * edges[-1] or 1)
-    return Ruler(linear_scale([*span, *numbers_in([evidence.effect])], edges=edges), band, None)
+    return Ruler(linear_scale([*span, *numbers_in(effects)], edges=edges), band, None)
