@@ -113,7 +113,7 @@ def peer_audit(database, rows, timed):
     metrics = {"selected": selection_rate, "tpr": true_positive_rate, "fpr": false_positive_rate}
     with timed("peer: pandas and Fairlearn", rows):
         frame = pd.DataFrame(database.execute(query, [microseconds(START)]).fetchall())
-        y_true, y_pred, sex = frame[0], frame[1].astype(int), frame[2]
+        y_true, y_pred, sex = frame[0], frame[1].astype(int), frame[2].rename("sex")
         return MetricFrame(metrics=metrics, y_true=y_true, y_pred=y_pred, sensitive_features=sex)
 
 
