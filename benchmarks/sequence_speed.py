@@ -1,8 +1,9 @@
 """An epoch of the preset `dvlog` on noise in D-Vlog's shape, beside a plain float32 loop.
 
-python -m benchmarks.sequence_speed [plain truncate masked resample] [--samples N] [--width N]
+python -m benchmarks.sequence_speed [CONTENDER ...] [--samples N] [--width N]
 
-Each contender runs in a process of its own, on a GPU if there is one.
+A contender is `plain`, a length policy, or `float32`, which is `truncate` without bfloat16. Each
+runs in a process of its own, on a GPU if there is one.
 """
 
 import argparse
@@ -66,7 +67,7 @@ class PlainDetector(nn.Module):
         return self.head(self.joint(torch.cat(crossed, 2)).mean(1))
 
 
-def plain_epochs(network, sequences, folder, device):
+def plain_epochs(network, sequences, device):
     """Holds the training set in memory, already cut and padded. It writes no checkpoint."""
     shape, recipe = network.detector, network.examples.recipe
     padded = [torch.zeros(len(recipe), shape.length, count) for count in shape.features]
@@ -87,10 +88,11 @@ def plain_epochs(network, sequences, folder, device):
             optimizer.step()
 
 
-def our_epochs(network, sequences, folder, device):
+def our_epochs(network, sequences, device, folder, float32):
     """Reads, standardizes and pads each batch from the mapped file, and writes checkpoints."""
     scaling = fit_scaling(sequences, network.detector, network.examples.recipe["row"])
     learner = Learner(network, Inputs(sequences, network.detector, scaling), device)
+    learner.reduced &= not float32
     with Checkpoints(folder, "benchmark") as checkpoints:
         for epoch in range(network.epochs):
             yield
@@ -101,9 +103,10 @@ def our_epochs(network, sequences, folder, device):
 def measure(name, folder):
     network, sequences = read_part(folder).networks[0], Sequences.open(folder / "sequences.bin")
     with free_device() as device:
-        epochs = (plain_epochs if name == "plain" else our_epochs)(
-            network, sequences, folder, device
-        )
+        if name == "plain":
+            epochs = plain_epochs(network, sequences, device)
+        else:
+            epochs = our_epochs(network, sequences, device, folder, name == "float32")
         on_gpu = device.type == "cuda"
 
         def run(count):
@@ -134,14 +137,14 @@ def main():
         print(f"{arguments.samples} samples, {dataset.sequences.path.stat().st_size / 1e6:.0f} MB")
         print(f"{'':10}{'s/epoch':>9}{'speed-up':>10}{'CPU s':>8}{'peak MB':>9}{'GPU MB':>8}")
         for name in arguments.contenders:
-            policy = "truncate" if name == "plain" else name
+            policy = "truncate" if name in ("plain", "float32") else name
             plan = dataset.plan(model={"width": arguments.width, "length_policy": policy})
             folder = dataset.stage(Path(root, name), plan)
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 seconds, cpu, peak, gpu, device = pool.submit(measure, name, folder).result()
             first = first or seconds
             figures = f"{seconds:9.2f}{first / seconds:9.2f}x{cpu:8.1f}{peak:9.0f}{gpu:8.0f}"
-            print(f"{name:10}{figures}  {device}, {torch.get_num_threads()} threads")
+            print(f"{name:10}{figures}  {device}, {torch.get_num_threads()} threads", flush=True)
 
 
 if __name__ == "__main__":

@@ -66,13 +66,14 @@ def test_features_that_a_diagnosis_refuses_cost_only_their_own_checks():
     assert "diagnosis_features" in causes.findings[0].message
 
 
-@pytest.mark.parametrize(("mistakes", "winner"), [(20, "reweighting"), (100, "reject_option")])
-def test_meeting_a_cause_settles_a_near_tie_and_nothing_more(mistakes, winner):
+@pytest.mark.parametrize(("mistakes", "winner"), [(0, "reweighting"), (5, "reject_option")])
+def test_meeting_a_cause_settles_an_exact_tie_and_is_otherwise_named(mistakes, winner):
     arms = {"reject_option": fair_but_for(0), "reweighting": fair_but_for(mistakes)}
     plain, final, _ = advice(plan(*arms), **arms)
     assert (plain.name, final.name) == ("reject_option", winner)
     assert final.reason.startswith(f"Use {winner}")
-    assert ("groups of unequal size" in final.reason) == (winner == "reweighting")
+    assert final.reason.endswith(": groups of unequal size.")
+    assert ("reweighting is within the band too" in final.reason) == (winner != "reweighting")
 
 
 def test_a_cause_does_not_carry_an_arm_whose_gain_does_not_hold():

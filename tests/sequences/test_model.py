@@ -158,3 +158,13 @@ def test_the_plan_knows_the_number_of_weights(data, tmp_path, model):
     weights = sum(map(torch.numel, learner(data, tmp_path, model=model).model.parameters()))
     cost = detector_cost(plan.spec, plan.streams, DEFAULT_LIMITS)
     assert cost.weights == pytest.approx(weights, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("native", "width", "reduced"), [(True, 256, True), (True, 64, False), (False, 256, False)]
+)
+def test_a_cpu_takes_bfloat16_only_where_it_pays(
+    data, tmp_path, monkeypatch, native, width, reduced
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    assert learner(data, tmp_path, model={"width": width}).reduced == reduced

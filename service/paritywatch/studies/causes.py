@@ -1,6 +1,6 @@
 """Where the baseline's bias may come from, and what that adds to the recommendation.
 
-Held-out results decide. A cause settles a near tie between arms, and says what to try next.
+Held-out results decide. A cause settles a tie between arms, and says what to try next.
 """
 
 from collections.abc import Iterable, Iterator
@@ -23,8 +23,6 @@ from paritywatch.studies.features import Categories
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.spec import BASELINE
 
-NEAR_TIE = 0.01
-"""The accuracy that an arm may cost against the best, and still win by meeting a cause."""
 _SUREST = 0.9999
 """The highest confidence that a diagnosis takes."""
 
@@ -104,33 +102,36 @@ def _arm_kinds(check: Check) -> list[ArmKind]:
     return [kinds[remedy] for remedy in (*whole, *check.mitigations) if remedy in kinds]
 
 
+def _accuracy(advice: Recommendation, arm: str) -> float:
+    return advice.appraisals[arm].change.overall.rates.accuracy.after or 0
+
+
+def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | None:
+    """If the recommended arm meets no cause: the most accurate that does, and is as sound."""
+    meeting = {arm.name: arm for arm in plan.spec.arms if causes.met_by(arm)}
+    if advice.name == BASELINE or advice.name in meeting:
+        return None
+    flags = {flag.code for flag in advice.flags}
+    sound = [
+        meeting[name]
+        for name, each in advice.appraisals.items()
+        if name in meeting and each.gain_holds and each.within_band
+        if flags.issuperset(flag.code for flag in each.flags)
+    ]
+    return max(sound, key=lambda arm: _accuracy(advice, arm.name), default=None)
+
+
 def _settle_tie(plan: Plan, causes: Causes, advice: Recommendation) -> Recommendation:
     """Of two arms that do alike here, the one that meets a cause is likelier to keep doing so."""
-    appraisals, best = advice.appraisals, advice.name
-    meeting = [arm.name for arm in plan.spec.arms if causes.met_by(arm)]
-    if best == BASELINE or best in meeting:
+    rival, accuracy = _rival(plan, causes, advice), _accuracy(advice, advice.name)
+    if rival is None or _accuracy(advice, rival.name) < accuracy:
         return advice
-
-    def accuracy(name: str) -> float:
-        return appraisals[name].change.overall.rates.accuracy.after or 0
-
-    rivals = [
-        name
-        for name in meeting
-        if appraisals[name].gain_holds
-        and appraisals[name].within_band
-        and accuracy(name) >= accuracy(best) - NEAR_TIE
-        and {flag.code for flag in appraisals[name].flags} <= {flag.code for flag in advice.flags}
-    ]
-    if not rivals:
-        return advice
-    name = max(rivals, key=accuracy)
     reason = (
-        f"Use {name}: like {best}, it brings {CRITERIA[plan.spec.criterion].words} within the band "
-        f"with a gain that holds, at about the same accuracy ({accuracy(name):.3f} against "
-        f"{accuracy(best):.3f}, from the baseline's {accuracy(BASELINE):.3f})."
+        f"Use {rival.name}: like {advice.name}, it brings {CRITERIA[plan.spec.criterion].words} "
+        f"within the band with a gain that holds, and both take accuracy from "
+        f"{_accuracy(advice, BASELINE):.3f} to {accuracy:.3f}."
     )
-    return replace(advice, name=name, reason=reason)
+    return replace(advice, name=rival.name, reason=reason)
 
 
 def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
@@ -145,6 +146,11 @@ def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str
     met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms if causes.met_by(arm)}
     if advice.name in met:
         yield f"It meets a possible cause that the checks found: {_in_words(met[advice.name])}."
+    elif rival := _rival(plan, causes, advice):
+        yield (
+            f"At an accuracy of {_accuracy(advice, rival.name):.3f}, {rival.name} is within the "
+            f"band too, and meets a possible cause: {_in_words(met[rival.name])}."
+        )
     elif met and advice.name == BASELINE:
         found = _in_words(chain(*met.values()))
         tried = ", ".join(met)

@@ -18,6 +18,9 @@ from paritywatch_workers.training.penalty import Penalty
 OnExamples = Callable[[int], None]
 """Told how many examples each pass held."""
 
+WIDE = 256
+"""The width from which a processor's bfloat16 products are sure to repay the conversions."""
+
 _EPOCH_STREAM = 2
 """Keeps the draws of an epoch apart from those that mixed the examples."""
 # Not cuDNN's attention, which builds a new plan for every length that it meets.
@@ -34,7 +37,7 @@ class Learner:
         torch.manual_seed(network.seed)
         self.model = DepressionDetector(shape.features, shape.width, shape.heads, shape.layers)
         self.model.to(device)
-        self.reduced = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self.reduced = _bfloat16_pays(device, shape.width)
         """Whether training multiplies in bfloat16."""
         self.loss = torch.zeros((), device=device)
         """The latest epoch's mean cross-entropy. It stays on the device, which need not wait."""
@@ -126,6 +129,12 @@ class Learner:
         probabilities, cells = logits.detach().sigmoid().view(1, -1, 1), each.cells.view(1, -1, 1)
         slopes = self._penalty.slope(probabilities, cells, logits.new_full((1, 1, 1), len(logits)))
         return loss + slopes.flatten() @ logits
+
+
+def _bfloat16_pays(device: torch.device, width: int) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return width >= WIDE and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _on_host(tensors: Mapping[str, Tensor]) -> dict[str, Floats]:
