@@ -4,7 +4,17 @@ x-paritywatch: &paritywatch
     PARITYWATCH_DATABASE_URL: postgresql://paritywatch:${POSTGRES_PASSWORD:?set it in .env}@postgres/paritywatch
     PARITYWATCH_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
     PARITYWATCH_BLOB_URL: file:///blobs
+    # These pass through from .env, where it sets them.
+    PARITYWATCH_LIMITS: ${PARITYWATCH_LIMITS:-}
+    PARITYWATCH_EVALUATION_CONCURRENCY: ${PARITYWATCH_EVALUATION_CONCURRENCY:-}
+    PARITYWATCH_TRAINING_CONCURRENCY: ${PARITYWATCH_TRAINING_CONCURRENCY:-}
+    PARITYWATCH_LEASE_SECONDS: ${PARITYWATCH_LEASE_SECONDS:-}
+    PARITYWATCH_MAX_ATTEMPTS: ${PARITYWATCH_MAX_ATTEMPTS:-}
+    PARITYWATCH_TRAINING_SECONDS: ${PARITYWATCH_TRAINING_SECONDS:-}
+    PARITYWATCH_REVISION_SECONDS: ${PARITYWATCH_REVISION_SECONDS:-}
     PARITYWATCH_OUTBOUND_ALLOW: ${PARITYWATCH_OUTBOUND_ALLOW:-}
+    PARITYWATCH_WEBHOOK_TIMEOUT_SECONDS: ${PARITYWATCH_WEBHOOK_TIMEOUT_SECONDS:-}
+    PARITYWATCH_WEBHOOK_RETRY_SECONDS: ${PARITYWATCH_WEBHOOK_RETRY_SECONDS:-}
   volumes: ["blobs:/blobs"]
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -65,7 +75,7 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
-      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/readyz').raise_for_status()"]
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/readyz', trust_env=False).raise_for_status()"]
       interval: 15s
       timeout: 10s
       start_period: 30s

@@ -36,8 +36,14 @@ class Client:
     def __init__(self, url: str) -> None:
         key = os.environ.get("PARITYWATCH_API_KEY", "").strip()
         self._url = url
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url!r} is not a URL: {error}. Check --server.") from None
         self._http = httpx.Client(
-            base_url=url,
+            base_url=address,
+            # Rows meant for this machine must not travel through HTTP_PROXY.
+            trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(300, connect=5),
         )

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from importlib.metadata import version
 from typing import Annotated
 
@@ -23,7 +24,7 @@ from paritywatch_cli.commands import (
 )
 from paritywatch_cli.options import SpreadingCommand
 
-BAD_INPUT, UNAVAILABLE = 2, 3
+BAD_INPUT, UNAVAILABLE, FAULT = 2, 3, 4
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -65,6 +66,9 @@ def main() -> None:
         _quit(str(error), UNAVAILABLE)
     except OSError as error:
         _quit(f"{error.filename}: {error.strerror}." if error.filename else str(error), BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        _quit("This is a fault in paritywatch.", FAULT)
 
 
 def _quit(message: str, status: int) -> None:

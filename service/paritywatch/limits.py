@@ -101,7 +101,7 @@ class Limits(BaseModel):
     """Schedules of one deployment."""
 
     batch_rows: PositiveInt = 2_000_000
-    """Predictions or outcomes in one batch, which is stored in one transaction."""
+    """Rows that one request stores in a deployment, decides by a policy or scores."""
 
     window_rows: PositiveInt = 20_000_000
     """Predictions in a window that is audited."""

@@ -1,7 +1,7 @@
 """Rows as they were read, before any column has a role."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -75,6 +75,14 @@ class Table:
             lines = stored.select(pl.col(_SKIPPED) + pl.row_index()).collect().to_series()
         frame = _compact(stored.select(pl.nth([names.index(name) for name in wanted])))
         return cls(frame, lines, about["unit"], about["decimal_mark"])
+
+    @classmethod
+    def pieces(cls, path: Path, cells: int = 2**21) -> Iterator[Self]:
+        """What `save` wrote, about so many cells at a time, and without its line numbers."""
+        stored = pl.scan_parquet(path, glob=False).drop(_SKIPPED, strict=False)
+        rows = cells // len(stored.collect_schema()) + 1
+        for start in range(0, max(1, stored.select(pl.len()).collect().item()), rows):
+            yield cls(stored.slice(start, rows).collect())
 
     def save(self, path: Path) -> None:
         """Write Parquet that any reader opens, with the format's version in its metadata."""

@@ -121,7 +121,9 @@ def _body_ids(operation):
     return {f for name in seen for f in schemas[name].get("properties", ()) if f.endswith("_id")}
 
 
-@pytest.mark.parametrize("name", [name for name in CREATING if name != "create_dataset"])
+@pytest.mark.parametrize(
+    "name", [name for name in CREATING if name != "create_dataset"] + ["test_webhook"]
+)
 def test_whatever_creates_does_so_once_for_an_idempotency_key(full, name):
     operation, key = CREATING[name], {"Idempotency-Key": name}
     url = (

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -55,11 +56,15 @@ def test_only_the_api_publishes_a_port_and_whatever_stays_up_is_checked(services
     ]
 
 
-def test_each_services_own_command_runs(services, tmp_path, postgres, redis):
+def test_every_setting_reaches_the_containers_and_is_accepted(services):
     given = services["api"]["environment"]
-    assert not Settings(
-        **{k.removeprefix("PARITYWATCH_").lower(): v for k, v in given.items()}
-    ).embedded
+    names = {name.removeprefix("PARITYWATCH_").lower() for name in given}
+    assert names == Settings.model_fields.keys() - {"data_dir"}
+    with mock.patch.dict(os.environ, given, clear=True):
+        assert not Settings().embedded
+
+
+def test_each_services_own_command_runs(services, tmp_path, postgres, redis):
     with Stack(tmp_path, postgres, redis) as stack:
 
         def here(words):

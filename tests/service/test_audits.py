@@ -3,7 +3,9 @@ import hashlib
 import pytest
 from sqlalchemy import select
 
-from paritywatch.store.tables import Metric
+from paritywatch.store import jobs, resources
+from paritywatch.store.keys import DEFAULT_PROJECT_ID
+from paritywatch.store.tables import Job, Metric, new_id
 from tests.stack import problem
 
 COMPAS = {
@@ -99,3 +101,13 @@ def test_a_deleted_audit_is_gone(api):
     path = f"/v1/audits/{api.submit('audits', spec=SPEC, records=RECORDS)['id']}"
     assert api.delete(path).status_code == 204
     assert "There is no audit" in problem(api.get(path), 404)
+
+
+def test_a_page_of_large_reports_ends_early(store):
+    with store.db.begin() as session:
+        for _ in range(3):
+            job = Job(id=new_id("audit"), project_id=DEFAULT_PROJECT_ID, kind="audit", request={})
+            jobs.record(session, job, {"report": "x" * 3 * 2**20})
+        first, cursor = resources.page(session, Job, DEFAULT_PROJECT_ID, cursor=None, limit=50)
+        last, end = resources.page(session, Job, DEFAULT_PROJECT_ID, cursor=cursor, limit=50)
+    assert (len(first), len(last), end) == (2, 1, None)

@@ -49,6 +49,7 @@ def test_a_large_file_is_read_by_a_worker_and_its_upload_is_not_kept(shared, sha
     assert reply.status_code == 202
     dataset = shared_api.finish(reply)
     assert dataset["rows"] == rows
+    assert shared_api.get(f"{reply.headers['location']}/table").text == "p,g,note\n" + row * rows
     shared_api.delete(reply.headers["location"])
     assert owned_blobs(shared, dataset["id"]) == []
 
@@ -84,3 +85,8 @@ def test_deleting_a_dataset_removes_its_bytes_and_keeps_its_reports(stack, api):
     problem(api.get(f"/v1/datasets/{dataset_id}/table"), 404)
     kept = api.get(f"/v1/audits/{audit['id']}").json()
     assert kept["report"]["provenance"]["data_sha256"] == hashlib.sha256(ROWS.encode()).hexdigest()
+
+
+def test_a_table_of_many_pieces_is_read_back_whole(shared_api):
+    rows = "n,g\n" + "".join(f"{n},a\n" for n in range(1_100_000))
+    assert shared_api.get(f"/v1/datasets/{shared_api.upload(rows)}/table").text == rows

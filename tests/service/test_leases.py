@@ -128,12 +128,15 @@ def test_messages_are_sent_again_only_when_the_broker_has_lost_them(tmp_path, po
 def test_orphaned_blobs_are_swept_and_no_others(idle_stack):
     store = idle_stack.store
     live, ended = submitted(store, "dataset"), submitted(store, "dataset")
-    jobs.stop(store, ended)
+    leases.succeed(store, leases.claim(store, ended), {})
     kept = [blob_keys.scratch(live, "upload"), blob_keys.table(ended), "someone-elses/file"]
     swept = [blob_keys.scratch(ended, "upload"), blob_keys.table(new_id("dataset"))]
+    half_written = idle_stack.folder / "blobs" / new_id("dataset") / "table.parquet#1"
+    half_written.parent.mkdir()
+    half_written.touch()
     for key in kept + swept:
         store.blobs.put(key, b"x")
     sweeping.remove_orphans(store)
-    assert len(idle_stack.blobs()) == 5
+    assert len(idle_stack.blobs()) == 6
     sweeping.remove_orphans(store, age=timedelta(seconds=-1))
     assert idle_stack.blobs() == sorted(idle_stack.folder / "blobs" / key for key in kept)

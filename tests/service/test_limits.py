@@ -54,3 +54,11 @@ def test_a_key_can_make_only_so_many_requests(strict):
         assert 0 < int(refused.headers["retry-after"]) <= 60
         assert other.get("/v1/datasets").is_success
     assert httpx.get(f"{strict.url}/healthz").is_success
+
+
+def test_a_body_of_very_many_mistakes_is_refused_for_the_first(strict):
+    with strict.client() as api:
+        rows = api.post("/v1/audits", json={"spec": SPEC, "records": [1] * 300_000})
+        assert problem(rows, 422).count("records[") == 1
+        names = api.post("/v1/audits", json={"spec": {"sensitive": [1] * 300_000}, "records": []})
+        assert "Apart from `records`" in problem(names, 413)

@@ -11,11 +11,13 @@ from celery.worker import state
 
 from paritywatch.store import Store, leases, sweeping
 from paritywatch.store.broker import TASK, Queue, celery_app
+from paritywatch.store.outages import parts_down
 from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.delivery import delivery_chores
 from paritywatch_workers.handlers import HANDLERS
 from paritywatch_workers.scheduler import scheduler_chores
+from paritywatch_workers.slots import Slots
 
 log = structlog.get_logger(__name__)
 
@@ -29,7 +31,7 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     shutdown = threading.Event()
     sweep_seconds = store.settings.lease_seconds / 6
     chores: list[tuple[float, Callable[[], None]]] = [
-        (sweep_seconds, partial(sweeping.requeue_lapsed, store)),
+        (sweep_seconds, partial(_requeue_lapsed, store, shutdown)),
         *((sweep_seconds, partial(sweeping.republish_lost, store, queue)) for queue in queues),
         (_ORPHAN_SWEEP_SECONDS, partial(sweeping.remove_orphans, store)),
     ]
@@ -39,13 +41,15 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     for seconds, chore in chores:
         _spawn(partial(_repeat, chore, seconds, shutdown))
     slots = {
-        "evaluation": store.settings.evaluation_concurrency,
-        "training": store.settings.training_concurrency,
+        "evaluation": Slots(store.settings.evaluation_concurrency),
+        "training": Slots(store.settings.training_concurrency),
     }
     consumers = [
-        _spawn(partial(_repeat, partial(_consume, store, queue, shutdown), 1, shutdown))
+        _spawn(
+            partial(_repeat, partial(_consume, store, queue, slots[queue], shutdown), 1, shutdown)
+        )
         for queue in queues
-        for _ in range(slots[queue])
+        for _ in range(slots[queue].count)
     ]
     log.info("worker started", queues=list(queues))
     try:
@@ -60,7 +64,7 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
         state.should_stop = None
 
 
-def _consume(store: Store, queue: Queue, shutdown: threading.Event) -> None:
+def _consume(store: Store, queue: Queue, slots: Slots, shutdown: threading.Event) -> None:
     """Be a Celery worker that runs one job at a time, in this thread.
 
     Each has an app of its own, since two on one app silently leave a queue unread. The threads
@@ -72,10 +76,11 @@ def _consume(store: Store, queue: Queue, shutdown: threading.Event) -> None:
     @app.task(name=TASK, shared=False)
     def run_job(job_id: str) -> None:
         try:
-            job = _run(store, job_id, shutdown)
-            if job and job.parent_id:
-                # If this was the last part, its job should not wait behind others' parts.
-                _run(store, job.parent_id, shutdown)
+            with slots.taken(alone=leases.is_on_last_attempt(store, job_id)):
+                job = _run(store, job_id, shutdown)
+                if job and job.parent_id:
+                    # If this was the last part, its job should not wait behind others' parts.
+                    _run(store, job.parent_id, shutdown)
         except Exception:
             # Celery would log the message, which can hold data. The sweeper takes it from here.
             log.exception("job not settled", job_id=job_id)
@@ -100,6 +105,17 @@ def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:
         with structlog.contextvars.bound_contextvars(job_id=job_id):
             run_attempt(Attempt(store, job, shutdown), HANDLERS[job.kind])
     return job
+
+
+def _requeue_lapsed(store: Store, shutdown: threading.Event) -> None:
+    try:
+        sweeping.requeue_lapsed(store)
+    except Exception:
+        # Every lease lapses while the database is down. Let their holders come back first.
+        while "database" in parts_down(store) and not shutdown.wait(1):
+            pass
+        shutdown.wait(store.settings.lease_seconds / 2)
+        raise
 
 
 def _repeat(chore: Callable[[], None], seconds: float, shutdown: threading.Event) -> None:

@@ -128,7 +128,8 @@ async def _receive(request: Request, file: IO[bytes]) -> str:
 def get_dataset_table(id: str, caller: Caller) -> Response:
     """The rows as they were read, in CSV."""
     dataset = datasets.find_ready(caller.store, caller.project_id, id)
-    return csv_download(datasets.load(caller.store, dataset), f"{dataset.id}.csv")
+    csv = datasets.table_as_csv(caller.store, blob_keys.table(dataset.id))
+    return csv_download(csv, f"{dataset.id}.csv")
 
 
 add_job_routes(

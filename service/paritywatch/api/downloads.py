@@ -1,12 +1,10 @@
 """Replies that are files. Their names are made of ids alone, never of users' text."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from fastapi import Response
 from fastapi.responses import HTMLResponse, StreamingResponse
-
-from paritywatch.readers import write_csv
-from paritywatch.table import Table
 
 
 def _documented(media_type: str, **schema: str) -> dict[str, Any]:
@@ -27,8 +25,8 @@ def page(html: str) -> Response:
     return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
 
 
-def csv_download(table: Table, filename: str) -> Response:
-    return StreamingResponse(write_csv(table), headers=_save_as(filename), media_type="text/csv")
+def csv_download(csv: Iterator[bytes], filename: str) -> Response:
+    return StreamingResponse(csv, headers=_save_as(filename), media_type="text/csv")
 
 
 def bytes_download(content: bytes, filename: str) -> Response:

@@ -6,16 +6,20 @@ size limit answers in plain text, and its parser lets NaN through.
 
 import math
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from paritywatch.api.access import Gate
 from paritywatch.api.problems import documented
 from paritywatch.schema import field_path
+
+# Validation reports every bad item of a list, and no other request is served meanwhile.
+_SPEC_BYTES = 2**18
 
 
 def resource_router(plural: str) -> APIRouter:
@@ -73,16 +77,21 @@ class _BoundedRequest(Request):
 
 def _parse(body: bytes) -> Any:
     try:
-        return from_json(body, allow_inf_nan=False)
+        parsed = from_json(body, allow_inf_nan=False)
     except ValueError as error:
-        detail = f"The body is not valid JSON: {error}."
-    try:
+        raise HTTPException(422, _why_not_json(body, error)) from None
+    if isinstance(parsed, dict) and len(to_json(parsed | {"records": None})) > _SPEC_BYTES:
+        raise HTTPException(
+            413, f"Apart from `records`, the body is larger than {_SPEC_BYTES:,} bytes. Send less."
+        )
+    return parsed
+
+
+def _why_not_json(body: bytes, error: ValueError) -> str:
+    with suppress(ValueError):
         for path in _non_finite(from_json(body)):
-            detail = f"{field_path(path)} is NaN or infinite. Send null for a missing value."
-            break
-    except ValueError:
-        pass
-    raise HTTPException(422, detail)
+            return f"{field_path(path)} is NaN or infinite. Send null for a missing value."
+    return f"The body is not valid JSON: {error}."
 
 
 def _non_finite(value: object, path: tuple[str | int, ...] = ()) -> Iterator[tuple[str | int, ...]]:

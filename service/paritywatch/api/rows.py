@@ -1,9 +1,9 @@
 """Where a request's rows come from: inline records, or a dataset."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import FailFast, model_validator
 
 from paritywatch.api.access import Admitted
 from paritywatch.schema import Input
@@ -15,7 +15,7 @@ CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
 
 class Rows(Input):
-    records: list[dict[str, Any]] | None = None
+    records: Annotated[list[dict[str, Any]], FailFast()] | None = None
     """The rows themselves, each an object of column names and plain values."""
     dataset_id: str | None = None
     """An uploaded dataset, in place of `records`."""
@@ -30,6 +30,8 @@ class Rows(Input):
         if self.dataset_id is None:
             return Table.from_records(self.records or [], caller.store.settings.limits)
         dataset = datasets.find_ready(caller.store, caller.project_id, self.dataset_id)
+        rows, limits = (dataset.result or {})["rows"], caller.store.settings.limits
+        limits.enforce("batch_rows", rows, "The dataset has {} rows", "Send them in parts.")
         return datasets.load(caller.store, dataset, columns)
 
 

@@ -74,8 +74,8 @@ async def create_study(body: StudyRequest, caller: Caller, submission: Submissio
 def get_study_predictions(id: str, caller: Caller) -> Response:
     """The held-out rows with each arm's score and decision, in CSV."""
     study = find_succeeded(caller, id, "study")
-    table = datasets.get_table(caller.store, blob_keys.predictions(study))
-    return csv_download(table, f"{study.id}.csv")
+    csv = datasets.table_as_csv(caller.store, blob_keys.predictions(study))
+    return csv_download(csv, f"{study.id}.csv")
 
 
 add_job_routes(router, "study", Study, "Remove it, with its report, predictions and models.")

@@ -4,7 +4,6 @@ from base64 import b64decode
 from datetime import datetime, timedelta
 from typing import Annotated, Self, get_args
 
-from fastapi import Response
 from pydantic import AfterValidator, Field
 
 from paritywatch.api.access import Caller
@@ -164,11 +163,16 @@ def rotate_webhook_secret(id: str, body: SecretRotation, caller: Caller) -> Webh
 
 
 @router.post("/{id}/test", status_code=202)
-def test_webhook(id: str, caller: Caller, response: Response) -> Delivery:
+async def test_webhook(id: str, caller: Caller, creation: Creation) -> Delivery:
     """Queue a `webhook.test` event for it. `Location` is the delivery to follow."""
-    with caller.store.db.begin() as session:
-        delivery = webhooks.send_test(session, webhooks.find_locked(session, caller.project_id, id))
-    response.headers["Location"] = f"/v1/deliveries/{delivery.id}"
+
+    def make(delivery_id: str) -> tables.Delivery:
+        with caller.store.db.begin() as session:
+            webhook = webhooks.find_locked(session, caller.project_id, id)
+            return webhooks.send_test(session, webhook, delivery_id)
+
+    delivery = await creation.create(tables.Delivery, "delivery", make)
+    creation.response.headers["Location"] = f"/v1/deliveries/{delivery.id}"
     return Delivery.of(delivery)
 
 

@@ -12,10 +12,10 @@ _NUMBER = r"^[-+]?([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?$"
 _FORMULA = r'((?:^|[;\t\r\n])[\s"]*)([-=+@－＝＋＠])'
 
 
-def write_csv(table: Table) -> Iterator[bytes]:
+def write_csv(table: Table, *, with_header: bool = True) -> Iterator[bytes]:
     """UTF-8, in pieces. Text that would start a formula gets an apostrophe; numbers never do."""
-    header = pl.DataFrame({str(index): [name] for index, name in enumerate(table.columns)})
-    yield _encode(header)
+    if with_header:
+        yield _encode(pl.DataFrame({str(n): [name] for n, name in enumerate(table.columns)}))
     for rows in table.frame.iter_slices(_BATCH_CELLS // table.frame.width + 1):
         yield _encode(rows)
 

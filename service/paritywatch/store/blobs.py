@@ -1,9 +1,10 @@
 """Files too large for the database, in a folder or on S3. A write shows whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,8 +27,10 @@ class Blobs:
 
     def __init__(self, url: str) -> None:
         self._store: ObjectStore
+        self._folder: Path | None = None
         if url.startswith("file://"):
             self._store = LocalStore.from_url(url, mkdir=True, automatic_cleanup=True)
+            self._folder = Path(self._store.prefix or "/")
         else:
             # By default an outage is retried for three minutes, with a request waiting.
             retries = {"max_retries": 2, "retry_timeout": timedelta(seconds=5)}
@@ -36,7 +39,7 @@ class Blobs:
     @_reporting_outages()
     def put(self, key: str, content: bytes | Path) -> None:
         self._store.put(key, content)
-        if isinstance(self._store, LocalStore):
+        if self._folder:
             # obstore does not flush, and a committed row must not outlive its blob in a power cut.
             with self.local(key) as path, path.open("rb+") as file:
                 os.fsync(file.fileno())
@@ -48,8 +51,8 @@ class Blobs:
     @contextmanager
     def local(self, key: str) -> Iterator[Path]:
         """The blob as a file to read: itself when the store is a folder, else a passing copy."""
-        if isinstance(self._store, LocalStore):
-            yield Path(self._store.prefix or "/", key).resolve(strict=True)
+        if self._folder:
+            yield (self._folder / key).resolve(strict=True)
             return
         with TemporaryDirectory(prefix="paritywatch-") as folder:
             path = Path(folder, Path(key).name)
@@ -60,6 +63,11 @@ class Blobs:
     @_reporting_outages()
     def delete(self, prefix: str) -> None:
         """Remove every blob under a prefix, which is a folder's name without the last slash."""
+        if self._folder:
+            # obstore's listing hides the file that a crash leaves half written.
+            with suppress(FileNotFoundError, NotADirectoryError):
+                shutil.rmtree(self._folder / prefix)
+            return
         for entry in self._store.list(prefix).collect():
             self.delete_one(entry["path"])
 
@@ -70,5 +78,15 @@ class Blobs:
 
     @_reporting_outages()
     def written_between(self, start: datetime, end: datetime) -> list[str]:
-        entries = (entry for batch in self._store.list() for entry in batch)
-        return [entry["path"] for entry in entries if start <= entry["last_modified"] <= end]
+        return [key for key, written in self._entries() if start <= written <= end]
+
+    def _entries(self) -> Iterator[tuple[str, datetime]]:
+        if self._folder is None:
+            for batch in self._store.list():
+                yield from ((entry["path"], entry["last_modified"]) for entry in batch)
+            return
+        for folder, _, names in os.walk(self._folder):
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):
+                    written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+                    yield path.relative_to(self._folder).as_posix(), written

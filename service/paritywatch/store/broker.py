@@ -1,5 +1,6 @@
 """The Celery queues. They carry job ids alone, and losing one loses nothing."""
 
+import ssl
 from typing import Any, Literal, get_args
 
 from celery import Celery
@@ -21,6 +22,8 @@ def celery_app(url: str, **transport_options: float) -> Celery:
     app = Celery("paritywatch", set_as_current=False)
     app.conf.update(
         broker_url=url,
+        # Left to itself, Celery accepts any certificate.
+        broker_use_ssl=url.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_transport_options=transport_options,
         broker_connection_max_retries=None,
         accept_content=["json"],

@@ -1,12 +1,14 @@
 """Datasets: an upload is read once, and kept as a table that later jobs open by column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from paritywatch.errors import ConflictError, NotFoundError
-from paritywatch.readers import holds_sequences, read_sequences, read_table
+from paritywatch.readers import holds_sequences, read_sequences, read_table, write_csv
 from paritywatch.store import Store, blob_keys, resources
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted
@@ -30,6 +32,7 @@ def ingest(
         streams = [{"name": stream.name, "width": stream.width} for stream in sequences.streams]
     else:
         table = read_table(upload, encoding=encoding, sheet=dataset.request["sheet"], limits=limits)
+    on_progress(1)
     put_table(store, blob_keys.table(dataset.id), table)
     kind = "sequences" if streams else "table"
     return {"kind": kind, "rows": table.rows, "columns": table.columns, "streams": streams}
@@ -57,7 +60,8 @@ def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
 
 
 def load(store: Store, dataset: Job, columns: Wanted = None) -> Table:
-    return get_table(store, blob_keys.table(dataset.id), columns)
+    with _stored_table(store, blob_keys.table(dataset.id)) as path:
+        return Table.load(path, columns)
 
 
 def put_table(store: Store, key: str, table: Table) -> None:
@@ -67,10 +71,23 @@ def put_table(store: Store, key: str, table: Table) -> None:
         store.blobs.put(key, path)
 
 
-def get_table(store: Store, key: str, columns: Wanted = None) -> Table:
+def table_as_csv(store: Store, key: str) -> Iterator[bytes]:
+    """Read a piece at a time. A missing table is refused here, before a reply has begun."""
+
+    def pieces() -> Iterator[bytes]:
+        with _stored_table(store, key) as path:
+            for index, piece in enumerate(Table.pieces(path)):
+                yield from write_csv(piece, with_header=index == 0)
+
+    csv = pieces()
+    return chain([next(csv)], csv)
+
+
+@contextmanager
+def _stored_table(store: Store, key: str) -> Iterator[Path]:
     try:
         with store.blobs.local(key) as path:
-            return Table.load(path, columns)
+            yield path
     except FileNotFoundError:
         raise NotFoundError(
             "These rows are no longer stored. Deleting a dataset removes its rows, and all "

@@ -94,6 +94,12 @@ def split(store: Store, lease: Job, parts: Sequence[Job]) -> None:
     jobs.publish(store, parts)
 
 
+def is_on_last_attempt(store: Store, job_id: str) -> bool:
+    with store.db() as session:
+        crashes = session.scalar(select(Job.crashes).where(Job.id == job_id))
+    return bool(crashes and crashes + 1 >= store.settings.max_attempts)
+
+
 def has_parts(store: Store, job: Job) -> bool:
     with store.db() as session:
         return bool(session.scalar(select(exists().where(Job.parent_id == job.id))))
@@ -105,7 +111,10 @@ def release(store: Store, lease: Job, *, crashed: bool, only_if_lapsed: bool = F
         if only_if_lapsed and job.lease_until and job.lease_until > now(session):
             return
         job.crashes += crashed
-        if job.crashes >= store.settings.max_attempts:
+        # Training is in a child process, so its worker more likely died of a neighbor. One spare
+        # attempt outlasts that neighbor.
+        spare = only_if_lapsed and job.queue == "training"
+        if job.crashes >= store.settings.max_attempts + spare:
             reason = (
                 f"Its worker died or stopped answering in each of {job.crashes} attempts. The "
                 "usual cause is too little memory: send less data, or give the workers more."

@@ -56,7 +56,7 @@ def republish_lost(store: Store, queue: Queue) -> None:
 
 
 def remove_orphans(store: Store, age: timedelta = ORPHAN_AGE) -> None:
-    """Delete blobs whose job is gone, scratch whose job has ended, and spent idempotency keys."""
+    """Delete blobs whose job is gone or came to nothing, spent scratch, and old idempotency keys."""
     with store.db.begin() as session:
         moment = now(session)
         session.execute(delete(IdempotencyKey).where(IdempotencyKey.expires_at < moment))
@@ -70,5 +70,5 @@ def remove_orphans(store: Store, age: timedelta = ORPHAN_AGE) -> None:
     for key in keys:
         owners = [states[job_id] for job_id in blob_keys.owners(key)]
         spent = f"/{blob_keys.SCRATCH}/" in key and owners[0] not in UNFINISHED
-        if spent or None in owners:
+        if spent or not {None, "failed", "cancelled"}.isdisjoint(owners):
             store.blobs.delete(key.rpartition("/")[0])

@@ -59,9 +59,10 @@ def signing_secrets(webhook: Webhook, moment: datetime) -> list[str]:
     return [webhook.secret]
 
 
-def send_test(session: Session, webhook: Webhook) -> Delivery:
+def send_test(session: Session, webhook: Webhook, delivery_id: str) -> Delivery:
     _require_enabled(webhook)
     [delivery] = events.queue(session, [webhook], "webhook.test", {"webhook_id": webhook.id})
+    delivery.id = delivery_id
     session.flush()
     return delivery
 

@@ -13,6 +13,7 @@ def run_mitigation(attempt: Attempt) -> None:
     table, sha256 = attempt.table(spec.columns)
     options = MitigationOptions.model_validate(job.request["options"])
     prepared = prepare(table, spec, options, limits=attempt.store.settings.limits)
+    attempt.report_progress(0.1)
     outcome = mitigate(prepared, data_sha256=sha256, policy_id=lambda _: new_id("policy"))
     policies = [
         FittedPolicy(

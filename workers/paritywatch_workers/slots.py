@@ -1,0 +1,26 @@
+"""How many jobs of one queue a process runs at once."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Slots:
+    """Every job in a process that dies is charged an attempt. So a job takes its last one alone,
+    and only the job that kills the process fails."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._free = threading.Semaphore(count)
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def taken(self, *, alone: bool) -> Iterator[None]:
+        needed = self.count if alone else 1
+        with self._turn:
+            for _ in range(needed):
+                self._free.acquire()
+        try:
+            yield
+        finally:
+            self._free.release(needed)
