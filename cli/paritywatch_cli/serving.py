@@ -1,6 +1,5 @@
 """The API on a socket and, when embedded, its workers beside it."""
 
-import signal
 import socket
 import threading
 from collections.abc import Iterator
@@ -50,19 +49,6 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
-
-
-def until_signalled() -> threading.Event:
-    """Set by SIGTERM or Ctrl-C, after which a second Ctrl-C ends the process at once."""
-    signalled = threading.Event()
-
-    def notice(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signalled.set()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, notice)
-    return signalled
 
 
 @contextmanager

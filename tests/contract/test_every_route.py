@@ -125,7 +125,7 @@ def _body_ids(operation):
     "name", [name for name in CREATING if name != "create_dataset"] + ["test_webhook"]
 )
 def test_whatever_creates_does_so_once_for_an_idempotency_key(full, name):
-    operation, key = CREATING[name], {"Idempotency-Key": name}
+    operation, key = ALL[name], {"Idempotency-Key": name}
     url = (
         {"url": f"{full.receiver.url}/v2/models/m/infer"}
         if "url" in (operation.example or {})

@@ -1,6 +1,8 @@
 """`paritywatch serve`, `worker`, `migrate`, `check` and `openapi`"""
 
 import json
+import signal
+import threading
 from typing import Annotated, Literal
 
 from typer import Option
@@ -16,11 +18,11 @@ def serve(
 ) -> None:
     """Run the API. Unless PARITYWATCH_*_URL name shared servers, it runs embedded, workers too."""
     from paritywatch.logs import configure_logs
-    from paritywatch_cli.serving import serving, until_signalled
+    from paritywatch_cli.serving import serving
     from paritywatch_cli.stores import read_settings
 
     configure_logs()
-    stop = until_signalled()
+    stop = _until_signalled()
     with serving(read_settings(data_dir), host, port):
         stop.wait()
 
@@ -33,7 +35,6 @@ def worker(
     """Take jobs from the shared queues, and fire schedules."""
     from paritywatch.logs import configure_logs
     from paritywatch.store.broker import QUEUES
-    from paritywatch_cli.serving import until_signalled
     from paritywatch_cli.stores import open_store, read_settings
     from paritywatch_workers.worker import working
 
@@ -44,7 +45,7 @@ def worker(
             "PARITYWATCH_BLOB_URL. Without them, `paritywatch serve` runs its own workers."
         )
     configure_logs()
-    stop = until_signalled()
+    stop = _until_signalled()
     with open_store(settings) as store, working(store, QUEUES if queue == "both" else [queue]):
         stop.wait()
 
@@ -73,3 +74,16 @@ def openapi() -> None:
     from paritywatch.api.app import openapi_document
 
     print(json.dumps(openapi_document(), indent=1))
+
+
+def _until_signalled() -> threading.Event:
+    """Set by SIGTERM or Ctrl-C, after which a second Ctrl-C ends the process at once."""
+    signalled = threading.Event()
+
+    def notice(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signalled.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, notice)
+    return signalled

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import FailFast, model_validator
+from pydantic import Field, model_validator
 
 from paritywatch.api.access import Admitted
 from paritywatch.schema import Input
@@ -15,7 +15,7 @@ CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
 
 class Rows(Input):
-    records: Annotated[list[dict[str, Any]], FailFast()] | None = None
+    records: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
     """The rows themselves, each an object of column names and plain values."""
     dataset_id: str | None = None
     """An uploaded dataset, in place of `records`."""

@@ -56,7 +56,7 @@ def republish_lost(store: Store, queue: Queue) -> None:
 
 
 def remove_orphans(store: Store, age: timedelta = ORPHAN_AGE) -> None:
-    """Delete blobs whose job is gone or came to nothing, spent scratch, and old idempotency keys."""
+    """Delete blobs whose job is gone or came to nothing, spent scratch, and old keys."""
     with store.db.begin() as session:
         moment = now(session)
         session.execute(delete(IdempotencyKey).where(IdempotencyKey.expires_at < moment))
