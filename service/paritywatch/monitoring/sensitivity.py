@@ -19,7 +19,7 @@ _STEPS = 160
 
 
 class Detectable(Output):
-    """How far a true ratio must lie from parity for one window to open an alert 4 times in 5."""
+    """How far a true ratio must lie from parity for one window to alert about 4 times in 5."""
 
     attribute: str
     """The sensitive column, or the intersection."""
