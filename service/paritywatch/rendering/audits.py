@@ -81,7 +81,8 @@ def rate_blocks(comparisons: Sequence[Comparison]) -> list[RateBlock]:
         comparison = reading.comparison
         block = blocks.setdefault(reading.words, RateBlock(reading, rulers[comparison.judged_on]))
         block.criteria[CRITERIA[comparison.criterion].words] = None
-        block.groups[comparison.group] = reading
+        # The first criterion has this rate alone, so its correction is the rate's own.
+        block.groups.setdefault(comparison.group, reading)
     return list(blocks.values())
 
 

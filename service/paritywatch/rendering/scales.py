@@ -24,7 +24,7 @@ _TIME_STEPS = (
     *(relativedelta(hours=n) for n in (1, 3, 6, 12)),
     *(relativedelta(days=n) for n in (1, 2, 4, 7, 14)),
     *(relativedelta(months=n) for n in (1, 2, 3, 6)),
-    *(relativedelta(years=n) for n in (1, 2, 5, 10, 50, 500)),
+    *(relativedelta(years=n) for n in (1, 2, 5, 10, 50, 200)),
 )
 _TIME_TICKS = 4
 
