@@ -53,12 +53,12 @@ def with_aif360(coded):
 
 
 def fastest(run, repeats):
-    """The best time in seconds, and what the run gave."""
+    """The least CPU time in seconds, over all threads, and what the run gave."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = time.process_time()
         result = run()
-        times.append(time.perf_counter() - started)
+        times.append(time.process_time() - started)
     return min(times), result
 
 
