@@ -148,7 +148,7 @@ def _read_weights(table: Table, name: str) -> Floats:
     # Weights are squared later, which would overflow or vanish at an extreme scale.
     if not weights.any():
         return weights
-    scaled = weights / weights.max()
+    scaled: Floats = weights / weights.max()
     problem = "which is nothing beside the largest weight. Check both, or give it the weight 0."
     table.refuse_cells(name, pl.Series((weights > 0) & (scaled < _LIGHTEST)), problem)
     return scaled
