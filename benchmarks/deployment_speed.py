@@ -11,6 +11,7 @@ import argparse
 import os
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -90,13 +91,16 @@ def cpu_seconds(parents):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def send(api, path, table, timed):
+def send(api, path, table, timed, senders):
+    def post(body):
+        reply = api.post(path, content=body, headers={"content-type": "application/json"})
+        assert reply.raise_for_status().json()["repeated"] == 0
+
     batches = table.iter_slices(BATCH)
     bodies = [f'{{"records": {batch.write_json()}}}'.encode() for batch in batches]
-    with timed(path.rpartition("/")[2], len(table)):
-        for body in bodies:
-            reply = api.post(path, content=body, headers={"content-type": "application/json"})
-            assert reply.raise_for_status().json()["repeated"] == 0
+    label = f"{path.rpartition('/')[2]}, {senders} at a time"
+    with timed(label, len(table)), ThreadPoolExecutor(senders) as pool:
+        list(pool.map(post, bodies))
 
 
 def peer_insert(database, table, timed):
@@ -123,8 +127,10 @@ def measure(stack, database, stored, rows, timed):
     path, table, late = f"/v1/deployments/{made['id']}", traffic(rows), int(rows * LATE_SHARE)
     fill_history(database, stored - rows)
     unlabeled = table.with_columns(ill=pl.when(pl.row_index() >= late).then("ill"))
-    send(api, f"{path}/predictions", unlabeled, timed)
-    send(api, f"{path}/outcomes", table.head(late).select("visit", "ill"), timed)
+    outcomes = table.head(late).select("visit", "ill")
+    for route, sent in (("predictions", unlabeled), ("outcomes", outcomes)):
+        for senders, half in enumerate(sent.iter_slices((len(sent) + 1) // 2), 1):
+            send(api, f"{path}/{route}", half, timed, senders)
     peer_insert(database, table.head(PEER_ROWS), timed)
     window = {"start": START.isoformat(), "end": (START + DAY).isoformat()}
     for label in ("first audit, which fixes references", "audit"):
@@ -161,8 +167,9 @@ def main():
             print(f"{label:36} {seconds:6.1f} s {rates[label]:10,.0f} rows/s {cpu:6.1f} CPU s")
 
         measure(stack, database, arguments.stored, arguments.window, timed)
-    print(f"ingestion: {rates['predictions'] / rates['peer: executemany']:.1f} × the peer's speed")
-    print(f"audit: {rates['audit'] / rates['peer: pandas and Fairlearn']:.1f} × the peer's speed")
+    peers = {"predictions, 1 at a time": "executemany", "audit": "pandas and Fairlearn"}
+    for ours, peer in peers.items():
+        print(f"{ours}: {rates[ours] / rates[f'peer: {peer}']:.1f} × the speed of {peer}")
 
 
 if __name__ == "__main__":

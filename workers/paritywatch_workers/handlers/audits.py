@@ -111,5 +111,8 @@ def _with_fixed_references(
     seen = observe(spec)
     if proposed := windows.references_to_fix(seen, spec):
         deployment = deployments.fix_references(attempt.store, deployment.id, proposed)
-        return observe(deployments.spec_of(deployment).for_audit())
+        fixed = deployments.spec_of(deployment).for_audit()
+        # Another audit may have fixed others, and an intersection's follows from its columns'.
+        if fixed.reference != seen.spec.reference or spec.intersections:
+            return observe(fixed)
     return seen
