@@ -12,11 +12,11 @@ def present(kind: str, report: Any, as_json: bool, html: Path | None) -> None:
     # Only this kind's package is loaded: the others would add a second to an audit.
     display = import_module(f"paritywatch_cli.display.{kind}")
     report = display.REPORT.model_validate(report)
-    if as_json:
-        print(report.model_dump_json(indent=2))
-    else:
-        show(*display.parts(report))
     if html:
         from paritywatch.rendering import render
 
         html.write_text(render(report), encoding="utf-8")
+    if as_json:
+        print(report.model_dump_json(indent=2))
+    else:
+        show(*display.parts(report))
