@@ -161,10 +161,16 @@ def test_the_plan_knows_the_number_of_weights(data, tmp_path, model):
 
 
 @pytest.mark.parametrize(
-    ("native", "width", "reduced"), [(True, 256, True), (True, 64, False), (False, 256, False)]
+    ("native", "model", "reduced"),
+    [
+        (True, {}, True),
+        (False, {}, False),
+        (True, {"width": 64}, False),
+        (True, {"length_policy": "masked"}, False),
+    ],
 )
 def test_a_cpu_takes_bfloat16_only_where_it_pays(
-    data, tmp_path, monkeypatch, native, width, reduced
+    data, tmp_path, monkeypatch, native, model, reduced
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
-    assert learner(data, tmp_path, model={"width": width}).reduced == reduced
+    assert learner(data, tmp_path, model={"width": 256} | model).reduced == reduced

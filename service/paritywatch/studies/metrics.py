@@ -60,8 +60,8 @@ class Tally:
                 distance = abs(value)
             return not inside(value, value, band), distance
 
-        defined = np.isfinite(mean).all(axis=0)
-        groups = [g for g in range(len(self._names)) if defined[g] and g != self._reference]
+        defined = np.flatnonzero(np.isfinite(mean).all(axis=0)).tolist()
+        groups = [group for group in defined if group != self._reference]
         if not groups:
             return None, np.full(judged.shape[1], np.nan)
         rate, group = max(((r, g) for g in groups for r in range(len(rates))), key=standing)

@@ -12,7 +12,7 @@ from paritywatch_workers.training.detector.inputs import Inputs
 from paritywatch_workers.training.detector.model import DROPOUT, DepressionDetector
 from paritywatch_workers.training.detector.passes import Order, Pass, divide, load
 from paritywatch_workers.training.layout import Layout
-from paritywatch_workers.training.part import Floats, Network
+from paritywatch_workers.training.part import Detector, Floats, Network
 from paritywatch_workers.training.penalty import Penalty
 
 OnExamples = Callable[[int], None]
@@ -37,7 +37,7 @@ class Learner:
         torch.manual_seed(network.seed)
         self.model = DepressionDetector(shape.features, shape.width, shape.heads, shape.layers)
         self.model.to(device)
-        self.reduced = _bfloat16_pays(device, shape.width)
+        self.reduced = _bfloat16_pays(device, shape)
         """Whether training multiplies in bfloat16."""
         self.loss = torch.zeros((), device=device)
         """The latest epoch's mean cross-entropy. It stays on the device, which need not wait."""
@@ -131,10 +131,12 @@ class Learner:
         return loss + slopes.flatten() @ logits
 
 
-def _bfloat16_pays(device: torch.device, width: int) -> bool:
+def _bfloat16_pays(device: torch.device, detector: Detector) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return width >= WIDE and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    # With a new shape in every pass, a CPU gains no time and needs twice the memory.
+    suited = detector.width >= WIDE and detector.length_policy != "masked"
+    return suited and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _on_host(tensors: Mapping[str, Tensor]) -> dict[str, Floats]:
