@@ -67,9 +67,8 @@ def large():
             (one, *_), (ten, api, worker) = (
                 upload_to_report(p, SPECS[name]) for p in paths.values()
             )
-            print(
-                f"| {name} | {one:.1f} s | {ten:.1f} s | {ten / one:.1f} | {api:.0f}, {worker:.0f} |"
-            )
+            times = f"{one:.1f} s | {ten:.1f} s | {ten / one:.1f}"
+            print(f"| {name} | {times} | {api:.0f}, {worker:.0f} |")
 
 
 if __name__ == "__main__":

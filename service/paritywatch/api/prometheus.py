@@ -18,7 +18,7 @@ from paritywatch.api.guard import guarded_router
 from paritywatch.store.broker import QUEUES
 from paritywatch.store.database import now
 from paritywatch.store.gauges import deployment_gauges
-from paritywatch.store.tables import Job
+from paritywatch.store.tables import Job, State
 
 router = guarded_router("", "health")
 
@@ -63,7 +63,7 @@ def _queue_gauges(session: Session) -> Iterator[Metric]:
     age = GaugeMetricFamily(
         "paritywatch_oldest_job_age_seconds", "Since the oldest of them was made.", labels=labels
     )
-    states = ("queued", "running")
+    states: tuple[State, ...] = ("queued", "running")
     rows = session.execute(
         select(Job.queue, Job.state, func.count(), func.min(Job.created_at))
         .where(Job.state.in_(states))
