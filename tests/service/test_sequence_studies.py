@@ -22,6 +22,7 @@ def test_spoken_digits_are_learned_and_scored_over_http(shared_api, real_data):
     study = api.submit("studies", dataset_id=dataset_id, preset="dvlog", spec=DIGITS | BASELINE)
     [baseline] = study["report"]["arms"]
     assert baseline["mean"]["accuracy"] >= 0.9
+    assert study["report"]["provenance"]["spec"]["model"].items() >= DIGITS["model"].items()
 
     predict = f"/v1/models/{baseline['model_id']}/predictions"
     assert "dataset_id" in problem(api.post(predict, json={"records": [{"low": 1}]}), 422)

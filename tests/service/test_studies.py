@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import select
 
 from paritywatch.store.tables import Job
-from paritywatch.studies import load_model
+from paritywatch.studies import StudyOverrides, StudySpec, load_model, resolve_spec
 from paritywatch_cli.cohort import ROLES
 from tests.servers import eventually
 from tests.stack import Stack, problem
@@ -39,6 +39,21 @@ def test_the_depresjon_preset_lands_in_a_prototypes_range(api, real_data):
     names = [arm["name"] for arm in report["arms"]]
     assert names == ["baseline", "mixup", "reweighting", "reject_option"]
     assert 0.63 <= report["arms"][0]["mean"]["accuracy"] <= 0.74
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides"),
+    [
+        ("depresjon", {"arms": [{"kind": kind} for kind in ("mixup", "fairness_penalty")]}),
+        ("dvlog", {"model": {"width": 64, "length_policy": "masked"}}),
+        ("dvlog", {"arms": [{"kind": "resample"}, {"kind": "mixup", "favor": "majority"}]}),
+        (None, QUICK | {"model": {"kind": "logistic"}, "grid": {"epochs": [1, 2]}}),
+        (None, {"label": "ill", "sensitive": "sex"}),
+    ],
+)
+def test_a_worker_reads_the_same_spec_that_was_checked_at_submit(preset, overrides):
+    spec = resolve_spec(preset, StudyOverrides(**overrides))
+    assert StudySpec.model_validate(spec.model_dump(mode="json")) == spec
 
 
 def test_a_studys_models_and_predictions_can_be_used(shared, shared_api, cohort):

@@ -64,7 +64,7 @@ async def create_study(body: StudyRequest, caller: Caller, submission: Submissio
             lambda table: plan_study(table, spec, store.settings.limits, streams=widths),
         )
         job.dataset_id, job.queue = dataset.id, "training"
-        job.request = body.model_dump(mode="json", include={"preset", "spec"}, exclude_unset=True)
+        job.request = {"spec": spec.model_dump(mode="json")}
         jobs.submit(store, job)
 
     return Study.of(await submission.run("study", start))

@@ -8,10 +8,9 @@ from paritywatch.store import Store, blob_keys, datasets, leases
 from paritywatch.store.tables import Job, TrainedModel, new_id
 from paritywatch.studies import (
     Plan,
-    StudyOverrides,
+    StudySpec,
     conclude_study,
     plan_study,
-    resolve_spec,
     write_part,
 )
 from paritywatch_workers.attempts import Attempt
@@ -47,9 +46,8 @@ def _part(study: Job, index: int) -> Job:
 
 def _plan(attempt: Attempt) -> Plan:
     """Every worker makes the same one, so no plan is stored."""
-    store, asked, dataset = attempt.store, attempt.job.request, attempt.dataset()
-    overrides = None if asked.get("spec") is None else StudyOverrides.model_validate(asked["spec"])
-    spec = resolve_spec(asked.get("preset"), overrides)
+    store, dataset = attempt.store, attempt.dataset()
+    spec = StudySpec.model_validate(attempt.job.request["spec"])
     table = datasets.load(store, dataset, spec.columns(datasets.header(dataset)))
     return plan_study(table, spec, store.settings.limits, streams=datasets.stream_widths(dataset))
 

@@ -38,6 +38,8 @@ def main() -> int:
 def _train(folder: Path) -> None:
     if find_spec("torch") is None:
         raise TrainingError(NO_TORCH)
+    # Threads that spin while they wait would take cores from the API and from other workers.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import torch
 
     from paritywatch_workers.training.fitting import fit_part
