@@ -235,6 +235,12 @@ def erratic_decisions(c):
     with_decisions_only(c)
 
 
+def threshold_parts_groups(c):
+    """The scores are close, but on opposite sides of the threshold."""
+    c["score"] = np.where(c.in_b, 0.04, 0.01)
+    c.spec["threshold"] = 0.02
+
+
 def model_reads_attribute(c):
     c.model.bonus = 1
     c.spec["graph"] = []
@@ -257,7 +263,7 @@ CAUSES = {
     "subject_leakage": [split_by_row],
     "unawareness": [attribute_as_feature],
     "proxy": [one_proxy, proxy_in_combination],
-    "awareness": [erratic_scores, erratic_decisions],
+    "awareness": [erratic_scores, erratic_decisions, threshold_parts_groups],
     "counterfactual": [model_reads_attribute, model_reads_descendant],
 }
 

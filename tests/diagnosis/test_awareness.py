@@ -85,3 +85,23 @@ def test_a_sample_is_reported_and_reaches_a_small_group():
     assert (seen.status, seen.evidence[0].group) == ("found", "true")
     assert 2000 < seen.sampled_rows < 4000
     assert f"a sample of {seen.sampled_rows:,} rows" in seen.message
+
+
+def test_a_threshold_that_decides_by_group_alone_is_found_however_close_the_scores():
+    random = np.random.default_rng(1)
+    features = {name: random.normal(size=4000) for name in "xzw"}
+    g = random.integers(2, size=4000)
+    data = features | {"g": g, "y": random.integers(2, size=4000), "s": np.where(g, 0.04, 0.01)}
+    seen = awareness(data, features=list(features), threshold=0.02)
+    assert (seen.status, seen.evidence[0].measure) == ("found", "excess_disagreement")
+    assert {(p.first.output, p.second.output, p.gap) for p in seen.pairs} == {(0.04, 0.01, 1)}
+    named = awareness(data | {"d": g}, features=list(features), score=None, prediction="d")
+    assert seen.effect == named.effect
+
+
+@pytest.mark.parametrize("lipschitz", [0.2, 1])
+def test_a_threshold_through_the_middle_of_smooth_scores_is_clear(lipschitz):
+    random = np.random.default_rng(1)
+    features = {f"x{i}": random.normal(size=4000) for i in range(6)}
+    data = features | {"g": [0, 1] * 2000, "y": [0] * 4000, "s": 0.5 + features["x0"] / 20}
+    assert awareness(data, features=list(features), lipschitz=lipschitz).status == "clear"

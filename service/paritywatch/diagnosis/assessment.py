@@ -80,14 +80,15 @@ def _checked(definition: Definition, seen: Examination, confidence: float, check
     statuses = [each.status for each in judged if each.status != "context"]
     headline = evidence[0].description if evidence else ""
     sample = f"This rests on a sample of {seen.sampled_rows:,} rows." if seen.sampled_rows else ""
+    doubt = seen.doubt or ("" if statuses or seen.is_exact else "There is nothing to compare.")
     status: CheckStatus
     if "found" in statuses:
         status, opening, advice = "found", definition.found, definition.advice
-    elif "inconclusive" in statuses or seen.doubt:
+    elif "inconclusive" in statuses or doubt:
         status = "inconclusive"
-        opening = f"The data cannot settle whether {definition.question}. {seen.doubt}".strip()
+        opening = f"The data cannot settle whether {definition.question}. {doubt}".strip()
         advice = "Do not rule this cause out, nor act on it alone."
-        advice += "" if seen.doubt else " More subjects may settle it."
+        advice += "" if doubt else " More subjects may settle it."
     else:
         status, opening, advice = "clear", definition.clear, "Nothing to do for this cause."
     return Check(

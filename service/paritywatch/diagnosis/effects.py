@@ -81,7 +81,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Examination:
-    """All that one check measured. Without effects or a `doubt`, there was nothing to find."""
+    """All that one check measured."""
 
     effects: Sequence[Effect]
     note: str = ""
@@ -90,6 +90,8 @@ class Examination:
     """Why the check cannot be clear, even if its effects are."""
     sampled_rows: int | None = None
     pairs: Sequence[UnlikePair] = ()
+    is_exact: bool = False
+    """Whether it states a fact about these rows, and so can be clear with nothing compared."""
 
 
 def pick(at: AtConfidence, part: int, level: float) -> Bounds:

@@ -17,7 +17,13 @@ def findings_of(data: Prepared) -> list[Finding]:
         *(finding for grouping in data.groupings for finding in data_findings.on_names(grouping)),
         *_on_placeholders(data),
         *_on_gaps(data),
+        *_on_decisions(data),
     ]
+
+
+def _on_decisions(data: Prepared) -> Iterator[Finding]:
+    if data.one_decision:
+        yield Finding(code="one_decision", severity="warning", message=data.one_decision)
 
 
 def _on_placeholders(data: Prepared) -> Iterator[Finding]:

@@ -22,6 +22,8 @@ from paritywatch.fairness.grouping import Grouping, read_groupings
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table, resolve_column
 
+_NEARLY_ALL = 0.9
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -56,10 +58,55 @@ class Prepared:
     """The graph's columns, but for the attributes."""
 
     @cached_property
+    def one_decision(self) -> str:
+        """If the decisions are all alike, a sentence that says so, and one on what to check."""
+        made = self.decisions[self.decisions >= 0]
+        if not len(made):
+            return ""
+        if made.min() == made.max():
+            which = "Every" if made[0] else "No"
+        elif made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
+            which = "Nearly every"
+        else:
+            return ""
+        check = "Check `positive`."
+        if self.spec.prediction is None:
+            check = f"Check that the `threshold`, {self.spec.threshold:g}, is on the scores' scale."
+        return (
+            f"{which} row has a positive decision, so decisions and errors say nothing of the "
+            f"model. {check}"
+        )
+
+    def _has_default_threshold_off_scale(self) -> bool:
+        """As with scores from 0 to 100, a few of which do fall below 0.5."""
+        if self.scores is None or self.spec.prediction is not None:
+            return False
+        is_default = self.spec.threshold == DiagnosisSpec.model_fields["threshold"].default
+        return bool(is_default and np.nanmax(self.scores) > 1)
+
+    @cached_property
     def errors(self) -> Codes:
-        """1 where the decision is wrong, 0 where it is right and -1 where that is unknown."""
-        known = (self.labels >= 0) & (self.decisions >= 0)
+        """1 where the decision is wrong, 0 where it is right and -1 where that is unknown.
+
+        Under `one_decision` all are unknown, since they would only repeat the labels.
+        """
+        known = (self.labels >= 0) & (self.decisions >= 0) & (not self.one_decision)
         return np.where(known, self.labels != self.decisions, -1).astype(np.int8)
+
+    def why_errors_are_unknown(self) -> str:
+        """Empty if some are known."""
+        if (self.errors >= 0).any():
+            return ""
+        return self.one_decision or "No row has both a label and a decision."
+
+    def why_no_errors(self) -> str:
+        """Empty if there are some to compare."""
+        if (self.errors == 1).any():
+            return ""
+        return self.why_errors_are_unknown() or (
+            "The model makes no error on these rows, so there is none to compare. Check that it "
+            "was not trained on them."
+        )
 
     @cached_property
     def spare_columns(self) -> list[str]:

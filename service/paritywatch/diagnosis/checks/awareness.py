@@ -24,7 +24,7 @@ _BOUNDARY = 0.5
 """A sharp boundary parts some close pairs, about 0.32 for each standard deviation of distance when
 it runs through the middle of normal features. This allows for that, with a margin."""
 _TOO_LENIENT = 0.5
-"""If most pairs are allowed a larger gap than this, even random scores would pass."""
+"""If most pairs are allowed a larger gap than this, even random outputs would pass."""
 
 
 class _Outputs(NamedTuple):
@@ -44,6 +44,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
         return Examination([], doubt="Fewer than two subjects have an output of the model.")
     pairs = similar_pairs(data, np.flatnonzero(known))
     reach = data.spec.lipschitz * pairs.distance
+    # However gentle the scores' slope, a boundary parts as many pairs.
+    boundary_reach = np.maximum(reach, pairs.distance)
     divisions = pairs.divisions
     harm = Tolerance.up_to(data.spec.tolerances.unlike_share)
 
@@ -51,20 +53,27 @@ def examine(data: Prepared, _scorer: object) -> Examination:
         gaps = np.abs(values[pairs.first] - values[pairs.second])
         return _Outputs(values, gaps, np.minimum(allowed, 1))
 
-    listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * reach)
+    def is_harmful(effects: list[Effect]) -> bool:
+        return any(effect.at(data.spec.confidence).value > harm.high for effect in effects)
+
+    listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * boundary_reach)
     effects: list[Effect] = []
-    if data.spec.prediction is not None:
+    if not data.one_decision:
         effects += (e for parts in divisions for e in _excess(parts, decisions, harm))
     if scores is not None:
-        listed = outputs(scores, np.maximum(reach, _ROUNDING))
-        effects += (e for parts in divisions for e in _unlike(parts, listed, harm))
-    agreeing = Side(with_doubled_variance(shares(divisions[0], decisions.gaps == 0)), 0)
-    words = "Share of similar pairs with the same decision"
-    effects.append(level_of("consistency", words, agreeing, None))
+        scored = outputs(scores, np.maximum(reach, _ROUNDING))
+        unlike = [e for parts in divisions for e in _unlike(parts, scored, harm)]
+        if is_harmful(unlike) or not is_harmful(effects):
+            listed = scored
+        effects += unlike
+    if not data.one_decision:
+        agreeing = Side(with_doubled_variance(shares(divisions[0], decisions.gaps == 0)), 0)
+        words = "Share of similar pairs with the same decision"
+        effects.append(level_of("consistency", words, agreeing, None))
 
     doubt = (
-        "Even the most similar people here differ so much that nearly any gap is allowed. Lower "
-        "`lipschitz`, or give fewer features a weight."
+        "Even the most similar people here differ so much that nearly any gap is allowed. Give "
+        "fewer features a weight. Lower `lipschitz` to judge scores more strictly."
     )
     asked = len(np.unique(pairs.first))
     if asked < known.sum():
@@ -72,7 +81,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(
         effects,
         note.strip(),
-        doubt if np.median(reach) > _TOO_LENIENT else "",
+        data.one_decision or (doubt if np.median(boundary_reach) > _TOO_LENIENT else ""),
         sampled_rows=asked if asked < known.sum() else None,
         pairs=_worst(data, pairs, listed),
     )

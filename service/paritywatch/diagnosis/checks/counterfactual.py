@@ -63,6 +63,7 @@ def examine(data: Prepared, scorer: Scorer | None) -> Examination:
     ask = partial(decide, scorer, threshold=data.spec.threshold)
     effects: list[Effect] = []
     scored, sampled = np.zeros(data.table.rows, bool), False
+    decisions: set[bool] = set()
     for attribute in data.attributes:
         worlds = Worlds(data, attribute, inputs)
         for origin, target in _routes(attribute):
@@ -72,6 +73,7 @@ def examine(data: Prepared, scorer: Scorer | None) -> Examination:
                 if not move.is_repeatable():
                     return Examination([], doubt=_ERRATIC)
                 scored[move.rows], sampled = True, sampled or len(move.rows) < len(members)
+                decisions.update(move.actual.tolist())
             flip = _flipped(move, harm, is_input=attribute.column in inputs)
             # Beside a graph, a flip alone describes no real person, and is only for comparison.
             carried = [_carried(move, harm)] if worlds.mechanisms else []
@@ -82,7 +84,11 @@ def examine(data: Prepared, scorer: Scorer | None) -> Examination:
         else "This is only a flip of the attribute, with all else fixed: give a `graph` to carry "
         "the change to the features that it affects."
     )
-    return Examination(effects, note, sampled_rows=int(scored.sum()) if sampled else None)
+    doubt = (
+        "The model decides every row alike. If it answers with scores, check that the "
+        f"`threshold`, {data.spec.threshold:g}, is on their scale."
+    ) * (len(decisions) == 1)
+    return Examination(effects, note, doubt, sampled_rows=int(scored.sum()) if sampled else None)
 
 
 def _routes(attribute: Division) -> Iterator[tuple[int, int]]:

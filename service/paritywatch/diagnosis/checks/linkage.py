@@ -15,8 +15,8 @@ second, and a gentle slope in the first."""
 def examine(data: Prepared, _scorer: object) -> Examination:
     assert data.connections
     column, links = data.connections.column, data.connections.values
-    if not (data.errors == 1).any():
-        return Examination([], "The model makes no error on these rows.")
+    if doubt := data.why_no_errors():
+        return Examination([], doubt=doubt)
     kinds = np.unique(links[~np.isnan(links)])
     if len(kinds) < 2:
         return Examination([], doubt=f"Column {column!r} holds fewer than two different counts.")

@@ -22,6 +22,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     seen = _by_source(data, data.source) if data.source else Examination([], note)
     if not data.features:
         seen = replace(seen, note=f"Without `features`, only labels were compared. {seen.note}")
+    if not effects and not seen.effects:
+        return replace(seen, doubt="No value is missing, and no number has a scatter to compare.")
     return replace(seen, effects=[*effects, *seen.effects])
 
 

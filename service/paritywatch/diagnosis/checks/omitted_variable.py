@@ -22,8 +22,8 @@ _ROWS_IN_A_STRATUM, _STRATA = 25, 200
 
 
 def examine(data: Prepared, _scorer: object) -> Examination:
-    if not (data.errors == 1).any():
-        return Examination([], "The model makes no error on these rows.")
+    if doubt := data.why_no_errors():
+        return Examination([], doubt=doubt)
     read = {column: _read(data, column) for column in data.spare_columns[:_COLUMNS]}
     usable = [feature for feature in read.values() if feature]
     strata = _strata(data) if usable else data.decisions

@@ -32,7 +32,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
                 sampled.append(len(rows))
             some = [feature.take(rows) for feature in features]
             effects += _proxies(attribute.take(rows), part, some, harm)
-    return Examination(effects, sampled_rows=max(sampled, default=None))
+    doubt = "" if effects else "There is no feature but the sensitive column itself."
+    return Examination(effects, doubt=doubt, sampled_rows=max(sampled, default=None))
 
 
 def _proxies(

@@ -17,7 +17,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     effects: list[Effect] = []
     for attribute in data.attributes:
         if not attribute.repeats:
-            return Examination([], "Every subject has one row.")
+            return Examination([], "Every subject has one row.", is_exact=True)
         rows = attribute.by_cluster(np.ones(data.table.rows))
         each = means(attribute, rows, np.ones(len(rows)))
         effects += compare("rows_per_subject_ratio", "Rows per subject", each, band)

@@ -19,7 +19,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     sides = data.divide(column, data.split.names, data.split.codes)
     shared = np.bincount(sides.clusters.subject, minlength=len(data.ids.names)) > 1
     if not shared.any():
-        return Examination([])
+        return Examination([], is_exact=True)
 
     who = series([repr(name[:60]) for name in data.ids.names.filter(shared)])
     effect = Effect(

@@ -24,7 +24,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     periods = _periods(data, data.times)
     if len(periods.names) < 2:
         return Examination([], doubt=f"Column {periods.column!r} holds fewer than two times.")
-    return Examination(list(_shifts(data, periods)))
+    doubt = data.why_errors_are_unknown() if data.spec.has_output else ""
+    return Examination(list(_shifts(data, periods)), doubt=doubt)
 
 
 def _periods(data: Prepared, times: Numbers) -> Division:

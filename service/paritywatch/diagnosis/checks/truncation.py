@@ -14,10 +14,14 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     # Streams that were recorded together have the same lengths, and are one comparison.
     streams = {stream.values.tobytes(): stream for stream in reversed(data.steps)}
     effects: list[Effect] = []
+    doubt = ""
     for stream in reversed(streams.values()):
         column, steps = stream.column, np.nan_to_num(stream.values)
         if stream.missing.all():
             return Examination(effects, doubt=f"No row has a value in {column!r}.")
+        for attribute in data.attributes:
+            for part in np.flatnonzero(attribute.rows_among(~stream.missing) == 0):
+                doubt = f"No row of {attribute.describe(int(part))} has a value in {column!r}."
         if steps.max() <= length:
             continue
         cut = np.where(stream.missing, -1, steps > length)
@@ -27,7 +31,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
             what = f"Share of {column!r} lost beyond {length:,}"
             lost = shares_of_units(attribute, np.maximum(steps - length, 0), steps)
             effects += compare("steps_lost_ratio", what, lost, band, column=column)
-    return Examination(effects, "" if effects else f"No sequence is longer than {length:,}.")
+    note = "" if effects else f"No sequence is longer than {length:,}."
+    return Examination(effects, note, doubt, is_exact=not effects)
 
 
 CHECK = Definition(

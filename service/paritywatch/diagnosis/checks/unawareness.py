@@ -20,7 +20,8 @@ def examine(data: Prepared, scorer: Scorer | None) -> Examination:
             )
             for attribute in data.attributes
             if attribute.column in inputs
-        ]
+        ],
+        is_exact=True,
     )
 
 
