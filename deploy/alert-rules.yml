@@ -18,7 +18,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The latest window of {{ $labels.deployment }} has nothing to compare"
+          summary: "The latest window of {{ $labels.deployment }} lacks rows, outcomes or a group"
           description: "See /v1/alerts?status=open&schedule_id={{ $labels.schedule_id }}"
 
       - alert: FairnessAuditFailed

@@ -198,3 +198,27 @@ def test_a_schedule_says_what_it_can_detect_at_its_latest_volume(bench):
     assert 0.55 < found[0]["below"] < 0.65
     assert 1.4 < found[0]["above"] < 1.6
     assert (found[1]["group"], found[1]["below"], found[1]["above"]) == ("b", None, None)
+
+
+@only("sqlite")
+def test_a_regular_group_that_vanishes_is_an_alert_though_the_rest_are_fair(bench):
+    days = Days(bench)
+    days.live(**UNSURE, rare=0.5)
+    assert days.live(**FAIR, c=0.5) == []
+    assert days.live(**FAIR) == [("no_data", "c")]
+    assert bench.audits()[-1]["report"]["verdict"] == "fair"
+    assert days.live() == [("no_data", "c"), ("no_data", None)]
+    assert days.live(**UNSURE, c=0.5) == []
+    assert days.live(**UNSURE) == [("no_data", "c")]
+    bench.api.delete(f"/v1/alerts/{bench.alerts(status='open')[0]['id']}")
+    assert days.live(**UNSURE) == []
+
+
+@only("sqlite")
+def test_an_older_windows_success_does_not_resolve_a_newer_ones_failure(bench):
+    days = Days(bench)
+    older, newer = days.fire(**UNSURE), days.fire(**UNSURE)
+    jobs.stop(bench.store, newer, jobs.failure("Broken."))
+    bench.work(older)
+    assert days.open() == [("audit_failed", None)]
+    assert days.live(**UNSURE) == []

@@ -67,6 +67,13 @@ def test_history_is_filtered_by_version_time_and_schedule(bench, deployment):
     assert "NUL" in problem(bench.api.get(f"{deployment}/history?model_version=%00"), 422)
 
 
+def test_a_window_that_reaches_into_the_future_is_not_the_latest_for_ever(bench, deployment):
+    open_ended = bench.audit(deployment)
+    bench.tick(midnight(1))
+    windows = bench.get(f"{deployment}/history")["windows"]
+    assert [window["audit_id"] == open_ended["id"] for window in windows[-2:]] == [True, False]
+
+
 def test_history_pages_back_in_time(bench, deployment, monkeypatch):
     path = f"{deployment}/history"
     latest = bench.get(path, limit=2)

@@ -223,3 +223,30 @@ def test_odd_text_is_stored_as_text(bench):
 def test_a_deployment_that_could_not_work_is_refused(bench, change, words):
     reply = bench.api.post("/v1/deployments", json={"name": "m", "spec": SPEC} | change)
     assert words in problem(reply, 422)
+
+
+def test_an_outcome_never_labels_another_subjects_prediction(bench):
+    deployment = bench.deploy({"subject": "who"})
+    bench.send(deployment, [record(1, who=1)])
+    bench.label(deployment, [{"id": 2, "y": 1, "who": 99}])
+    for route, sent in [
+        ("outcomes", {"id": 1, "y": 1, "who": 99}),
+        ("predictions", record(2, who=1)),
+    ]:
+        reply = bench.api.post(f"{deployment}/{route}", json={"records": [sent]})
+        assert "for another subject" in problem(reply, 409)
+    assert counts(bench.label(deployment, [{"id": 1, "y": 0, "who": 1}])) == {"new": 1}
+    assert counts(bench.send(deployment, [record(2, who=99)])) == {"new": 1}
+    assert confusion(bench, deployment) == {"tp": 1, "fp": 1, "tn": 0, "fn": 0}
+
+
+@only("sqlite")
+def test_a_typo_that_was_taken_for_the_negative_value_can_be_mended(bench):
+    deployment = bench.deploy({"positive": "ill"})
+    bench.label(deployment, [{"id": 1, "y": "il"}])
+    outcomes = [{"id": 1, "y": "ill"}, {"id": 2, "y": "healthy"}]
+    reply = bench.api.post(f"{deployment}/outcomes", json={"records": outcomes})
+    assert "PATCH" in problem(reply, 422)
+    assert "`positive`" in problem(bench.api.patch(deployment, json={"negative": "ILL"}), 422)
+    bench.api.patch(deployment, json={"negative": "healthy"}).raise_for_status()
+    assert counts(bench.label(deployment, outcomes)) == {"unmatched": 2}

@@ -106,3 +106,11 @@ def test_a_deleted_deployment_takes_its_rows_and_leaves_its_reports(bench):
     assert [event["type"] for event in events()] == ["alert.opened", "alert.resolved"]
     assert bench.get(f"/v1/audits/{done['id']}")["status"] == "succeeded"
     assert "has been deleted" in bench.get(f"/v1/audits/{waiting['id']}")["error"]["detail"]
+
+
+def test_erasure_finds_waiting_outcomes_however_and_whenever_their_subject_was_given(bench):
+    deployment = bench.deploy({"subject": "who"})
+    bench.label(deployment, [{"id": 1, "y": 1, "who": "Jose\u0301"}, {"id": 2, "y": 1}])
+    bench.label(deployment, [{"id": 2, "y": 1, "who": "Jos\xe9"}, {"id": 3, "y": 1, "who": "NA"}])
+    assert bench.post(f"{deployment}/erasures", subject="Jose\u0301") == {"erased": 2}
+    assert ids(bench, key_of(bench, deployment)) == {"3"}

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import islice, pairwise, takewhile
 
 import pytest
@@ -58,12 +58,18 @@ def test_ticks_a_year_are_those_of_the_busiest_year(cron, ticks):
     assert ticks_a_year(cron) == ticks
 
 
-def test_daily_windows_meet_across_clock_changes():
-    plan = Plan(cron="0 0 * * *", timezone=OSLO, window="P1D", delay="P2D")
-    ticks = islice(ticks_after(plan.cron, OSLO, utc("2026-01-01")), 365)
+@pytest.mark.parametrize("zone", [OSLO, "America/Santiago", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("delay", ["PT0S", "P2D", "PT12H"])
+@pytest.mark.parametrize(
+    ("cron", "window"),
+    [("0 0 * * *", "P1D"), ("30 2 * * *", "P1D"), ("0 2 * * SUN", "P1W"), ("0 0 1 * *", "P1M")],
+)
+def test_windows_meet_across_clock_changes_and_months(cron, window, delay, zone):
+    plan = Plan(cron=cron, timezone=zone, window=window, delay=delay)
+    ticks = takewhile(lambda tick: tick.year < 2027, ticks_after(cron, zone, utc("2026-01-01")))
     windows = [plan.window_at(tick) for tick in ticks]
+    assert len(windows) >= 11
     assert all(one.end == other.start for one, other in pairwise(windows))
-    assert {(window.end - window.start) / timedelta(hours=1) for window in windows} == {23, 24, 25}
 
 
 @pytest.mark.parametrize(

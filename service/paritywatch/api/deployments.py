@@ -10,6 +10,7 @@ from paritywatch.api.creating import Creation
 from paritywatch.api.guard import resource_router
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.rows import Rows
+from paritywatch.columns.values import Value
 from paritywatch.errors import InputError
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
 from paritywatch.monitoring.overview import Deployment
@@ -43,7 +44,7 @@ class DeploymentRequest(Input):
     name: Name
     """For your own use."""
     spec: DeploymentSpec
-    """It cannot be changed later, so that all windows are judged alike."""
+    """Only `negative` can be changed later, so that all windows are judged alike."""
     timezone: Zone = "UTC"
     """Of timestamps that have no offset."""
     retention: Period | None = None
@@ -59,6 +60,8 @@ class DeploymentChange(Input):
     """For your own use."""
     retention: Period | None = None
     """Null keeps rows for ever. A shorter period removes the older rows for good."""
+    negative: Value | None = None
+    """Replaces the spec's, if a typo was taken for it. Rows that are stored stay negative."""
 
 
 class PredictionBatch(Rows):
@@ -139,10 +142,12 @@ def get_deployment(deployment: Found) -> Deployment:
 
 @router.patch("/{id}")
 def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
-    """Change its name or its retention period."""
+    """Change its name, its retention period, or the value that counts as negative."""
     with caller.store.db.begin() as session:
         deployment = deployments.lock(session, deployment.id)
         deployment.name = body.name or deployment.name
+        if body.negative is not None:
+            deployments.set_negative(deployment, body.negative)
         if "retention" in body.model_fields_set:
             retention.set_retention(session, deployment, body.retention)
     return deployments.show(deployment)

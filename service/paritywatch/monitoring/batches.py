@@ -7,6 +7,7 @@ import polars as pl
 
 from paritywatch.columns.groups import read_against
 from paritywatch.columns.ids import read_ids
+from paritywatch.columns.numbers import filled_text
 from paritywatch.columns.times import read_times
 from paritywatch.columns.values import Distinct
 from paritywatch.errors import InputError
@@ -73,7 +74,7 @@ def read_predictions(
 def read_outcomes(table: Table, spec: DeploymentSpec, known: Vocabulary) -> Batch:
     """An empty label means 'not known yet', and takes no earlier outcome back."""
     (labels,), negative = code_classes(table, spec, known, [_label(spec)])
-    subjects = _text(table, next(iter(_present([spec.subject], table.columns)), None))
+    subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
     records = _once_each(table, spec, {"label": labels, "subject": subjects}, labels.is_not_null())
     return Batch(records, replace(known, negative=negative), labels.null_count())
 
@@ -149,6 +150,15 @@ def _subjects(table: Table, name: str | None) -> pl.Series:
     subjects = ids.names.gather(ids.codes)
     table.refuse_cells(name, subjects.str.len_chars() > NAME_LENGTH, TOO_LONG)
     return subjects
+
+
+def _subjects_if_known(table: Table, name: str | None) -> pl.Series:
+    """An outcome need not say whose it is."""
+    if name is None:
+        return nulls(table, pl.String)
+    text = filled_text(_text(table, name))
+    filled = replace(table, frame=text.fill_null("unknown").to_frame(name))
+    return _subjects(filled, name).set(text.is_null(), None)
 
 
 def _numbers(table: Table, name: str | None, *edges: float) -> pl.Series:

@@ -17,6 +17,7 @@ from paritywatch.fairness.rates import RateName
 from paritywatch.fairness.reasons import rate_words
 from paritywatch.fairness.report import Estimate, Report
 from paritywatch.fairness.wording import number, series
+from paritywatch.monitoring.attendance import Attendance
 from paritywatch.monitoring.looks import Key, Look, Reading
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.sensitivity import Detectable, smallest_detectable
@@ -54,11 +55,11 @@ class Concern(Output):
     """A reason for an alert. It holds figures and groups' names, and nothing of any row."""
 
     kind: AlertKind
-    """`no_data` means that nothing could be compared: no rows, no reference or no outcomes."""
+    """`no_data` means no rows, no reference or no outcomes, or a group that has vanished."""
     attribute: str | None
-    """If unfair, the sensitive column or the intersection."""
+    """The sensitive column or the intersection, if it is about one group."""
     group: str | None
-    """If unfair, the group that differs from the reference."""
+    """The group that differs from the reference, or that has vanished."""
     message: str
     """What is wrong, in a sentence or two."""
     breaches: list[Breach]
@@ -77,13 +78,19 @@ class Standing(BaseModel):
     breach: Breach | None
 
 
+class Failure(BaseModel):
+    audit_id: str
+    due_at: datetime
+
+
 class Evidence(BaseModel):
     standings: list[Standing] = []
     latest_due_at: datetime | None = None
     """The next two are of this window."""
     no_data: str | None = None
     detectable: list[Detectable] | None = None
-    failed_audit_id: str | None = None
+    attendance: Attendance = Attendance()
+    failure: Failure | None = None
 
     def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
         standings = {standing.key: standing for standing in self.standings}
@@ -93,25 +100,34 @@ class Evidence(BaseModel):
             if conclusive and (earlier is None or earlier.due_at <= due_at):
                 breach = _breach(reading, look, audit_id, window) if unfair else None
                 standings[reading.key] = Standing(key=reading.key, due_at=due_at, breach=breach)
-        news: dict[str, object] = {"standings": list(standings.values()), "failed_audit_id": None}
+        news: dict[str, object] = {"standings": list(standings.values())}
+        lack = _lack(look.report, delayed=window.end < due_at)
+        if lack is None:  # or a silence would page once more for every group
+            news["attendance"] = self.attendance.after(look.report, due_at)
+        if self.failure and self.failure.due_at <= due_at:
+            news["failure"] = None
         if self.latest_due_at is None or self.latest_due_at <= due_at:
             news |= {
                 "latest_due_at": due_at,
-                "no_data": _lack(look.report, delayed=window.end < due_at),
+                "no_data": lack,
                 "detectable": smallest_detectable(look),
             }
         return self.model_copy(update=news)
 
-    def after_failure(self, audit_id: str) -> Self:
-        return self.model_copy(update={"failed_audit_id": audit_id})
+    def after_failure(self, audit_id: str, due_at: datetime) -> Self:
+        if self.failure and self.failure.due_at > due_at:
+            return self
+        return self.model_copy(update={"failure": Failure(audit_id=audit_id, due_at=due_at)})
 
     def without(self, concern: Concern) -> Self:
         """As if the concern had never been raised. New evidence can raise it again."""
+        about = (concern.attribute, concern.group)
+        if concern.kind == "no_data" and concern.group is not None:
+            return self.model_copy(update={"attendance": self.attendance.without(about)})
         if concern.kind == "unfair":
-            about = (concern.attribute, concern.group)
             kept = [standing for standing in self.standings if standing.key[:2] != about]
             return self.model_copy(update={"standings": kept})
-        field = "no_data" if concern.kind == "no_data" else "failed_audit_id"
+        field = "no_data" if concern.kind == "no_data" else "failure"
         return self.model_copy(update={field: None})
 
     def concerns(self) -> list[Concern]:
@@ -123,9 +139,14 @@ class Evidence(BaseModel):
         concerns = [_unfair(*about, its_breaches) for about, its_breaches in breaches.items()]
         if self.no_data:
             concerns.append(_trouble("no_data", self.no_data))
-        if self.failed_audit_id:
+        for attribute, group in self.attendance.vanished():
+            reason = (
+                f"In {attribute}, the latest window has no rows of {group!r}, which used to come."
+            )
+            concerns.append(_trouble("no_data", reason, attribute, group))
+        if self.failure:
             # The error itself can quote a cell.
-            reason = f"A scheduled audit failed. GET /v1/audits/{self.failed_audit_id} says why."
+            reason = f"A scheduled audit failed. GET /v1/audits/{self.failure.audit_id} says why."
             concerns.append(_trouble("audit_failed", reason))
         return concerns
 
@@ -162,8 +183,10 @@ def _lack(report: Report, *, delayed: bool) -> str | None:
     return None
 
 
-def _trouble(kind: AlertKind, message: str) -> Concern:
-    return Concern(kind=kind, attribute=None, group=None, message=message, breaches=[])
+def _trouble(
+    kind: AlertKind, message: str, attribute: str | None = None, group: str | None = None
+) -> Concern:
+    return Concern(kind=kind, attribute=attribute, group=group, message=message, breaches=[])
 
 
 def _unfair(attribute: str, group: str, breaches: list[Breach]) -> Concern:

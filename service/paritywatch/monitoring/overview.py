@@ -21,7 +21,7 @@ class Deployment(Output):
     name: str
     """For your own use."""
     spec: DeploymentSpec
-    """`reference` and `negative` are filled in when the data first shows them, and then stay."""
+    """`reference` and `negative` are filled in when the data first shows them."""
     timezone: str
     """Of timestamps that have no offset."""
     retention: str | None

@@ -1,7 +1,9 @@
 """What a deployment and its schedules are asked to do."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Annotated, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, StringConstraints, model_validator
 
@@ -111,8 +113,23 @@ class Plan(Input):
         return None if self.paused else next(ticks_after(self.cron, self.zone, moment), None)
 
     def window_at(self, due: datetime) -> Window:
-        end = before(due, self.delay, self.zone)
-        return Window(start=before(end, self.window or "PT0S", self.zone), end=end)
+        """Both ends are delayed alike, so that a window starts just where an earlier one ended."""
+        start, end = (before(each, self.delay, self.zone) for each in (self._opening(due), due))
+        return Window(start=start, end=end)
+
+    def _opening(self, due: datetime) -> datetime:
+        """One window before `due`. A tick that the clocks skip fires up to an hour late, which
+        must not leave a gap on either side of it."""
+        window, zone = self.window or "PT0S", ZoneInfo(self.zone)
+        opening = before(due, window, self.zone)
+        earliest = opening - timedelta(hours=1, seconds=1)
+        if (
+            "T" in window
+            or earliest.astimezone(zone).utcoffset() == due.astimezone(zone).utcoffset()
+        ):
+            return opening
+        near = takewhile(lambda tick: tick <= opening, ticks_after(self.cron, self.zone, earliest))
+        return max(near, default=opening)
 
     def check_retention(self, retention: str | None) -> None:
         """A window whose first rows are already gone would be shorter than it claims."""

@@ -66,7 +66,10 @@ def _check_negative(
     try:
         read_binary(Table.of({name: [positive, negative, found]}), [name], positive)
     except InputError:
-        problem = f"but this deployment's values are {positive!r} and {negative!r}. Correct it."
+        problem = (
+            f"but this deployment's values are {positive!r} and {negative!r}. Correct the cell. "
+            f"Or, if {negative!r} was a mistake, PATCH the deployment with the right `negative`."
+        )
         table.refuse_cells(name, pl.Series(marked), problem)
     return negative
 

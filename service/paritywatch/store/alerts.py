@@ -42,7 +42,9 @@ def note_failures(session: Session, schedule: Schedule) -> None:
     for audit, state in session.execute(ended.order_by(Job.finished_at)).all():
         audit.pending = False
         if state == "failed":
-            evidence = _evidence(schedule).after_failure(audit.audit_id)
+            evidence = _evidence(schedule).after_failure(
+                audit.audit_id, audit.due_at or audit.window_end
+            )
             follow(session, schedule, evidence, audit.audit_id)
 
 

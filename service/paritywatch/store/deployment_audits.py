@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from paritywatch.fairness.report import Report
 from paritywatch.monitoring.periods import Window
 from paritywatch.store import Store, deployments, jobs
+from paritywatch.store.database import now
 from paritywatch.store.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
@@ -61,6 +62,10 @@ def finish(session: Session, job: Job, report: Report, model_version: str | None
     audit = session.get_one(DeploymentAudit, job.id)
     audit.verdict, audit.rows, audit.model_version = report.verdict, report.rows.used, model_version
     audit.pending = False
+    if audit.schedule_id is None:
+        # Or a window that was left open to the far future would be the latest for ever.
+        audit.window_end = min(audit.window_end, now(session))
+        audit.window_start = min(audit.window_start, audit.window_end)
     earlier = select(DeploymentAudit).where(
         DeploymentAudit.original_id == audit.original_id,
         DeploymentAudit.revision < audit.revision,

@@ -2,15 +2,17 @@
 
 from datetime import datetime
 
+from pydantic import ValidationError
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.columns.values import Value
-from paritywatch.errors import NotFoundError
+from paritywatch.errors import InputError, NotFoundError
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.cells import KnownGroups
 from paritywatch.monitoring.periods import before
 from paritywatch.monitoring.spec import DeploymentSpec
+from paritywatch.schema import describe_errors
 from paritywatch.store import Store, resources
 from paritywatch.store.tables import Deployment
 
@@ -60,6 +62,15 @@ def kept_from(deployment: Deployment, moment: datetime) -> datetime | None:
     """Rows from before this count as gone, whether or not they have been deleted yet."""
     expired = deployment.retention and before(moment, deployment.retention, deployment.timezone)
     return max((each for each in (expired, deployment.purged_before) if each), default=None)
+
+
+def set_negative(deployment: Deployment, negative: Value) -> None:
+    """The deployment is locked."""
+    deployment.spec = deployment.spec | {"negative": negative}
+    try:
+        spec_of(deployment)
+    except ValidationError as error:
+        raise InputError(describe_errors(error.errors())) from None
 
 
 def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:

@@ -67,8 +67,7 @@ def add_predictions(
         added = kept["id"].is_in(records.add_predictions(session, key, kept).implode())
         repeats = kept.filter(~added)
         status = records.compare(session, key, repeats)
-        if not (clashes := repeats.filter(status == "clashes")).is_empty():
-            raise _clash(clashes["id"][0], table.locate(clashes["row"][0]))
+        _refuse_conflicts(table, repeats, status)
         # A repeat's label never replaces a stored one, or a retry would undo a correction.
         labeled = records.set_labels(session, key, repeats.filter(status == "labeled"))
         changed = pl.concat([labeled, kept.filter(added)[labeled.columns]])
@@ -93,7 +92,9 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 
     with _storing(store, deployment, read) as (session, deployment, batch):
         outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
-        counts = Counter(records.match(session, deployment.key, outcomes))
+        status = records.match(session, deployment.key, outcomes)
+        _refuse_conflicts(table, outcomes, status)
+        counts = Counter(status)
         changed = records.set_labels(session, deployment.key, outcomes)
         revisions.mark_stale(session, deployment.id, changed)
     return _receipt(
@@ -131,11 +132,14 @@ def _vocabulary(deployment: Deployment) -> Vocabulary:
     return Vocabulary(deployment.spec["negative"], deployment.groups)
 
 
-def _clash(record_id: str, place: str) -> ConflictError:
-    return ConflictError(
-        f"The id {record_id!r} at {place} is stored already, with other values, so nothing of this "
-        "batch was stored. Give each prediction an id of its own, or erase the stored one first."
-    )
+def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> None:
+    for conflict, how in (("foreign", "for another subject"), ("clashes", "with other values")):
+        if not (refused := sent.filter(status == conflict)).is_empty():
+            raise ConflictError(
+                f"The id {refused['id'][0]!r} at {table.locate(refused['row'][0])} is stored "
+                f"already, {how}, so nothing of this batch was stored. Check the id, which must be "
+                "one prediction's alone, or erase the stored record first."
+            )
 
 
 def _receipt(

@@ -41,13 +41,13 @@ def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl
 
 
 def compare(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
-    """For each id that is stored: `clashes`, `relabeled`, `labeled` or `repeated`."""
+    """For each id that is stored: `foreign`, `clashes`, `relabeled`, `labeled` or `repeated`."""
     return _statuses(session, key, predictions[("id", "label", *_PREDICTED)])
 
 
 def match(session: Session, key: int, outcomes: pl.DataFrame) -> pl.Series:
-    """For each outcome: `labeled`, `relabeled`, `repeated`, or null if it has no prediction."""
-    return _statuses(session, key, outcomes["id", "label"])
+    """For each outcome: `foreign`, `labeled`, `relabeled`, `repeated`, or null if unmatched."""
+    return _statuses(session, key, outcomes["id", "label", "subject"])
 
 
 def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFrame:
@@ -101,31 +101,34 @@ def _inserting(on_sqlite: bool, fields: tuple[str, ...]) -> postgresql.Insert | 
 
 @cache
 def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
-    """An outcome that has waited for its prediction stays."""
+    """An outcome that has waited for its prediction stays. One of another subject blocks it."""
     insert = _inserting(on_sqlite, fields)
     news = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
     return insert.on_conflict_do_update(
         index_elements=["deployment_key", "id"],
         set_={**news, "label": func.coalesce(Record.label, insert.excluded.label)},
-        where=Record.predicted_us.is_(None),
+        where=Record.predicted_us.is_(None)
+        & (Record.subject.is_(None) | (Record.subject == insert.excluded.subject)),
     ).returning(Record.id)
 
 
 @cache
 def _labeling(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     insert = _inserting(on_sqlite, fields)
+    label, subject = insert.excluded.label, func.coalesce(Record.subject, insert.excluded.subject)
     return insert.on_conflict_do_update(
         index_elements=["deployment_key", "id"],
-        set_={"label": insert.excluded.label},
-        where=Record.label.is_distinct_from(insert.excluded.label),
+        set_={"label": label, "subject": subject},
+        where=Record.label.is_distinct_from(label) | Record.subject.is_distinct_from(subject),
     ).returning(Record.predicted_us, Record.model_version)
 
 
 @cache
 def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     sent = _incoming(on_sqlite, fields)
-    compared = [name for name in _PREDICTED if name in fields]
+    compared = _PREDICTED if "cells" in fields else ()
     status = case(
+        (Record.subject != sent.c.subject, "foreign"),
         (Record.predicted_us.is_(None), None),
         *((getattr(Record, name).is_distinct_from(sent.c[name]), "clashes") for name in compared),
         (Record.label.is_(None) & sent.c.label.is_not(None), "labeled"),

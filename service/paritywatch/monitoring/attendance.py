@@ -1,0 +1,36 @@
+"""Which groups a schedule expects. A report on those that are left can be fair without them."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel
+
+from paritywatch.fairness.report import Report
+
+_REGULAR_ROWS = 30
+"""A group with this many rows in one window does not miss another by chance."""
+
+Member = tuple[str, str]
+"""A sensitive column and one of its groups."""
+
+
+class Attendance(BaseModel):
+    regular: set[Member] = set()
+    present: set[Member] = set()
+    """In the latest window, which was due at `due_at`."""
+    due_at: datetime | None = None
+
+    def after(self, report: Report, due_at: datetime) -> Self:
+        columns = [attribute for attribute in report.attributes if len(attribute.columns) == 1]
+        rows = {(each.name, group.name): group.rows for each in columns for group in each.groups}
+        many = {member for member, count in rows.items() if count >= _REGULAR_ROWS}
+        news: dict[str, object] = {"regular": self.regular | many}
+        if self.due_at is None or self.due_at <= due_at:
+            news |= {"present": {member for member in rows if rows[member]}, "due_at": due_at}
+        return self.model_copy(update=news)
+
+    def without(self, member: object) -> Self:
+        return self.model_copy(update={"regular": self.regular - {member}})
+
+    def vanished(self) -> list[Member]:
+        return sorted(self.regular - self.present)
