@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
-INSTALL = -m pip install --quiet --constraint constraints.txt --editable
+INSTALL = -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint openapi constraints
 
@@ -39,7 +39,7 @@ constraints:
 .venv-clients/installed: tests/clients/requirements.txt
 .venv-model-servers/installed .venv-clients/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --requirement $^
+	$(@D)/bin/python -m pip install --quiet --no-compile --requirement $^
 	touch $@
 
 # Without npm, the test of the TypeScript client is skipped.

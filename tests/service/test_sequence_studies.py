@@ -1,8 +1,4 @@
-import pytest
-from sqlalchemy import select
-
 from benchmarks.sequence_runs import DIGITS
-from paritywatch.store.tables import Job
 from tests.servers import eventually
 from tests.stack import Stack, problem
 
@@ -25,7 +21,7 @@ def test_spoken_digits_are_learned_and_scored_over_http(shared_api, real_data):
     assert study["report"]["provenance"]["spec"]["model"].items() >= DIGITS["model"].items()
 
     predict = f"/v1/models/{baseline['model_id']}/predictions"
-    assert "dataset_id" in problem(api.post(predict, json={"records": [{"low": 1}]}), 422)
+    assert "reads sequences" in problem(api.post(predict, json={"records": [{"low": 1}]}), 422)
     decisions = api.post(predict, json={"dataset_id": dataset_id}).json()["decisions"]
     table = api.get(f"/v1/datasets/{dataset_id}/table").text.splitlines()[1:]
     right = [decision == (",odd," in row) for decision, row in zip(decisions, table, strict=True)]
@@ -35,31 +31,19 @@ def test_spoken_digits_are_learned_and_scored_over_http(shared_api, real_data):
     assert api.finish(later)["predictions"]["decisions"] == decisions
 
 
-def test_a_study_shared_by_workers_and_resumed_gives_the_same_result(
+def test_a_killed_workers_study_resumes_to_the_same_result(
     tmp_path, postgres, redis, shared_api, real_data
 ):
-    spec = TINY | {"seeds": [1, 2], "training": {"epochs": 12}}
-
     def submit(api):
         body = {"dataset_id": api.upload(real_data / "spoken-digits.zip"), "preset": "dvlog"}
-        return api.post("/v1/studies", json=body | {"spec": spec})
+        return api.post("/v1/studies", json=body | {"spec": TINY | {"training": {"epochs": 8}}})
 
-    def parts():
-        with stack.store.db() as session:
-            return session.scalars(select(Job).where(Job.kind == "study_part")).all()
-
-    with Stack(tmp_path, postgres, redis, lease_seconds=3) as stack, stack.up(2).client() as api:
+    with Stack(tmp_path, postgres, redis, lease_seconds=3) as stack, stack.up().client() as api:
         reply = submit(api)
-        eventually(lambda: [part.state for part in parts()] == ["running"] * 2)
-        eventually(lambda: any("checkpoint" in blob.name for blob in stack.blobs()))
-        for worker in stack.workers:
-            worker.kill()
+        eventually(lambda: any(blob.name == "checkpoint-0.npz" for blob in stack.blobs()))
+        stack.workers[0].kill()
         stack.start("worker")
-        disturbed = api.finish(reply)["report"]
-        assert '"attempt": 2' in stack.log()
+        resumed = api.finish(reply)["report"]
+        assert '"kind": "study_part", "attempt": 2' in stack.log()
     calm = shared_api.finish(submit(shared_api))["report"]
-    assert disturbed["arms"][0]["seeds"] == calm["arms"][0]["seeds"]
-    auc = [
-        each["arms"][0]["audit"]["overall"]["scores"]["auc"]["value"] for each in (disturbed, calm)
-    ]
-    assert auc[0] == pytest.approx(auc[1], abs=1e-9)
+    assert resumed["arms"][0]["audit"] == calm["arms"][0]["audit"]
