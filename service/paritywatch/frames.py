@@ -19,6 +19,8 @@ Locate = Callable[[int], str]
 
 _SCALARS = (str, int, float, Decimal, date, time, timedelta)
 _EXACT_IN_A_FLOAT = 2**53
+_KNOWN_BY_PRINT = ("interval", "period")
+"""pandas' ranges of numbers and of time, as in (30, 50] and 2024Q1."""
 
 
 def column_key(name: str) -> str:
@@ -148,10 +150,11 @@ def _tidy(column: pl.Series) -> pl.Series:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
+    if column.dtype.name.startswith(_KNOWN_BY_PRINT):
+        column = column.astype("category")
     if column.dtype.name == "category":
         coded = getattr(column, "array", column)
-        # The ranges that pandas.cut makes are objects, which are known by how they print.
-        ranges = coded.categories.dtype.name.startswith("interval")
+        ranges = coded.categories.dtype.name.startswith(_KNOWN_BY_PRINT)
         values = series_of(name, coded.categories.map(str) if ranges else coded.categories)
         codes = pl.Series(coded.codes)
         return values.gather(codes.set(codes < 0, None))
@@ -164,6 +167,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 
 def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
     kinds = _kinds(cells)
+    if np.float32 in kinds and all(type(c) is np.float32 or _plain(c) is None for c in cells):
+        return pl.Series(name, list(map(_plain, cells)), pl.Float32)
     if not (kinds <= {str} or kinds <= {int, float} or kinds == {bool}):
         cells = [_plain(cell) for cell in cells]
         kinds = _kinds(cells)
@@ -194,6 +199,8 @@ def _plain(cell: Any) -> Any:
     """Python's own scalar for NumPy's, and None for NaN and for pandas' missing values."""
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
+    if isinstance(cell, np.float32):
+        cell = float(str(cell))  # Widened bit for bit, 0.7 would fall short of 0.7.
     if isinstance(cell, np.generic):
         cell = cell.item()
     if type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell):

@@ -74,7 +74,8 @@ def test_labels_missing_more_in_one_group_are_pointed_out(share, found):
 @pytest.mark.parametrize(
     ("code", "spec", "columns"),
     [
-        ("one_decision", {}, {"s": [1, 2, 3, 4]}),
+        ("one_decision", {}, {"s": [0.6, 0.7, 0.8, 0.9]}),
+        ("threshold_off_scale", {}, {"s": [0, 20, 0, 90]}),
         ("unknown_groups", {}, {"p": [1, 0, 1, 0], "g": ["a", "b", "b", ""]}),
         ("rows_left_out", {}, {"p": [1, 0, 1, None]}),
         ("group_names_merged", {}, {"p": [1, 0, 1, 0], "g": ["a", "A", "b", "b"]}),
@@ -115,3 +116,58 @@ def test_a_model_that_is_upside_down_is_pointed_out():
         "scores_reversed",
         "decisions_reversed",
     }
+
+
+def test_percent_scores_at_the_default_threshold_are_not_just_called_fair():
+    columns = {"s": [0, *[90] * 499, 0, *[10] * 499], "g": ["a"] * 500 + ["b"] * 500}
+    report = audit(**columns)
+    assert report.summary.startswith("Column 's' runs from 0 to 90, but `threshold` is 0.5")
+    assert findings(report)["threshold_off_scale"].severity == "warning"
+    assert "threshold_off_scale" in findings(audit(report.provenance.spec.model_dump(), **columns))
+    for sound in (audit({"threshold": 50}, **columns), audit(p=[0, 1] * 500, **columns)):
+        assert "threshold_off_scale" not in findings(sound)
+
+
+@pytest.mark.parametrize(
+    ("b", "excused"),
+    [
+        ((3500, 0, 5850, 650), False),  # 0.70 where a perfect model gives 0.83
+        ((3000, 0, 6500, 500), False),  # 0.60 where it gives 0.70
+        ((3950, 0, 5950, 100), False),  # 0.79 where it gives 0.81, which is in the band
+        ((3500, 0, 6500, 0), True),
+        ((3450, 0, 6500, 50), True),
+    ],
+)
+def test_prevalence_excuses_only_the_gap_of_a_perfect_model(b, excused):
+    report = from_counts(a=(6000, 0, 6000, 0), b=b)
+    assert ("parity_gap_matches_prevalence" in findings(report)) is excused
+
+
+@pytest.mark.parametrize(
+    "name", ["record_id", "study_id", "USUBJID", "case_id", "patient_nbr", "pat_id", "Case No"]
+)
+def test_the_usual_names_of_an_id_are_known(name):
+    report = audit(p=[1, 0, 1, 0], g=list("aabb"), **{name: [1, 1, 2, 3]})
+    assert repr(name) in findings(report)["repeated_ids"].message
+
+
+def test_a_column_that_names_no_person_is_no_id():
+    others = {name: [1, 1, 2, 3] for name in ("case", "study", "record", "paid")}
+    assert not audit(p=[1, 0, 1, 0], g=list("aabb"), STUDYID=["T1"] * 4, **others).findings
+
+
+@pytest.mark.parametrize(
+    ("selected", "others", "verb"), [(36, 1, "is"), (36, 19, "may be"), (25, 19, "is")]
+)
+def test_a_gap_is_stated_only_if_it_outlasts_the_correction(selected, others, verb):
+    groups = {f"g{n}": (50, 0, 50, 0) for n in range(others)}
+    report = from_counts({"label": None}, **groups, z=(selected, 0, 100 - selected, 0))
+    assert f"'z' {verb} selected less often" in report.summary
+
+
+def test_the_summary_tells_apart_attributes_whose_groups_share_names():
+    g, h = np.tile([0, 0, 1, 1], 1000), np.tile([0, 1, 0, 1], 1000)
+    p = np.arange(4000) / 4000 < 0.8 * 0.4**g * 0.6**h
+    report = audit({"sensitive": ["g", "h"]}, p=p, g=g, h=h)
+    assert "In g, '1' is selected less often" in report.summary
+    assert "also unfair gaps for '1' (h)." in report.summary

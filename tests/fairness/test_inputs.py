@@ -186,3 +186,17 @@ def test_a_table_that_cannot_be_used_says_why(table, said):
 def test_a_spec_that_cannot_be_meant_says_why(change, said):
     with pytest.raises(InputError, match=said):
         paritywatch.audit(COLUMNS, **SPEC | change)
+
+
+@pytest.mark.parametrize("other", [None, float("nan"), 0.7])
+def test_a_list_of_single_precision_scores_reaches_the_threshold(other):
+    report = audit({"threshold": 0.7}, s=[np.float32(0.7), np.float32(0.7), other], g=list("abb"))
+    assert report.overall.rates.selection_rate.value == 1
+
+
+@pytest.mark.parametrize("form", [pd.Series, pd.PeriodIndex, pd.Categorical])
+def test_periods_are_groups_named_as_they_print(form):
+    quarters = form(pd.PeriodIndex(["2024Q1", "2024Q2", "2024Q2", None], freq="Q"))
+    (attribute,) = audit(p=[1, 0, 1, 0], g=quarters).attributes
+    assert [(g.name, g.rows) for g in attribute.groups] == [("2024Q1", 1), ("2024Q2", 2)]
+    assert attribute.unknown_rows == 1

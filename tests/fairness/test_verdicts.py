@@ -72,7 +72,8 @@ def test_one_marginal_gap_among_twenty_groups_may_be_chance():
     assert (marginal.verdict, marginal.survives_correction) == ("unfair", False)
     assert report.verdict == "inconclusive"
     assert "'z'" in findings(report)["unfair_before_correction"].message
-    assert "'z' may be selected less often" in report.summary
+    assert "'z' is selected less often" in report.summary
+    assert "could be chance that the gap lies outside the band" in report.summary
 
 
 @pytest.mark.parametrize(("hits", "settled"), [(20, "fair"), (13, "unfair")])

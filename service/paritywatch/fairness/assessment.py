@@ -64,6 +64,7 @@ def assess(
     )
     in_use = spec.threshold if spec.prediction is None else None
     sweep = None if seen.scores is None else Sweep.of(seen.scores, in_use)
+    compared, is_sure = compare(measured[1:], spec)
     attributes = [
         Attribute(
             columns=list(grouping.columns),
@@ -73,9 +74,7 @@ def assess(
             comparisons=comparisons,
             threshold_curves=sweep.curves(seen, grouping) if sweep and comparisons else [],
         )
-        for grouping, its_groups, comparisons in zip(
-            seen.groupings, groups, compare(measured[1:], spec), strict=True
-        )
+        for grouping, its_groups, comparisons in zip(seen.groupings, groups, compared, strict=True)
     ]
     rows = RowTally(
         received=len(seen.used),
@@ -97,7 +96,7 @@ def assess(
     return Report(
         schema_version=SCHEMA_VERSION,
         verdict=verdict,
-        summary=summarize(verdict, overall, attributes, step, findings, spec),
+        summary=summarize(verdict, overall, attributes, step, findings, spec, is_sure),
         rows=rows,
         overall=overall,
         attributes=attributes,

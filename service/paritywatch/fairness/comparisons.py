@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from paritywatch.fairness.components import Judged, judge_rate
 from paritywatch.fairness.criteria import CRITERIA, Criterion, CriterionName
+from paritywatch.fairness.disparities import Disparity, IsSure
 from paritywatch.fairness.measurements import Measurements
 from paritywatch.fairness.report import Comparison
 from paritywatch.fairness.spec import AuditSpec
@@ -24,8 +25,10 @@ class _Case:
     parts: list[Judged]
 
 
-def compare(attributes: Sequence[Measurements], spec: AuditSpec) -> list[list[Comparison]]:
-    """The comparisons of each attribute."""
+def compare(
+    attributes: Sequence[Measurements], spec: AuditSpec
+) -> tuple[list[list[Comparison]], IsSure]:
+    """The comparisons of each attribute, and a test of whether a gap among them is sure."""
     cases = [_cases(measured, spec) for measured in attributes]
     # Bonferroni's correction. Criteria that share a rate make one test of it, not two.
     tests = {
@@ -36,7 +39,13 @@ def compare(attributes: Sequence[Measurements], spec: AuditSpec) -> list[list[Co
         if case.deciding and part.component.verdict != "undefined"
     }
     corrected = 1 - (1 - spec.confidence) / len(tests) if len(tests) > 1 else spec.confidence
-    return [[_comparison(case, corrected) for case in its_cases] for its_cases in cases]
+
+    def is_sure(gap: Disparity) -> bool:
+        its_cases = cases[[each.grouping.name for each in attributes].index(gap.attribute.name)]
+        parts = (p for case in its_cases if case.name == gap.comparison.group for p in case.parts)
+        return next(p for p in parts if p.component == gap.component).differs_at(corrected)
+
+    return [[_comparison(case, corrected) for case in its_cases] for its_cases in cases], is_sure
 
 
 def standard_of(criterion: Criterion, spec: AuditSpec) -> Standard:

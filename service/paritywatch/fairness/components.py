@@ -1,7 +1,7 @@
 """One rate of each group, judged against the same rate of the reference."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -33,6 +33,8 @@ class Judged:
     subjects_needed: int | None
     unfair_at: Callable[[float], bool]
     """Whether the interval at that confidence lies wholly outside the band."""
+    differs_at: Callable[[float], bool]
+    """Whether it excludes parity."""
 
 
 def judge_rate(
@@ -54,9 +56,11 @@ def judge_rate(
         subjects = measured.subjects[group] + measured.subjects[reference]
         return _round_up(subjects * GROWTH[settles.argmax()]) if settles.any() else None
 
-    def unfair_at(group: int, confidence: float) -> bool:
+    parity = (0, 0) if standard.on_difference else (1, 1)
+
+    def excludes(values: Sequence[float], group: int, confidence: float) -> bool:
         _, low, high = at(confidence).row(row)
-        return judge(low[group], high[group], band) == "unfair"
+        return judge(low[group], high[group], values) == "unfair"
 
     def judge_group(group: int) -> Judged:
         gap, *gap_ends = differences[group]
@@ -88,7 +92,8 @@ def judge_rate(
             verdict=verdict,
             reason=reasons.explain(pair, (value, low, high), standard, verdict, needed),
         )
-        return Judged(component, _distance(value, standard), needed, partial(unfair_at, group))
+        unfair_at, differs_at = partial(excludes, band, group), partial(excludes, parity, group)
+        return Judged(component, _distance(value, standard), needed, unfair_at, differs_at)
 
     return {group: judge_group(group) for group in range(len(names)) if group != reference}
 

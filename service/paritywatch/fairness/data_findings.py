@@ -9,11 +9,15 @@ import polars as pl
 
 from paritywatch.columns.ids import Ids
 from paritywatch.columns.outcomes import Outcomes
+from paritywatch.fairness.counts import Floats
 from paritywatch.fairness.grouping import Grouping
 from paritywatch.fairness.report import Finding
-from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.scores import are_probabilities
+from paritywatch.fairness.spec import DEFAULT_THRESHOLD, AuditSpec
 from paritywatch.fairness.wording import series
 from paritywatch.table import Table
+
+THRESHOLD_OFF_SCALE = "threshold_off_scale"
 
 _PERHAPS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
 _ORNAMENT = re.compile(r"[\u0300-\u036f]|[.,;]+$|(?<=[^\W\d])[ _-]+(?=[^\W\d])")
@@ -31,11 +35,26 @@ def on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
     return [Finding(code="positive_absent", severity="warning", message=message)]
 
 
+def on_threshold(spec: AuditSpec, scores: Floats | None) -> Iterator[Finding]:
+    """Not a refusal: 0.5 may be meant, and a stored spec cannot tell it from the default."""
+    if scores is None or spec.prediction is not None or spec.threshold != DEFAULT_THRESHOLD:
+        return
+    if not are_probabilities(scores):
+        yield Finding(
+            code=THRESHOLD_OFF_SCALE,
+            severity="warning",
+            message=f"Column {spec.score!r} runs from {scores.min():g} to {scores.max():g}, but "
+            f"`threshold` is {spec.threshold:g}, the default for probabilities. Unless the model "
+            "really decides there, these results are not about its decisions: set `threshold`.",
+        )
+
+
 def on_ids(table: Table, spec: AuditSpec, ids: Ids | None) -> Iterator[Finding]:
     for name in spec.possible_subjects(table.columns):
         # Not `table.column`, which would refuse a column that nobody asked for if it is nested.
         column = table.frame.get_column(name).drop_nulls()
-        if column.dtype != pl.Object and (people := column.n_unique()) < len(column):
+        # One value throughout, as in a trial's STUDYID, names no person.
+        if column.dtype != pl.Object and 1 < (people := column.n_unique()) < len(column):
             yield Finding(
                 code="repeated_ids",
                 severity="warning",

@@ -1,7 +1,7 @@
 """A report's deciding components, read as who is ahead and who behind."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from paritywatch.fairness.rates import RATES
@@ -70,6 +70,10 @@ class Disparity:
         if self.comparison.judged_on == "difference":
             return value
         return math.log(value) if value > 0 else -math.inf
+
+
+IsSure = Callable[[Disparity], bool]
+"""Whether a gap's interval excludes parity, allowing for the number of comparisons."""
 
 
 def disparities(attribute: Attribute) -> Iterator[Disparity]:

@@ -12,6 +12,8 @@ from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts import ends
 from paritywatch.fairness.wording import counted, number, percent, series
 
+_ABOUT_AS_LARGE = 1.05
+
 
 def on_model(
     overall: Group, attributes: Sequence[Attribute], change: Change | None, spec: AuditSpec
@@ -159,11 +161,12 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
 
 
 def _follows(ratio: float, prevalence_ratio: float, band: Sequence[float]) -> bool:
-    """Errors that are alike in both groups shrink a gap in prevalence. If the gap has grown
-    instead, what was added must be in the band, and be the lesser part."""
-    given, added = math.log(prevalence_ratio), ratio / prevalence_ratio
-    shrunk = given * math.log(added) <= 0
-    return abs(math.log(added)) < abs(given) and (shrunk or band[0] <= added <= band[1])
+    """Errors that are alike in both groups shrink a gap in prevalence. So a perfect model must
+    leave the band on the same side, and at least about as far."""
+    if band[0] <= prevalence_ratio <= band[1]:
+        return False
+    gap, given = math.log(ratio), math.log(prevalence_ratio)
+    return gap * given > 0 and abs(gap) <= abs(given) + math.log(_ABOUT_AS_LARGE)
 
 
 def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:

@@ -93,6 +93,7 @@ def observe(
         without_prediction=table.rows - int(np.count_nonzero(predicted)),
         findings=(
             *findings,
+            *data_findings.on_threshold(spec, None if scores is None else scores[kept]),
             *data_findings.on_ids(table, spec, ids),
             *(f for g in groupings[: len(spec.sensitive)] for f in data_findings.on_names(g)),
         ),

@@ -140,7 +140,9 @@ class PairedRate:
             return _disparity(model, reference, level) if by_ratio else model.difference(level)
 
         first, second = models
-        return [_gain(disparity(first, at), disparity(second, at), correlation) for at in levels]
+        gains = [_gain(disparity(first, at), disparity(second, at), correlation) for at in levels]
+        # A ratio's disparity is at most 1 in size, and so is the step between two.
+        return [Interval(*np.clip(gain, -1, 1)) for gain in gains] if by_ratio else gains
 
     def _disparity_correlation(self, reference: int, *, by_ratio: bool) -> Floats:
         """By the delta method, with the widths of the intervals in place of standard errors."""

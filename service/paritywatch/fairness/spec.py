@@ -14,12 +14,18 @@ from paritywatch.schema import Input
 
 CROSS = " × "
 """Joins the names of an intersection's columns, and of its groups."""
+DEFAULT_THRESHOLD = 0.5
 
 _PERSON = (
     "subject|subj|patient|participant|person|individual|respondent|user|client|customer|speaker|"
     "student|member|applicant|employee|defendant|entity"
 )
-_SUBJECT_HEADER = re.compile(rf"({_PERSON})[\W_]*(id|no|number|code)?|id|pid|uid|mrn", re.I)
+_NUMBERED = "record|study|case|pat|usubj"
+"""Alone, these may well name an outcome or a feature."""
+_ID = "id|no|nr|nbr|num|number"
+_SUBJECT_HEADER = re.compile(
+    rf"({_PERSON})[\W_]*({_ID}|code)?|({_NUMBERED})[\W_]*({_ID})|id|pid|uid|mrn", re.I
+)
 
 
 def _default_criteria(fields: dict[str, Any]) -> list[CriterionName]:
@@ -36,7 +42,7 @@ class AuditSpec(Input):
     """The column of the model's decisions."""
     score: str | None = None
     """The column of the model's scores, which need not be probabilities."""
-    threshold: float = 0.5
+    threshold: float = DEFAULT_THRESHOLD
     """Without `prediction`, a score at or above this is a positive decision."""
     baseline_score: str | None = None
     """The column of another model's scores on the same rows. The report's `change` is then the

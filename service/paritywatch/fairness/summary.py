@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from paritywatch.fairness.change_report import Change, ComparisonChange
 from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.disparities import Disparity, disparities
+from paritywatch.fairness.data_findings import THRESHOLD_OFF_SCALE
+from paritywatch.fairness.disparities import Disparity, IsSure, disparities
 from paritywatch.fairness.rates import RATES, Share
 from paritywatch.fairness.report import Attribute, Comparison, Finding, Group, Verdict
 from paritywatch.fairness.spec import AuditSpec
@@ -24,6 +25,7 @@ def summarize(
     change: Change | None,
     findings: Sequence[Finding],
     spec: AuditSpec,
+    is_sure: IsSure,
 ) -> str:
     if not overall.rows:
         return "Fairness cannot be judged: there are no rows."
@@ -31,26 +33,33 @@ def summarize(
     gaps = [gap for attribute in attributes for gap in disparities(attribute)]
     match verdict:
         case "unfair":
-            sentences = _unfair(deciding, gaps, spec)
+            sentences = _unfair(deciding, gaps, spec, is_sure)
         case "fair":
             sentences = _fair(deciding, gaps, spec)
         case "inconclusive":
-            sentences = _inconclusive(attributes, gaps, spec)
+            sentences = _inconclusive(attributes, gaps, spec, is_sure)
         case "undefined":
             sentences = ["Fairness cannot be judged.", next(_obstacles(attributes))]
     if change is not None:
         sentences += _since_baseline(change, spec)
-    return " ".join([*sentences, *_basis(overall, findings, spec)])
+    doubts = [finding.message for finding in findings if finding.code == THRESHOLD_OFF_SCALE]
+    return " ".join([*doubts, *sentences, *_basis(overall, findings, spec)])
 
 
-def _unfair(deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSpec) -> list[str]:
+def _unfair(
+    deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure
+) -> list[str]:
     failed = [comparison for comparison in deciding if comparison.survives_correction]
     sure = [g for g in gaps if g.comparison.survives_correction and g.component.verdict == "unfair"]
     worst = max(sure, key=lambda gap: (gap.is_about_errors, gap.sure_distance))
-    sentences = [f"The model is unfair by {_criteria(failed)}.", _describe(worst, gaps, spec)]
-    others = dict.fromkeys(c.group for c in failed if c.group != worst.comparison.group)
+    sentences = [
+        f"The model is unfair by {_criteria(failed)}.",
+        _describe(worst, gaps, spec, is_sure),
+    ]
+    _, *others = dict.fromkeys((g.attribute.name, g.comparison.group) for g in [worst, *sure])
     if others:
-        sentences.append(f"There are also unfair gaps for {series(list(map(repr, others)))}.")
+        listed = series([f"{group!r} ({attribute})" for attribute, group in others])
+        sentences.append(f"There are also unfair gaps for {listed}.")
     return sentences
 
 
@@ -64,15 +73,18 @@ def _fair(deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSpec
 
 
 def _inconclusive(
-    attributes: Sequence[Attribute], gaps: list[Disparity], spec: AuditSpec
+    attributes: Sequence[Attribute], gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure
 ) -> list[str]:
     sentences = ["The data cannot settle whether the model is fair."]
     unsettled = [gap for gap in gaps if gap.component.verdict != "fair"]
     if unsettled:
         gap = max(unsettled, key=lambda g: (g.component.within_band is False, g.sure_distance))
-        sentences.append(_describe(gap, gaps, spec))
+        sentences.append(_describe(gap, gaps, spec, is_sure))
         if gap.comparison.survives_correction is False:
-            sentences.append("Among so many comparisons, that could be chance.")
+            doubt = "it could be chance that the gap lies outside the band"
+            sentences.append(
+                f"Among so many comparisons, {doubt if is_sure(gap) else 'that could be chance'}."
+            )
         elif needed := gap.comparison.subjects_needed:
             sentences.append(
                 f"At these rates, about {needed:,} subjects in the two groups would settle "
@@ -83,15 +95,16 @@ def _inconclusive(
     return [*sentences, *list(_obstacles(attributes))[:1]]
 
 
-def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec) -> str:
+def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure) -> str:
+    sure = is_sure(gap)
     offsetting = [other for other in gaps if other.offsets(gap)]
     if offsetting and gap.groups_differ:
         both = gap, max(offsetting, key=lambda other: other.sure_distance)
-        harms = " ".join(f"{_harm(each)}: {_figures(each, spec)}." for each in both)
-        return f"In {gap.attribute.name}, each of two groups is worse off in its own way. {harms}"
+        harms = " ".join(f"{_harm(g, is_sure(g))}: {_figures(g, spec)}." for g in both)
+        state = f"{'is' if all(map(is_sure, both)) else 'may be'} worse off in its own way"
+        return f"In {gap.attribute.name}, each of two groups {state}. {harms}"
     group, reference, where = gap.comparison.group, gap.attribute.reference, gap.attribute.name
     ahead, behind = gap.ahead_and_behind
-    sure = gap.groups_differ and gap.comparison.survives_correction is not False
     if not gap.component.difference.value:
         claim = f"{group!r} and {reference!r} look alike, but may not be"
     elif gap.is_about_errors:
@@ -106,9 +119,10 @@ def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec) -> str:
     return f"In {where}, {claim}: {_figures(gap, spec)}."
 
 
-def _harm(gap: Disparity) -> str:
+def _harm(gap: Disparity, sure: bool) -> str:
     ahead, behind = gap.ahead_and_behind
-    return f"{behind!r} is {_HARMS.get(gap.component.rate, 'served worse')} than {ahead!r}"
+    harm = _HARMS.get(gap.component.rate, "served worse")
+    return f"{behind!r} {'is' if sure else 'may be'} {harm} than {ahead!r}"
 
 
 def _figures(gap: Disparity, spec: AuditSpec) -> str:
