@@ -136,3 +136,10 @@ def test_a_model_does_not_differ_from_itself():
     before, _ = two_models(REPEATED)
     gains = {(c.gain.low, c.gain.high) for c in change(before, before).attributes[0].comparisons}
     assert gains == {(0, 0)}
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_ratios_gain_stays_on_its_scale(count):
+    for apart, level in [((count, 0), (count, count)), ((200, count), (count, count))]:
+        for gain in (selecting(apart, level).gain, selecting(level, apart).gain):
+            assert -1 <= gain.low <= gain.value <= gain.high <= 1

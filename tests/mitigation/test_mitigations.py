@@ -162,6 +162,9 @@ def test_a_large_search_that_is_thinned_says_so():
         ({"attribute": "age"}, "not in `sensitive`"),
         ({"baseline_score": "rival"}, "Leave out `baseline_score`"),
         ({"target": 0.7}, "within the band"),
+        ({"target": 0}, "within the band"),
+        ({"target": 1.25}, "within the band"),
+        ({"target": [0.8, 1.25]}, "within the band"),
         ({"target": [1.1, 0.9]}, "within the band"),
         ({"tau": 0.4}, "tau: Input should be greater than or equal to 0.5"),
         ({"tua": 0.6}, "tua: There is no such field"),
@@ -206,3 +209,43 @@ def test_any_small_ragged_table_gives_a_report_without_nan(criterion):
             report = paritywatch.mitigate(data, **keywords, criterion=criterion, repeats=1)
         said = [report.reason, *(flag.message for c in report.candidates for flag in c.flags)]
         assert {"nan", "inf", "-inf"}.isdisjoint(" ".join(said).replace(")", " ").split())
+
+
+def test_percent_scores_at_the_default_threshold_are_doubted():
+    data = DATA.with_columns(score=(100 * pl.col("score") - 5).clip(0))
+    report = mitigated(data, SPEC, repeats=1)
+    assert "`threshold` is 0.5" in by_code(report.findings)["threshold_off_scale"]
+    assert "`threshold` is 0.5" in report.reason
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"tau": 0.999}, "little better than chance"),
+        ({"tau": 0.6, "min_sensitivity": 0.95}, "below `min_sensitivity`, 0.95"),
+    ],
+)
+def test_a_tau_that_cannot_be_kept_is_skipped_with_the_cause(options, cause):
+    report = mitigated(DATA, SPEC, **options, repeats=1)
+    assert [c.name for c in report.candidates] == ["none", "group_thresholds"]
+    assert [s.name for s in report.skipped] == ["reject_option", "reject_option_two_sided"]
+    assert all(cause in skipped.reason for skipped in report.skipped)
+
+
+def test_the_order_of_tied_rows_makes_no_difference_to_another_attribute():
+    site = np.random.default_rng(1).integers(2, size=len(DATA))
+    data = DATA.with_columns(pl.col("score").round(2), site=site)
+    spec = SPEC | {"subject": None, "sensitive": ["group", "site"], "attribute": "group"}
+    first, second = (mitigated(d, spec, repeats=1) for d in (data, data.reverse()))
+    for one, other in zip(first.candidates, second.candidates, strict=True):
+        counts = [[g.counts for g in c.audit.attributes[1].groups] for c in (one, other)]
+        assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    ("target", "ends"), [(0.8, [0.8, 1.2]), (1.2, [1 / 1.2, 1.2]), (1, [1, 1])]
+)
+def test_the_reciprocal_of_a_target_stops_at_the_band(target, ends):
+    stored = MitigationOptions(target=target).model_dump_json()
+    options = MitigationOptions.model_validate_json(stored)
+    assert prepare(Table.of(DATA), AuditSpec(**SPEC), options).options.target == ends

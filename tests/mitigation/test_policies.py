@@ -125,3 +125,15 @@ def test_a_fitted_policy_survives_json_and_reads_bins_and_intersections():
         assert Policy.from_json(fitted.model_dump_json()).decide(data).decisions == expected
     scores_alone = {"score": [0.49, 0.5]}
     assert candidate(report, "none").policy.decide(scores_alone).decisions == [False, True]
+
+
+@pytest.mark.parametrize("form", [np.asarray, list])
+def test_single_precision_scores_are_decided_as_the_report_counts_them(form):
+    rng = np.random.default_rng(0)
+    tenths = rng.integers(11, size=600)
+    scores = form((tenths / 10).astype(np.float32))
+    data = {"y": rng.random(600) < tenths / 10, "s": scores, "g": ["a", "b"] * 300}
+    report = mitigate(data, label="y", score="s", sensitive="g", threshold=0.7, repeats=1)
+    none = candidate(report, "none")
+    assert none.policy.decide(data).decisions == (tenths >= 7).tolist()
+    assert none.audit.overall.rates.selection_rate.value == pytest.approx(np.mean(tenths >= 7))

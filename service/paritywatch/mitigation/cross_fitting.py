@@ -19,8 +19,9 @@ class CrossFitting:
     def __init__(self, problem: Prepared, names: Sequence[CandidateName]) -> None:
         rows, groups = problem.rows, problem.grouping.groups
         self.problem, self.names = problem, names
+        others = [each.groups.codes for each in rows.groupings if each is not problem.grouping]
         self.rankings = rank_scores(
-            problem.scores, rows.labels, groups.codes, len(groups.names), rows.weights
+            problem.scores, rows.labels, groups.codes, len(groups.names), rows.weights, others
         )
 
     def cuts(self, kept: NDArray[np.bool_] | None = None) -> list[Cuts]:

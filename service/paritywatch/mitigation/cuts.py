@@ -1,5 +1,6 @@
 """Every way to cut one group's scores in two, with the counts that follow. Searches read these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,11 +84,15 @@ def rank_scores(
     codes: Codes,
     groups: int,
     weights: Floats | None = None,
+    others: Sequence[Codes] = (),
 ) -> list[Ranking]:
-    """The ranking of each group code. A label of -1 is missing; a code of -1 is in no group."""
+    """The ranking of each group code. A label of -1 is missing; a code of -1 is in no group.
+
+    `others` are the rows' codes in any other groupings.
+    """
     labels = np.full(len(scores), -1, np.int8) if labels is None else labels
-    # Ties go by label and weight, so the order in which the rows came makes no difference.
-    order = np.lexsort([*([] if weights is None else [weights]), labels, scores, codes])
+    # Ties go by all else that an audit sees, so the order of the rows makes no difference.
+    order = np.lexsort([*others, *([] if weights is None else [weights]), labels, scores, codes])
     starts = np.searchsorted(codes[order], np.arange(groups))
 
     def ranking(rows: NDArray[np.intp]) -> Ranking:

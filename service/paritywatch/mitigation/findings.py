@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from paritywatch.columns.values import listing
+from paritywatch.fairness.data_findings import THRESHOLD_OFF_SCALE
 from paritywatch.fairness.report import Finding
 from paritywatch.mitigation.cuts import Cuts
 from paritywatch.mitigation.goal import FEW_ROWS, Fit
@@ -22,11 +23,13 @@ def on_fitting(
         "below_min_sensitivity": _below_min_sensitivity(problem, cuts, fits),
         "inexact_search": _inexact_search(fits["group_thresholds"]),
     }
-    return [
-        Finding(code=code, severity="warning", message=message)
-        for code, message in messages.items()
-        if message
-    ]
+    own = (Finding(code=c, severity="warning", message=m) for c, m in messages.items() if m)
+    return [*on_threshold(problem), *own]
+
+
+def on_threshold(problem: Prepared) -> list[Finding]:
+    """Every candidate is set against the model's threshold, so a doubt of it is one of them all."""
+    return [finding for finding in problem.rows.findings if finding.code == THRESHOLD_OFF_SCALE]
 
 
 def _two_valued_score(problem: Prepared) -> str | None:

@@ -1,7 +1,7 @@
 """The candidates that a mitigation sets against doing nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from paritywatch.mitigation.cuts import Cuts
 from paritywatch.mitigation.goal import Fit
@@ -28,6 +28,25 @@ def _needs_probabilities(problem: Prepared) -> str | None:
     if not 0 < spec.threshold < 1:
         return f"Reject option needs a `threshold` between 0 and 1, and it is {spec.threshold:g}."
     return None
+
+
+def against_tau(
+    name: CandidateName, fit: Fit, cuts: Sequence[Cuts], problem: Prepared
+) -> str | None:
+    """Why a reject option came back without the `tau` that was asked for, if it did."""
+    goal, tau = problem.goal, problem.options.tau
+    if tau is None or name == "group_thresholds" or fit.rule.tau or not goal.movable(cuts):
+        return None
+    floorless = replace(problem, goal=replace(goal, min_sensitivity=0))
+    if METHODS[name].search(cuts, floorless).rule.tau:
+        return (
+            f"With `tau` at {tau:g}, some group's true positive rate stays below "
+            f"`min_sensitivity`, {goal.min_sensitivity:g}. Lower the floor, or leave out `tau`."
+        )
+    return (
+        f"With `tau` at {tau:g}, some group would be decided little better than chance, or have a "
+        "rate with no ratio to the reference's. Lower `tau`, or leave it out to have it searched."
+    )
 
 
 METHODS: dict[CandidateName, Method] = {

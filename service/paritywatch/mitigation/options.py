@@ -1,8 +1,9 @@
 """What a user asks of a mitigation, beside the audit's spec."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.criteria import CriterionName
@@ -15,9 +16,9 @@ class MitigationOptions(Input):
     attribute: str | None = None
     """The sensitive column whose groups get their own thresholds. It is needed only if the spec
     names several and does not ask for their `intersections`."""
-    target: list[float] | None = Field(default=None, min_length=2, max_length=2)
+    target: Annotated[list[float], Field(min_length=2, max_length=2)] | float | None = None
     """The lowest and highest ratio that a search aims at. One number stands for itself and its
-    reciprocal. By default, halfway from each edge of the band to 1."""
+    reciprocal, as far as the band allows. By default, halfway from each edge of the band to 1."""
     tau: float | None = Field(default=None, ge=0.5, le=1)
     """The reject region is 1 − τ to τ. By default τ is searched; the paper fixes it at 0.6."""
     min_sensitivity: float = Field(default=0, ge=0, le=1)
@@ -30,16 +31,18 @@ class MitigationOptions(Input):
     repeats: int = Field(default=3, ge=1, le=10)
     """How many deals to try. The first is reported, and the rest show whether the seed matters."""
 
-    @field_validator("target", mode="before")
-    @classmethod
-    def _one_ratio_is_a_range(cls, target: object) -> object:
-        if isinstance(target, int | float) and target > 0:
-            return sorted([target, 1 / target])
-        return target
-
-    def check_target(self, band: Sequence[float]) -> None:
-        if self.target and not band[0] <= self.target[0] <= 1 <= self.target[1] <= band[1]:
+    def target_in(self, band: Sequence[float]) -> list[float] | None:
+        """The lowest and highest ratio to aim at, if the user gave any."""
+        target, (low, high) = self.target, band
+        if isinstance(target, int | float):
+            if not low <= target <= high:
+                raise InputError(
+                    f"`target` is {target:g}. Give a ratio within the band, {low:g} to {high:g}."
+                )
+            return sorted([target, min(max(1 / target, low), high)])
+        if target and not low <= target[0] <= 1 <= target[1] <= high:
             raise InputError(
-                f"`target` is {self.target[0]:g} to {self.target[1]:g}. Give one ratio from "
-                f"{band[0]:g} to 1 and one from 1 to {band[1]:g}, so that both are within the band."
+                f"`target` is {target[0]:g} to {target[1]:g}. Give one ratio from {low:g} to 1 "
+                f"and one from 1 to {high:g}, so that both are within the band."
             )
+        return target

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from paritywatch.fairness.assessment import assess
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.mitigation.cross_fitting import CrossFitting
-from paritywatch.mitigation.findings import on_fitting
-from paritywatch.mitigation.methods import METHODS
+from paritywatch.mitigation.findings import on_fitting, on_threshold
+from paritywatch.mitigation.methods import METHODS, against_tau
 from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.mitigation.preparation import Prepared
 from paritywatch.mitigation.recommendation import Trial, recommend
@@ -38,10 +38,13 @@ def mitigate(
     provenance = provenance_of(rows, data_sha256)
     obstacles = {name: method.obstacle(prepared) for name, method in METHODS.items()}
     fitting = CrossFitting(prepared, [name for name in METHODS if not obstacles[name]])
-
-    deals = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
     cuts = fitting.cuts()
     fits, own = fitting.fit(cuts), unchanged(len(cuts), rows.spec.threshold)
+    obstacles |= {name: against_tau(name, fit, cuts, prepared) for name, fit in fits.items()}
+    fits = {name: fit for name, fit in fits.items() if not obstacles[name]}
+    fitting.names = list(fits)
+
+    deals = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
     trials: dict[CandidateName, Trial] = {"none": Trial("none", rows.decisions > 0)}
     for name, fit in fits.items():
         refitted = fit.rule.decide(prepared.scores, grouping.groups.codes)
@@ -69,7 +72,7 @@ def mitigate(
         criterion=options.criterion,
         columns=list(grouping.columns),
         recommended=next(name for name in trials if name == choice.name),
-        reason=choice.reason,
+        reason=" ".join([*(doubt.message for doubt in on_threshold(prepared)), choice.reason]),
         flags=choice.flags,
         candidates=[candidate(name) for name in trials],
         skipped=[SkippedCandidate(name=name, reason=why) for name, why in obstacles.items() if why],

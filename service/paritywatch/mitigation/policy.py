@@ -8,8 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from paritywatch.columns.groups import read_groups
-from paritywatch.columns.numbers import read_numbers
+from paritywatch.columns.groups import read_against, read_groups
 from paritywatch.columns.values import Codes, listing, match_key, spelling
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
@@ -118,7 +117,8 @@ class Policy(Output):
     def decide(self, table: object, *, limits: Limits = DEFAULT_LIMITS) -> Decisions:
         """Decide each row of a pandas, polars or Arrow table or a dict of columns."""
         rows = table if isinstance(table, Table) else Table.of(table, self.columns())
-        scores = read_numbers(rows, self.score)
+        # As the audit reads them, so that these are the decisions that the report judged.
+        scores = read_against(rows, self.score, [self.fallback_threshold])
         if (missing := np.isnan(scores)).any():
             raise InputError(
                 f"Column {self.score!r} has no score at {rows.locate(int(missing.argmax()))}, so "

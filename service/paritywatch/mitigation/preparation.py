@@ -39,7 +39,7 @@ def prepare(
 ) -> Prepared:
     """Read and check everything that `mitigate` needs, raising `InputError` if it will not do."""
     attribute = _choose_attribute(spec, options.attribute)
-    options.check_target(spec.band)
+    target = options.target_in(spec.band)
     rows = observe(table, _judging(spec, options), limits=limits)
     if rows.scores is None:
         raise InputError(
@@ -59,7 +59,7 @@ def prepare(
         options.criterion,
         grouping.reference or 0,
         spec.band,
-        options.target,
+        target,
         options.min_sensitivity,
     )
     filled = {

@@ -55,7 +55,7 @@ class SkippedCandidate(Output):
     name: CandidateName
     """The method."""
     reason: str
-    """Why it cannot be tried on these scores."""
+    """Why it cannot be tried on these scores, or with these options."""
 
 
 class MitigationReport(Output):
