@@ -153,3 +153,56 @@ def test_what_is_no_text_encoding_is_refused(refusal, encoding):
 )
 def test_a_format_that_is_not_read_is_named(refusal, content, kind):
     assert kind in refusal(content)
+
+
+SCORES = [0.11, 0.12, 0.13, 0.14, 0.15, 0.16, 0.17, 0.18]
+NUMBERED = [str(n) for n in range(1, 9)]
+CODED = [f"p{n}" for n in range(1, 9)]
+STATES = ["AK", "AL", "CA", "MN", "ND", "NY", "OH", "TX"]
+
+
+def with_footer(ids, footer):
+    rows = (f"{id},{'FM'[n % 2]},{n % 2},{SCORES[n]}\n" for n, id in enumerate(ids))
+    return f"id,sex,y,s\n{''.join(rows)}{footer}\n"
+
+
+@pytest.mark.parametrize("ids", [NUMBERED, CODED, STATES])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Mean,,,0.145\nSD,,,0.02",
+        "Mean,,0.5,0.145\nVarianz,,0.3,0.0006",
+        "Gesamtergebnis,,,1.16",
+        "N=8,,,1.16",
+        ",,,1.16\nMittelwert,,,0.145",
+        "SD,,,0.024",
+        "Median,,,0.145",
+        "Min,,,0.11\nMax,,,0.18",
+        "Max,,,0.18",
+    ],
+)
+def test_a_footer_of_statistics_is_refused_at_its_first_line(refusal, ids, footer):
+    assert "Line 10 looks like totals" in refusal(with_footer(ids, footer))
+
+
+@pytest.mark.parametrize(
+    ("ids", "last"),
+    [
+        (STATES, "SD,F,1,0.02"),
+        (STATES, "SD,,,0.4"),
+        (STATES, "SD,,1,0.4\nWY,,0,0.3"),
+        (STATES, "Max,,1,0.4"),
+        (STATES, "WY,1,1,1.16"),
+        (STATES, "ALL,,1,0.4\nWY,F,0,0.3"),
+        (CODED, "p9,,,1.16"),
+        (NUMBERED, "9,,,1.16"),
+    ],
+)
+def test_a_case_that_resembles_a_footer_is_kept(read, ids, last):
+    assert read(with_footer(ids, last)).rows == 8 + len(last.split())
+
+
+def test_a_footer_is_found_under_a_column_that_is_coded(refusal):
+    assert "Line 12002 looks like totals" in refusal(
+        "sex,s\n" + "F,1\nM,0\n" * 6_000 + "Mean,0.5\n"
+    )

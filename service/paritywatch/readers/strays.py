@@ -5,6 +5,8 @@ Each is refused and none is dropped, since a wrong guess either way would change
 
 import math
 import re
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +16,15 @@ from paritywatch.table import Table
 
 NUMBER = r"^[-+−]?[\d\s.,'’]*\d([eE][-+]?\d+)?\s*%?$"
 _TOTAL = r"(grand |sub-?)?totals?|totalt|totale|totaal|sum|suma|summa|summe|somme|gesamt"
-_SUMMARY = r"mean|average|count|(total|overall|all)( \w+)?"
+_SUMMARY = r"mean|average|count|(total|overall|all)( \w+)?|std?\.? ?dev\.?|standard deviation"
+_STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
+    r"s\.?d\.?|std": pl.Series.std,
+    "median": pl.Series.median,
+    r"min\.?|minimum": pl.Series.min,
+    r"max\.?|maximum": pl.Series.max,
+}
+"""Words that a case may bear too: SD is South Dakota, and Max is a name."""
+_FOOTER_ROWS = 8
 _LEADING_COLUMNS = 3
 _SUSPECTS = 1_000
 _SLICE_ROWS = 2**18
@@ -62,24 +72,60 @@ def _totals(frame: pl.DataFrame) -> int | None:
         return last
     if len(rows) and _only_figures(frame[rows], with_gaps=len(rows) > 1):
         return int(rows[0])
-    return last if _ends_in_summary(frame) else None
+    return min((row for row in _footer(frame) if _is_summary(frame, row)), default=None)
 
 
 def _label(words: str) -> str:
     return rf"(?i)^({words})\s*(\(.*\))?:?$"
 
 
-def _ends_in_summary(frame: pl.DataFrame) -> bool:
-    """Numbers beside a word like 'mean' that no other row has, or unlabeled sums of those above."""
-    cells = {index: cell for index, cell in enumerate(frame.row(-1)) if cell is not None}
-    words = [index for index, cell in cells.items() if not re.match(NUMBER, cell)]
-    if len(words) > 1:
-        return False
+def _footer(frame: pl.DataFrame) -> Iterator[int]:
+    """The last rows, upward, while each holds numbers and a gap or a word that is its alone."""
+    for row in range(frame.height)[: -_FOOTER_ROWS - 1 : -1]:
+        cells, words = _filled(frame, row)
+        labeled = len(words) == 1 and _is_unique(frame.to_series(words[0]), row)
+        if len(words) > 1 or not (labeled or len(cells) < frame.width):
+            return
+        yield row
+
+
+def _filled(frame: pl.DataFrame, row: int) -> tuple[dict[int, str], list[int]]:
+    """A row's cells by position, and the positions of those that are not numbers."""
+    cells = {index: cell for index, cell in enumerate(frame.row(row)) if cell is not None}
+    return cells, [index for index, cell in cells.items() if not re.match(NUMBER, cell)]
+
+
+def _is_unique(column: pl.Series, row: int) -> bool:
+    return len(_rows_where(column.to_frame("cell"), pl.first().cast(pl.String) == column[row])) == 1
+
+
+def _is_summary(frame: pl.DataFrame, row: int) -> bool:
+    """Numbers beside a word like 'mean' that no other row has, or sums of those above."""
+    cells, words = _filled(frame, row)
+    figures = [frame.to_series(index).head(row + 1) for index in cells if index not in words]
     for index in words:
-        label = _label(f"{_TOTAL}|{_SUMMARY}" if index == min(cells) else _TOTAL)
-        if re.match(label, cells[index]) and (frame.to_series(index) == cells[index]).sum() == 1:
+        column, leads = frame.to_series(index), index == min(cells)
+        if not _is_unique(column, row):
+            continue
+        if re.match(_label(f"{_TOTAL}|{_SUMMARY}" if leads else _TOTAL), cells[index]):
             return True
-    return 0 not in cells and any(_ends_in_sum(frame.to_series(index)) for index in cells)
+        if leads and _labels_figures(column.head(row + 1), figures, len(cells) < frame.width):
+            return True
+    # Where many rows lack a first cell, only the last is worth a pass over every column.
+    suspect = row == frame.height - 1 or frame.to_series(0).null_count() <= _FOOTER_ROWS
+    return 0 not in cells and suspect and any(map(_ends_in_sum, figures))
+
+
+def _labels_figures(labels: pl.Series, figures: list[pl.Series], has_gaps: bool) -> bool:
+    """Whether the last label, which might be a case's, is shown up by the rows above it."""
+    label, above = labels[-1], labels.head(-1).tail(_SUSPECTS).cast(pl.String).drop_nulls()
+    for words, statistic in _STATISTICS.items():
+        if re.match(_label(words), label):
+            among_ids = 2 * above.str.contains(r"\d").sum() > len(above)
+            return among_ids or (has_gaps and any(_ends_in(statistic, each) for each in figures))
+    # 'p9' under 'p8' is a case, whatever it holds.
+    is_next_id = re.sub(r"\d", "", label) in above.str.replace_all(r"\d", "")
+    return has_gaps and not is_next_id and any(map(_ends_in_sum, figures))
 
 
 def _only_figures(rows: pl.DataFrame, with_gaps: bool) -> bool:
@@ -89,8 +135,21 @@ def _only_figures(rows: pl.DataFrame, with_gaps: bool) -> bool:
     return bool(rows.select((words & gaps).all()).item())
 
 
+def _numbers(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+
+
+def _ends_in(statistic: Callable[[pl.Series], Any], column: pl.Series) -> bool:
+    """To the digits that are written. A whole number may well be the largest or least by chance."""
+    numbers, decimals = _numbers(column), re.search(r"[.,](\d+)$", column[-1])
+    expected, written = statistic(numbers.head(-1)), numbers[-1]
+    if decimals is None or expected is None or written is None:
+        return False
+    return math.isclose(expected, written, abs_tol=0.5 * 0.1 ** len(decimals[1]))
+
+
 def _ends_in_sum(column: pl.Series) -> bool:
-    numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    numbers = _numbers(column)
     above, total = numbers.head(-1), numbers[-1]
     return bool(total and (above != 0).sum() > 2 and math.isclose(above.sum(), total, rel_tol=1e-4))
 
