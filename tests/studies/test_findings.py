@@ -7,7 +7,7 @@ from benchmarks.study_runs import ALL_ARMS
 from paritywatch.errors import InputError
 from paritywatch.studies import StudyReport
 from paritywatch_workers.training.part import TrainingError
-from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, findings, study, where
+from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, findings, plan, study, where
 
 ROW, ILL, WOMAN = pl.row_index(), pl.col("ill") == 1, pl.col("sex") == "f"
 
@@ -87,3 +87,38 @@ def test_a_grid_passes_over_settings_that_diverge():
 def test_a_grid_that_diverges_everywhere_is_refused():
     with pytest.raises(InputError, match=r"Add a lower value to grid\.learning_rate"):
         study(arms=BASELINE, grid={"learning_rate": [1000, 5000]})
+
+
+@pytest.mark.parametrize("stray", ["2", "0.5"])
+def test_a_third_label_is_refused_with_advice_that_a_study_can_follow(stray):
+    table = PEOPLE.with_columns(where(ROW == 4, pl.lit(stray), "ill"))
+    with pytest.raises(InputError, match=f"'{stray}' at row 5.*label has two values") as refusal:
+        plan(table)
+    assert "`" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("sites", "given", "reference", "undefined"),
+    [
+        (["b", "b", "c"], {}, "b", False),
+        (["b", "b", "c"], {"SITE": "c"}, "c", False),
+        (["b", "b", "c"], {"site": "a"}, "a", True),
+        (["b", "b", "b"], {}, "b", True),
+        ([None, None, None], {}, None, True),
+    ],
+)
+def test_a_later_sensitive_column_need_not_have_its_training_groups_among_the_test_rows(
+    sites, given, reference, undefined
+):
+    tested = pl.Series(sites * 120, dtype=pl.String)
+    trained = pl.when(ROW < 30).then(pl.lit("b")).otherwise(pl.lit("a"))
+    table = SPLIT.with_columns(
+        site=pl.when(pl.col("split") == "test").then(tested).otherwise(trained)
+    )
+    report = study(table, protocol=GIVEN, sensitive=["sex", "site"], reference=given).report
+    sex, site = report.arms[0].audit.attributes
+    assert (sex.reference, site.reference) == ("m", reference)
+    assert all(each.verdict == "undefined" for each in site.comparisons) == undefined
+    alone = study(SPLIT, protocol=GIVEN).report
+    assert [arm.mean for arm in report.arms] == [arm.mean for arm in alone.arms]
+    assert report.recommended == alone.recommended

@@ -107,3 +107,13 @@ def test_a_file_that_is_no_model_is_refused(outcome):
     for content in (b"", b"label,score", outcome.models["baseline"][:-10], foreign):
         with pytest.raises(InputError, match="not a model"):
             load_model(content)
+
+
+def test_a_boolean_feature_is_read_in_any_spelling():
+    table = PEOPLE.with_columns(x=pl.col("symptom") > 0)
+    model = load_model(study(table, features=["x"], arms=BASELINE).models["baseline"])
+    expected = model.predict({"x": [True, False]})
+    assert expected.scores[0] > expected.scores[1]
+    for spelled in ([1, 0], [1.0, 0.0], ["Yes", "no"]):
+        assert model.predict({"x": spelled}) == expected
+    assert "holds '2'" in model.predict({"x": [2]}).warnings[0]

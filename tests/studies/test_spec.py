@@ -107,3 +107,27 @@ def test_a_study_without_a_preset_must_name_its_columns():
         resolve_spec(None)
     with pytest.raises(InputError, match="label: Field required"):
         resolve(sensitive=["g"])
+
+
+def test_the_most_arms_read_back_with_their_baseline_and_one_more_is_refused():
+    arms = [{"kind": "mixup", "name": f"m{n}"} for n in range(21)]
+    stored = resolve(**ROLES, arms=arms[:20]).model_dump(mode="json")
+    assert len(StudySpec.model_validate(stored).arms) == len(resolve(**stored).arms) == 21
+    with pytest.raises(InputError, match="at most 20 arms beside the baseline"):
+        resolve(**ROLES, arms=arms)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "merged"),
+    [
+        ({"folds": 3}, {"kind": "subject_k_fold", "folds": 3}),
+        ({"column": "side"}, {"kind": "given_split", "column": "side"}),
+        ({}, {"kind": "given_split", "column": "fold"}),
+    ],
+)
+def test_a_protocols_setting_implies_its_kind_over_a_presets(protocol, merged):
+    assert resolve("dvlog", protocol=protocol).protocol.model_dump() == merged
+
+
+def test_one_number_is_one_hidden_layer():
+    assert resolve(**ROLES, model={"hidden": 8}).model.hidden == [8]

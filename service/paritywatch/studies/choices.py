@@ -3,7 +3,14 @@
 from itertools import product
 from typing import Annotated, Any, ClassVar, Final, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import (
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from paritywatch.frames import column_key
 from paritywatch.schema import Input
@@ -94,6 +101,11 @@ class ModelChoice(Choice):
     streams: list[str] | None = Field(None, min_length=1)
     """For `depression_detector`: the streams to read. By default all."""
 
+    @field_validator("hidden", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, units: object) -> object:
+        return [units] if type(units) is int else units
+
     def checked(self) -> Self:
         super().checked()
         if self.width % self.heads:
@@ -155,6 +167,15 @@ class ProtocolChoice(Choice):
     """For `subject_k_fold`. By default 5."""
     column: str = "split"
     """For `given_split`: the column that holds `train`, `valid` or `test`. By default `split`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_setting_implies_its_kind(cls, fields: Any) -> Any:
+        """Here, so that it is known before a preset's protocol of another kind is merged in."""
+        for name, (kind,) in cls.SETTINGS.items():
+            if isinstance(fields, dict) and name in fields:
+                return {"kind": kind} | fields
+        return fields
 
 
 class ArmChoice(Choice):

@@ -1,5 +1,6 @@
 """A study's table as arrays: whose row each is, its label and its group."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,9 @@ from paritywatch.frames import column_key
 from paritywatch.limits import Limits
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table
+
+_ADVICE_FOR_AUDITS = re.compile(r"( [^.]*`(classes|score)`[^.]*\.)+$")
+"""The closing sentences that name fields which a study lacks."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
         if column != score:
             table.column(column)
     scored = replace(table, frame=table.frame.with_columns(pl.lit(0.0).alias(score)))
-    observed = observe(scored, audit, limits=limits)
+    try:
+        observed = observe(scored, audit, limits=limits)
+    except InputError as error:
+        advice = " A study's label has two values: correct the cell, or recode the column into two."
+        raise InputError(_ADVICE_FOR_AUDITS.sub(advice, str(error))) from None
     first = observed.groupings[0]
     assert observed.labels is not None
     assert first.reference is not None

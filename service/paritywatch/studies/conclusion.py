@@ -58,7 +58,8 @@ def conclude_study(
     held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
     predictions, audit_specs = prediction_table(plan, held_out)
     observed = {
-        name: observe(predictions, a, limits=plan.limits) for name, a in audit_specs.items()
+        name: observe(predictions, a, allow_absent=True, limits=plan.limits)
+        for name, a in audit_specs.items()
     }
     rows = observed[BASELINE]
     trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]

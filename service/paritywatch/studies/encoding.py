@@ -14,6 +14,7 @@ Inputs = NDArray[np.float32]
 
 FURTHEST = 1e6
 """Standard deviations. A wild value saturates a score rather than overflowing."""
+_BOOLEANS = (("false", "true"), ("no", "yes"), ("0", "1"))
 
 
 class Standardized(Output):
@@ -63,8 +64,12 @@ class OneHot(Output):
         return cls(kind="category", column=feature.column, categories=seen)
 
     def positions(self, feature: Categories) -> Rows:
-        """Each row's position in `categories`, or -1."""
+        """Each row's position in `categories`, or -1. A boolean may be spelled in any way."""
         known = {name: position for position, name in enumerate(self.categories)}
+        for pair in _BOOLEANS:
+            if set(self.categories) <= {"", *pair}:
+                for own, spellings in zip(pair, zip(*_BOOLEANS, strict=True), strict=True):
+                    known |= dict.fromkeys(spellings, known.get(own, -1))
         return np.array([known.get(name, -1) for name in feature.names], np.intp)[feature.values]
 
     def encode(self, feature: Categories) -> Inputs:

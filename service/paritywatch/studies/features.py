@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from paritywatch.columns.numbers import read_numbers
+from paritywatch.columns.numbers import filled_text, read_numbers
 from paritywatch.columns.values import Codes, Distinct, Value, listing, match_key, spelling
 from paritywatch.errors import InputError
 from paritywatch.fairness.counts import Floats
@@ -16,7 +16,10 @@ from paritywatch.table import Table, resolve_column
 
 MAX_CATEGORIES = 1000
 _FEW_CATEGORIES = 20
-_NUMBER = r"^[-+<>$€£]?\s*[\d.,' ]*\d(?:[eE][-+]?\d+)?\s*%?$"
+_UNIT = r"%|[\p{L}°][\p{L}/]{0,5}[23²³]?\.?"
+_NUMBER = rf"^[-+$€£]?\s*[\d.,' ]*\d(?:[eE][-+]?\d+)?\s*(?:{_UNIT})?$"
+"""Not 35-39, <18 or 65+, which name bands."""
+_ORDINAL = r"(?i)\d(?:st|nd|rd|th)$"
 
 Rows = NDArray[np.intp]
 """Positions in the table."""
@@ -102,7 +105,7 @@ def _read(table: Table, column: str, missing: Collection[Value], holds_codes: bo
             return read_numeric(table, column, missing)
         except InputError as error:
             # One stray word must not turn a measurement into hundreds of categories.
-            if _mostly_numbers(table.column(column)):
+            if _mostly_numbers(table.column(column), missing):
                 raise InputError(
                     f"{error} If that value means 'unknown', list it in `missing_values`; if the "
                     f"column holds codes, list {column!r} in `categorical`."
@@ -120,6 +123,13 @@ def _read(table: Table, column: str, missing: Collection[Value], holds_codes: bo
     return feature
 
 
-def _mostly_numbers(cells: pl.Series) -> bool:
-    values = Distinct.of(cells).values
-    return 2 * values.str.contains(_NUMBER).sum() > (values != "").sum()
+def _mostly_numbers(cells: pl.Series, missing: Collection[Value]) -> bool:
+    """By rows, as in a scale of 0 to 3 with many spellings of 'unknown', or else by values, as in
+    a measurement that was 'not done' for most people."""
+    distinct = Distinct.of(cells)
+    text = distinct.values
+    unknown = text.str.to_lowercase().is_in([spelling(value).lower() for value in missing])
+    known = (filled_text(text).is_not_null() & ~unknown).to_numpy()
+    numeric = (text.str.contains(_NUMBER) & ~text.str.contains(_ORDINAL)).to_numpy() & known
+    rows = distinct.rows()
+    return bool(2 * rows[numeric].sum() > rows[known].sum() or 2 * numeric.sum() > known.sum())

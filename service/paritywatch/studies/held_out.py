@@ -75,5 +75,5 @@ def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, di
         prediction = column(f"{name}_prediction", words.gather(held_out.decisions.view(np.uint8)))
         columns += [score, prediction]
         named = {"score": score.name, "prediction": prediction.name}
-        specs[name] = cohort.observed.spec.model_copy(update=named)
+        specs[name] = plan.held_out_audit().model_copy(update=named)
     return replace(roles, frame=pl.DataFrame(columns)), specs

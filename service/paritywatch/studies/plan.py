@@ -11,6 +11,7 @@ import numpy as np
 from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
 from paritywatch.fairness.observations import observe
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.studies.cohort import Cohort, read_cohort
 from paritywatch.studies.costs import detector_cost, perceptron_cost
@@ -81,6 +82,19 @@ class Plan:
         study = [self.spec.model_dump_json(), self.data_sha256, list(map(len, self.networks))]
         return hashlib.sha256(json.dumps(study).encode()).hexdigest()
 
+    def held_out_audit(self) -> AuditSpec:
+        """The arms were trained toward the first column's reference, so that one is fixed. Another
+        column's is the user's, or else the group with most held-out rows."""
+        audit = self.cohort.observed.spec
+        first, *others = audit.sensitive
+        pinned = [
+            first,
+            *(name for name in others if self.spec.audit_spec().reference_for(name) is not None),
+        ]
+        return audit.model_copy(
+            update={"reference": {name: audit.reference[name] for name in pinned}}
+        )
+
     def held_out_roles(self) -> Table:
         """The held-out rows, in the columns that their audit reads."""
         table = self.cohort.table
@@ -125,8 +139,9 @@ def _require_auditable(plan: Plan) -> None:
             "their labels, or mark labeled rows as test."
         )
     if len(plan.held_out) < plan.cohort.table.rows:
-        references = {"reference": plan.cohort.observed.spec.reference}
-        audit = plan.spec.audit_spec().model_copy(update=references)
+        # The arms are judged by the first column. The verdict on another may be undefined.
+        first = {"sensitive": plan.spec.sensitive[:1], "reference": plan.held_out_audit().reference}
+        audit = plan.spec.audit_spec().model_copy(update=first)
         try:
             observe(plan.held_out_roles(), audit, limits=plan.limits)
         except InputError as error:

@@ -1,5 +1,6 @@
 """What a user asks of a study."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
@@ -35,6 +36,11 @@ StudyCheck = Literal[
     "proxy",
 ]
 """The checks of a diagnosis that need nothing but a study's own data."""
+
+_ID_HEADER = re.compile(r"(?i:(^|[\W_])id)$|[^\W_]Id$|[a-z\d]ID$")
+"""record_id, RecordId and recordID, but not lipid or COVID."""
+_MAX_ARMS = 20
+"""Beside the baseline."""
 
 BASELINE = "baseline"
 PAPER_ARMS = [
@@ -75,7 +81,7 @@ class StudyOverrides(Mergeable):
     """Training settings to search, inside each fold's training rows. By default none."""
     protocol: ProtocolChoice = ProtocolChoice()
     """Which rows are held out. By default, each subject's in turn."""
-    arms: list[ArmChoice] = Field(PAPER_ARMS, min_length=1, max_length=20)
+    arms: list[ArmChoice] = Field(PAPER_ARMS, min_length=1, max_length=_MAX_ARMS + 1)
     """By default baseline, mixup, reweighting and reject option. The baseline is always run."""
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         [1, 2, 3], min_length=1, max_length=100
@@ -127,12 +133,15 @@ class StudySpec(StudyOverrides):
         return self.features or [column for column in available if column_key(column) not in keys]
 
     def ids_in(self, available: Sequence[str]) -> list[str]:
-        """The columns without a role that are named like an id. A model could recognize people by
-        one, even where another column is the subject."""
+        """The columns without a role that are named like an id. A model could recognize people,
+        sites or periods by one, even where another column is the subject."""
         unnamed = self.audit_spec().model_copy(update={"subject": None})
-        subject = column_key(self.subject or "")
+        people = unnamed.possible_subjects(available)
+        taken = set(map(column_key, [*self.roles(()), *self._split_column()]))
         return [
-            name for name in unnamed.possible_subjects(available) if column_key(name) != subject
+            name
+            for name in available
+            if (name in people or _ID_HEADER.search(name)) and column_key(name) not in taken
         ]
 
     def audit_spec(self, score: str | None = None) -> AuditSpec:
@@ -154,14 +163,10 @@ class StudySpec(StudyOverrides):
 
     @model_validator(mode="before")
     @classmethod
-    def _protocol_follows_from_the_rest(cls, fields: Any) -> Any:
+    def _without_a_subject_rows_go_into_folds(cls, fields: Any) -> Any:
         protocol = fields.get("protocol", {}) if isinstance(fields, dict) else None
-        if not isinstance(protocol, dict):
-            return fields
-        if "column" in protocol:
-            return fields | {"protocol": {"kind": "given_split"} | protocol}
-        if "folds" in protocol or fields.get("subject") is None:
-            return fields | {"protocol": {"kind": "subject_k_fold"} | protocol}
+        if protocol == {} and fields.get("subject") is None:
+            return fields | {"protocol": {"kind": "subject_k_fold"}}
         return fields
 
     @field_validator("model", "protocol")
@@ -176,7 +181,12 @@ class StudySpec(StudyOverrides):
             raise ValueError(f"two arms are called {twice!r}. Give one of them another `name`")
         if any((arm.kind == BASELINE) != (arm.name == BASELINE) for arm in arms):
             raise ValueError("the baseline, and no other arm, has the name 'baseline'")
-        return [ArmChoice(kind="baseline"), *(arm for arm in arms if arm.name != BASELINE)]
+        others = [arm for arm in arms if arm.name != BASELINE]
+        if len(others) > _MAX_ARMS:
+            raise ValueError(
+                f"a study has at most {_MAX_ARMS} arms beside the baseline. Run the rest in another"
+            )
+        return [ArmChoice(kind="baseline"), *others]
 
     @field_validator("seeds")
     @classmethod
