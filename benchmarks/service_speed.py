@@ -9,9 +9,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
+
 from benchmarks.audit_cohort import SPECS, cohort
 from benchmarks.audit_speed import fastest, with_fairlearn
 from benchmarks.service_stack import peak, shared_stack
+from tests.servers import eventually, free_port
+from tests.stack import Api
 
 INLINE = {
     "decisions, one attribute": {
@@ -24,25 +28,33 @@ INLINE = {
 }
 
 
-def inline(requests=500, clients=4):
+def per_second(apis, body, requests=400, clients=4):
+    def send(number):
+        headers = {"content-type": "application/json"}
+        reply = apis[number % len(apis)].post("/v1/audits", content=body, headers=headers)
+        assert reply.status_code == 201, reply.text
+
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(send, range(clients)))
+        started = time.perf_counter()
+        list(pool.map(send, range(requests)))
+    return requests / (time.perf_counter() - started)
+
+
+def inline():
     rows = cohort(1000)
     peer = 1 / fastest(lambda: with_fairlearn(rows.to_pandas()), 5)[0]
     print(f"Fairlearn in process, on two attributes and without intervals: {peer:.0f} a second\n")
-    print("| Inline audits of 1,000 rows | A second |\n|---|---|")
-    with shared_stack() as stack, stack.client() as api, ThreadPoolExecutor(clients) as pool:
-
-        def send(body):
-            reply = api.post(
-                "/v1/audits", content=body, headers={"content-type": "application/json"}
-            )
-            assert reply.status_code == 201, reply.text
-
-        for name, spec in INLINE.items():
-            body = json.dumps({"records": rows.to_dicts(), "spec": spec})
-            send(body)
-            started = time.perf_counter()
-            list(pool.map(send, [body] * requests))
-            print(f"| {name} | {requests / (time.perf_counter() - started):.0f} |")
+    print("| Inline audits of 1,000 rows, a second | One API process | Two |\n|---|---|---|")
+    with shared_stack() as stack, stack.client() as api:
+        port = free_port()
+        stack.start("serve", "--port", port)
+        with Api(f"http://127.0.0.1:{port}", api.key) as replica:
+            eventually(lambda: replica.get("/healthz"), ignoring=httpx.TransportError)
+            for name, spec in INLINE.items():
+                body = json.dumps({"records": rows.to_dicts(), "spec": spec})
+                one, two = (per_second(apis, body) for apis in ([api], [api, replica]))
+                print(f"| {name} | {one:.0f} | {two:.0f} |")
 
 
 def upload_to_report(path, spec):

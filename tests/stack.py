@@ -12,6 +12,7 @@ import httpx
 
 from paritywatch.settings import Settings
 from paritywatch.store import Store, keys
+from paritywatch_migrations import migrate
 from tests.servers import eventually, free_port
 
 COMMAND = [sys.executable, "-m", "paritywatch_cli"]
@@ -60,8 +61,7 @@ class Stack:
 
     def up(self, workers=1):
         if not self.embedded:
-            migrated = self.run("migrate")
-            assert migrated.returncode == 0, migrated.stderr
+            migrate(self.store.engine)
             self.workers = [self.start("worker") for _ in range(workers)]
         self.serve()
         return self

@@ -1,5 +1,6 @@
 """The API on a socket and, when embedded, its workers beside it."""
 
+import gc
 import socket
 import threading
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
             sweeping.recover_alone(store)
             stack.enter_context(working(store, QUEUES))
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
+        gc.freeze()  # or each full collection would walk every imported module
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS

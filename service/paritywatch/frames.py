@@ -212,7 +212,8 @@ def _shared_type(kinds: set[type], cells: list[Any]) -> type[pl.DataType] | None
     """The type that holds every cell exactly. There is none for a long id beside a float."""
     if kinds <= {int, float}:
         bound = 2**63 if kinds == {int} else _EXACT_IN_A_FLOAT
-        if all(-bound < cell < bound for cell in cells if type(cell) is int):
+        whole = [cell for cell in cells if type(cell) is int] if int in kinds else []
+        if -bound < min(whole, default=0) and max(whole, default=0) < bound:
             return pl.Int64 if kinds == {int} else pl.Float64
     if kinds == {datetime} and not any(cell and cell.tzinfo for cell in cells):
         return pl.Datetime

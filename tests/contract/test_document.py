@@ -11,7 +11,8 @@ DOCUMENT = openapi_document()
 
 
 def test_the_committed_document_is_current():
-    assert json.loads((ROOT / "openapi.json").read_text()) == DOCUMENT, "run `make openapi`"
+    is_current = json.loads((ROOT / "openapi.json").read_text()) == DOCUMENT
+    assert is_current, "run `make openapi`"
 
 
 def test_every_operation_and_field_is_described():

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from unittest import mock
 
 import pytest
@@ -26,13 +27,16 @@ def configure(**variables):
         or subprocess.run([*compose, "version"], capture_output=True).returncode
     ):
         pytest.skip("Docker Compose is not installed")
-    return subprocess.run(
-        [*compose, "--env-file", os.devnull, "--profile", "gpu", "config"],
-        cwd=ROOT,
-        env={name: os.environ[name] for name in ("PATH", "HOME")} | variables,
-        capture_output=True,
-        text=True,
-    )
+    with NamedTemporaryFile("w") as dotenv:
+        dotenv.writelines(f"{name}={value}\n" for name, value in variables.items())
+        dotenv.flush()
+        return subprocess.run(
+            [*compose, "--env-file", dotenv.name, "--profile", "gpu", "config"],
+            cwd=ROOT,
+            env={name: os.environ[name] for name in os.environ.keys() & {"PATH", "HOME"}},
+            capture_output=True,
+            text=True,
+        )
 
 
 @pytest.fixture(scope="module")

@@ -59,6 +59,6 @@ def test_a_key_can_make_only_so_many_requests(strict):
 def test_a_body_of_very_many_mistakes_is_refused_for_the_first(strict):
     with strict.client() as api:
         rows = api.post("/v1/audits", json={"spec": SPEC, "records": [1] * 300_000})
-        assert problem(rows, 422).count("records[") == 1
+        assert "record at row 1 must be an object" in problem(rows, 422)
         names = api.post("/v1/audits", json={"spec": {"sensitive": [1] * 300_000}, "records": []})
         assert "Apart from `records`" in problem(names, 413)

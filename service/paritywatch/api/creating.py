@@ -15,20 +15,19 @@ from paritywatch.store.tables import UNFINISHED, Job, Kind, Owned, new_id
 
 R = TypeVar("R", bound=Owned)
 
+_KEY = Header(
+    alias="Idempotency-Key",
+    pattern=r"^[ -~]{1,255}$",
+    description="A repeat with this key, within 24 hours, gives the same resource.",
+)
+
 
 @dataclass
 class _Creation:
     caller: Caller
     request: Request
     response: Response
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            pattern=r"^[ -~]{1,255}$",
-            description="A repeat with this key, within 24 hours, gives the same resource.",
-        ),
-    ] = None
+    idempotency_key: str | None
 
     async def create(
         self, table: type[R], noun: str, make: Callable[[str], R], payload: bytes | None = None
@@ -53,13 +52,20 @@ class _Creation:
         return made
 
 
-Creation = Annotated[_Creation, Depends()]
+# These two are async because FastAPI would hand anything else to a thread.
+async def _creation(
+    caller: Caller, request: Request, response: Response, key: Annotated[str | None, _KEY] = None
+) -> _Creation:
+    return _Creation(caller, request, response, key)
+
+
+Creation = Annotated[_Creation, Depends(_creation)]
 
 
 @dataclass
 class _Submission:
-    creation: Creation
-    wait: Wait = 0
+    creation: _Creation
+    wait: float
 
     async def run(
         self, kind: Kind, start: Callable[[Job], None], payload: bytes | None = None
@@ -78,7 +84,11 @@ class _Submission:
         return job
 
 
-Submission = Annotated[_Submission, Depends()]
+async def _submission(creation: Creation, wait: Wait = 0) -> _Submission:
+    return _Submission(creation, wait)
+
+
+Submission = Annotated[_Submission, Depends(_submission)]
 
 
 def submits(envelope: type[Envelope]) -> dict[str, Any]:

@@ -72,7 +72,8 @@ class _BoundedRequest(Request):
             raise HTTPException(413, self._too_large)
 
     async def json(self) -> Any:
-        return await run_in_threadpool(_parse, await self.body())
+        body = await self.body()
+        return _parse(body) if len(body) <= _SPEC_BYTES else await run_in_threadpool(_parse, body)
 
 
 def _parse(body: bytes) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import WithJsonSchema, model_validator
 
 from paritywatch.api.access import Admitted
 from paritywatch.schema import Input
@@ -13,9 +13,12 @@ from paritywatch.table import Table, Wanted, resolve_column
 # Up to this many of a dataset's cells are checked inside the request that submits a job.
 CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
+# The table checks each record and names a bad one's row, so pydantic need not copy them all.
+_Record = Annotated[Any, WithJsonSchema({"type": "object", "additionalProperties": True})]
+
 
 class Rows(Input):
-    records: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
+    records: list[_Record] | None = None
     """The rows themselves, each an object of column names and plain values."""
     dataset_id: str | None = None
     """An uploaded dataset, in place of `records`."""

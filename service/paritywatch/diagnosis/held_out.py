@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.division import sums_by
@@ -21,7 +20,6 @@ _TREE_FOLDS = 3
 _TREE_LEVELS = 128
 _TREE_ROWS = 10_000
 """Of each outcome, to train on."""
-_THREADS = ThreadpoolController()
 
 
 def by_levels(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) -> Floats:
@@ -50,6 +48,8 @@ def level_folds(subjects: Codes, groups: Codes) -> Codes:
 
 def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> Floats:
     """For each row, a score that rises with the chance of outcome 1, by boosted trees."""
+    from sklearn.ensemble import HistGradientBoostingRegressor  # slow, and only workers need it
+
     inputs = np.column_stack([1 + level_codes(feature, _TREE_LEVELS) for feature in features])
     folds, scores = folds_by_subject(subjects, outcomes, _TREE_FOLDS), np.zeros(len(outcomes))
     for fold in range(_TREE_FOLDS):
@@ -67,7 +67,7 @@ def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> F
             random_state=0,
         )
         # On a busy machine, OpenMP's threads spend far longer waiting for each other than working.
-        with _THREADS.limit(limits=1, user_api="openmp"):
+        with threadpool_limits(limits=1, user_api="openmp"):
             trees.fit(inputs[train], outcomes[train])
             scores[held_out] = trees.predict(inputs[held_out]) - outcomes[train].mean()
     return scores

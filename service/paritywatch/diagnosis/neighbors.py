@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.drawing import draw, draw_from_each, generator
@@ -44,6 +43,8 @@ def similar_pairs(data: Prepared, eligible: Rows) -> Pairs:
     points = np.hstack([weight**0.5 * _axes(f, pool, axes) for f, weight in weighted])
     # Rows that are identical would otherwise all be given the same few neighbors.
     points += generator().normal(0, _JITTER, points.shape)
+
+    from sklearn.neighbors import NearestNeighbors  # slow to import, and only workers need it
 
     subjects = data.subjects[pool]
     reach = min(_NEIGHBORS + int(np.bincount(subjects).max()), len(pool))

@@ -69,7 +69,7 @@ class UnlikePair(Output):
     distance: float
     """In standard deviations of the weighted features."""
     gap: float
-    """Between their outputs, on a scale from 0 to 1."""
+    """Between their outputs, from 0 to 1. It is 1 for a pair listed for its decisions."""
     allowed: float
     """The gap that their distance allows."""
 

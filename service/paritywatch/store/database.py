@@ -4,6 +4,7 @@ import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic_core import to_json
 from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Session
@@ -27,7 +28,9 @@ def connect(target: str | Path) -> Engine:
             # A process frozen inside a transaction would otherwise keep its row locks for ever.
             "options": "-c idle_in_transaction_session_timeout=30s",
         },
+        json_serializer=lambda value: to_json(value).decode(),
         pool_size=10,
+        pool_use_lifo=True,
         pool_timeout=10,
         pool_pre_ping=True,
         hide_parameters=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import delete, func, select, update
@@ -37,7 +38,7 @@ def submit(store: Store, job: Job) -> None:
 
 def record(session: Session, job: Job, result: dict[str, Any]) -> None:
     """Add a job that was quick enough to do inside its request."""
-    job.created_at = job.started_at = job.finished_at = now(session)
+    job.created_at = job.started_at = job.finished_at = datetime.now(UTC)
     job.state, job.progress, job.result = "succeeded", 1.0, result
     session.add(job)
     session.flush()

@@ -28,4 +28,5 @@ def add_metrics(session: Session, audit: Job, report: Report) -> None:
         for comparison in attribute.comparisons
     ]
     if rows:
-        session.execute(insert(Metric).execution_options(render_nulls=True), rows)
+        # With RETURNING, SQLAlchemy sends one statement, and not one for each row.
+        session.connection().execute(insert(Metric).returning(Metric.id), rows)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+import polars as pl
 
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition
 from paritywatch.diagnosis.division import Division
@@ -90,7 +90,9 @@ def examine(data: Prepared, _scorer: object) -> Examination:
 def _on_unit_scale(scores: Floats | None) -> tuple[Floats | None, str]:
     if scores is None or (np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1):
         return scores, ""
-    ranks = (rankdata(scores, nan_policy="omit") - 0.5) / np.count_nonzero(~np.isnan(scores))
+    ranks = (pl.Series(scores, nan_to_null=True).rank().to_numpy() - 0.5) / np.count_nonzero(
+        ~np.isnan(scores)
+    )
     return ranks, "The scores are not probabilities, so their percentiles were compared."
 
 
