@@ -1,6 +1,6 @@
 """Time and peak memory of reading files, beside pandas and NumPy on the same files.
 
-    python benchmarks/reading_speed.py csv|parquet|jsonl|xlsx|sequences
+    python -m benchmarks.reading_speed csv|parquet|jsonl|xlsx|sequences
 
 Each reading runs in a fresh process. Its memory includes imports, and its largest child process.
 """

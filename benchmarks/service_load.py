@@ -22,7 +22,7 @@ SPEC = ROLES | {"score": "risk"}
 LONG_STUDY = ROLES | {
     "features": ["age", "visits"],
     "protocol": {"folds": 5},
-    "training": {"epochs": 5000},
+    "training": {"epochs": 30_000},
 }
 
 

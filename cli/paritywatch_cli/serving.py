@@ -36,7 +36,9 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
             sweeping.recover_alone(store)
             stack.enter_context(working(store, QUEUES))
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
-        gc.freeze()  # or each full collection would walk every imported module
+        # A request makes thousands of short-lived objects, and hardly any cycle.
+        gc.freeze()
+        gc.set_threshold(20_000)
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS

@@ -41,7 +41,7 @@ class Gate:
 
     def admit(self, request: Request) -> Admitted:
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
-        with self.store.db() as session:
+        with self.store.glance() as session:
             if self.may_run_open and not keys.any_key_made(session):
                 _refuse_foreign_sites(request)
                 return Admitted(self.store, keys.DEFAULT_PROJECT_ID)

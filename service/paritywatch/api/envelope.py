@@ -59,7 +59,7 @@ class Envelope(Output):
 
 
 def find_job(caller: Admitted, job_id: str, kind: str) -> Job:
-    with caller.store.db() as session:
+    with caller.store.glance() as session:
         return resources.find(session, Job, caller.project_id, job_id, kind)
 
 
@@ -76,7 +76,7 @@ async def wait_for(caller: Admitted, job: Job, seconds: float) -> Job:
         return job
 
     def unfinished() -> bool:
-        with caller.store.db() as session:
+        with caller.store.glance() as session:
             return session.scalar(select(Job.state).where(Job.id == job.id)) in UNFINISHED
 
     start = time.monotonic()

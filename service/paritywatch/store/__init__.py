@@ -17,6 +17,8 @@ class Store:
     settings: Settings
     engine: Engine
     db: sessionmaker[Session]
+    glance: sessionmaker[Session]
+    """For one quick read. With no transaction, it saves two round trips."""
     blobs: Blobs
     broker: Broker
 
@@ -31,6 +33,7 @@ class Store:
             settings,
             engine,
             sessionmaker(engine, expire_on_commit=False),
+            sessionmaker(engine.execution_options(isolation_level="AUTOCOMMIT")),
             Blobs(settings.blob_url or (folder / "blobs").as_uri()),
             Broker(settings.broker_url or "memory://localhost"),
         )

@@ -44,7 +44,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def now(session: Session) -> datetime:
     """The database's time, so that leases do not depend on the workers' clocks agreeing."""
-    if _is_sqlite(session):
+    if is_sqlite(session):
         return datetime.now(UTC)
     moment: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
     return moment.astimezone(UTC)
@@ -52,8 +52,8 @@ def now(session: Session) -> datetime:
 
 def insert(session: Session, table: type[DeclarativeBase]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT, which each dialect builds for itself."""
-    return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)
+    return sqlite.insert(table) if is_sqlite(session) else postgresql.insert(table)
 
 
-def _is_sqlite(session: Session) -> bool:
+def is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"

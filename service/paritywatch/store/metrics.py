@@ -1,9 +1,11 @@
 """An audit's comparisons as rows of the metrics table."""
 
-from sqlalchemy import insert
+from pydantic_core import to_json
+from sqlalchemy import insert, text
 from sqlalchemy.orm import Session
 
 from paritywatch.fairness.report import Report
+from paritywatch.store.database import is_sqlite
 from paritywatch.store.tables import Job, Metric
 
 
@@ -27,6 +29,13 @@ def add_metrics(session: Session, audit: Job, report: Report) -> None:
         for attribute in report.attributes
         for comparison in attribute.comparisons
     ]
-    if rows:
-        # With RETURNING, SQLAlchemy sends one statement, and not one for each row.
-        session.connection().execute(insert(Metric).returning(Metric.id), rows)
+    if not rows:
+        return
+    if is_sqlite(session):
+        session.execute(insert(Metric), rows)
+    else:
+        # One JSON parameter is several times faster than a parameter for each cell.
+        names = ", ".join(rows[0])
+        source = "json_populate_recordset(NULL::metrics, CAST(:rows AS json))"
+        statement = text(f"INSERT INTO metrics ({names}) SELECT {names} FROM {source}")
+        session.execute(statement, {"rows": to_json(rows).decode()})

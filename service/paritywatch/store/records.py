@@ -24,6 +24,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.limits import Limits
 from paritywatch.monitoring.periods import Window, microseconds
+from paritywatch.store.database import is_sqlite
 from paritywatch.store.tables import Deployment, Record
 
 _SLICE_ROWS = 20_000
@@ -36,7 +37,7 @@ _WINDOW = {"cells": pl.String, "label": pl.Int8, "subject": pl.String, "model_ve
 def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
     """Store those whose id has no prediction yet, and return their ids."""
     fields = ("id", "label", *_PREDICTED)
-    statement = _adding(_is_sqlite(session), fields)
+    statement = _adding(is_sqlite(session), fields)
     return _run(session, statement, key, predictions[fields], {"id": pl.String})["id"]
 
 
@@ -54,7 +55,7 @@ def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFra
     """Returns the time and version of each record whose label has changed."""
     fields = tuple(name for name in ("id", "label", "subject", "waiting_us") if name in outcomes)
     changed = {"predicted_us": pl.Int64, "model_version": pl.String}
-    return _run(session, _labeling(_is_sqlite(session), fields), key, outcomes[fields], changed)
+    return _run(session, _labeling(is_sqlite(session), fields), key, outcomes[fields], changed)
 
 
 def read_window(
@@ -76,10 +77,6 @@ def read_window(
     rows = pl.concat([pl.DataFrame(schema=_WINDOW), *parts], rechunk=True)
     limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
     return rows
-
-
-def _is_sqlite(session: Session) -> bool:
-    return session.get_bind().dialect.name == "sqlite"
 
 
 def _incoming(on_sqlite: bool, fields: tuple[str, ...]) -> FromClause:
@@ -141,7 +138,7 @@ def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
 
 
 def _statuses(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
-    statement = _comparing(_is_sqlite(session), tuple(sent.columns))
+    statement = _comparing(is_sqlite(session), tuple(sent.columns))
     found = _run(session, statement, key, sent, {"id": pl.String, "status": pl.String})
     return sent.select("id").join(found, "id", "left", maintain_order="left")["status"]
 

@@ -90,9 +90,8 @@ def examine(data: Prepared, _scorer: object) -> Examination:
 def _on_unit_scale(scores: Floats | None) -> tuple[Floats | None, str]:
     if scores is None or (np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1):
         return scores, ""
-    ranks = (pl.Series(scores, nan_to_null=True).rank().to_numpy() - 0.5) / np.count_nonzero(
-        ~np.isnan(scores)
-    )
+    known = pl.Series(scores, nan_to_null=True)
+    ranks = (known.rank().to_numpy() - 0.5) / known.count()
     return ranks, "The scores are not probabilities, so their percentiles were compared."
 
 
