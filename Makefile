@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
+# Modules are compiled when first imported, not when installed: most are never used. The tests
+# start hundreds of processes, and each would compile them anew if the result were not kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint openapi constraints
 
 demo: .venv-demo/installed
