@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import numpy as np
 
 from benchmarks.audit_cohort import SPECS, cohort
 from benchmarks.audit_speed import fastest, with_fairlearn
@@ -17,6 +18,7 @@ from benchmarks.service_stack import peak, shared_stack
 from tests.servers import eventually, free_port
 from tests.stack import Api
 
+ROUNDS = 5
 INLINE = {
     "decisions, one attribute": {
         "label": "label",
@@ -28,7 +30,13 @@ INLINE = {
 }
 
 
-def per_second(apis, body, requests=400, clients=4):
+def spread(values, decimals):
+    """The median, and the range."""
+    middle, low, high = (f"{v:.{decimals}f}" for v in np.percentile(values, [50, 0, 100]))
+    return f"{middle} ({low} to {high})"
+
+
+def per_second(apis, body, requests=200, clients=4):
     def send(number):
         headers = {"content-type": "application/json"}
         reply = apis[number % len(apis)].post("/v1/audits", content=body, headers=headers)
@@ -53,8 +61,10 @@ def inline():
             eventually(lambda: replica.get("/healthz"), ignoring=httpx.TransportError)
             for name, spec in INLINE.items():
                 body = json.dumps({"records": rows.to_dicts(), "spec": spec})
-                one, two = (per_second(apis, body) for apis in ([api], [api, replica]))
-                print(f"| {name} | {one:.0f} | {two:.0f} |")
+                setups = [api], [api, replica]
+                rates = [[per_second(apis, body) for apis in setups] for _ in range(ROUNDS)]
+                one, two = np.transpose(rates)
+                print(f"| {name} | {spread(one, 0)} | {spread(two, 0)} |")
 
 
 def upload_to_report(path, spec):
@@ -69,18 +79,20 @@ def upload_to_report(path, spec):
 
 
 def large():
-    print("\n| Upload to report | 1 million | 10 million | Ratio | Peak MiB: API, worker |")
+    print("\n| Upload to report | 1 million | 10 million | Ratio | Peak MiB of API and worker |")
     print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         paths = {rows: Path(folder, f"{rows}.csv") for rows in (10**6, 10**7)}
         for rows, path in paths.items():
             cohort(rows).write_csv(path, float_precision=6)
         for name in ("decisions", "scores and subjects"):
-            (one, *_), (ten, api, worker) = (
-                upload_to_report(p, SPECS[name]) for p in paths.values()
-            )
-            times = f"{one:.1f} s | {ten:.1f} s | {ten / one:.1f}"
-            print(f"| {name} | {times} | {api:.0f}, {worker:.0f} |")
+            runs = [
+                [upload_to_report(path, SPECS[name]) for path in paths.values()]
+                for _ in range(ROUNDS)
+            ]
+            (one, *_), (ten, api, worker) = np.transpose(runs, (1, 2, 0))
+            times = f"{np.median(one):.1f} s | {np.median(ten):.1f} s | {spread(ten / one, 1)}"
+            print(f"| {name} | {times} | {api.max():,.0f} and {worker.max():,.0f} |")
 
 
 if __name__ == "__main__":
