@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.outbound.receiver import Receiver
 from tests.project import operations, populate
-from tests.servers import Postgres, Redis
+from tests.servers import Postgres, Redis, eventually
 from tests.stack import Stack
 
 HERE = Path(__file__).parent
@@ -30,10 +30,17 @@ def record_exchanges(api, ids):
             yield {"method": each.method, "url": each.url(ids), "body": each.body(ids)} | content
 
 
+def come_to_rest(api, ids):
+    """The embedded service works until it stops, and must change nothing that has been recorded."""
+    api.patch(f"/v1/schedules/{ids['schedules']}", json={"paused": True}).raise_for_status()
+    eventually(lambda: api.get(f"/v1/scorings/{ids['scorings']}").json()["status"] == "succeeded")
+    eventually(lambda: not api.get("/v1/deliveries?status=pending").json()["data"])
+
+
 def record(stack, archive, postgres=None):
     with Receiver() as receiver, stack, stack.up().client() as api:
         ids = populate(api, receiver.url, patients=40)
-        api.patch(f"/v1/schedules/{ids['schedules']}", json={"paused": True}).raise_for_status()
+        come_to_rest(api, ids)
         for worker in getattr(stack, "workers", ()):
             worker.terminate()
             worker.wait()
