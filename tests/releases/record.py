@@ -33,7 +33,7 @@ def record_exchanges(api, ids):
 def come_to_rest(api, ids):
     """The embedded service works until it stops, and must change nothing that has been recorded."""
     api.patch(f"/v1/schedules/{ids['schedules']}", json={"paused": True}).raise_for_status()
-    eventually(lambda: api.get(f"/v1/scorings/{ids['scorings']}").json()["status"] == "succeeded")
+    assert api.wait(f"/v1/scorings/{ids['scorings']}")["status"] == "succeeded"
     eventually(lambda: not api.get("/v1/deliveries?status=pending").json()["data"])
 
 
