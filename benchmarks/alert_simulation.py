@@ -10,16 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.fairness import assess, intervals, observe
-from paritywatch.fairness.counts import Counts
-from paritywatch.fairness.intervals import Interval
-from paritywatch.fairness.rates import RATES
-from paritywatch.fairness.sample import Clusters, Sample
+from paritywatch.fairness import assess, observe
+from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.fairness.metrics.group_counts import Clusters, Sample
+from paritywatch.fairness.metrics.rate_intervals import measure
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.uncertainty import measure
-from paritywatch.fairness.verdicts import outside
-from paritywatch.monitoring.looks import alert_confidence, look_at, tick_allowance
-from paritywatch.monitoring.sensitivity import smallest_detectable
+from paritywatch.fairness.verdicts.band import outside
+from paritywatch.monitoring.alpha_spending import alert_confidence, look_at, tick_allowance
+from paritywatch.monitoring.detectable_effect import smallest_detectable
+from paritywatch.stats import intervals
+from paritywatch.stats.intervals import Interval
 from paritywatch.table import Table
 
 ALLOWANCE, BAND, DAYS, WINDOW = tick_allowance("0 0 * * *"), (0.8, 1.2), 365, 7

@@ -10,17 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.interval_population import Design, Model, draw, truth
-from paritywatch.columns.groups import Groups
-from paritywatch.fairness import Observations, intervals
-from paritywatch.fairness.auc import auc_interval
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.grouping import Grouping
-from paritywatch.fairness.intervals import Interval
-from paritywatch.fairness.measurements import Measurements
-from paritywatch.fairness.ranking import Ranking
-from paritywatch.fairness.sample import Clusters
-from paritywatch.fairness.scores import measure_probabilities, measure_tenths
+from paritywatch.fairness import Observations
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.group_counts import Clusters
+from paritywatch.fairness.metrics.measurements import Measurements
+from paritywatch.fairness.metrics.scores import measure_probabilities, measure_tenths
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.grouping import Grouping
+from paritywatch.inputs.groups import Groups
+from paritywatch.stats import intervals
+from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.intervals import Interval
+from paritywatch.stats.ranking import Ranking
 
 CONFIDENCE = 0.95
 RUNS = {5: 2000, 10: 2000, 30: 2000, 100: 1000, 500: 1000}

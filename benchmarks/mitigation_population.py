@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from paritywatch.fairness.counts import Counts
+from paritywatch.fairness.metrics.counts import Counts
 
 GROUPS = ("a", "b")
 SEPARATION = 1.6

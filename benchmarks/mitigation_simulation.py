@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from benchmarks.mitigation_population import Population
-from paritywatch.fairness.change import change
-from paritywatch.fairness.counts import Counts
-from paritywatch.fairness.observations import observe
-from paritywatch.fairness.rates import RATES
+from paritywatch.fairness.change.comparison import change
+from paritywatch.fairness.inputs import observe
+from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.verdicts.band import ends
 from paritywatch.mitigation import MitigationOptions, mitigate, prepare
 from paritywatch.table import Table
 

@@ -14,8 +14,8 @@ from paritywatch.api.access import is_loopback
 from paritywatch.api.app import create_app
 from paritywatch.errors import InputError
 from paritywatch.settings import Settings
-from paritywatch.store import sweeping
 from paritywatch.store.broker import QUEUES
+from paritywatch.store.jobs import recovery
 from paritywatch_cli.stores import open_store
 from paritywatch_workers.worker import working
 
@@ -33,7 +33,7 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
         listener = stack.enter_context(_listen(host, port))
         store = stack.enter_context(open_store(settings))
         if settings.embedded:
-            sweeping.recover_alone(store)
+            recovery.recover_alone(store)
             stack.enter_context(working(store, QUEUES))
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
         # A request makes thousands of short-lived objects, and hardly any cycle.

@@ -8,7 +8,8 @@ from itertools import count
 
 from sqlalchemy import select
 
-from paritywatch.store import leases, revisions, ticks
+from paritywatch.store.deployments import revisions, ticks
+from paritywatch.store.jobs import leases
 from paritywatch.store.tables import Delivery, Job, Schedule
 from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.handlers import HANDLERS

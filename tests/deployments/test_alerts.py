@@ -1,6 +1,8 @@
 import pytest
 
-from paritywatch.store import events, jobs, ticks
+from paritywatch.store import jobs
+from paritywatch.store.deployments import ticks
+from paritywatch.store.outbound import events
 from tests.deployments.bench import midnight, only, traffic
 from tests.stack import problem
 

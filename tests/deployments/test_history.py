@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from paritywatch.store import history
-from paritywatch.store.gauges import deployment_gauges
+from paritywatch.store.deployments import history
+from paritywatch.store.deployments.gauges import deployment_gauges
 from paritywatch.store.tables import Deployment
 from tests.deployments.bench import midnight, only, traffic
 from tests.stack import problem

@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from paritywatch.errors import InputError
-from paritywatch.store import deployments, ingestion, records
+from paritywatch.store import deployments
+from paritywatch.store.deployments import ingestion, records
 from paritywatch.store.tables import Deployment
 from paritywatch.table import Table
 from tests.deployments.bench import SPEC, counts, groups, only, record

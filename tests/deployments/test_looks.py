@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import alert_simulation as simulation
 from benchmarks.alert_simulation import Traffic
-from paritywatch.monitoring.looks import alert_confidence, manual_allowance, tick_allowance
+from paritywatch.monitoring.alpha_spending import alert_confidence, manual_allowance, tick_allowance
 
 
 @pytest.mark.parametrize(("cron", "ticks"), [("0 0 * * *", 366), ("0 0 1 * *", 12)])

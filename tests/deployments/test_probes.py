@@ -1,6 +1,6 @@
 import pytest
 
-from paritywatch.store import ticks
+from paritywatch.store.deployments import ticks
 from tests.deployments.bench import groups, midnight, only
 from tests.outbound.receiver import Receiver, reply
 from tests.stack import problem

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from sqlalchemy import select, update
 
 from paritywatch.monitoring.periods import microseconds
-from paritywatch.store import retention
+from paritywatch.store.deployments import retention
 from paritywatch.store.tables import Deployment, Record
 from tests.deployments.bench import codes, counts, midnight, record
 from tests.stack import problem

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from paritywatch.store import records, revisions, ticks
+from paritywatch.store.deployments import records, revisions, ticks
 from tests.deployments.bench import midnight, only, record
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from paritywatch.errors import InputError
 from paritywatch.monitoring.spec import Plan
-from paritywatch.store import schedules, ticks
+from paritywatch.store.deployments import schedules, ticks
 from paritywatch.store.tables import Schedule
 from tests.deployments.bench import DAY, midnight, traffic
 from tests.stack import problem

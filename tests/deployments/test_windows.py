@@ -4,7 +4,7 @@ import pytest
 import paritywatch
 from paritywatch.errors import InputError
 from paritywatch.monitoring.periods import Window
-from paritywatch.store import records
+from paritywatch.store.deployments import records
 from paritywatch.store.tables import Deployment
 from tests.deployments.bench import ALL_TIME, SPEC, codes, groups, midnight, only, record, traffic
 from tests.stack import problem

@@ -10,8 +10,8 @@ import pytest
 
 import paritywatch
 from paritywatch import InputError, fairness
-from paritywatch.columns.groups import read_groups
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.groups import read_groups
 from paritywatch.table import Table
 from tests.fairness.reading import audit, clustered, leaves
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from paritywatch import fairness
-from paritywatch.fairness import intervals
-from paritywatch.fairness.intervals import Interval
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.stats import intervals
+from paritywatch.stats.intervals import Interval
 from paritywatch.table import Table
 from tests.fairness.reading import audit, clustered, comparison, findings, from_counts, triple
 

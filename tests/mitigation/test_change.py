@@ -6,7 +6,7 @@ import pytest
 from benchmarks.mitigation_population import Population
 from benchmarks.mitigation_simulation import coverage
 from paritywatch.fairness import assess, observe
-from paritywatch.fairness.change import change
+from paritywatch.fairness.change.comparison import change
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.table import Table
 from tests.mitigation.lookup import comparison

@@ -9,7 +9,7 @@ import pytest
 import paritywatch
 from benchmarks.mitigation_population import Population
 from paritywatch import InputError
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.limits import Limits
 from paritywatch.mitigation import MitigationOptions, MitigationReport, mitigate, prepare

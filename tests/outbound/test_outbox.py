@@ -9,8 +9,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import delete, select, text, update
 
-from paritywatch.store import events, jobs, keys, leases, outbox, webhooks
-from paritywatch.store.outbox import Outcome
+from paritywatch.store import jobs, keys
+from paritywatch.store.jobs import leases
+from paritywatch.store.outbound import events, outbox, webhooks
+from paritywatch.store.outbound.outbox import Outcome
 from paritywatch.store.tables import Delivery, Job, Webhook, new_id
 from paritywatch_migrations import migrate
 from paritywatch_workers.delivery import deliver_next

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import paritywatch
-from paritywatch.columns.numbers import read_numbers
+from paritywatch.inputs.numbers import read_numbers
 from paritywatch.readers import read_table, text
 
 CLEAN = "id,sex,score\n007,F,1\n7,Mâle,0.73\n"

@@ -17,9 +17,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.times import read_times
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.times import read_times
 from paritywatch.readers import read_sequences, text, write_csv
 from paritywatch.table import Table
 from tests.readers.files import DEPRESJON, VLOGS, parquet, unzipped, workbook, zipped

@@ -1,7 +1,7 @@
 import pytest
 
-from paritywatch.columns.ids import read_ids
 from paritywatch.errors import InputError
+from paritywatch.inputs.ids import read_ids
 from paritywatch.table import Table
 
 

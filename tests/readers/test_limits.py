@@ -12,7 +12,7 @@ import pytest
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
-from paritywatch.readers.isolation import Order, isolated
+from paritywatch.readers.subprocess_reader import Order, isolated
 from paritywatch.readers.workbook import sheet_batches
 from tests.readers.files import DEPRESJON, VLOGS, npy, parquet, unzipped, workbook, zipped
 

@@ -4,8 +4,8 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from paritywatch.columns.numbers import read_numbers
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import read_numbers
 from paritywatch.table import Table
 
 

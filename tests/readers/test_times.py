@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 
-from paritywatch.columns.times import read_times
 from paritywatch.errors import InputError
+from paritywatch.inputs.times import read_times
 from paritywatch.table import Table
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paritywatch.fairness.counts import Counts
+from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.mitigation import Goal
 from paritywatch.studies.tuning import _misses
 

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from paritywatch.api.datasets import READ_AT_ONCE_BYTES
+from paritywatch.api.routes.datasets import READ_AT_ONCE_BYTES
 from tests.stack import problem
 
 SPEC = {"prediction": "p", "sensitive": ["g"]}

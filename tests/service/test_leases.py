@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import update
 
-from paritywatch.store import blob_keys, jobs, leases, sweeping
+from paritywatch.store import blob_keys, jobs
+from paritywatch.store.jobs import leases, recovery
+from paritywatch.store.jobs.leases import LeaseLostError
 from paritywatch.store.keys import DEFAULT_PROJECT_ID
-from paritywatch.store.leases import LeaseLostError
 from paritywatch.store.tables import Job, new_id
 from tests.stack import Stack
 
@@ -35,7 +36,7 @@ def backdate(store, **times):
 
 def lapse(store):
     backdate(store, lease_until=LONG_AGO)
-    sweeping.requeue_lapsed(store)
+    recovery.requeue_lapsed(store)
 
 
 def test_of_many_workers_one_claims_a_job(store):
@@ -47,7 +48,7 @@ def test_of_many_workers_one_claims_a_job(store):
 
 def test_a_live_lease_is_not_swept(store):
     lease = leases.claim(store, submitted(store))
-    sweeping.requeue_lapsed(store)
+    recovery.requeue_lapsed(store)
     assert stored(store, lease.id).state == "running"
 
 
@@ -117,11 +118,11 @@ def test_messages_are_sent_again_only_when_the_broker_has_lost_them(tmp_path, po
         store = stack.store
         submitted(store)
         backdate(store, published_at=LONG_AGO)
-        sweeping.republish_lost(store, "evaluation")
+        recovery.republish_lost(store, "evaluation")
         assert store.broker.depth("evaluation") == 1
         redis.client.from_url(store.broker.url).flushdb()
         assert store.broker.depth("evaluation") == 0
-        sweeping.republish_lost(store, "evaluation")
+        recovery.republish_lost(store, "evaluation")
         assert store.broker.depth("evaluation") == 1
 
 
@@ -136,7 +137,7 @@ def test_orphaned_blobs_are_swept_and_no_others(idle_stack):
     half_written.touch()
     for key in kept + swept:
         store.blobs.put(key, b"x")
-    sweeping.remove_orphans(store)
+    recovery.remove_orphans(store)
     assert len(idle_stack.blobs()) == 6
-    sweeping.remove_orphans(store, age=timedelta(seconds=-1))
+    recovery.remove_orphans(store, age=timedelta(seconds=-1))
     assert idle_stack.blobs() == sorted(idle_stack.folder / "blobs" / key for key in kept)

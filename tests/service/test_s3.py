@@ -4,7 +4,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from paritywatch.store import sweeping
+from paritywatch.store.jobs import recovery
 from paritywatch.store.tables import new_id
 from paritywatch_cli.cohort import ROLES
 from tests.servers import free_port
@@ -43,7 +43,7 @@ def test_everything_works_with_blobs_on_s3(tmp_path, postgres, redis, bucket, co
 
         bucket.put_object(Key=f"paritywatch/{new_id('dataset')}/table.parquet", Body=b"orphan")
         api.delete(f"/v1/studies/{study['id']}")
-        sweeping.remove_orphans(stack.store, age=timedelta(seconds=-5))
+        recovery.remove_orphans(stack.store, age=timedelta(seconds=-5))
         assert keys() == {f"paritywatch/{dataset_id}/table.parquet"}
         api.delete(f"/v1/datasets/{dataset_id}")
         assert keys() == set()

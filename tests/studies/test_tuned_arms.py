@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from benchmarks.study_simulation import cohort
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.studies import gaps
 from tests.studies.cohorts import GIVEN, PEOPLE, findings, plan, study, where
 

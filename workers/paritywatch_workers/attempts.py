@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import structlog
 
 from paritywatch.errors import InputError, NotFoundError
-from paritywatch.store import Store, datasets, leases
-from paritywatch.store.jobs import failure
-from paritywatch.store.leases import LeaseLostError
+from paritywatch.store import Store, datasets
+from paritywatch.store.jobs import failure, leases
+from paritywatch.store.jobs.leases import LeaseLostError
 from paritywatch.store.outages import is_outage
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted

@@ -9,8 +9,9 @@ import standardwebhooks
 import structlog
 
 from paritywatch.errors import InputError
-from paritywatch.store import Store, outbox, webhooks
-from paritywatch.store.outbox import Claim, Outcome
+from paritywatch.store import Store
+from paritywatch.store.outbound import outbox, webhooks
+from paritywatch.store.outbound.outbox import Claim, Outcome
 from paritywatch_workers.outbound import NoReplyError, post
 
 log = structlog.get_logger(__name__)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from paritywatch.store import Store, retention, revisions, ticks
+from paritywatch.store import Store
+from paritywatch.store.deployments import retention, revisions, ticks
 
 _POLL_SECONDS = 1
 _PURGE_SECONDS = 600

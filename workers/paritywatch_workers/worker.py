@@ -9,8 +9,9 @@ from functools import partial
 import structlog
 from celery.worker import state
 
-from paritywatch.store import Store, leases, sweeping
+from paritywatch.store import Store
 from paritywatch.store.broker import TASK, Queue, celery_app
+from paritywatch.store.jobs import leases, recovery
 from paritywatch.store.outages import parts_down
 from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
@@ -32,8 +33,8 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     sweep_seconds = store.settings.lease_seconds / 6
     chores: list[tuple[float, Callable[[], None]]] = [
         (sweep_seconds, partial(_requeue_lapsed, store, shutdown)),
-        *((sweep_seconds, partial(sweeping.republish_lost, store, queue)) for queue in queues),
-        (_ORPHAN_SWEEP_SECONDS, partial(sweeping.remove_orphans, store)),
+        *((sweep_seconds, partial(recovery.republish_lost, store, queue)) for queue in queues),
+        (_ORPHAN_SWEEP_SECONDS, partial(recovery.remove_orphans, store)),
     ]
     if "evaluation" in queues:  # so that training machines need no way out
         chores += delivery_chores(store, shutdown)
@@ -109,7 +110,7 @@ def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:
 
 def _requeue_lapsed(store: Store, shutdown: threading.Event) -> None:
     try:
-        sweeping.requeue_lapsed(store)
+        recovery.requeue_lapsed(store)
     except Exception:
         # Every lease lapses while the database is down. Let their holders come back first.
         while "database" in parts_down(store) and not shutdown.wait(1):

@@ -6,10 +6,10 @@ from rich.console import Group as Lines
 from rich.console import RenderableType
 from rich.text import Text
 
-from paritywatch.fairness.change_report import Change
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.estimate import Estimate
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Attribute, Comparison, Finding, Group, Report
+from paritywatch.reporting.estimate import Estimate
 from paritywatch_cli.display.text import number, plain, status, table
 
 REPORT = Report

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.mitigation import Candidate, MitigationReport
 from paritywatch_cli.display.audit import YES_NO, findings, interval
 from paritywatch_cli.display.recommendation import flag_names, recommendation

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from paritywatch.fairness.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.wording import counted
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.reporting.format import counted
 from paritywatch.studies import Arm, StudyReport
 from paritywatch_cli.display.audit import YES_NO, findings, interval
 from paritywatch_cli.display.recommendation import flag_names, recommendation

@@ -6,7 +6,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from paritywatch.api import (
+from paritywatch.api.access import Gate
+from paritywatch.api.openapi import document_for_clients
+from paritywatch.api.problems import answer_with_problems
+from paritywatch.api.request_logging import Tracing
+from paritywatch.api.routes import (
     alerts,
     audits,
     datasets,
@@ -25,10 +29,6 @@ from paritywatch.api import (
     studies,
     webhooks,
 )
-from paritywatch.api.access import Gate
-from paritywatch.api.document import document_for_clients
-from paritywatch.api.problems import answer_with_problems
-from paritywatch.api.tracing import Tracing
 from paritywatch.store import Store
 
 _RESOURCES = (

@@ -7,10 +7,10 @@ from importlib.metadata import version
 
 from paritywatch.diagnosis.checks import CHECKS
 from paritywatch.diagnosis.checks.definition import Definition, Need
+from paritywatch.diagnosis.codes import CheckCode, CheckStatus, Remedy
 from paritywatch.diagnosis.effects import Examination
 from paritywatch.diagnosis.evidence import evidence_of, judge
 from paritywatch.diagnosis.findings import findings_of
-from paritywatch.diagnosis.names import CheckCode, CheckStatus, Remedy
 from paritywatch.diagnosis.preparation import Prepared, prepare
 from paritywatch.diagnosis.report import (
     SCHEMA_VERSION,
@@ -21,7 +21,7 @@ from paritywatch.diagnosis.report import (
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
-from paritywatch.fairness.wording import series
+from paritywatch.reporting.format import series
 from paritywatch.table import Table
 
 MAX_EVIDENCE = 100

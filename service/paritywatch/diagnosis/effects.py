@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple, Self
 
+from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.estimates import Measured
-from paritywatch.diagnosis.names import MeasureName
 from paritywatch.diagnosis.report import UnlikePair
-from paritywatch.fairness.uncertainty import AtConfidence, contrast
+from paritywatch.fairness.metrics.rate_intervals import AtConfidence, contrast
 
 
 class Bounds(NamedTuple):

@@ -7,17 +7,17 @@ from functools import cache
 import numpy as np
 from scipy.special import stdtrit
 
-from paritywatch.columns.values import Codes
-from paritywatch.diagnosis.division import Division, sums_by
 from paritywatch.diagnosis.features import Mask
-from paritywatch.fairness import uncertainty
-from paritywatch.fairness.auc import auc_interval
-from paritywatch.fairness.counts import Floats, cells_of
-from paritywatch.fairness.intervals import Interval
-from paritywatch.fairness.ranking import Ranking
-from paritywatch.fairness.rates import RATES, divide
-from paritywatch.fairness.sample import Sample
-from paritywatch.fairness.uncertainty import Measure
+from paritywatch.fairness.metrics import rate_intervals
+from paritywatch.fairness.metrics.counts import Floats, cells_of
+from paritywatch.fairness.metrics.group_counts import Sample
+from paritywatch.fairness.metrics.rate_intervals import Measure
+from paritywatch.fairness.metrics.rates import RATES, divide
+from paritywatch.inputs.values import Codes
+from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.intervals import Interval
+from paritywatch.stats.partition import Division, sums_by
+from paritywatch.stats.ranking import Ranking
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def shares(division: Division, outcomes: Codes | Mask) -> Measured:
     cells = cells_of(outcomes.astype(np.int8), np.zeros(len(outcomes), np.int8))
     clusters = division.clusters if division.repeats else None
     sample = Sample.of(cells, division.codes, len(division.names), None, clusters)
-    rate = uncertainty.measure(RATES["prevalence"].formula, sample)
+    rate = rate_intervals.measure(RATES["prevalence"].formula, sample)
     hits, totals = sample.rows.fn, sample.rows.fn + sample.rows.tn
     subjects = division.subjects_among(outcomes >= 0) if clusters else totals
     return Measured(division, rate, hits, totals, subjects)
@@ -48,7 +48,7 @@ def shares_of_units(division: Division, hits: Floats, units: Floats) -> Measured
     clusters = division.clusters
     hits, units = division.by_cluster(hits), division.by_cluster(units)
     counts, totals = clusters.total(hits), clusters.total(units)
-    share = uncertainty.clustered_mean(divide(counts, totals), hits, units, clusters, totals)
+    share = rate_intervals.clustered_mean(divide(counts, totals), hits, units, clusters, totals)
     return Measured(division, share, counts, totals, clusters.total(np.sign(units)))
 
 

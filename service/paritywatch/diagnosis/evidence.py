@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from paritywatch.diagnosis.codes import EvidenceStatus
 from paritywatch.diagnosis.effects import Bounds, Effect, Side, Tolerance
-from paritywatch.diagnosis.names import EvidenceStatus
 from paritywatch.diagnosis.report import Evidence, EvidenceSide
 from paritywatch.fairness.report import Estimate, finite
-from paritywatch.fairness.wording import confidence_level, number
+from paritywatch.reporting.format import confidence_level, number
 
 _ORDER: list[EvidenceStatus] = ["found", "inconclusive", "clear", "context"]
 _DIGITS = 12

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.values import Codes, Distinct, Value, match_key
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.values import Codes, Distinct, Value, match_key
 from paritywatch.table import Table
 
 Rows = NDArray[np.intp]

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from paritywatch.diagnosis.features import Categories
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness import data_findings
 from paritywatch.fairness.report import Finding
-from paritywatch.fairness.wording import counted, series
+from paritywatch.reporting import input_findings
+from paritywatch.reporting.format import counted, series
 
 _PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "unknown", "missing", "?", "-"}
 
 
 def findings_of(data: Prepared) -> list[Finding]:
     return [
-        *data_findings.on_ids(data.table, data.spec.audit_spec(), data.ids),
-        *(finding for grouping in data.groupings for finding in data_findings.on_names(grouping)),
+        *input_findings.on_ids(data.table, data.spec.audit_spec(), data.ids),
+        *(finding for grouping in data.groupings for finding in input_findings.on_names(grouping)),
         *_on_placeholders(data),
         *_on_gaps(data),
         *_on_decisions(data),

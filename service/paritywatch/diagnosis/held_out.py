@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from paritywatch.columns.values import Codes
-from paritywatch.diagnosis.division import sums_by
-from paritywatch.diagnosis.drawing import draw_from_each, folds_by_subject
 from paritywatch.diagnosis.features import Categories, Feature, Mask, Numbers
 from paritywatch.diagnosis.levels import level_codes
-from paritywatch.fairness.counts import Floats
+from paritywatch.diagnosis.subsample import draw_from_each, folds_by_subject
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.values import Codes
+from paritywatch.stats.partition import sums_by
 
 _FOLDS = 5
 _PRIOR_ROWS = 5

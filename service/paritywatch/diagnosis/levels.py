@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.features import Feature, Numbers
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.values import Codes
 
 
 def quantile_codes(values: Floats, parts: int) -> Codes:

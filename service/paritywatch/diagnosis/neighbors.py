@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paritywatch.diagnosis.division import Division
-from paritywatch.diagnosis.drawing import draw, draw_from_each, generator
 from paritywatch.diagnosis.features import Feature, Numbers, Rows
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.counts import Floats
+from paritywatch.diagnosis.subsample import draw, draw_from_each, generator
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.stats.partition import Division
 
 _NEIGHBORS = 5
 _ASKED = 2_000

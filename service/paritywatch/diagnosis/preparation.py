@@ -6,20 +6,20 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from paritywatch.columns.ids import Ids, read_ids
-from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.outcomes import read_binary
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis import roles
-from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.causal.graph import Graph, read_graph
 from paritywatch.diagnosis.features import Categories, Feature, Numbers, read_feature
-from paritywatch.diagnosis.graph import Graph, read_graph
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.grouping import Grouping, read_groupings
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.grouping import Grouping, read_groupings
+from paritywatch.inputs.ids import Ids, read_ids
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.outcomes import read_binary
+from paritywatch.inputs.values import Codes
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.stats.partition import Division
 from paritywatch.table import Table, resolve_column
 
 _NEARLY_ALL = 0.9

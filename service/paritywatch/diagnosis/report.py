@@ -1,6 +1,6 @@
 """What a diagnosis answers."""
 
-from paritywatch.diagnosis.names import CheckCode, CheckStatus, EvidenceStatus, MeasureName, Remedy
+from paritywatch.diagnosis.codes import CheckCode, CheckStatus, EvidenceStatus, MeasureName, Remedy
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.fairness.report import Estimate, Finding
 from paritywatch.schema import Output

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import polars as pl
 
-from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.times import read_times
-from paritywatch.columns.values import listing, match_key
-from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.features import Categories, Numbers, read_categories
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.times import read_times
+from paritywatch.inputs.values import listing, match_key
+from paritywatch.stats.partition import Division
 from paritywatch.table import Table, resolve_column
 
 _MICROSECONDS_A_DAY = 86_400e6

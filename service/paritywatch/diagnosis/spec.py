@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from paritywatch.columns.values import Value
-from paritywatch.diagnosis.names import CheckCode
+from paritywatch.diagnosis.codes import CheckCode
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value
 from paritywatch.schema import Input, describe_errors
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.inputs import Observations
 from paritywatch.fairness.report import Provenance
 
 _VERSION = version("paritywatch")

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from paritywatch.fairness.change_report import Change
-from paritywatch.fairness.criteria import CriterionName
-from paritywatch.fairness.estimate import Estimate as Estimate
-from paritywatch.fairness.estimate import finite as finite
-from paritywatch.fairness.rates import RateName
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.metrics.criteria import CriterionName
+from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.spec import CROSS, AuditSpec
+from paritywatch.reporting.estimate import Estimate as Estimate
+from paritywatch.reporting.estimate import finite as finite
 from paritywatch.schema import Output
 
 Verdict = Literal["fair", "unfair", "inconclusive", "undefined"]

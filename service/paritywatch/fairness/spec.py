@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from paritywatch.columns.values import Value
-from paritywatch.fairness.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value
 from paritywatch.schema import Input
 
 CROSS = " × "

@@ -1,7 +1,6 @@
 """Decision policies fitted on a model's scores, and the rule for recommending one."""
 
-from paritywatch.mitigation.cuts import Cuts, cut_scores
-from paritywatch.mitigation.goal import Fit, Goal
+from paritywatch.mitigation.constraint import Fit, Goal
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.outcome import Outcome, mitigate
 from paritywatch.mitigation.policy import CandidateName, Decisions, Policy
@@ -11,6 +10,7 @@ from paritywatch.mitigation.reject_search import search_reject_option
 from paritywatch.mitigation.report import Candidate, Flag, MitigationReport
 from paritywatch.mitigation.rules import Rule, reject_option, unchanged
 from paritywatch.mitigation.threshold_search import search_group_thresholds
+from paritywatch.mitigation.threshold_sweep import Cuts, cut_scores
 
 __all__ = [
     "Appraisal",

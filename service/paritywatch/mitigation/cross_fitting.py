@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.columns.values import Codes
-from paritywatch.mitigation.cuts import Cuts, Ranking, rank_scores
-from paritywatch.mitigation.goal import Fit
+from paritywatch.inputs.values import Codes
+from paritywatch.mitigation.constraint import Fit
 from paritywatch.mitigation.methods import METHODS
 from paritywatch.mitigation.policy import CandidateName
 from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.threshold_sweep import Cuts, Ranking, rank_scores
 
 
 class CrossFitting:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from paritywatch.columns.values import listing
-from paritywatch.fairness.data_findings import THRESHOLD_OFF_SCALE
 from paritywatch.fairness.report import Finding
-from paritywatch.mitigation.cuts import Cuts
-from paritywatch.mitigation.goal import FEW_ROWS, Fit
+from paritywatch.inputs.values import listing
+from paritywatch.mitigation.constraint import FEW_ROWS, Fit
 from paritywatch.mitigation.policy import CandidateName
 from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.threshold_sweep import Cuts
+from paritywatch.reporting.input_findings import THRESHOLD_OFF_SCALE
 
 
 def on_fitting(

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from paritywatch.fairness.change_report import GroupChange, RateChange
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.rates import RATES, RateName
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.change.report import GroupChange, RateChange
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.rates import RATES, RateName
+from paritywatch.fairness.verdicts.band import ends
+from paritywatch.mitigation.candidate_score import Standing, movement
 from paritywatch.mitigation.report import Flag, FlagCode
-from paritywatch.mitigation.standing import Standing, movement
 
 _MOST_DIFFERING = 0.05
 _LEAST_FALL = 0.01

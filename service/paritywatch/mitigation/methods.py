@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from paritywatch.mitigation.cuts import Cuts
-from paritywatch.mitigation.goal import Fit
+from paritywatch.mitigation.constraint import Fit
 from paritywatch.mitigation.policy import CandidateName
 from paritywatch.mitigation.preparation import Prepared
 from paritywatch.mitigation.reject_search import search_reject_option
 from paritywatch.mitigation.threshold_search import search_group_thresholds
+from paritywatch.mitigation.threshold_sweep import Cuts
 
 
 @dataclass(frozen=True)

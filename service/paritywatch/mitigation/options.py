@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from paritywatch.errors import InputError
-from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.schema import Input
 
 

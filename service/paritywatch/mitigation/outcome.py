@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from paritywatch.fairness.assessment import assess
+from paritywatch.fairness.auditing import assess
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.findings import on_fitting, on_threshold

@@ -8,10 +8,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from paritywatch.columns.groups import read_against, read_groups
-from paritywatch.columns.values import Codes, listing, match_key, spelling
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.groups import read_against, read_groups
+from paritywatch.inputs.values import Codes, listing, match_key, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation.preparation import Prepared
 from paritywatch.mitigation.rules import Rule

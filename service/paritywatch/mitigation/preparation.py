@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.grouping import Grouping
-from paritywatch.fairness.observations import Observations, observe
+from paritywatch.fairness.inputs import Observations, observe
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.grouping import Grouping
+from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.mitigation.goal import Goal
+from paritywatch.mitigation.constraint import Goal
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from paritywatch.fairness.change_report import ComparisonChange
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.change.report import ComparisonChange
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Estimate
-from paritywatch.fairness.verdicts import ends
-from paritywatch.mitigation.standing import Standing, excess, figure, movement, subject_of
+from paritywatch.fairness.verdicts.band import ends
+from paritywatch.mitigation.candidate_score import Standing, excess, figure, movement, subject_of
 
 
 def for_baseline(baseline: Standing, others: Sequence[Standing]) -> str:

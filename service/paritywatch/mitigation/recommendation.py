@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.change import change, within_band
-from paritywatch.fairness.change_report import Change
-from paritywatch.fairness.criteria import CriterionName
-from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.change.comparison import change, within_band
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.inputs import Observations
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.mitigation import reasons
+from paritywatch.mitigation.candidate_score import Standing, all_within
 from paritywatch.mitigation.flags import flags, unstable
 from paritywatch.mitigation.report import Flag
-from paritywatch.mitigation.standing import Standing, all_within
 
 
 @dataclass(frozen=True)

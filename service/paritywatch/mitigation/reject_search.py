@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paritywatch.fairness.counts import Floats
-from paritywatch.mitigation.cuts import Cuts
-from paritywatch.mitigation.goal import Fit, Goal, nearest
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.mitigation.constraint import Fit, Goal, nearest
 from paritywatch.mitigation.rules import Rule, reject_option, reject_region, unchanged
+from paritywatch.mitigation.threshold_sweep import Cuts
 
 TAUS = np.arange(500, 1001) / 1000
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from paritywatch.fairness.change_report import Change
-from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Finding, Provenance, Report
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.policy import CandidateName, Policy

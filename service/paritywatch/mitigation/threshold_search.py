@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.counts import Floats
-from paritywatch.mitigation.cuts import Cuts
-from paritywatch.mitigation.goal import Fit, Goal, nearest
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.mitigation.constraint import Fit, Goal, nearest
 from paritywatch.mitigation.rules import unchanged
+from paritywatch.mitigation.threshold_sweep import Cuts
 
 MOST_UNORDERED_CUTS = 1000
 """Precision and negative predictive value share no order, so every pair of cuts is compared.

@@ -5,19 +5,25 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from paritywatch.columns.groups import read_against
-from paritywatch.columns.ids import read_ids
-from paritywatch.columns.numbers import filled_text
-from paritywatch.columns.times import read_times
-from paritywatch.columns.values import Distinct
 from paritywatch.errors import InputError
 from paritywatch.fairness.report import Finding
 from paritywatch.frames import column_key
+from paritywatch.inputs.groups import read_against
+from paritywatch.inputs.ids import read_ids
+from paritywatch.inputs.numbers import filled_text
+from paritywatch.inputs.times import read_times
+from paritywatch.inputs.values import Distinct
 from paritywatch.limits import Limits
-from paritywatch.monitoring import cells
+from paritywatch.monitoring import record_codec
+from paritywatch.monitoring.category_codes import (
+    TOO_LONG,
+    Vocabulary,
+    code_classes,
+    code_groups,
+    nulls,
+)
 from paritywatch.monitoring.periods import FIRST_YEAR, LAST_YEAR
 from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
-from paritywatch.monitoring.vocabulary import TOO_LONG, Vocabulary, code_classes, code_groups, nulls
 from paritywatch.table import Table
 
 
@@ -66,7 +72,7 @@ def read_predictions(
         "label": labels,
         "subject": _subjects(table, spec.subject),
         "model_version": versions.fill_null(model_version) if model_version else versions,
-        "cells": cells.pack(decisions, scores, weights, groups),
+        "cells": record_codec.pack(decisions, scores, weights, groups),
     }
     return Batch(_once_each(table, spec, records), Vocabulary(negative, known_groups))
 

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from paritywatch.fairness.criteria import CriterionName
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Estimate, Verdict
-from paritywatch.monitoring.evidence import Concern
+from paritywatch.monitoring.alert_state import Concern
+from paritywatch.monitoring.detectable_effect import Detectable
 from paritywatch.monitoring.periods import Window
-from paritywatch.monitoring.sensitivity import Detectable
 from paritywatch.monitoring.spec import DeploymentSpec, Probe
 from paritywatch.monitoring.windows import LabelCoverage
 from paritywatch.schema import Output

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, StringConstraints, model_validator
 
-from paritywatch.columns.values import Value, match_key
 from paritywatch.errors import InputError
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value, match_key
 from paritywatch.monitoring.cron import Cron, ticks_after
 from paritywatch.monitoring.periods import Duration, Period, Window, Zone, before, seconds_in
 from paritywatch.schema import Input

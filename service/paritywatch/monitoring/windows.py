@@ -6,16 +6,16 @@ from datetime import datetime
 
 import polars as pl
 
-from paritywatch.columns.values import Value
 from paritywatch.fairness import Observations, observe
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
 from paritywatch.fairness.report import Finding, Report
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.wording import series
+from paritywatch.inputs.values import Value
 from paritywatch.limits import Limits
-from paritywatch.monitoring import cells
-from paritywatch.monitoring.cells import KnownGroups
+from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.periods import Window
+from paritywatch.monitoring.record_codec import KnownGroups
+from paritywatch.reporting.format import series
 from paritywatch.schema import Output
 from paritywatch.table import Table
 
@@ -50,7 +50,7 @@ class LabelCoverage(Output):
 def observe_window(
     records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
 ) -> Observations:
-    table, coded = cells.unpack(records, spec, known)
+    table, coded = record_codec.unpack(records, spec, known)
     seen = observe(table, coded, allow_absent=True, limits=limits)
     filled_in: dict[str, object] = {"reference": seen.spec.reference}
     if spec.positive is None:

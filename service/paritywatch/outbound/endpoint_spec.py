@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from paritywatch.columns.values import match_key
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import match_key
 from paritywatch.outbound.fields import Name, Url
 from paritywatch.schema import Input
 

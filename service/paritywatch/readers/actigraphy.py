@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from paritywatch.columns.numbers import filled_text, read_numbers
-from paritywatch.columns.times import read_times
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import filled_text, read_numbers
+from paritywatch.inputs.times import read_times
 from paritywatch.readers.archives import Archive
 from paritywatch.table import Table
 

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from paritywatch.columns.numbers import decimal_marks
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import decimal_marks
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import trimmed
 from paritywatch.readers.grid import SAMPLE_ROWS, Block, Cells, find_header, read_grid, usual_width

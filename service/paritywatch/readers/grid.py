@@ -12,7 +12,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import column_key, columns_of
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches
-from paritywatch.readers.strays import NUMBER, refuse_stray_rows
+from paritywatch.readers.non_data_rows import NUMBER, refuse_stray_rows
 from paritywatch.table import Table
 
 SAMPLE_ROWS = 100

@@ -10,7 +10,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import Locate, columns_of, refuse_nul, series_of
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.batches import Batches, trimmed
-from paritywatch.readers.isolation import BATCH_CELLS, Order, isolated
+from paritywatch.readers.subprocess_reader import BATCH_CELLS, Order, isolated
 from paritywatch.table import Table
 
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))

@@ -15,7 +15,7 @@ from paritywatch.readers.archives import Archive
 from paritywatch.readers.batches import trimmed
 from paritywatch.readers.formulas import WORKBOOK, formula_errors
 from paritywatch.readers.grid import SAMPLE_ROWS, find_header, read_grid
-from paritywatch.readers.isolation import BATCH_CELLS, Order, isolated
+from paritywatch.readers.subprocess_reader import BATCH_CELLS, Order, isolated
 from paritywatch.table import Table
 
 _LISTED = 20

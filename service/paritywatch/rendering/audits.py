@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.estimate import Estimate
-from paritywatch.fairness.reasons import rate_words
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Attribute, Comparison, Component, Group, Report
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.verdicts.band import ends
+from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.rendering.figures import interval, is_measured, share
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import judged_scale, linear_scale, percentage, ratio_scale
 from paritywatch.rendering.strips import Ruler
+from paritywatch.reporting.estimate import Estimate
 
 PLOTTED_GROUPS = 24
 EVERYWHERE = (-math.inf, math.inf)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, pairwise
 
-from paritywatch.fairness.estimate import Estimate
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.verdicts.band import ends
 from paritywatch.monitoring.overview import (
     Alert,
     AuditedWindow,
@@ -19,6 +18,7 @@ from paritywatch.rendering.audits import EVERYWHERE, PLOTTED_GROUPS
 from paritywatch.rendering.figures import interval, is_measured, moment, number, tone, value_of
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, judged_scale, time_scale
+from paritywatch.reporting.estimate import Estimate
 
 _MARKED_POINTS = 40
 """More marks than this would hide each other."""

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from paritywatch.fairness import wording
-from paritywatch.fairness.estimate import Estimate
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.verdicts.band import ends
+from paritywatch.reporting import format
+from paritywatch.reporting.estimate import Estimate
 
 MISSING = "–"
 _TONES = {
@@ -25,14 +25,14 @@ def number(value: float | None, band: Sequence[float] = ()) -> str:
     """With as many digits as it takes not to be mistaken for an edge of the band."""
     if value is None:
         return MISSING
-    text = f"{value:.3g}" if abs(value) >= 1e6 else wording.number(value, band)
+    text = f"{value:.3g}" if abs(value) >= 1e6 else format.number(value, band)
     return text.replace("inf", "∞").replace("-", "−")
 
 
 def share(value: float | None) -> str:
     if value is None:
         return MISSING
-    return f"{value:.1%}" if 0.001 <= value <= 0.999 else wording.percent(value)
+    return f"{value:.1%}" if 0.001 <= value <= 0.999 else format.percent(value)
 
 
 def points(change: float | None) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paritywatch.fairness.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.estimate import Estimate
-from paritywatch.fairness.verdicts import ends
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.verdicts.band import ends
 from paritywatch.rendering.audits import EVERYWHERE, Reading, readings, ruler_for
 from paritywatch.rendering.figures import is_measured, number, share, tone, value_of
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import linear_scale, numbers_in, percentage
+from paritywatch.reporting.estimate import Estimate
 
 if TYPE_CHECKING:
     from paritywatch.mitigation.report import Candidate

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from paritywatch.fairness import wording
-from paritywatch.fairness.criteria import CRITERIA
-from paritywatch.fairness.reasons import rate_words
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.rendering import audits, deployments, figures, options, strips
+from paritywatch.reporting import format
 
 if TYPE_CHECKING:
     from paritywatch.diagnosis.report import DiagnosisReport
@@ -41,7 +41,7 @@ _TEMPLATES.globals.update(
     rate_words=rate_words,
 )
 _TEMPLATES.filters.update(
-    figures.FILTERS, counted=wording.counted, level=wording.confidence_level, series=wording.series
+    figures.FILTERS, counted=format.counted, level=format.confidence_level, series=format.series
 )
 
 

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from paritywatch.fairness.estimate import Estimate
+from paritywatch.reporting.estimate import Estimate
 
 _MARGIN = 4
 _FAR = 2000

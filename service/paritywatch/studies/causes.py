@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, diagnose, prepare
 from paritywatch.errors import InputError
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Finding
-from paritywatch.fairness.wording import series
 from paritywatch.mitigation import Recommendation
+from paritywatch.reporting.format import series
 from paritywatch.schema import describe_errors
 from paritywatch.sequences import steps_column
 from paritywatch.studies.choices import ArmChoice, ArmKind

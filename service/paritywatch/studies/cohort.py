@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from paritywatch.columns.groups import Groups
-from paritywatch.columns.values import Codes
 from paritywatch.errors import InputError
-from paritywatch.fairness.observations import Observations, observe
+from paritywatch.fairness.inputs import Observations, observe
 from paritywatch.frames import column_key
+from paritywatch.inputs.groups import Groups
+from paritywatch.inputs.values import Codes
 from paritywatch.limits import Limits
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table

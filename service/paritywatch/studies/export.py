@@ -1,6 +1,6 @@
 """From an arm that was fitted on all training rows to its stored model."""
 
-from paritywatch.columns.values import spelling
+from paritywatch.inputs.values import spelling
 from paritywatch.mitigation import CandidateName, Policy, Rule
 from paritywatch.mitigation.policy import PolicyColumn, PolicyGroup
 from paritywatch.studies.choices import ArmChoice

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from paritywatch.columns.numbers import filled_text, read_numbers
-from paritywatch.columns.values import Codes, Distinct, Value, listing, match_key, spelling
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.numbers import filled_text, read_numbers
+from paritywatch.inputs.values import Codes, Distinct, Value, listing, match_key, spelling
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table, resolve_column
 

@@ -5,10 +5,10 @@ from itertools import compress
 
 import numpy as np
 
-from paritywatch.columns.values import Codes, listing
-from paritywatch.fairness.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Finding
-from paritywatch.mitigation.goal import LEAST_SKILL
+from paritywatch.inputs.values import Codes, listing
+from paritywatch.mitigation.constraint import LEAST_SKILL
 from paritywatch.studies.features import Feature, Numbers, Rows, varies
 from paritywatch.studies.metrics import Tally
 from paritywatch.studies.plan import Plan

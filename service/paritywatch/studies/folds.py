@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.columns.values import Distinct, listing
 from paritywatch.errors import InputError
+from paritywatch.inputs.values import Distinct, listing
 from paritywatch.limits import Limits
 from paritywatch.studies.choices import ProtocolChoice
 from paritywatch.studies.cohort import Cohort

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.fairness.counts import Counts, Floats
-from paritywatch.fairness.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.rates import RATES, Formula, Gap, Quotient, Rising, Share
+from paritywatch.fairness.metrics.counts import Counts, Floats
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import RATES, Formula, Gap, Quotient, Rising, Share
 from paritywatch.studies.cohort import Cohort
 from paritywatch.studies.features import Rows
 

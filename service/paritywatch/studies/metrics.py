@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.counts import Counts, Floats, cells_of
-from paritywatch.fairness.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
-from paritywatch.fairness.observations import Observations
-from paritywatch.fairness.rates import RATES, RateName, divide
+from paritywatch.fairness.inputs import Observations
+from paritywatch.fairness.metrics.counts import Counts, Floats, cells_of
+from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import RATES, RateName, divide
 from paritywatch.fairness.report import finite
-from paritywatch.fairness.verdicts import inside, rounded_difference, rounded_ratio
+from paritywatch.fairness.verdicts.band import inside, rounded_difference, rounded_ratio
 from paritywatch.studies.report import Headline, Metrics, SeedMetrics
 
 Decisions = NDArray[np.bool_]

@@ -12,9 +12,9 @@ from pydantic import Field
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
-from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.values import listing
 from paritywatch.mitigation import Policy
 from paritywatch.schema import Output
 from paritywatch.studies.choices import ModelKind

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
 from paritywatch.studies.choices import TrainingSettings
 from paritywatch.studies.encoding import encode, fit_encodings
 from paritywatch.studies.features import Rows

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
-from paritywatch.fairness.observations import observe
+from paritywatch.fairness.inputs import observe
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.studies.cohort import Cohort, read_cohort
 from paritywatch.studies.costs import detector_cost, perceptron_cost

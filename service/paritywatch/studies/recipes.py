@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.columns.values import Codes
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.values import Codes
 from paritywatch.studies.choices import ArmChoice, ArmKind
 from paritywatch.studies.cohort import Cohort
 from paritywatch.studies.features import Rows

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from paritywatch.diagnosis import Check, CheckCode
-from paritywatch.fairness.change_report import Change
-from paritywatch.fairness.criteria import CriterionName
-from paritywatch.fairness.rates import RateName
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.metrics.criteria import CriterionName
+from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Estimate, Finding, Report
 from paritywatch.mitigation.report import Flag
 from paritywatch.schema import Output

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from paritywatch.columns.values import Value
-from paritywatch.fairness.criteria import PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import PAPER_CRITERIA, CriterionName
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value
 from paritywatch.schema import describe_errors
 from paritywatch.studies.choices import (
     DETECTOR,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
+from paritywatch.inputs.values import listing
 from paritywatch.limits import Limits
 from paritywatch.schema import Output
 from paritywatch.sequences import steps_column

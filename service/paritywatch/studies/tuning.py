@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from paritywatch.errors import InputError
-from paritywatch.fairness.counts import Counts, Floats, cells_of
-from paritywatch.fairness.rates import RATES
+from paritywatch.fairness.metrics.counts import Counts, Floats, cells_of
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.mitigation import (
     Fit,
     Goal,
@@ -17,7 +17,7 @@ from paritywatch.mitigation import (
     search_group_thresholds,
     unchanged,
 )
-from paritywatch.mitigation.goal import LEAST_SKILL
+from paritywatch.mitigation.constraint import LEAST_SKILL
 from paritywatch.studies.choices import ArmChoice, TrainingSettings
 from paritywatch.studies.folds import Fold
 from paritywatch.studies.networks import Network, ensemble, strengths_of

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import entr, stdtrit
 
-from paritywatch.columns.values import Codes
-from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.observations import Observations
+from paritywatch.fairness.inputs import Observations
+from paritywatch.fairness.metrics.counts import Floats
 from paritywatch.fairness.report import Estimate
+from paritywatch.inputs.values import Codes
 from paritywatch.studies.report import GroupUncertainty
 
 COIN = math.log(2)

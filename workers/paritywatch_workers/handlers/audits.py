@@ -10,11 +10,13 @@ from sqlalchemy.orm import Session
 from paritywatch.fairness import Observations, assess, observe
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring import windows
-from paritywatch.monitoring.looks import look_at
+from paritywatch.monitoring.alpha_spending import look_at
 from paritywatch.monitoring.spec import Probe
-from paritywatch.store import alerts, deployment_audits, deployments, leases, records, schedules
+from paritywatch.store import deployments
 from paritywatch.store.database import now
-from paritywatch.store.metrics import add_metrics
+from paritywatch.store.deployments import alerts, audits, records, schedules
+from paritywatch.store.jobs import leases
+from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
@@ -43,7 +45,7 @@ def _audit_dataset(attempt: Attempt) -> None:
 
 def _audit_deployment(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
-    deployment, place = deployment_audits.begin(store, job)
+    deployment, place = audits.begin(store, job)
     if probe := job.request.get("probe"):
         seen, result = _probe(attempt, deployment, Probe.model_validate(probe))
     else:
@@ -56,7 +58,7 @@ def _audit_deployment(attempt: Attempt) -> None:
 
     def settle(session: Session) -> None:
         schedule = schedules.lock(session, place.schedule_id) if place.schedule_id else None
-        deployment_audits.finish(session, job, report, result["model_version"])
+        audits.finish(session, job, report, result["model_version"])
         if schedule and look:
             alerts.note_success(session, schedule, place, look)
 
@@ -64,7 +66,7 @@ def _audit_deployment(attempt: Attempt) -> None:
 
 
 def _read_window(attempt: Attempt, deployment: Deployment, place: DeploymentAudit) -> Seen:
-    limits, window = attempt.store.settings.limits, deployment_audits.window_of(place)
+    limits, window = attempt.store.settings.limits, audits.window_of(place)
     # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
     engine = attempt.store.engine.execution_options(isolation_level="AUTOCOMMIT")
     with Session(engine) as session:

@@ -1,6 +1,7 @@
 """Reading an upload that is too large to read inside its request."""
 
-from paritywatch.store import blob_keys, datasets, leases
+from paritywatch.store import blob_keys, datasets
+from paritywatch.store.jobs import leases
 from paritywatch_workers.attempts import Attempt
 
 

@@ -1,7 +1,7 @@
 """A diagnosis, with the model that its counterfactual check scores rows with."""
 
 from paritywatch.diagnosis import DiagnosisSpec, Scorer, diagnose, prepare
-from paritywatch.store import leases, products
+from paritywatch.store.jobs import artifacts, leases
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
 
@@ -12,7 +12,7 @@ def run_diagnosis(attempt: Attempt) -> None:
     table, sha256 = attempt.table(spec.columns)
     scorer: Scorer | None = None
     if spec.model_id is not None:
-        scorer = products.open_model(store, job.project_id, spec.model_id)
+        scorer = artifacts.open_model(store, job.project_id, spec.model_id)
     elif spec.endpoint_id is not None:
         scorer = open_endpoint(
             store, job.project_id, spec.endpoint_id, should_stop=attempt.should_stop

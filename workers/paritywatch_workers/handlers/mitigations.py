@@ -2,7 +2,7 @@
 
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.mitigation import MitigationOptions, mitigate, prepare
-from paritywatch.store import leases
+from paritywatch.store.jobs import leases
 from paritywatch.store.tables import FittedPolicy, new_id
 from paritywatch_workers.attempts import Attempt
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paritywatch.store import datasets, leases, products
+from paritywatch.store import datasets
+from paritywatch.store.jobs import artifacts, leases
 from paritywatch.studies import plan_scoring
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.handlers.training import train_for
@@ -11,7 +12,7 @@ from paritywatch_workers.handlers.training import train_for
 
 def run_scoring(attempt: Attempt) -> None:
     store, job, dataset = attempt.store, attempt.job, attempt.dataset()
-    model = products.open_model(store, job.project_id, job.request["model_id"])
+    model = artifacts.open_model(store, job.project_id, job.request["model_id"])
     table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)
     scoring = plan_scoring(model, table, widths, store.settings.limits)
     with TemporaryDirectory(prefix="paritywatch-") as folder:

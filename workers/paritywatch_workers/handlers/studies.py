@@ -4,7 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paritywatch.store import Store, blob_keys, datasets, leases
+from paritywatch.store import Store, blob_keys, datasets
+from paritywatch.store.jobs import leases
 from paritywatch.store.tables import Job, TrainedModel, new_id
 from paritywatch.studies import (
     Plan,

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from paritywatch.columns.numbers import read_numbers
-from paritywatch.columns.values import Distinct
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.values import Distinct
 from paritywatch.outbound.endpoint_spec import EndpointSpec, InputType
 from paritywatch.table import Table
 

@@ -13,8 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from paritywatch.columns.values import listing
 from paritywatch.errors import InputError
+from paritywatch.inputs.values import listing
 from paritywatch.outbound.endpoint_spec import EndpointSpec, InferenceProtocol, InputType
 
 Cells = NDArray[np.object_]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.columns.values import match_key
 from paritywatch.errors import InputError
+from paritywatch.inputs.values import match_key
 from paritywatch.outbound.endpoint_spec import EndpointSpec
 from paritywatch_workers.probing.protocols import Cells
 

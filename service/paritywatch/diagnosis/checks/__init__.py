@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import get_args
 
 from paritywatch.diagnosis.checks.definition import Definition
-from paritywatch.diagnosis.names import CheckCode
+from paritywatch.diagnosis.codes import CheckCode
 
 CHECKS: list[Definition] = [
     import_module(f"{__name__}.{code}").CHECK for code in get_args(CheckCode)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.checks.definition import FEATURES, Definition
-from paritywatch.diagnosis.division import Division
-from paritywatch.diagnosis.drawing import draw_from_each
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, compare
 from paritywatch.diagnosis.estimates import aucs
 from paritywatch.diagnosis.features import Feature, Numbers, Rows
 from paritywatch.diagnosis.levels import quantile_codes
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.counts import Floats
+from paritywatch.diagnosis.subsample import draw_from_each
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.inputs.values import Codes
+from paritywatch.stats.partition import Division
 
 _GROUP_ROWS = 50_000
 _CATEGORIES = 8

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition
-from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, level_of
 from paritywatch.diagnosis.estimates import shares, with_doubled_variance
 from paritywatch.diagnosis.neighbors import Pairs, similar_pairs
 from paritywatch.diagnosis.preparation import Prepared
 from paritywatch.diagnosis.report import PairMember, UnlikePair
-from paritywatch.fairness.counts import Floats
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.stats.partition import Division
 
 _LISTED = 10
 _ROUNDING = 0.01

@@ -7,17 +7,17 @@ from functools import cache, cached_property, partial
 import numpy as np
 from scipy.special import stdtrit
 
+from paritywatch.diagnosis.causal.counterfactuals import DRAWS, Worlds
+from paritywatch.diagnosis.causal.scm import Mechanism
 from paritywatch.diagnosis.checks.definition import Definition, Need
-from paritywatch.diagnosis.division import Division
-from paritywatch.diagnosis.drawing import draw
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
 from paritywatch.diagnosis.estimates import shares
 from paritywatch.diagnosis.features import Mask, Rows
-from paritywatch.diagnosis.mechanisms import Mechanism
 from paritywatch.diagnosis.preparation import Prepared
 from paritywatch.diagnosis.scorer import Scorer, decide
-from paritywatch.diagnosis.worlds import DRAWS, Worlds
-from paritywatch.fairness.wording import counted
+from paritywatch.diagnosis.subsample import draw
+from paritywatch.reporting.format import counted
+from paritywatch.stats.partition import Division
 from paritywatch.table import Table
 
 _GROUP_ROWS = 2_000

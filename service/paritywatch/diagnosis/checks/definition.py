@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from paritywatch.diagnosis.codes import CheckCode, Remedy
 from paritywatch.diagnosis.effects import Examination
-from paritywatch.diagnosis.names import CheckCode, Remedy
 from paritywatch.diagnosis.preparation import Prepared
 from paritywatch.diagnosis.scorer import Scorer
 

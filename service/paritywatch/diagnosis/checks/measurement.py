@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.checks.definition import Definition, Need
-from paritywatch.diagnosis.division import Division, sums_by
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import Measured, adjusted_shares, means, shares
 from paritywatch.diagnosis.features import Categories, Numbers
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.counts import Floats
-from paritywatch.fairness.rates import divide
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.fairness.metrics.rates import divide
+from paritywatch.inputs.values import Codes
+from paritywatch.stats.partition import Division, sums_by
 
 
 def examine(data: Prepared, _scorer: object) -> Examination:

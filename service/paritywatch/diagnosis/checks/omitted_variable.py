@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis import held_out
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition, Need
+from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import adjusted_shares
 from paritywatch.diagnosis.features import Feature, Numbers
 from paritywatch.diagnosis.levels import level_codes, level_names, quantile_codes
-from paritywatch.diagnosis.names import MeasureName
 from paritywatch.diagnosis.preparation import Prepared
 from paritywatch.errors import InputError
-from paritywatch.fairness.wording import counted, series
+from paritywatch.inputs.values import Codes
+from paritywatch.reporting.format import counted, series
 
 _COLUMNS = 100
 _QUANTILES, _CATEGORIES = 3, 12

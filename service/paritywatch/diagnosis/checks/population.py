@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.checks.definition import Definition
-from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
 from paritywatch.diagnosis.estimates import shares
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.wording import counted
+from paritywatch.inputs.values import Codes
+from paritywatch.reporting.format import counted
+from paritywatch.stats.partition import Division
 
 Unit = Literal["row", "subject"]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from paritywatch.diagnosis import held_out
 from paritywatch.diagnosis.checks.definition import FEATURES, Definition
-from paritywatch.diagnosis.division import Division
-from paritywatch.diagnosis.drawing import draw_from_each
 from paritywatch.diagnosis.effects import Effect, Examination, Side, Tolerance
 from paritywatch.diagnosis.estimates import aucs, with_doubled_variance
 from paritywatch.diagnosis.features import Feature
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.counts import Floats
+from paritywatch.diagnosis.subsample import draw_from_each
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.stats.partition import Division
 
 _SIDE_ROWS = 15_000
 """Of a group, and of the rest. An AUC on that many is within about 0.01."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from paritywatch.diagnosis.checks.definition import SUBJECT, Definition
-from paritywatch.diagnosis.division import Division
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import means
 from paritywatch.diagnosis.features import Numbers
 from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.stats.partition import Division
 
 
 def examine(data: Prepared, _scorer: object) -> Examination:

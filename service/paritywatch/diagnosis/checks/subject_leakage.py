@@ -7,7 +7,7 @@ import numpy as np
 from paritywatch.diagnosis.checks.definition import SUBJECT, Definition, named
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, exactly
 from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.wording import counted, series
+from paritywatch.reporting.format import counted, series
 
 
 def examine(data: Prepared, _scorer: object) -> Examination:

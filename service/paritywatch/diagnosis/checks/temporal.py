@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.columns.values import Codes
 from paritywatch.diagnosis.checks.definition import Definition, named
-from paritywatch.diagnosis.division import Division
+from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import shares
 from paritywatch.diagnosis.features import Numbers
 from paritywatch.diagnosis.levels import quantile_codes
-from paritywatch.diagnosis.names import MeasureName
 from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.inputs.values import Codes
+from paritywatch.stats.partition import Division
 
 _PERIODS = 3
 """The fewest that show a rise and fall as well as a trend."""

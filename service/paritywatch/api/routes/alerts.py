@@ -1,0 +1,51 @@
+"""`/v1/alerts`"""
+
+from typing import Annotated, Literal
+
+from fastapi import Query
+
+from paritywatch.api.access import Caller
+from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.overview import Alert
+from paritywatch.store import resources, tables
+from paritywatch.store.deployments import alerts, schedules
+
+router = resource_router("alerts")
+
+
+@router.get("")
+def list_alerts(
+    listing: Listing,
+    deployment_id: IdFilter = None,
+    schedule_id: IdFilter = None,
+    kind: Annotated[AlertKind | None, Query(description="Only those of this kind.")] = None,
+    status: Annotated[
+        Literal["open", "resolved"] | None, Query(description="Only those with this status.")
+    ] = None,
+) -> Page[Alert]:
+    """The project's alerts, newest first."""
+    wanted = {"deployment_id": deployment_id, "schedule_id": schedule_id, "kind": kind}
+    conditions = [getattr(tables.Alert, name) == value for name, value in wanted.items() if value]
+    if status:
+        is_open = tables.Alert.resolved_at.is_(None)
+        conditions.append(is_open if status == "open" else ~is_open)
+    return listing.page(tables.Alert, alerts.show, *conditions)
+
+
+@router.get("/{id}")
+def get_alert(id: str, caller: Caller) -> Alert:
+    """What is wrong, with the latest figures that show it."""
+    with caller.store.db() as session:
+        return alerts.show(resources.find(session, tables.Alert, caller.project_id, id, "alert"))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_alert(id: str, caller: Caller) -> None:
+    """Remove it. An open one resolves first, and a later audit can raise it anew."""
+    with caller.store.db.begin() as session:
+        alert = resources.find(session, tables.Alert, caller.project_id, id, "alert")
+        if schedule := schedules.lock(session, alert.schedule_id):
+            alerts.dismiss(session, schedule, id)
+        session.delete(alert)

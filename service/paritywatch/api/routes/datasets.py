@@ -1,0 +1,140 @@
+"""`/v1/datasets`"""
+
+import hashlib
+import json
+import threading
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Annotated, Literal
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from paritywatch.api.access import Caller
+from paritywatch.api.downloads import CSV, csv_download
+from paritywatch.api.envelope import Envelope
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.jobs import add_job_routes
+from paritywatch.api.submission import Submission, submits
+from paritywatch.errors import InputError
+from paritywatch.schema import Output
+from paritywatch.store import blob_keys, datasets, jobs
+from paritywatch.store.tables import Job
+
+# Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
+READ_AT_ONCE_BYTES = 64 * 2**20
+# A small file can unpack to a great deal, so only a few are read at once. The rest go to workers.
+_READERS = threading.Semaphore(2)
+_READER_WAIT_SECONDS = 2
+_WRITE_BYTES = 2**20
+_NO_CONTROLS = r"^[^\x00-\x1f]*$"
+
+# Generated clients can only send bytes under this media type. Any is accepted.
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+router = resource_router("datasets")
+
+
+class Stream(Output):
+    """One kind of signal in a dataset of sequences."""
+
+    name: str
+    """From the names of its files."""
+    width: int
+    """Features in each step."""
+
+
+class Dataset(Envelope):
+    """An uploaded file, read into rows."""
+
+    name: str | None
+    """As it was given."""
+    sha256: str
+    """Of the bytes that were sent."""
+    size: int
+    """Of the file, in bytes."""
+    kind: Literal["table", "sequences"] | None
+    """Null, like `rows` and `columns`, until the file has been read."""
+    rows: int | None
+    """For sequences, the samples."""
+    columns: list[str] | None
+    """For sequences, those of the labels table."""
+    streams: list[Stream] | None
+    """Null unless it holds sequences."""
+
+
+@router.post(
+    "", **submits(Dataset), openapi_extra={"requestBody": {"required": True, "content": _FILE}}
+)
+async def create_dataset(
+    request: Request,
+    caller: Caller,
+    submission: Submission,
+    name: Annotated[
+        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="For your own use.")
+    ] = None,
+    encoding: Annotated[
+        str, Query(pattern=r"^[ -~]{1,40}$", description="Of a text file.")
+    ] = "utf-8",
+    sheet: Annotated[
+        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="Of a workbook.")
+    ] = None,
+) -> Dataset:
+    """Send the file's bytes as the body: CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the
+    Depresjon or Psykose archive, or an archive of sequences in D-Vlog's layout."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InputError("Send the file itself, not a form: curl --data-binary @FILE")
+    store = caller.store
+    with NamedTemporaryFile(prefix="paritywatch-") as file:
+        sha256 = await _receive(request, file.file)
+        upload, size = Path(file.name), file.tell()
+        asked = {"name": name, "encoding": encoding, "sheet": sheet, "sha256": sha256}
+
+        def start(job: Job) -> None:
+            job.request = {**asked, "size": size}
+            if size <= READ_AT_ONCE_BYTES and _READERS.acquire(timeout=_READER_WAIT_SECONDS):
+                try:
+                    result = datasets.ingest(store, job, upload)
+                finally:
+                    _READERS.release()
+                with store.db.begin() as session:
+                    jobs.record(session, job, result)
+            else:
+                store.blobs.put(blob_keys.scratch(job.id, "upload"), upload)
+                jobs.submit(store, job)
+
+        return Dataset.of(await submission.run("dataset", start, json.dumps(asked).encode()))
+
+
+async def _receive(request: Request, file: IO[bytes]) -> str:
+    """Copy the body to a file and hash it, off the event loop."""
+    digest, pending = hashlib.sha256(), bytearray()
+
+    def flush() -> None:
+        digest.update(pending)
+        file.write(pending)
+        file.flush()
+        pending.clear()
+
+    async for chunk in request.stream():
+        pending += chunk
+        if len(pending) >= _WRITE_BYTES:
+            await run_in_threadpool(flush)
+    await run_in_threadpool(flush)
+    return digest.hexdigest()
+
+
+@router.get("/{id}/table", **CSV)
+def get_dataset_table(id: str, caller: Caller) -> Response:
+    """The rows as they were read, in CSV."""
+    dataset = datasets.find_ready(caller.store, caller.project_id, id)
+    csv = datasets.table_as_csv(caller.store, blob_keys.table(dataset.id))
+    return csv_download(csv, f"{dataset.id}.csv")
+
+
+add_job_routes(
+    router,
+    "dataset",
+    Dataset,
+    "Remove its rows, and studies' predictions for them. Reports stay, with the file's hash.",
+)

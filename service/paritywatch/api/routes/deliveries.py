@@ -1,0 +1,83 @@
+"""`/v1/deliveries`"""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from fastapi import Query
+
+from paritywatch.api.access import Caller
+from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.schema import Output
+from paritywatch.store import resources, tables
+from paritywatch.store.outbound import webhooks
+from paritywatch.store.tables import DeliveryStatus
+
+router = resource_router("deliveries")
+
+
+class DeliveryAttempt(Output):
+    """One call to a receiver. The body of its reply is never read."""
+
+    started_at: datetime
+    """When the call began."""
+    seconds: float
+    """How long it took."""
+    status_code: int | None
+    """The receiver's HTTP status. Null if none came."""
+    error: str | None
+    """Why it failed. Null if it succeeded."""
+
+
+class Delivery(Output):
+    """One event for one webhook, with its attempts. It is kept for 30 days."""
+
+    id: str
+    """Starts with `delivery_`."""
+    created_at: datetime
+    """When the event happened."""
+    webhook_id: str
+    """The webhook that it is for."""
+    event_id: str
+    """Sent as the header `webhook-id`, the same in every attempt."""
+    event_type: str
+    """Such as `alert.opened`."""
+    body: str
+    """The JSON that is signed and sent."""
+    status: DeliveryStatus
+    """`pending` until an attempt succeeds or none is left."""
+    next_attempt_at: datetime | None
+    """The earliest time of the next attempt. Null unless it is pending."""
+    attempts: list[DeliveryAttempt]
+    """The last 50, oldest first."""
+
+    @classmethod
+    def of(cls, row: tables.Delivery) -> Self:
+        return cls.model_validate(row, from_attributes=True)
+
+
+@router.get("")
+def list_deliveries(
+    listing: Listing,
+    webhook_id: IdFilter = None,
+    status: Annotated[DeliveryStatus | None, Query(description="Only those in this state.")] = None,
+) -> Page[Delivery]:
+    """The project's delivery log, newest first."""
+    filters = {tables.Delivery.webhook_id: webhook_id, tables.Delivery.status: status}
+    conditions = [column == value for column, value in filters.items() if value]
+    return listing.page(tables.Delivery, Delivery.of, *conditions)
+
+
+@router.get("/{id}")
+def get_delivery(id: str, caller: Caller) -> Delivery:
+    """What was sent, and how each attempt went."""
+    with caller.store.db() as session:
+        row = resources.find(session, tables.Delivery, caller.project_id, id, "delivery")
+    return Delivery.of(row)
+
+
+@router.post("/{id}/retry", status_code=202)
+def retry_delivery(id: str, caller: Caller) -> Delivery:
+    """Send it again now, whatever its status, with the same `webhook-id` and all its retries."""
+    with caller.store.db.begin() as session:
+        return Delivery.of(webhooks.retry(session, caller.project_id, id))

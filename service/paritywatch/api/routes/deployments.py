@@ -1,0 +1,186 @@
+"""`/v1/deployments`"""
+
+from typing import Annotated, Self
+
+from fastapi import Depends
+from pydantic import Field, StrictInt, model_validator
+
+from paritywatch.api.access import Caller
+from paritywatch.api.paging import Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.rows import Rows
+from paritywatch.api.submission import Creation
+from paritywatch.errors import InputError
+from paritywatch.inputs.values import Value
+from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
+from paritywatch.monitoring.overview import Deployment
+from paritywatch.monitoring.periods import Period, Zone
+from paritywatch.monitoring.spec import DeploymentSpec, Name
+from paritywatch.schema import Input, Output, example
+from paritywatch.store import deployments, tables
+from paritywatch.store.deployments import ingestion, retention
+from paritywatch.store.deployments.ingestion import Receipt
+
+router = resource_router("deployments")
+
+
+class DeploymentRequest(Input):
+    """A model in use, to be watched."""
+
+    model_config = example(
+        name="triage",
+        spec={
+            "id": "visit",
+            "timestamp": "time",
+            "label": "ill",
+            "score": "risk",
+            "sensitive": ["sex"],
+            "subject": "patient",
+            "reference": {"sex": "male"},
+        },
+        timezone="Europe/Oslo",
+        retention="P1Y",
+    )
+
+    name: Name
+    """For your own use."""
+    spec: DeploymentSpec
+    """Only `negative` can be changed later, so that all windows are judged alike."""
+    timezone: Zone = "UTC"
+    """Of timestamps that have no offset."""
+    retention: Period | None = None
+    """How long after its timestamp a row is kept, like `P90D`. By default, for ever."""
+
+
+class DeploymentChange(Input):
+    """What is left out stays as it is."""
+
+    model_config = example(retention="P180D")
+
+    name: Name | None = None
+    """For your own use."""
+    retention: Period | None = None
+    """Null keeps rows for ever. A shorter period removes the older rows for good."""
+    negative: Value | None = None
+    """Replaces the spec's, if a typo was taken for it. Rows that are stored stay negative."""
+
+
+class PredictionBatch(Rows):
+    """Predictions, each with the columns that the deployment's spec names. The label can wait."""
+
+    model_config = example(
+        records=[
+            {"visit": 1, "time": "2030-01-31T09:30:00Z", "patient": 7, "sex": "male", "risk": 0.8}
+        ],
+        model_version="1.4.0",
+    )
+
+    model_version: Name | None = None
+    """For every record that has none of its own."""
+
+
+class OutcomeBatch(Rows):
+    """True outcomes, each with the deployment's `id` and `label` columns."""
+
+    model_config = example(records=[{"visit": 1, "ill": 1}])
+
+
+class ErasureRequest(Input):
+    """Whose records to erase. It travels in a body, since URLs end up in logs."""
+
+    model_config = example(subject="7")
+
+    subject: Name | StrictInt | None = None
+    """A value of the deployment's `subject` column."""
+    ids: list[Name | StrictInt] | None = Field(default=None, max_length=10_000)
+    """In place of `subject`: the ids of records."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.subject is None) == (self.ids is None):
+            raise ValueError("send either `subject` or `ids`")
+        return self
+
+
+class Erasure(Output):
+    """What an erasure removed."""
+
+    erased: int
+    """How many records, each with its outcome."""
+
+
+def _find(id: str, caller: Caller) -> tables.Deployment:
+    return deployments.find(caller.store, caller.project_id, id)
+
+
+Found = Annotated[tables.Deployment, Depends(_find)]
+
+
+@router.post("", status_code=201)
+async def create_deployment(
+    body: DeploymentRequest, caller: Caller, creation: Creation
+) -> Deployment:
+    """Register a model. Then send its predictions and outcomes, and give it a schedule."""
+
+    def make(id: str) -> tables.Deployment:
+        row = tables.Deployment(id=id, project_id=caller.project_id, **body.model_dump(mode="json"))
+        return deployments.add(caller.store, row)
+
+    return deployments.show(await creation.create(tables.Deployment, "deployment", make))
+
+
+@router.get("")
+def list_deployments(listing: Listing) -> Page[Deployment]:
+    """The project's deployments, newest first."""
+    return listing.page(tables.Deployment, deployments.show)
+
+
+@router.get("/{id}")
+def get_deployment(deployment: Found) -> Deployment:
+    """Its spec, with the reference groups that have been fixed so far."""
+    return deployments.show(deployment)
+
+
+@router.patch("/{id}")
+def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
+    """Change its name, its retention period, or the value that counts as negative."""
+    with caller.store.db.begin() as session:
+        deployment = deployments.lock(session, deployment.id)
+        deployment.name = body.name or deployment.name
+        if body.negative is not None:
+            deployments.set_negative(deployment, body.negative)
+        if "retention" in body.model_fields_set:
+            retention.set_retention(session, deployment, body.retention)
+    return deployments.show(deployment)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_deployment(deployment: Found, caller: Caller) -> None:
+    """Remove it with its rows, schedules and alerts. Its audits' reports stay."""
+    retention.remove_deployment(caller.store, deployment.id)
+
+
+@router.post("/{id}/predictions")
+def add_predictions(deployment: Found, body: PredictionBatch, caller: Caller) -> Receipt:
+    """Store a batch, whole or not at all. It is safe to send again: each id counts once."""
+    spec = deployments.spec_of(deployment)
+    table = body.table(caller, lambda header: prediction_columns(spec, header))
+    return ingestion.add_predictions(caller.store, deployment, table, body.model_version)
+
+
+@router.post("/{id}/outcomes")
+def add_outcomes(deployment: Found, body: OutcomeBatch, caller: Caller) -> Receipt:
+    """Store or correct true outcomes. Each joins the prediction with its id, whichever is first."""
+    spec = deployments.spec_of(deployment)
+    table = body.table(caller, lambda header: outcome_columns(spec, header))
+    return ingestion.add_outcomes(caller.store, deployment, table)
+
+
+@router.post("/{id}/erasures")
+def erase_records(deployment: Found, body: ErasureRequest, caller: Caller) -> Erasure:
+    """Delete one subject's records, or some by id. Reports, which hold only totals, stay."""
+    subject = None if body.subject is None else stored_subject(body.subject)
+    if subject is not None and deployments.spec_of(deployment).subject is None:
+        raise InputError("This deployment names no `subject` column. Send the records' `ids`.")
+    ids = list(map(str, body.ids or ()))
+    return Erasure(erased=retention.erase(caller.store, deployment.id, subject, ids))

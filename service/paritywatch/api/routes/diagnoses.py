@@ -1,0 +1,85 @@
+"""`/v1/diagnoses`"""
+
+from collections.abc import Sequence
+
+from paritywatch.api.access import Admitted, Caller
+from paritywatch.api.envelope import Envelope
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.jobs import add_job_routes
+from paritywatch.api.rows import check_dataset
+from paritywatch.api.submission import Submission, submits
+from paritywatch.diagnosis import DiagnosisReport, DiagnosisSpec, prepare
+from paritywatch.errors import InputError
+from paritywatch.schema import Input, example
+from paritywatch.store import jobs, resources
+from paritywatch.store.jobs import artifacts
+from paritywatch.store.tables import Endpoint, Job
+
+router = resource_router("diagnoses")
+
+
+class DiagnosisRequest(Input):
+    """A dataset, and the roles of its columns."""
+
+    model_config = example(
+        dataset_id="DATASET_ID",
+        spec={
+            "label": "ill",
+            "sensitive": ["sex"],
+            "subject": "patient",
+            "features": ["age", "visits"],
+            "score": "risk",
+        },
+    )
+
+    dataset_id: str
+    """A table, or an archive of sequences."""
+    spec: DiagnosisSpec
+
+
+class Diagnosis(Envelope):
+    """A search of a dataset for the sources of a bias."""
+
+    dataset_id: str
+    """What is searched."""
+    report: DiagnosisReport | None
+    """Null until it has succeeded."""
+
+
+@router.post("", **submits(Diagnosis))
+async def create_diagnosis(
+    body: DiagnosisRequest, caller: Caller, submission: Submission
+) -> Diagnosis:
+    """Run every check that the spec has the columns for, before or after training."""
+    spec, limits = body.spec, caller.store.settings.limits
+
+    def start(job: Job) -> None:
+        inputs = _model_columns(caller, spec)
+        check_dataset(
+            caller,
+            body.dataset_id,
+            spec.columns,
+            lambda table: prepare(table, spec, model_columns=inputs, limits=limits),
+        )
+        job.dataset_id, job.request = body.dataset_id, {"spec": spec.model_dump(mode="json")}
+        jobs.submit(caller.store, job)
+
+    return Diagnosis.of(await submission.run("diagnosis", start))
+
+
+def _model_columns(caller: Admitted, spec: DiagnosisSpec) -> Sequence[str]:
+    if spec.model_id is not None:
+        model = artifacts.open_model(caller.store, caller.project_id, spec.model_id)
+        if model.reads_sequences:
+            raise InputError(
+                "`model_id` names a sequence model, whose inputs are not columns. Leave it out."
+            )
+        return model.columns()
+    if spec.endpoint_id is not None:
+        with caller.store.db() as session:
+            row = resources.find(session, Endpoint, caller.project_id, spec.endpoint_id, "endpoint")
+        return list(row.spec["columns"])
+    return ()
+
+
+add_job_routes(router, "diagnosis", Diagnosis, "Remove it, with its report.")

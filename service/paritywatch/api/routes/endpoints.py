@@ -1,0 +1,147 @@
+"""`/v1/endpoints`"""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field
+
+from paritywatch.api.access import Caller
+from paritywatch.api.paging import Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.submission import Creation
+from paritywatch.outbound.endpoint_spec import (
+    BatchSize,
+    EndpointSpec,
+    InferenceProtocol,
+    InputType,
+    TimeoutSeconds,
+)
+from paritywatch.outbound.fields import Credentials, Name
+from paritywatch.schema import Input, Output, example
+from paritywatch.store import resources, tables
+
+router = resource_router("endpoints")
+
+
+class EndpointRequest(EndpointSpec):
+    """A deployed model to register."""
+
+    model_config = example(
+        name="triage",
+        url="https://models.example.org/v2/models/triage/infer",
+        protocol="open_inference",
+        columns=["age", "visits", "sex"],
+        types={"sex": "text"},
+        output_name="predict_proba",
+        output_column=1,
+        credentials={"Authorization": "Bearer KEY"},
+    )
+
+    name: Name | None = None
+    """For your own use."""
+    credentials: Credentials = Field(default={}, repr=False)
+    """Headers to send with each request. Their values are never shown again."""
+
+
+class EndpointChange(Input):
+    """What is left out or null stays. The URL is fixed, so credentials cannot be led elsewhere."""
+
+    model_config = example(batch_size=100)
+
+    name: Name | None = None
+    """For your own use."""
+    credentials: Credentials | None = Field(default=None, repr=False)
+    """Headers that replace all the stored ones."""
+    batch_size: BatchSize | None = None
+    """Rows in one request."""
+    timeout_seconds: TimeoutSeconds | None = None
+    """For one request."""
+
+
+class Endpoint(Output):
+    """A deployed model that schedules and diagnoses can send rows to."""
+
+    id: str
+    """Starts with `endpoint_`."""
+    created_at: datetime
+    """When it was registered."""
+    name: str | None
+    """For your own use."""
+    url: str
+    """Where requests go."""
+    protocol: InferenceProtocol
+    """How requests and replies are laid out."""
+    columns: list[str]
+    """The columns that are sent, in order."""
+    types: dict[str, InputType]
+    """The type in which each column is sent, where that is not `default_type`."""
+    default_type: InputType
+    """The type of every other column."""
+    input_name: str | None
+    """The one tensor that holds all columns. Null if each has its own."""
+    output_name: str | None
+    """The output that holds the scores. Null for the only one."""
+    output_column: int | None
+    """Which of a row's values is the score, counting from 0. Null for the only one."""
+    output_classes: list[str | int] | None
+    """The negative class, then the positive. Null if the model answers with scores."""
+    batch_size: int
+    """Rows in one request."""
+    timeout_seconds: float
+    """For one request."""
+    credential_headers: list[str]
+    """The names of the stored headers, without their values."""
+
+    @classmethod
+    def of(cls, row: tables.Endpoint) -> Self:
+        own = {"id": row.id, "created_at": row.created_at, "name": row.name}
+        return cls.model_validate({**row.spec, **own, "credential_headers": list(row.credentials)})
+
+
+@router.post("", status_code=201)
+async def create_endpoint(body: EndpointRequest, caller: Caller, creation: Creation) -> Endpoint:
+    """Register a deployed model. It is first called when a schedule or a diagnosis uses it."""
+
+    def make(id: str) -> tables.Endpoint:
+        caller.store.settings.allow_list.check_host(body.url)
+        row = tables.Endpoint(id=id, project_id=caller.project_id, name=body.name)
+        row.spec = body.model_dump(mode="json", include=set(EndpointSpec.model_fields))
+        row.credentials = body.credentials
+        with caller.store.db.begin() as session:
+            session.add(row)
+        return row
+
+    return Endpoint.of(await creation.create(tables.Endpoint, "endpoint", make))
+
+
+@router.get("")
+def list_endpoints(listing: Listing) -> Page[Endpoint]:
+    """The project's endpoints, newest first."""
+    return listing.page(tables.Endpoint, Endpoint.of)
+
+
+@router.get("/{id}")
+def get_endpoint(id: str, caller: Caller) -> Endpoint:
+    """How it is called, without its credentials."""
+    with caller.store.db() as session:
+        row = resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint")
+    return Endpoint.of(row)
+
+
+@router.patch("/{id}")
+def update_endpoint(id: str, body: EndpointChange, caller: Caller) -> Endpoint:
+    """Replace its credentials, or change its name, batch size or timeout."""
+    with caller.store.db.begin() as session:
+        row = resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint")
+        row.name = body.name or row.name
+        row.spec = row.spec | body.model_dump(exclude={"name", "credentials"}, exclude_none=True)
+        if body.credentials is not None:
+            row.credentials = body.credentials
+    return Endpoint.of(row)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_endpoint(id: str, caller: Caller) -> None:
+    """Remove it with its credentials. Reports stay, and a schedule that still probes it fails."""
+    with caller.store.db.begin() as session:
+        session.delete(resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint"))

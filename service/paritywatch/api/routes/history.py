@@ -1,0 +1,64 @@
+"""`/v1/deployments/{id}/history`, and the page that plots it."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import Depends, Query, Response
+
+from paritywatch.api.access import Caller
+from paritywatch.api.downloads import PAGE, page
+from paritywatch.api.paging import ID_PATTERN, IdFilter
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.deployments import Found
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.monitoring.overview import History
+from paritywatch.monitoring.periods import Moment, in_utc
+from paritywatch.monitoring.spec import Name
+from paritywatch.rendering import render
+from paritywatch.store.deployments import history
+from paritywatch.store.deployments.history import Choice
+
+router = resource_router("deployments")
+
+VersionFilter = Annotated[
+    Name | None, Query(description="Only audits whose rows are all of this model version.")
+]
+
+
+def _choice(
+    deployment: Found,
+    schedule_id: IdFilter = None,
+    model_version: VersionFilter = None,
+    since: Annotated[Moment | None, Query(description="Only windows that end from here.")] = None,
+    until: Annotated[Moment | None, Query(description="Only windows that end by then.")] = None,
+    limit: Annotated[int, Query(ge=1, le=2000, description="The most windows to show.")] = 400,
+) -> Choice:
+    since, until = (moment and in_utc(moment, deployment.timezone) for moment in (since, until))
+    return Choice(limit, schedule_id, model_version, since, until)
+
+
+Chosen = Annotated[Choice, Depends(_choice)]
+
+
+@router.get("/{id}/history")
+def get_deployment_history(
+    deployment: Found,
+    choice: Chosen,
+    caller: Caller,
+    criterion: Annotated[CriterionName | None, Query(description="Only this one.")] = None,
+    cursor: Annotated[
+        str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
+    ] = None,
+) -> History:
+    """Each criterion for each group, over the latest windows."""
+    criteria = [criterion] if criterion else list(CRITERIA)
+    with caller.store.db() as session:
+        return history.history(session, deployment, replace(choice, cursor=cursor), criteria)
+
+
+@router.get("/{id}/report.html", **PAGE)
+def get_deployment_page(deployment: Found, choice: Chosen, caller: Caller) -> Response:
+    """A page that plots the deciding criteria over time, with intervals, the band and alerts."""
+    with caller.store.db() as session:
+        overview = history.overview(session, deployment, choice)
+    return page(render(overview))

@@ -1,0 +1,64 @@
+"""`/v1/mitigations`"""
+
+from paritywatch.api.access import Caller
+from paritywatch.api.envelope import Envelope
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.jobs import add_job_routes
+from paritywatch.api.rows import check_dataset
+from paritywatch.api.submission import Submission, submits
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.mitigation import MitigationOptions, MitigationReport, prepare
+from paritywatch.schema import example
+from paritywatch.store import jobs
+from paritywatch.store.tables import Job
+
+router = resource_router("mitigations")
+
+
+class MitigationRequest(MitigationOptions):
+    """A model's scores, and what to aim for."""
+
+    model_config = example(
+        dataset_id="DATASET_ID",
+        spec={"label": "ill", "score": "risk", "sensitive": ["sex"], "subject": "patient"},
+        criterion="equal_opportunity",
+    )
+
+    dataset_id: str
+    """Scores on rows that the model was not trained on."""
+    spec: AuditSpec
+    """It must name a `score`."""
+
+
+class Mitigation(Envelope):
+    """Decision policies for a model that is not retrained, judged on held-out subjects."""
+
+    dataset_id: str
+    """Where the scores come from."""
+    report: MitigationReport | None
+    """Null until it has succeeded."""
+
+
+@router.post("", **submits(Mitigation))
+async def create_mitigation(
+    body: MitigationRequest, caller: Caller, submission: Submission
+) -> Mitigation:
+    """Compare doing nothing with reject options and per-group thresholds, and recommend one."""
+    spec, options = body.spec, body.model_dump(mode="json", exclude={"dataset_id", "spec"})
+
+    def start(job: Job) -> None:
+        limits = caller.store.settings.limits
+        check_dataset(
+            caller,
+            body.dataset_id,
+            spec.columns,
+            lambda table: prepare(table, spec, body, limits=limits),
+        )
+        job.dataset_id = body.dataset_id
+        job.request = {"spec": spec.model_dump(mode="json"), "options": options}
+        jobs.submit(caller.store, job)
+
+    return Mitigation.of(await submission.run("mitigation", start))
+
+
+add_job_routes(router, "mitigation", Mitigation, "Remove it, with its report and its policies.")

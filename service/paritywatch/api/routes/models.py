@@ -1,0 +1,100 @@
+"""`/v1/models`"""
+
+from datetime import datetime
+from typing import Self
+
+from fastapi import HTTPException, Response
+from fastapi.concurrency import run_in_threadpool
+
+from paritywatch.api.access import Caller
+from paritywatch.api.downloads import BYTES, bytes_download
+from paritywatch.api.envelope import Wait, wait_for
+from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.scorings import Scoring, start_scoring
+from paritywatch.api.rows import Rows
+from paritywatch.api.submission import Creation
+from paritywatch.errors import ConflictError
+from paritywatch.schema import Output, example
+from paritywatch.store.jobs import artifacts
+from paritywatch.store.tables import UNFINISHED, Job, TrainedModel
+from paritywatch.studies import Predictions
+
+router = resource_router("models")
+
+
+class StoredModel(Output):
+    """One arm of a study, refitted on all its training rows."""
+
+    id: str
+    """Starts with `model_`."""
+    created_at: datetime
+    """When its study ended."""
+    study_id: str
+    """The study that trained it."""
+    arm: str
+    """The arm's name."""
+
+    @classmethod
+    def of(cls, row: TrainedModel) -> Self:
+        return cls(id=row.id, created_at=row.created_at, study_id=row.job_id, arm=row.name)
+
+
+class PredictionRequest(Rows):
+    """Rows with the model's features. A sequence model takes a `dataset_id`."""
+
+    model_config = example(records=[{"age": 54, "visits": 3, "sex": "female"}])
+
+
+@router.get("")
+def list_models(listing: Listing, study_id: IdFilter = None) -> Page[StoredModel]:
+    """The project's models, newest first."""
+    of_study = [TrainedModel.job_id == study_id] if study_id else []
+    return listing.page(TrainedModel, StoredModel.of, *of_study)
+
+
+@router.get("/{id}")
+def get_model(id: str, caller: Caller) -> StoredModel:
+    """Which study and arm it comes from."""
+    return StoredModel.of(artifacts.find_model(caller.store, caller.project_id, id))
+
+
+@router.get("/{id}/file", **BYTES)
+def get_model_file(id: str, caller: Caller) -> Response:
+    """Its weights as safetensors, with its preprocessing and decision rule in the metadata."""
+    content = artifacts.model_file(caller.store, caller.project_id, id)
+    return bytes_download(content, f"{id}.safetensors")
+
+
+@router.post(
+    "/{id}/predictions",
+    response_model=Predictions,
+    responses={202: {"model": Scoring, "description": "A worker is still scoring sequences."}},
+)
+async def predict(
+    id: str, body: PredictionRequest, caller: Caller, creation: Creation, wait: Wait = 60
+) -> Predictions | Response:
+    """Score and decide each row. Sequences need a worker: if it outlasts `wait`, the reply is a
+    scoring to follow."""
+    model = await run_in_threadpool(artifacts.open_model, caller.store, caller.project_id, id)
+    if not model.reads_sequences or body.dataset_id is None:
+        return await run_in_threadpool(lambda: model.predict(body.table(caller, model.columns())))
+
+    start = start_scoring(caller, id, model, body.dataset_id)
+    job = await wait_for(caller, await creation.create(Job, "scoring", start), wait)
+    creation.response.headers["Location"] = f"/v1/scorings/{job.id}"
+    scoring = Scoring.of(job)
+    if job.state in UNFINISHED:
+        headers = creation.response.headers
+        return Response(scoring.model_dump_json(), 202, headers, "application/json")
+    if scoring.error:
+        raise HTTPException(scoring.error.status, scoring.error.detail)
+    if scoring.predictions is None:
+        raise ConflictError(f"{job.id} was cancelled.")
+    return scoring.predictions
+
+
+@router.delete("/{id}", status_code=204)
+def delete_model(id: str, caller: Caller) -> None:
+    """Remove its weights. Its study's report stays as it is."""
+    artifacts.remove_model(caller.store, artifacts.find_model(caller.store, caller.project_id, id))

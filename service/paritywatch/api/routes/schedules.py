@@ -1,0 +1,183 @@
+"""`/v1/schedules`, and the route of a deployment that makes one."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, Depends
+from pydantic import ValidationError
+
+from paritywatch.api.access import Admitted, Caller
+from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes import deployments as deployment_routes
+from paritywatch.api.routes.audits import Audit
+from paritywatch.api.submission import Creation, Submission, submits
+from paritywatch.errors import InputError, NotFoundError
+from paritywatch.monitoring.cron import Cron
+from paritywatch.monitoring.overview import Schedule
+from paritywatch.monitoring.periods import Duration, Period, Zone
+from paritywatch.monitoring.spec import Name, Plan, Probe
+from paritywatch.monitoring.windows import probe_columns
+from paritywatch.schema import Input, Output, describe_errors, example
+from paritywatch.store import datasets, deployments, resources, tables
+from paritywatch.store.deployments import schedules, ticks
+from paritywatch.table import resolve_column
+
+_own, _of_deployment = resource_router("schedules"), resource_router("deployments")
+
+
+class ScheduleRequest(Plan):
+    """When to audit a deployment, and which of its rows."""
+
+    model_config = example(cron="0 6 * * *", timezone="Europe/Oslo", window="P7D", delay="P2D")
+
+
+class ScheduleChange(Input):
+    """What is left out stays as it is. Null gives a field its default again."""
+
+    model_config = example(paused=True)
+
+    cron: Cron | None = None
+    """Five fields: minute, hour, day of month, month and day of week."""
+    timezone: Zone | None = None
+    """Of `cron`, and of the days in durations."""
+    window: Period | None = None
+    """How far back each audit reaches."""
+    delay: Duration | None = None
+    """How long before its tick a window ends."""
+    revise_for: Duration | None = None
+    """How long after its tick late rows bring a new revision of an audit."""
+    model_version: Name | None = None
+    """Audit only this version's rows."""
+    probe: Probe | None = None
+    """In place of `window`: audit an endpoint's answers for a dataset."""
+    paused: bool | None = None
+    """Ticks that fall in a pause are not run later, and do not count as missed."""
+
+    def applied_to(self, plan: Plan) -> Plan:
+        fields = plan.model_dump() | self.model_dump(exclude_unset=True)
+        try:
+            return Plan(**{name: value for name, value in fields.items() if value is not None})
+        except ValidationError as error:
+            raise InputError(describe_errors(error.errors())) from None
+
+
+class Tick(Output):
+    """A time at which a schedule ran, or a stretch of times at which it did not."""
+
+    id: str
+    """It starts with `tick_`."""
+    status: Literal["fired", "missed"]
+    """Ticks are missed when more are overdue than a schedule catches up on."""
+    trigger: Literal["cron", "manual"]
+    """`manual` is a run that was asked for."""
+    due_at: datetime
+    """When it was due. Of a stretch, when the first was."""
+    audit_id: str | None
+    """The audit that it started. Null if missed."""
+    missed: int
+    """How many ticks the stretch holds. 0 if fired."""
+    missed_until: datetime | None
+    """When the last of them was due."""
+    created_at: datetime
+    """When it fired, or was given up."""
+
+    @classmethod
+    def of(cls, row: tables.Tick) -> Self:
+        fields = {name: getattr(row, name) for name in cls.model_fields if name != "status"}
+        return cls(status="missed" if row.missed else "fired", **fields)
+
+
+def _find(id: str, caller: Caller) -> tables.Schedule:
+    with caller.store.db() as session:
+        return resources.find(session, tables.Schedule, caller.project_id, id, "schedule")
+
+
+Found = Annotated[tables.Schedule, Depends(_find)]
+
+
+def _check_probe(caller: Admitted, deployment: tables.Deployment, probe: Probe | None) -> None:
+    if probe is None:
+        return
+    with caller.store.db() as session:
+        endpoint = resources.find(
+            session, tables.Endpoint, caller.project_id, probe.endpoint_id, "endpoint"
+        )
+    header = datasets.header(datasets.find_ready(caller.store, caller.project_id, probe.dataset_id))
+    for column in (*endpoint.spec["columns"], *probe_columns(deployments.spec_of(deployment))):
+        resolve_column(column, header)
+
+
+@_of_deployment.post("/{id}/schedules", status_code=201)
+async def create_schedule(
+    deployment: deployment_routes.Found, body: ScheduleRequest, caller: Caller, creation: Creation
+) -> Schedule:
+    """Audit a trailing window, or probe the model's endpoint, at each tick of a cron expression."""
+
+    def make(id: str) -> tables.Schedule:
+        _check_probe(caller, deployment, body.probe)
+        return schedules.add(caller.store, id, deployment.id, body)
+
+    schedule = await creation.create(tables.Schedule, "schedule", make)
+    creation.response.headers["Location"] = f"/v1/schedules/{schedule.id}"
+    return schedules.show(schedule)
+
+
+@_of_deployment.get("/{id}/schedules")
+def list_deployment_schedules(
+    deployment: deployment_routes.Found, listing: Listing
+) -> Page[Schedule]:
+    """Its schedules, newest first."""
+    return list_schedules(listing, deployment.id)
+
+
+@_own.get("")
+def list_schedules(listing: Listing, deployment_id: IdFilter = None) -> Page[Schedule]:
+    """The project's schedules, newest first."""
+    chosen = [tables.Schedule.deployment_id == deployment_id] if deployment_id else []
+    return listing.page(tables.Schedule, schedules.show, *chosen)
+
+
+@_own.get("/{id}")
+def get_schedule(schedule: Found) -> Schedule:
+    """When it next runs, and the smallest disparity that it can detect."""
+    return schedules.show(schedule)
+
+
+@_own.patch("/{id}")
+def update_schedule(schedule: Found, body: ScheduleChange, caller: Caller) -> Schedule:
+    """Edit it, pause it or let it go on. Its alerts stay open until an audit resolves them."""
+    deployment = deployments.find(caller.store, caller.project_id, schedule.deployment_id)
+    _check_probe(caller, deployment, body.probe)
+    with caller.store.db.begin() as session:
+        if (current := schedules.lock(session, schedule.id)) is None:
+            raise NotFoundError(f"Schedule {schedule.id} has been deleted.")
+        plan = body.applied_to(schedules.plan_of(current))
+        schedules.set_plan(session, current, deployment, plan)
+    return schedules.show(current)
+
+
+@_own.delete("/{id}", status_code=204)
+def delete_schedule(schedule: Found, caller: Caller) -> None:
+    """Remove it. Its open alerts resolve, and its audits stay."""
+    with caller.store.db.begin() as session:
+        schedules.remove(session, schedule.id)
+
+
+@_own.post("/{id}/run", **submits(Audit))
+async def run_schedule(schedule: Found, caller: Caller, submission: Submission) -> Audit:
+    """Audit as if it ticked now, even while paused. The audit can open and resolve alerts."""
+    job = await submission.run("audit", lambda job: ticks.run_now(caller.store, schedule.id, job))
+    submission.creation.response.headers["Location"] = f"/v1/audits/{job.id}"
+    return Audit.of(job)
+
+
+@_own.get("/{id}/ticks")
+def list_ticks(schedule: Found, listing: Listing) -> Page[Tick]:
+    """When it ran and what it missed, newest first."""
+    return listing.page(tables.Tick, Tick.of, tables.Tick.schedule_id == schedule.id)
+
+
+router = APIRouter()
+router.include_router(_of_deployment)
+router.include_router(_own)

@@ -1,0 +1,43 @@
+"""`/v1/scorings`: a sequence model's predictions, which need torch and so a worker."""
+
+from collections.abc import Callable
+
+from paritywatch.api.access import Admitted
+from paritywatch.api.envelope import Envelope
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.jobs import add_job_routes
+from paritywatch.store import datasets, jobs
+from paritywatch.store.tables import Job
+from paritywatch.studies import Model, Predictions, plan_scoring
+
+router = resource_router("scorings")
+
+
+class Scoring(Envelope):
+    """A stored sequence model's run over a dataset."""
+
+    model_id: str
+    """What scores."""
+    dataset_id: str
+    """What is scored."""
+    predictions: Predictions | None
+    """Null until it has succeeded."""
+
+
+def start_scoring(
+    caller: Admitted, model_id: str, model: Model, dataset_id: str
+) -> Callable[[str], Job]:
+    def start(job_id: str) -> Job:
+        store = caller.store
+        dataset = datasets.find_ready(store, caller.project_id, dataset_id)
+        table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)
+        plan_scoring(model, table, widths, store.settings.limits)
+        job = Job(id=job_id, project_id=caller.project_id, kind="scoring", queue="training")
+        job.dataset_id, job.request = dataset.id, {"model_id": model_id}
+        jobs.submit(store, job)
+        return job
+
+    return start
+
+
+add_job_routes(router, "scoring", Scoring, "Remove it, with its predictions.")

@@ -1,0 +1,81 @@
+"""`/v1/studies`"""
+
+from fastapi import Response
+
+from paritywatch.api.access import Caller
+from paritywatch.api.downloads import CSV, csv_download
+from paritywatch.api.envelope import Envelope, find_succeeded
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.jobs import add_job_routes
+from paritywatch.api.rows import check_dataset
+from paritywatch.api.submission import Submission, submits
+from paritywatch.schema import Input, example
+from paritywatch.store import blob_keys, datasets, jobs
+from paritywatch.store.tables import Job
+from paritywatch.studies import Preset, StudyOverrides, StudyReport, plan_study, resolve_spec
+
+router = resource_router("studies")
+
+
+class StudyRequest(Input):
+    """A dataset to train on, with a preset, a spec or both."""
+
+    model_config = example(
+        dataset_id="DATASET_ID",
+        spec={
+            "label": "ill",
+            "sensitive": ["sex"],
+            "subject": "patient",
+            "features": ["age", "visits"],
+            "training": {"epochs": 20, "learning_rate": 0.01},
+        },
+    )
+
+    dataset_id: str
+    """A table or, for a sequence model, an archive of sequences."""
+    preset: Preset | None = None
+    """One of the paper's experiments."""
+    spec: StudyOverrides | None = None
+    """It merges into the preset field by field. Lists replace."""
+
+
+class Study(Envelope):
+    """One model trained in several arms, each judged on subjects that it never saw."""
+
+    dataset_id: str
+    """What it trains on."""
+    report: StudyReport | None
+    """Null until it has succeeded."""
+
+
+@router.post("", **submits(Study))
+async def create_study(body: StudyRequest, caller: Caller, submission: Submission) -> Study:
+    """Train a baseline and its mitigations, and say which to use."""
+    store = caller.store
+
+    def start(job: Job) -> None:
+        spec = resolve_spec(body.preset, body.spec)
+        dataset = datasets.find_ready(store, caller.project_id, body.dataset_id)
+        widths = datasets.stream_widths(dataset)
+        check_dataset(
+            caller,
+            dataset.id,
+            spec.columns(datasets.header(dataset)),
+            lambda table: plan_study(table, spec, store.settings.limits, streams=widths),
+        )
+        job.dataset_id, job.queue = dataset.id, "training"
+        job.request = {"spec": spec.model_dump(mode="json")}
+        jobs.submit(store, job)
+
+    return Study.of(await submission.run("study", start))
+
+
+@router.get("/{id}/predictions", **CSV)
+def get_study_predictions(id: str, caller: Caller) -> Response:
+    """The held-out rows with each arm's score and decision, in CSV."""
+    study = find_succeeded(caller, id, "study")
+    csv = datasets.table_as_csv(caller.store, blob_keys.predictions(study))
+    return csv_download(csv, f"{study.id}.csv")
+
+
+add_job_routes(router, "study", Study, "Remove it, with its report, predictions and models.")

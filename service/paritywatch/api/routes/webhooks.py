@@ -1,0 +1,184 @@
+"""`/v1/webhooks`"""
+
+from base64 import b64decode
+from datetime import datetime, timedelta
+from typing import Annotated, Self, get_args
+
+from pydantic import AfterValidator, Field
+
+from paritywatch.api.access import Caller
+from paritywatch.api.paging import Listing, Page
+from paritywatch.api.request_limits import resource_router
+from paritywatch.api.routes.deliveries import Delivery
+from paritywatch.api.submission import Creation
+from paritywatch.outbound.fields import Name, Url
+from paritywatch.schema import Input, Output, example
+from paritywatch.store import resources, tables
+from paritywatch.store.outbound import webhooks
+from paritywatch.store.tables import EventType
+
+router = resource_router("webhooks")
+
+
+def _standard_secret(text: str) -> str:
+    secret = text.strip()
+    try:
+        key = b64decode(secret.removeprefix(webhooks.SECRET_PREFIX), validate=True)
+    except ValueError:
+        key = b""
+    if not secret.startswith(webhooks.SECRET_PREFIX) or not 24 <= len(key) <= 64:
+        raise ValueError("Write whsec_ and then 24 to 64 random bytes in base64, or leave it out")
+    return secret
+
+
+Secret = Annotated[str, AfterValidator(_standard_secret)]
+Events = Annotated[
+    list[EventType], Field(min_length=1), AfterValidator(lambda types: list(dict.fromkeys(types)))
+]
+
+
+class WebhookRequest(Input):
+    """A receiver to register."""
+
+    model_config = example(
+        url="https://hooks.example.org/paritywatch", events=["alert.opened", "alert.resolved"]
+    )
+
+    url: Url
+    """Where events are posted. The operator must allow its host."""
+    events: Events = Field(default=list(get_args(EventType)))
+    """The types to send."""
+    name: Name | None = None
+    """For your own use."""
+    secret: Secret | None = Field(default=None, repr=False)
+    """`whsec_` and 24 to 64 bytes in base64. If you send none, one is made and shown once."""
+
+
+class WebhookChange(Input):
+    """What is left out or null stays."""
+
+    model_config = example(enabled=False)
+
+    url: Url | None = None
+    """Pending deliveries go to the new one too."""
+    events: Events | None = None
+    """The types to send from now on."""
+    name: Name | None = None
+    """For your own use."""
+    enabled: bool | None = None
+    """While false, new events are dropped and pending deliveries wait."""
+
+
+class SecretRotation(Input):
+    """A webhook's next signing secret."""
+
+    model_config = example(overlap_seconds=3600)
+
+    secret: Secret | None = Field(default=None, repr=False)
+    """If you send none, one is made and shown once."""
+    overlap_seconds: int = Field(default=24 * 3600, ge=0, le=7 * 24 * 3600)
+    """For this long, events are signed with the old secret too."""
+
+
+class Webhook(Output):
+    """A receiver of signed events, as Standard Webhooks describes them."""
+
+    id: str
+    """Starts with `webhook_`."""
+    created_at: datetime
+    """When it was registered."""
+    name: str | None
+    """For your own use."""
+    url: str
+    """Where events are posted."""
+    events: list[EventType]
+    """The types that are sent."""
+    enabled: bool
+    """False once you have turned it off, or its receiver has answered 410."""
+
+    @classmethod
+    def of(cls, row: tables.Webhook) -> "Webhook":
+        return Webhook.model_validate(row, from_attributes=True)
+
+
+class WebhookWithSecret(Webhook):
+    """A webhook, in the one reply that can show its secret."""
+
+    secret: str | None
+    """Keep it now. Null if you supplied it, or if this repeats an earlier request."""
+
+    @classmethod
+    def showing(cls, row: tables.Webhook, just_made: str) -> Self:
+        return cls(**dict(Webhook.of(row)), secret=just_made if row.secret == just_made else None)
+
+
+@router.post("", status_code=201)
+async def create_webhook(
+    body: WebhookRequest, caller: Caller, creation: Creation
+) -> WebhookWithSecret:
+    """Have alerts and finished jobs posted to a URL."""
+    fresh = webhooks.new_secret()
+
+    def make(id: str) -> tables.Webhook:
+        caller.store.settings.allow_list.check_host(body.url)
+        fields = {**dict(body), "secret": body.secret or fresh, "enabled": True}
+        row = tables.Webhook(id=id, project_id=caller.project_id, **fields)
+        return webhooks.add(caller.store, row)
+
+    return WebhookWithSecret.showing(await creation.create(tables.Webhook, "webhook", make), fresh)
+
+
+@router.get("")
+def list_webhooks(listing: Listing) -> Page[Webhook]:
+    """The project's webhooks, newest first."""
+    return listing.page(tables.Webhook, Webhook.of)
+
+
+@router.get("/{id}")
+def get_webhook(id: str, caller: Caller) -> Webhook:
+    """Its settings, without its secret. `/v1/deliveries` has its log."""
+    with caller.store.db() as session:
+        return Webhook.of(resources.find(session, tables.Webhook, caller.project_id, id, "webhook"))
+
+
+@router.patch("/{id}")
+def update_webhook(id: str, body: WebhookChange, caller: Caller) -> Webhook:
+    """Change its URL, events or name, or turn it off or on."""
+    with caller.store.db.begin() as session:
+        row = webhooks.find_locked(session, caller.project_id, id)
+        if body.url:
+            caller.store.settings.allow_list.check_host(body.url)
+        for field, value in body.model_dump(exclude_none=True).items():
+            setattr(row, field, value)
+    return Webhook.of(row)
+
+
+@router.post("/{id}/secret")
+def rotate_webhook_secret(id: str, body: SecretRotation, caller: Caller) -> WebhookWithSecret:
+    """Replace its signing secret, with time for the receiver to change over."""
+    fresh, overlap = webhooks.new_secret(), timedelta(seconds=body.overlap_seconds)
+    with caller.store.db.begin() as session:
+        row = webhooks.find_locked(session, caller.project_id, id)
+        webhooks.rotate(session, row, body.secret or fresh, overlap)
+    return WebhookWithSecret.showing(row, fresh)
+
+
+@router.post("/{id}/test", status_code=202)
+async def test_webhook(id: str, caller: Caller, creation: Creation) -> Delivery:
+    """Queue a `webhook.test` event for it. `Location` is the delivery to follow."""
+
+    def make(delivery_id: str) -> tables.Delivery:
+        with caller.store.db.begin() as session:
+            webhook = webhooks.find_locked(session, caller.project_id, id)
+            return webhooks.send_test(session, webhook, delivery_id)
+
+    delivery = await creation.create(tables.Delivery, "delivery", make)
+    creation.response.headers["Location"] = f"/v1/deliveries/{delivery.id}"
+    return Delivery.of(delivery)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_webhook(id: str, caller: Caller) -> None:
+    """Remove it, with its log and whatever it has not yet been sent."""
+    with caller.store.db.begin() as session:
+        session.delete(webhooks.find_locked(session, caller.project_id, id))

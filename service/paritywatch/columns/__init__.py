@@ -1,1 +1,0 @@
-"""Cells to values, by the role that a spec gives their column."""

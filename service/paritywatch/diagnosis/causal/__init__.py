@@ -1,0 +1,1 @@
+"""Causal graphs, and the counterfactual rows that follow from them."""

@@ -1,0 +1,1 @@
+"""The paired comparison of two models on the same rows."""

@@ -1,0 +1,193 @@
+"""Findings that stop a report's verdicts from being misread."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.report import Attribute, Comparison, Finding, Group
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.verdicts.band import ends
+from paritywatch.fairness.verdicts.disparities import Disparity, disparities
+from paritywatch.reporting.format import counted, number, percent, series
+
+_ABOUT_AS_LARGE = 1.05
+
+
+def on_model(
+    overall: Group, attributes: Sequence[Attribute], change: Change | None, spec: AuditSpec
+) -> Iterator[Finding]:
+    yield from _one_decision(overall, spec)
+    yield from _one_baseline_decision(change, spec)
+    yield from _worse_than_chance(overall, spec)
+    yield from _on_scores(overall, spec)
+    yield from _lost_to_correction(attributes)
+    for attribute in attributes:
+        yield from _criteria_disagree(attribute)
+        yield from _parity_follows_prevalence(attribute, spec)
+        yield from _smaller_group_favored(attribute)
+
+
+def _one_decision(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    if (selected := overall.rates.selection_rate.value) in (0, 1):
+        check = "Check `positive`."
+        if spec.prediction is None:
+            check = f"Check that the `threshold`, {spec.threshold:g}, is on the scores' scale."
+        yield Finding(
+            code="one_decision",
+            severity="warning",
+            message=f"{'Every' if selected else 'No'} row has a positive decision, which treats "
+            f"all groups alike and says nothing of the model. {check}",
+        )
+
+
+def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[Finding]:
+    if change and (selected := change.overall.rates.selection_rate.before) in (0, 1):
+        yield Finding(
+            code="baseline_one_decision",
+            severity="warning",
+            message=f"The baseline decides {'every' if selected else 'no'} row positive, so the "
+            "change from it says little. Check that `baseline_threshold`, "
+            f"{spec.baseline_threshold:g}, is on the scale of {spec.baseline_score!r}.",
+        )
+
+
+def _worse_than_chance(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    balanced = overall.rates.balanced_accuracy
+    if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
+        yield Finding(
+            code="decisions_reversed",
+            severity="warning",
+            message=f"The decisions are worse than chance (balanced accuracy "
+            f"{percent(balanced.value)}). Check that {spec.positive!r} means the same in "
+            f"{spec.prediction!r} as in {spec.label!r}.",
+        )
+
+
+def _on_scores(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
+    if overall.scores is None or (auc := overall.scores.auc).value is None:
+        return
+    if ends(auc)[1] < 0.5:
+        yield Finding(
+            code="scores_reversed",
+            severity="warning",
+            message=f"Higher scores go with the negative label (AUC {number(auc.value)}), yet a "
+            f"high score counts as positive. Check that {spec.score!r} is the score for the "
+            f"`positive` value, {spec.positive!r}.",
+        )
+    if overall.scores.brier.value is None:
+        yield Finding(
+            code="scores_not_probabilities",
+            severity="info",
+            message=f"Column {spec.score!r} has values outside 0 to 1, so there is no Brier score "
+            "or calibration. Nothing else needs probabilities.",
+        )
+
+
+def _lost_to_correction(attributes: Sequence[Attribute]) -> Iterator[Finding]:
+    deciding = [c for attribute in attributes for c in attribute.comparisons if c.deciding]
+    lost = [c for c in deciding if c.survives_correction is False]
+    if lost:
+        listed = series([f"{CRITERIA[c.criterion].words} for {c.group!r}" for c in lost])
+        yield Finding(
+            code="unfair_before_correction",
+            severity="warning",
+            message=f"Taken alone, {listed} would be unfair. Among "
+            f"{counted(len(deciding), 'comparison')} that could be chance, so it does not make "
+            "the report unfair. Look at it again on new data, with only that criterion in "
+            "`criteria`.",
+        )
+
+
+def _criteria_disagree(attribute: Attribute) -> Iterator[Finding]:
+    by_group: defaultdict[str, list[Comparison]] = defaultdict(list)
+    for comparison in attribute.comparisons:
+        if comparison.deciding:
+            by_group[comparison.group].append(comparison)
+    split = {g: cs for g, cs in by_group.items() if {True, False} <= {c.within_band for c in cs}}
+    sure = [g for g, cs in split.items() if {"fair", "unfair"} <= {c.verdict for c in cs}]
+    if not split:
+        return
+    group, *others = sure or split
+
+    def words(verdict: str, within_band: bool) -> str:
+        fitting = (c for c in split[group] if c.within_band is within_band)
+        kept = [c for c in fitting if c.verdict == verdict or not sure]
+        return series([CRITERIA[c.criterion].words for c in kept])
+
+    passed, failed = words("fair", True), words("unfair", False)
+    state = f"fair by {passed} but unfair by {failed}"
+    if not sure:
+        state = f"in the band on {passed} but outside it on {failed}, though that is not settled"
+    also = f" They disagree for {series([repr(name) for name in others])} too." if others else ""
+    yield Finding(
+        code="criteria_disagree",
+        severity="warning" if sure else "info",
+        message=f"For {group!r} ({attribute.name}), the model is {state}.{also} One criterion "
+        "cannot stand in for another: choose by the harm that each kind of error does, and not by "
+        "the result.",
+    )
+
+
+def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterator[Finding]:
+    prevalences = {
+        (group.name, name): rates.prevalence.value
+        for group in attribute.groups
+        for name, rates in [(None, group.rates), *((c.name, c.rates) for c in group.classes)]
+    }
+    parities = (c for c in attribute.comparisons if c.criterion == "statistical_parity")
+    matches = []
+    for parity in parities:
+        own = prevalences[parity.group, parity.class_name]
+        other = prevalences[attribute.reference or "", parity.class_name]
+        if parity.within_band is not False or not (own and other and parity.ratio.value):
+            continue
+        if _follows(parity.ratio.value, own / other, spec.band):
+            subject = "" if parity.class_name is None else f" as {parity.class_name!r}"
+            matches.append(
+                f"{parity.group!r} is selected{subject} {number(parity.ratio.value)} times as "
+                f"often as {attribute.reference!r} and has {number(own / other)} times its "
+                f"prevalence ({percent(own)} against {percent(other)})"
+            )
+    if matches:
+        yield Finding(
+            code="parity_gap_matches_prevalence",
+            severity="info",
+            message=f"In {attribute.name}, {series(matches)}. A perfect model would show about as "
+            "large a gap or a larger one, so it does not by itself show a fault in the model. The "
+            "labels may still be biased.",
+        )
+
+
+def _follows(ratio: float, prevalence_ratio: float, band: Sequence[float]) -> bool:
+    """Errors that are alike in both groups shrink a gap in prevalence. So a perfect model must
+    leave the band on the same side, and at least about as far."""
+    if band[0] <= prevalence_ratio <= band[1]:
+        return False
+    gap, given = math.log(ratio), math.log(prevalence_ratio)
+    return gap * given > 0 and abs(gap) <= abs(given) + math.log(_ABOUT_AS_LARGE)
+
+
+def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
+    rows = {group.name: group.rows for group in attribute.groups}
+
+    def favors_smaller(gap: Disparity) -> bool:
+        ahead, behind = gap.ahead_and_behind
+        return gap.groups_differ and rows[ahead] < rows[behind]
+
+    gaps = [g for g in disparities(attribute) if g.component.within_band is False]
+    # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
+    telling = [gap for gap in gaps if gap.is_about_errors] or gaps
+    one_sided = (g for g in filter(favors_smaller, telling) if not any(o.offsets(g) for o in gaps))
+    if favoring := list(one_sided):
+        gap = max(favoring, key=lambda gap: gap.sure_distance)
+        ahead, behind = gap.ahead_and_behind
+        yield Finding(
+            code="smaller_group_favored",
+            severity="info",
+            message=f"In {attribute.name}, the smaller group is not the one behind: {ahead!r} "
+            f"({counted(rows[ahead], 'row')}) has a {'better' if gap.is_about_errors else 'higher'}"
+            f" {gap.rate_words} than {behind!r} ({counted(rows[behind], 'row')}). A mitigation "
+            "that favors the minority may widen that gap.",
+        )

@@ -1,0 +1,1 @@
+"""What an audit measures in each group: counts, rates and the quality of scores."""

@@ -1,0 +1,50 @@
+"""A report's table of groups."""
+
+from collections.abc import Sequence
+
+from paritywatch.fairness.metrics.measurements import Measurements, View
+from paritywatch.fairness.metrics.rates import UNLABELED
+from paritywatch.fairness.report import ClassResult, Confusion, Estimate, Group, Rates, ScoreQuality
+from paritywatch.fairness.verdicts.band import estimates
+
+_NO_RATES = dict.fromkeys(Rates.model_fields, Estimate(value=None, low=None, high=None))
+
+
+def describe_groups(
+    measured: Measurements, scores: Sequence[ScoreQuality] | None, confidence: float
+) -> list[Group]:
+    whole = measured.whole
+    rates, counts = _rates(whole, confidence), _confusions(whole)
+    unlabeled = whole.counts.total(UNLABELED.hits)
+    classes = [
+        (name, _confusions(view), _rates(view, confidence))
+        for name, view in measured.classes.items()
+    ]
+    return [
+        Group(
+            name=name,
+            rows=measured.rows[group],
+            subjects=measured.subjects[group],
+            unlabeled=int(unlabeled[group]),
+            counts=None if classes else counts[group],
+            rates=rates[group],
+            classes=[ClassResult(name=n, counts=c[group], rates=r[group]) for n, c, r in classes],
+            scores=None if scores is None else scores[group],
+        )
+        for group, name in enumerate(measured.grouping.groups.names)
+    ]
+
+
+def _rates(view: View, confidence: float) -> list[Rates]:
+    every = view.rates.rate(confidence)
+    columns = {n: estimates(every.row(row)) for row, n in enumerate(view.names) if n in _NO_RATES}
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return [Rates(**_NO_RATES | row) for row in rows]
+
+
+def _confusions(view: View) -> list[Confusion]:
+    counts = view.counts
+    return [
+        Confusion(tp=int(tp), fp=int(fp), tn=int(tn), fn=int(fn))
+        for tp, fp, tn, fn in zip(counts.tp, counts.fp, counts.tn, counts.fn, strict=True)
+    ]

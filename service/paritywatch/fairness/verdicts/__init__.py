@@ -1,0 +1,1 @@
+"""Comparisons of each group with the reference, and the verdicts on them."""

@@ -1,0 +1,1 @@
+"""Reading a table's columns in their roles: labels, groups, subjects and features."""

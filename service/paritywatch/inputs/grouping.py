@@ -1,0 +1,121 @@
+"""The ways in which an audit divides its rows: by each sensitive column, and by all at once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.fairness.spec import CROSS, AuditSpec
+from paritywatch.inputs.groups import Groups, choose_reference, drop_empty, read_groups
+from paritywatch.inputs.values import Value, code_type, spelling
+from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.table import Table
+
+
+@dataclass(frozen=True)
+class Grouping:
+    columns: tuple[str, ...]
+    groups: Groups
+    reference: int | None
+    """Its position in `groups.names`. None only if there are no groups."""
+
+    @property
+    def name(self) -> str:
+        return CROSS.join(self.columns)
+
+
+def read_groupings(
+    table: Table,
+    spec: AuditSpec,
+    kept: slice | NDArray[np.bool_],
+    *,
+    allow_absent: bool,
+    limits: Limits = DEFAULT_LIMITS,
+) -> tuple[Grouping, ...]:
+    groupings = []
+    for column in spec.sensitive:
+        bins, named = spec.bins_for(column), spec.reference_for(column)
+        groups = read_groups(
+            table, column, missing_values=spec.missing_values, bins=bins, limits=limits
+        )
+        if not isinstance(kept, slice):
+            groups = drop_empty(replace(groups, codes=groups.codes[kept]))
+        if allow_absent:
+            groupings.append(_despite_absence((column,), groups, named))
+        else:
+            groupings.append(Grouping((column,), groups, choose_reference(groups, column, named)))
+
+    sizes = [len(grouping.groups.names) for grouping in groupings]
+    crossed = spec.intersections and len(sizes) > 1
+    cells = sum(sizes) + (math.prod(sizes) if crossed else 0)
+    limits.enforce(
+        "audit_groups",
+        cells * len(spec.classes or [True]),
+        "This audit would have {} groups" + (", counting each class" if spec.classes else ""),
+        "Audit fewer columns at once, merge rare groups or leave out `intersections`.",
+    )
+    if crossed:
+        groupings.append(_intersection(groupings, spec, allow_absent=allow_absent))
+    return tuple(groupings)
+
+
+def references_of(groupings: Sequence[Grouping]) -> dict[str, Value]:
+    """As a spec would name them to get the same groupings again."""
+    named: dict[str, Value] = {}
+    for grouping in groupings:
+        if grouping.reference is not None:
+            reference = grouping.groups.names[grouping.reference]
+            implied = CROSS.join(str(named.get(column)) for column in grouping.columns)
+            if len(grouping.columns) == 1 or reference != implied:
+                named[grouping.name] = reference
+    return named
+
+
+def _despite_absence(columns: tuple[str, ...], groups: Groups, named: Value | None) -> Grouping:
+    """An absent reference becomes a group without rows."""
+    if named is None:
+        return Grouping(columns, groups, int(groups.rows().argmax()) if groups.names else None)
+    if groups.find(named) is None:
+        groups = replace(groups, names=(*groups.names, spelling(named)))
+    return Grouping(columns, groups, groups.find(named))
+
+
+def _intersection(parts: Sequence[Grouping], spec: AuditSpec, *, allow_absent: bool) -> Grouping:
+    """Every combination, even an empty one. Unless the spec names its reference, that is the
+    largest of those that agree with the references that it names for the columns. If they are all
+    empty it is the largest of all, except where references must stay fixed (`allow_absent`)."""
+    columns = tuple(part.columns[0] for part in parts)
+    names = tuple(CROSS.join(cell) for cell in product(*(part.groups.names for part in parts)))
+    shape = [len(part.groups.names) for part in parts]
+    codes = np.zeros(
+        len(parts[0].groups.codes), code_type(math.prod(max(size, 1) for size in shape))
+    )
+    unknown = np.zeros(len(codes), bool)
+    for part in parts:
+        codes *= len(part.groups.names)
+        codes += part.groups.codes
+        unknown |= part.groups.codes < 0
+    codes[unknown] = -1
+    groups = Groups(names, codes)
+    if (named := spec.reference_for(CROSS.join(columns))) is not None:
+        if allow_absent:
+            return _despite_absence(columns, groups, named)
+        occupied = drop_empty(groups)
+        chosen = occupied.names[choose_reference(occupied, CROSS.join(columns), named)]
+        return Grouping(columns, groups, names.index(chosen))
+    if not names:
+        return Grouping(columns, groups, None)
+
+    choices = [
+        range(len(part.groups.names)) if spec.reference_for(column) is None else [part.reference]
+        for column, part in zip(columns, parts, strict=True)
+    ]
+    eligible = np.ravel_multi_index(tuple(np.array(list(product(*choices))).T), shape)
+    rows = groups.rows()
+    reference = int(eligible[rows[eligible].argmax()])
+    return Grouping(
+        columns, groups, reference if rows[reference] or allow_absent else int(rows.argmax())
+    )

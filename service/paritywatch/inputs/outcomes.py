@@ -1,0 +1,148 @@
+"""Labels and predictions: which class each row is in."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paritywatch.errors import InputError
+from paritywatch.inputs.values import Codes, Distinct, Value, listing, match_key, spelling
+from paritywatch.table import Table
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_PADDED_BIT = re.compile(r"[01][.,]0+(e[-+]?0+)?")
+_WHOLE = re.compile(r"-?\d+")
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+")
+_MAX_SPELLINGS = 1000
+_SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    columns: tuple[Codes, ...]
+    """For each column, 1 where a row is positive, 0 where negative and -1 where it is missing."""
+    positive: Value
+    """As it was named, or else as the data spells it."""
+    positive_occurs: bool
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    distinct: Distinct
+    values: list[str]
+    keys: list[str | None]
+    """What each value means, or None if it is missing."""
+
+
+def read_binary(table: Table, names: Sequence[str], positive: Value | None = None) -> Outcomes:
+    """Read columns that share one pair of values, such as a label and a prediction."""
+    columns = [_read(table, name) for name in names]
+    spelled = {k: v for c in columns for v, k in sorted(_present(c), reverse=True)}
+    wanted = "1" if positive is None else _key(positive)
+    others = set(spelled) - {wanted}
+    if not others <= ({"0"} if positive is None else _complement(wanted)):
+        _refuse_scores(table, columns, wanted)
+        if len(spelled) > 2:
+            _refuse_third_value(table, columns, wanted, spelled)
+        # One value alone may be a sample in which nobody is positive, if it is of the same kind.
+        lone = len(others) == 1 and len({bool(_WHOLE.fullmatch(k)) for k in (wanted, *others)}) == 1
+        if positive is None or (wanted not in spelled and not lone):
+            raise _positive_unknown(names, positive, list(spelled.values()))
+    codes = [
+        c.distinct.recode([-1 if key is None else key == wanted for key in c.keys]) for c in columns
+    ]
+    named = spelled.get("1", "1") if positive is None else positive
+    return Outcomes(tuple(codes), named, wanted in spelled)
+
+
+def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
+    """Each row's position in `classes`, or -1 where it is missing."""
+    order: dict[str | None, int] = {match_key(value): code for code, value in enumerate(classes)}
+    if len(order) < len(classes):
+        raise InputError("`classes` lists a value twice. Letter case does not tell values apart.")
+    column = _read(table, name)
+    keys = [match_key(value) for value in column.values]
+    strays = [key not in order and key not in _MISSING for key in keys]
+    if any(strays):
+        raise InputError(
+            f"{_describe(table, column, strays)}, which is not among `classes` "
+            f"({listing(map(spelling, classes))}). Add it there, or correct the cell."
+        )
+    return column.distinct.recode([order.get(key, -1) for key in keys])
+
+
+def _key(value: Value) -> str:
+    key = match_key(value)
+    return key[0] if _PADDED_BIT.fullmatch(key) else _TRUTH.get(key, key)
+
+
+def _complement(key: str) -> set[str]:
+    return {"0", "1"} - {key} if key in ("0", "1") else set()
+
+
+def _read(table: Table, name: str) -> _Column:
+    distinct = Distinct.of(table.coded(name))
+    if len(distinct.values) > _MAX_SPELLINGS:
+        raise InputError(
+            f"Column {name!r} holds {len(distinct.values):,} different values, which is too many "
+            f"for a label or a decision. {_SCORE_HINT}"
+        )
+    values: list[str] = distinct.values.to_list()
+    keys = [None if key in _MISSING else key for key in map(_key, values)]
+    return _Column(name, distinct, values, keys)
+
+
+def _present(column: _Column) -> list[tuple[str, str]]:
+    return [(v, k) for v, k in zip(column.values, column.keys, strict=True) if k is not None]
+
+
+def _describe(table: Table, column: _Column, marked: list[bool]) -> str:
+    row = column.distinct.first_row(marked)
+    value = column.values[column.distinct.positions[row]]
+    return f"Column {column.name!r} holds {listing([value])} at {table.locate(row)}"
+
+
+def _refuse_scores(table: Table, columns: list[_Column], wanted: str) -> None:
+    if _FRACTION.fullmatch(wanted):
+        return
+    for column in columns:
+        fractions = [key is not None and bool(_FRACTION.fullmatch(key)) for key in column.keys]
+        if any(fractions):
+            raise InputError(
+                f"{_describe(table, column, fractions)}, which is not a class. {_SCORE_HINT}"
+            )
+
+
+def _refuse_third_value(
+    table: Table, columns: list[_Column], wanted: str, spelled: dict[str, str]
+) -> None:
+    rows: Counter[str | None] = Counter()
+    for column in columns:
+        for key, count in zip(column.keys, column.distinct.rows().tolist(), strict=True):
+            rows[key] += count
+    expected = {wanted, *_complement(wanted)}
+    pair = sorted(spelled, key=lambda key: (key not in expected, -rows[key], key))[:2]
+    for column in columns:
+        strays = [key is not None and key not in pair for key in column.keys]
+        if any(strays):
+            raise InputError(
+                f"{_describe(table, column, strays)}, a third value beside "
+                f"{listing(spelled[key] for key in pair)}. Label and prediction must share two "
+                f"values: correct the cell or, for an audit of more, list them in `classes`. "
+                f"{_SCORE_HINT}"
+            )
+
+
+def _positive_unknown(names: Sequence[str], positive: Value | None, found: list[str]) -> InputError:
+    where = " or ".join(map(repr, names))
+    if positive is None:
+        return InputError(
+            f"It is not clear which value of {where} is the positive one. The values are "
+            f"{listing(found)}: name it with `positive`."
+        )
+    return InputError(
+        f"`positive` is {positive!r}, which does not occur in {where}. The values are "
+        f"{listing(found)}: name one of them."
+    )

@@ -1,0 +1,204 @@
+"""What a schedule's audits have established, and the concerns that follow from it.
+
+A rate is in breach from a window whose strict interval lies wholly outside the band, until one
+whose reported interval lies wholly inside. A window that shows neither changes nothing. Audits end
+in any order and old windows are revised, so it is the latest window that counts, not the last.
+"""
+
+import json
+from collections import defaultdict
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.report import Estimate, Report
+from paritywatch.fairness.verdicts.reasons import rate_words
+from paritywatch.monitoring.alpha_spending import Key, Look, Reading
+from paritywatch.monitoring.detectable_effect import Detectable, smallest_detectable
+from paritywatch.monitoring.expected_groups import Attendance
+from paritywatch.monitoring.periods import Window
+from paritywatch.reporting.format import number, series
+from paritywatch.schema import Output
+
+AlertKind = Literal["unfair", "no_data", "audit_failed"]
+
+
+class Breach(Output):
+    """A rate that lies outside the band, even allowing for how often the schedule looks."""
+
+    rate: RateName
+    """The rate that is compared."""
+    class_name: str | None
+    """In a multi-class audit, the class that counts as positive."""
+    criteria: list[CriterionName]
+    """The deciding criteria that compare this rate."""
+    reference: str
+    """The group that it is compared with."""
+    judged_on: Literal["ratio", "difference"]
+    """Which of the two `estimate` is."""
+    estimate: Estimate
+    """With the alert's own interval, which is wider than the report's."""
+    confidence: float
+    """The level of that interval."""
+    band: list[float]
+    """The lowest and highest fair value."""
+    audit_id: str
+    """The audit of the latest window that showed it."""
+    window: Window
+    """That window."""
+
+
+class Concern(Output):
+    """A reason for an alert. It holds figures and groups' names, and nothing of any row."""
+
+    kind: AlertKind
+    """`no_data` means no rows, no reference or no outcomes, or a group that has vanished."""
+    attribute: str | None
+    """The sensitive column or the intersection, if it is about one group."""
+    group: str | None
+    """The group that differs from the reference, or that has vanished."""
+    message: str
+    """What is wrong, in a sentence or two."""
+    breaches: list[Breach]
+    """If unfair, the rates that are outside the band."""
+
+    @property
+    def topic(self) -> str:
+        return json.dumps([self.kind, self.attribute, self.group], ensure_ascii=False)
+
+
+class Standing(BaseModel):
+    """The latest conclusive word on one rate of one group."""
+
+    key: Key
+    due_at: datetime
+    breach: Breach | None
+
+
+class Failure(BaseModel):
+    audit_id: str
+    due_at: datetime
+
+
+class Evidence(BaseModel):
+    standings: list[Standing] = []
+    latest_due_at: datetime | None = None
+    """The next two are of this window."""
+    no_data: str | None = None
+    detectable: list[Detectable] | None = None
+    attendance: Attendance = Attendance()
+    failure: Failure | None = None
+
+    def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
+        standings = {standing.key: standing for standing in self.standings}
+        for reading in look.readings:
+            earlier, unfair = standings.get(reading.key), reading.strict.verdict == "unfair"
+            conclusive = unfair or reading.reported.verdict == "fair"
+            if conclusive and (earlier is None or earlier.due_at <= due_at):
+                breach = _breach(reading, look, audit_id, window) if unfair else None
+                standings[reading.key] = Standing(key=reading.key, due_at=due_at, breach=breach)
+        news: dict[str, object] = {"standings": list(standings.values())}
+        lack = _lack(look.report, delayed=window.end < due_at)
+        if lack is None:  # or a silence would page once more for every group
+            news["attendance"] = self.attendance.after(look.report, due_at)
+        if self.failure and self.failure.due_at <= due_at:
+            news["failure"] = None
+        if self.latest_due_at is None or self.latest_due_at <= due_at:
+            news |= {
+                "latest_due_at": due_at,
+                "no_data": lack,
+                "detectable": smallest_detectable(look),
+            }
+        return self.model_copy(update=news)
+
+    def after_failure(self, audit_id: str, due_at: datetime) -> Self:
+        if self.failure and self.failure.due_at > due_at:
+            return self
+        return self.model_copy(update={"failure": Failure(audit_id=audit_id, due_at=due_at)})
+
+    def without(self, concern: Concern) -> Self:
+        """As if the concern had never been raised. New evidence can raise it again."""
+        about = (concern.attribute, concern.group)
+        if concern.kind == "no_data" and concern.group is not None:
+            return self.model_copy(update={"attendance": self.attendance.without(about)})
+        if concern.kind == "unfair":
+            kept = [standing for standing in self.standings if standing.key[:2] != about]
+            return self.model_copy(update={"standings": kept})
+        field = "no_data" if concern.kind == "no_data" else "failure"
+        return self.model_copy(update={field: None})
+
+    def concerns(self) -> list[Concern]:
+        """One for each group with a breach, so that several criteria do not page several times."""
+        breaches: defaultdict[tuple[str, str], list[Breach]] = defaultdict(list)
+        for standing in self.standings:
+            if standing.breach:
+                breaches[standing.key[:2]].append(standing.breach)
+        concerns = [_unfair(*about, its_breaches) for about, its_breaches in breaches.items()]
+        if self.no_data:
+            concerns.append(_trouble("no_data", self.no_data))
+        for attribute, group in self.attendance.vanished():
+            reason = (
+                f"In {attribute}, the latest window has no rows of {group!r}, which used to come."
+            )
+            concerns.append(_trouble("no_data", reason, attribute, group))
+        if self.failure:
+            # The error itself can quote a cell.
+            reason = f"A scheduled audit failed. GET /v1/audits/{self.failure.audit_id} says why."
+            concerns.append(_trouble("audit_failed", reason))
+        return concerns
+
+
+def _breach(reading: Reading, look: Look, audit_id: str, window: Window) -> Breach:
+    strict, judged_on = reading.strict, reading.comparison.judged_on
+    return Breach(
+        rate=strict.rate,
+        class_name=strict.class_name,
+        criteria=reading.criteria,
+        reference=reading.attribute.reference or "",
+        judged_on=judged_on,
+        estimate=strict.ratio if judged_on == "ratio" else strict.difference,
+        confidence=look.confidence,
+        band=reading.comparison.band,
+        audit_id=audit_id,
+        window=window,
+    )
+
+
+def _lack(report: Report, *, delayed: bool) -> str | None:
+    """Why the audit is blind, if it is. Only a window that has waited must have labels."""
+    if not report.rows.used:
+        return "The latest window holds no predictions."
+    needs_labels = any(CRITERIA[name].needs_labels for name in report.provenance.spec.criteria)
+    if delayed and needs_labels and report.rows.unlabeled == report.rows.used:
+        return "No prediction in the latest window has an outcome, though its delay has passed."
+    for attribute in report.attributes:
+        deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
+        verdicts = {part.verdict for comparison in deciding for part in comparison.components}
+        if len(attribute.columns) == 1 and verdicts <= {"undefined"}:
+            reason = deciding[0].reason if deciding else "It has rows of one group at most."
+            return f"In the latest window, nothing can be compared by {attribute.name}. {reason}"
+    return None
+
+
+def _trouble(
+    kind: AlertKind, message: str, attribute: str | None = None, group: str | None = None
+) -> Concern:
+    return Concern(kind=kind, attribute=attribute, group=group, message=message, breaches=[])
+
+
+def _unfair(attribute: str, group: str, breaches: list[Breach]) -> Concern:
+    def figure(breach: Breach) -> str:
+        value = breach.estimate.value
+        amount = "without bound" if value is None else f"of {number(value, breach.band)}"
+        return f"{rate_words(breach.rate, breach.class_name)} (a {breach.judged_on} {amount})"
+
+    message = (
+        f"In {attribute}, {group!r} is outside the band against {breaches[0].reference!r} in "
+        f"{series([figure(breach) for breach in breaches])}."
+    )
+    return Concern(
+        kind="unfair", attribute=attribute, group=group, message=message, breaches=breaches
+    )

@@ -1,0 +1,110 @@
+"""Labels, decisions and groups as codes that mean the same in every batch.
+
+A batch can be a single row, so it is checked against what earlier batches have shown.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from paritywatch.errors import InputError
+from paritywatch.inputs.grouping import read_groupings
+from paritywatch.inputs.groups import read_groups
+from paritywatch.inputs.outcomes import read_binary, read_classes
+from paritywatch.inputs.values import Codes, Distinct, Value, match_key
+from paritywatch.limits import Limits
+from paritywatch.monitoring import record_codec
+from paritywatch.monitoring.record_codec import KnownGroups
+from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
+from paritywatch.table import Table
+
+TOO_LONG = f"which is longer than {NAME_LENGTH} characters. Shorten it."
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What earlier batches have settled."""
+
+    negative: Value | None
+    groups: KnownGroups
+
+
+def nulls(table: Table, dtype: type[pl.DataType]) -> pl.Series:
+    return pl.repeat(None, table.rows, dtype=dtype, eager=True)
+
+
+def _unless_missing(codes: Codes) -> pl.Series:
+    return pl.Series(codes).replace(-1, None)
+
+
+def code_classes(
+    table: Table, spec: DeploymentSpec, known: Vocabulary, names: list[str | None]
+) -> tuple[list[pl.Series], Value | None]:
+    """A column of codes for each name, and the negative value as it is known afterwards."""
+    named, negative = [name for name in names if name is not None], known.negative
+    if spec.classes:
+        codes = {name: read_classes(table, name, spec.classes) for name in named}
+    else:
+        codes = dict(zip(named, read_binary(table, named, spec.positive).columns, strict=True))
+    if spec.positive is not None:
+        for name in named:
+            negative = _check_negative(table, name, codes[name] == 0, spec.positive, negative)
+    columns = [nulls(table, pl.Int8) if n is None else _unless_missing(codes[n]) for n in names]
+    return columns, negative
+
+
+def _check_negative(
+    table: Table, name: str, marked: Codes, positive: Value, negative: Value | None
+) -> Value | None:
+    """Alone in its batch, a misspelled positive would pass for a negative."""
+    if not marked.any():
+        return negative
+    found: str = Distinct.of(table.column(name).slice(int(marked.argmax()), 1)).values[0]
+    if negative is None:
+        return found
+    try:
+        read_binary(Table.of({name: [positive, negative, found]}), [name], positive)
+    except InputError:
+        problem = (
+            f"but this deployment's values are {positive!r} and {negative!r}. Correct the cell. "
+            f"Or, if {negative!r} was a mistake, PATCH the deployment with the right `negative`."
+        )
+        table.refuse_cells(name, pl.Series(marked), problem)
+    return negative
+
+
+def code_groups(
+    table: Table, spec: DeploymentSpec, known: KnownGroups, limits: Limits
+) -> tuple[list[pl.Series], KnownGroups]:
+    """For each sensitive column, each row's position in the groups as they are known afterwards."""
+    columns, grown = [], {}
+    for name in spec.sensitive:
+        bins = spec.bins_for(name) or []
+        groups = read_groups(
+            table, name, missing_values=spec.missing_values, bins=bins, limits=limits
+        )
+        too_long = np.array([*(len(group) > NAME_LENGTH for group in groups.names), False])
+        table.refuse_cells(name, pl.Series(too_long[groups.codes]), TOO_LONG)
+        spelled = {match_key(group): group for group in known.get(name, [])}
+        spelled |= {match_key(g): g for g in groups.names if match_key(g) not in spelled}
+        places = [list(spelled).index(match_key(group)) for group in groups.names]
+        columns.append(_unless_missing(np.array([*places, -1])[groups.codes]))
+        grown[name] = list(spelled.values())
+    if grown != known:
+        _check_auditable(spec, grown, limits)
+    return columns, grown
+
+
+def _check_auditable(spec: DeploymentSpec, groups: KnownGroups, limits: Limits) -> None:
+    """As an audit would check a window with a few rows of every group."""
+    rows = 2 * max(map(len, groups.values()))
+    members = {
+        name: record_codec.group_cells(spec, name, names).extend_constant(None, rows - len(names))
+        for name, names in groups.items()
+    }
+    plain = spec.model_copy(update={"missing_values": []})
+    try:
+        read_groupings(Table.of(members), plain, slice(None), allow_absent=True, limits=limits)
+    except InputError as error:
+        raise InputError(f"{error} That counts this batch with all earlier ones.") from None

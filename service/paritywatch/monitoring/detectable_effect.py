@@ -1,0 +1,85 @@
+"""The smallest disparity that would open an alert, at the volume of one window."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtri
+
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.fairness.metrics.rates import RATES, RateName, Share
+from paritywatch.fairness.report import Estimate
+from paritywatch.fairness.verdicts.band import outside
+from paritywatch.monitoring.alpha_spending import Look, Reading
+from paritywatch.schema import Output
+from paritywatch.stats import intervals
+
+POWER = 0.8
+_SIZES = np.geomspace(1e-3, 1e9, 80)
+_STEPS = 160
+
+
+class Detectable(Output):
+    """How far a true ratio must lie from parity for one window to alert about 4 times in 5."""
+
+    attribute: str
+    """The sensitive column, or the intersection."""
+    group: str
+    """The group that is compared with the reference."""
+    rate: RateName
+    """The rate that is compared. Only those that are a share of rows are listed."""
+    class_name: str | None
+    """In a multi-class audit, the class that counts as positive."""
+    below: float | None
+    """Ratios up to this one are caught. Null if not even 0 would be."""
+    above: float | None
+    """Ratios from this one on are caught. Null if not even a rate of 1 in the group would be."""
+
+
+def smallest_detectable(look: Look) -> list[Detectable]:
+    shares = [r for r in look.readings if isinstance(RATES[r.reported.rate].formula, Share)]
+    return [_detectable(reading, look) for reading in shares]
+
+
+def _detectable(reading: Reading, look: Look) -> Detectable:
+    attribute, group, rate, class_name = reading.key
+    reference, (low, high) = reading.reported.reference_rate.value, reading.comparison.band
+    below = above = None
+    if reference and reading.reported.group_rate.value is not None:
+        lower = _caught(np.linspace(0, low, _STEPS), reference, reading, look)
+        below = math.floor(100 * lower.max()) / 100 if lower.size else None
+        if reference * high < 1:
+            higher = _caught(np.geomspace(high, 1 / reference, _STEPS), reference, reading, look)
+            above = math.ceil(100 * higher.min()) / 100 if higher.size else None
+    return Detectable(
+        attribute=attribute, group=group, rate=rate, class_name=class_name, below=below, above=above
+    )
+
+
+def _caught(ratios: Floats, reference: float, reading: Reading, look: Look) -> Floats:
+    """Those of these true ratios, all on one side of the band, at which an alert would open even
+    in a window whose luck is at the edge of `POWER`."""
+    reported, strict, band = reading.reported, reading.strict, reading.comparison.band
+    edge, inward = (band[0], 1) if ratios[0] < 1 else (band[1], -1)
+    level, group = look.report.provenance.spec.confidence, np.minimum(ratios * reference, 1)
+    # The alert turns on group − edge·reference. Bad luck moves each rate by its part in that.
+    variances = (
+        group * (1 - group) / _size(reported.group_rate, level),
+        reference * (1 - reference) / _size(reported.reference_rate, level),
+    )
+    deviation = np.sqrt(variances[0] + edge**2 * variances[1])
+    step = inward * ndtri(POWER) / np.maximum(deviation, 1e-12)
+    unlucky = (group + step * variances[0], reference - step * edge * variances[1])
+    first, second = (
+        intervals.wilson(np.clip(rate, 0, 1), _size(seen, look.confidence), None, look.confidence)
+        for rate, seen in zip(unlucky, (strict.group_rate, strict.reference_rate), strict=True)
+    )
+    _, low, high = intervals.ratio(first, second)
+    return ratios[outside(low, high, band)]
+
+
+def _size(rate: Estimate, confidence: float) -> Floats:
+    """How many independent rows would give an interval as wide. That carries over whatever
+    subjects and weights have cost."""
+    _, low, high = intervals.wilson(np.array(rate.value), _SIZES, None, confidence)
+    width = (rate.high or 0) - (rate.low or 0)
+    return np.asarray(np.exp(np.interp(-np.log(width), -np.log(high - low), np.log(_SIZES))))

@@ -1,0 +1,57 @@
+"""The stored form of a prediction's values, and the way back from it to a table.
+
+A record's `cells` are one line of numbers: decision, score, weight, and for each sensitive column
+a position in the deployment's list of groups. Of a column with `bins`, only the bin is kept.
+"""
+
+import math
+from collections.abc import Sequence
+
+import polars as pl
+
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.groups import read_groups
+from paritywatch.table import Table
+
+KnownGroups = dict[str, list[str]]
+"""For each sensitive column, every group seen so far. A list only ever grows at its end."""
+
+
+def pack(
+    decisions: pl.Series, scores: pl.Series, weights: pl.Series, groups: Sequence[pl.Series]
+) -> pl.Series:
+    texts = [each.cast(pl.String).fill_null("") for each in (decisions, scores, weights, *groups)]
+    fields = pl.DataFrame({str(place): text for place, text in enumerate(texts)})
+    return fields.select(cells=pl.concat_str(pl.all(), separator=",")).to_series()
+
+
+def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[Table, AuditSpec]:
+    """From stored `cells`, `label` and `subject`: a table, and the spec under which to read it."""
+    fields = records["cells"].str.split_exact(",", 2 + len(spec.sensitive)).struct.unnest()
+    decisions, scores, weights, *groups = fields.select(pl.all().replace("", None))
+    columns = {
+        spec.label: records["label"],
+        spec.prediction: decisions.cast(pl.Int8),
+        spec.score: scores.cast(pl.Float64),
+        spec.weight: weights.cast(pl.Float64),
+        spec.subject: records["subject"],
+    }
+    for name, codes in zip(spec.sensitive, groups, strict=True):
+        columns[name] = group_cells(spec, name, known.get(name, [])).gather(codes.cast(pl.UInt32))
+    coded = {
+        "positive": None,
+        "classes": spec.classes and list(range(len(spec.classes))),
+        "missing_values": [],
+        "bins": {name: spec.bins_for(name) or [] for name in spec.sensitive},
+    }
+    frame = pl.DataFrame({name: cells for name, cells in columns.items() if name is not None})
+    return Table(frame), spec.model_copy(update=coded)
+
+
+def group_cells(spec: AuditSpec, column: str, names: Sequence[str]) -> pl.Series:
+    """For each of these groups, a cell that belongs to it."""
+    if not (edges := spec.bins_for(column)):
+        return pl.Series(names, dtype=pl.String)
+    members = [math.nextafter(edges[0], -math.inf), *edges]
+    bins = read_groups(Table.of({"members": members}), "members", bins=edges).names
+    return pl.Series([members[bins.index(name)] for name in names], dtype=pl.Float64)

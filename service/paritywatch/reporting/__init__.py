@@ -1,0 +1,1 @@
+"""What every kind of report is made of: estimates, findings and formatted numbers."""

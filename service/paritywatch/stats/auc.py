@@ -1,0 +1,71 @@
+"""The area under the ROC curve: how often a positive row outscores a negative one."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.fairness.metrics.rates import divide
+from paritywatch.stats import intervals
+from paritywatch.stats.intervals import Interval
+from paritywatch.stats.jackknife import Jackknife, effective_size
+from paritywatch.stats.ranking import Ranking
+
+
+def auc_interval(ranking: Ranking, confidence: float) -> Interval:
+    """The AUC is the mean of the placements of either label's rows, so a subject's influence is
+    the sum of two means' (DeLong's variance, and with subjects Obuchowski's)."""
+    placements = np.empty(len(ranking.scores))
+    for rows in ranking.group_slices():
+        weights = None if ranking.weights is None else ranking.weights[rows]
+        placements[rows] = _placements(ranking.scores[rows], ranking.labels[rows] == 1, weights)
+    clusters = ranking.clusters
+
+    def side(label: int) -> tuple[Floats, Jackknife]:
+        member = (ranking.labels == label).view(np.int8)
+        hits, trials = ranking.per_cluster(placements * member), ranking.per_cluster(member)
+        value = np.clip(divide(clusters.total(hits), clusters.total(trials)), 0, 1)
+        return value, Jackknife.of(value, hits, trials, clusters)
+
+    (_, negative), (value, positive) = side(0), side(1)
+    shared = clusters.total(positive.influence * negative.influence)
+    variance = positive.variance + negative.variance + 2 * shared
+    with np.errstate(divide="ignore", invalid="ignore"):
+        floor = _size_of_pairs(value, positive.floor, negative.floor)
+        size = effective_size(value, variance, floor, np.inf)
+        return intervals.wilson(value, size, _freedom(positive, negative), confidence)
+
+
+def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:
+    """For each row of one group, in rising order of score, the share of the other label's rows
+    that it is ranked rightly against. A tie counts half."""
+    as_before = np.zeros(len(scores) + 1, bool)
+    np.equal(scores[1:], scores[:-1], out=as_before[1:-1])
+    tied = as_before[1:] | as_before[:-1]
+    first, last = np.flatnonzero(as_before[1:] != as_before[:-1]).reshape(-1, 2).T
+
+    def share_below(member: NDArray[np.bool_]) -> Floats:
+        """Right for the rows that are not members, which are all that is asked of it."""
+        below = np.zeros(len(scores) + 1)
+        below[1:] = member if weights is None else member * weights
+        np.cumsum(below, out=below)
+        total = below[-1] or np.nan
+        below[1:][tied] = ((below[first] + below[last + 1]) / 2).repeat(last + 1 - first)
+        below /= total
+        return below[1:]
+
+    placements = share_below(~positive)
+    np.subtract(1, share_below(positive), out=placements, where=~positive)
+    return placements
+
+
+def _size_of_pairs(auc: Floats, positives: Floats, negatives: Floats) -> Floats:
+    """How many independent rows all pairs of these subjects are worth, by Hanley and McNeil's
+    variance with the mean of the two counts in place of each, which makes it symmetric."""
+    overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    return positives * negatives / (1 + ((positives + negatives) / 2 - 1) * overlap)
+
+
+def _freedom(first: Jackknife, second: Jackknife) -> Floats:
+    """Welch's degrees of freedom, for subjects that vary as much under either label."""
+    m, n = first.subjects, second.subjects
+    return (1 / m + 1 / n) ** 2 / (1 / (m**2 * (m - 1)) + 1 / (n**2 * (n - 1)))

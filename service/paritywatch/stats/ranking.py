@@ -1,0 +1,78 @@
+"""Labeled rows in the order of their scores. One sort serves every way of grouping them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from paritywatch.fairness.metrics.counts import Amounts, Floats
+from paritywatch.fairness.metrics.group_counts import Clusters
+from paritywatch.inputs.values import Codes, code_type
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Rows by group, and within a group by rising score."""
+
+    rows: Codes
+    """Where they were before."""
+    scores: Floats
+    labels: Codes
+    weights: Floats | None
+    subjects: Codes | None
+    sizes: Codes
+    """How many rows each group has."""
+
+    @classmethod
+    def of(
+        cls, scores: Floats, labels: Codes, weights: Floats | None, subjects: Codes | None
+    ) -> Self:
+        """As one group, without the rows that have no label."""
+        order = scores.argsort()
+        if labels.min(initial=0) < 0:
+            order = order[labels.take(order) >= 0]
+        rows = np.arange(len(scores), dtype=code_type(len(scores)))
+        whole = cls(rows, scores, labels, weights, subjects, np.array([len(order)]))
+        return whole._take(order)
+
+    def divided(self, groups: Codes, size: int) -> Self:
+        """From one group into several, given each original row's. Those of none are left out."""
+        codes = groups[self.rows]
+        unknown, *sizes = np.bincount(codes + 1, minlength=size + 1)
+        order = codes.argsort(kind="stable")[unknown:]
+        return replace(self, sizes=np.array(sizes, np.intp))._take(order)
+
+    def _take(self, order: Codes) -> Self:
+        return replace(
+            self,
+            rows=self.rows.take(order),
+            scores=self.scores.take(order),
+            labels=self.labels.take(order),
+            weights=None if self.weights is None else self.weights.take(order),
+            subjects=None if self.subjects is None else self.subjects.take(order),
+        )
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """Without subjects, each row is one."""
+        size = len(self.sizes)
+        groups = np.arange(size, dtype=code_type(size)).repeat(self.sizes)
+        if self.subjects is None:
+            each = np.arange(len(groups), dtype=code_type(len(groups)))
+            return Clusters(each, each, groups, self.sizes, shared=False)
+        return Clusters.of(self.subjects, groups, size)
+
+    def group_slices(self) -> list[slice]:
+        ends = np.cumsum(self.sizes).tolist()
+        return list(map(slice, [0, *ends], ends))
+
+    def weighted(self, values: Amounts) -> Amounts:
+        return values if self.weights is None else values * self.weights
+
+    def per_cluster(self, values: Amounts) -> Amounts:
+        """From a value for each row to their weighted sum in each cluster."""
+        if self.subjects is None:
+            return self.weighted(values)
+        sums = np.bincount(self.clusters.of_row, self.weighted(values), len(self.clusters.group))
+        return sums.astype(np.float64, copy=False)

@@ -1,0 +1,82 @@
+"""Deployments: their specs, and the lock on which their batches take turns."""
+
+from datetime import datetime
+
+from pydantic import ValidationError
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import InputError, NotFoundError
+from paritywatch.inputs.values import Value
+from paritywatch.monitoring import overview
+from paritywatch.monitoring.periods import before
+from paritywatch.monitoring.record_codec import KnownGroups
+from paritywatch.monitoring.spec import DeploymentSpec
+from paritywatch.schema import describe_errors
+from paritywatch.store import Store, resources
+from paritywatch.store.tables import Deployment
+
+
+def find(store: Store, project_id: str, deployment_id: str) -> Deployment:
+    with store.db() as session:
+        return resources.find(session, Deployment, project_id, deployment_id, "deployment")
+
+
+def spec_of(deployment: Deployment) -> DeploymentSpec:
+    return DeploymentSpec.model_validate(deployment.spec)
+
+
+def show(deployment: Deployment) -> overview.Deployment:
+    return overview.Deployment.model_validate(deployment, from_attributes=True)
+
+
+def add(store: Store, deployment: Deployment) -> Deployment:
+    with store.db.begin() as session:
+        count = select(func.count()).where(Deployment.project_id == deployment.project_id)
+        store.settings.limits.enforce(
+            "deployments",
+            session.execute(count).scalar_one() + 1,
+            "The project would have {} deployments",
+            "Delete one that is no longer used.",
+        )
+        session.add(deployment)
+    return deployment
+
+
+def lock(session: Session, deployment_id: str) -> Deployment:
+    """Held until the transaction ends. Whoever also needs a schedule's takes that first."""
+    touch = update(Deployment).where(Deployment.id == deployment_id).values(name=Deployment.name)
+    deployment: Deployment | None = session.scalar(
+        touch.returning(Deployment), execution_options={"populate_existing": True}
+    )
+    if deployment is None:
+        raise NotFoundError(f"Deployment {deployment_id} has been deleted.")
+    return deployment
+
+
+def known_groups(session: Session, deployment_id: str) -> KnownGroups:
+    return session.scalar(select(Deployment.groups).filter_by(id=deployment_id)) or {}
+
+
+def kept_from(deployment: Deployment, moment: datetime) -> datetime | None:
+    """Rows from before this count as gone, whether or not they have been deleted yet."""
+    expired = deployment.retention and before(moment, deployment.retention, deployment.timezone)
+    return max((each for each in (expired, deployment.purged_before) if each), default=None)
+
+
+def set_negative(deployment: Deployment, negative: Value) -> None:
+    """The deployment is locked."""
+    deployment.spec = deployment.spec | {"negative": negative}
+    try:
+        spec_of(deployment)
+    except ValidationError as error:
+        raise InputError(describe_errors(error.errors())) from None
+
+
+def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:
+    """Of two audits that propose references at once, the first prevails."""
+    with store.db.begin() as session:
+        deployment = lock(session, deployment_id)
+        fixed = references | deployment.spec["reference"]
+        deployment.spec = deployment.spec | {"reference": fixed}
+    return deployment

@@ -1,0 +1,77 @@
+"""Audits of a deployment: ordinary audit jobs, each with a row that places it in the history."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from paritywatch.fairness.report import Report
+from paritywatch.monitoring.periods import Window
+from paritywatch.store import Store, deployments, jobs
+from paritywatch.store.database import now
+from paritywatch.store.jobs.metrics import add_metrics
+from paritywatch.store.tables import Deployment, DeploymentAudit, Job
+
+
+def prepare(
+    job: Job,
+    deployment_id: str,
+    window: Window,
+    model_version: str | None,
+    request: Mapping[str, Any] | None = None,
+    **place: object,
+) -> DeploymentAudit:
+    """Fill in a blank job. Adding it to a session adds the returned row too."""
+    audit = DeploymentAudit(
+        **{"original_id": job.id, "revision": 1, **place},
+        job=job,
+        deployment_id=deployment_id,
+        window_start=window.start,
+        window_end=window.end,
+        only_version=model_version,
+        model_version=model_version,
+    )
+    job.request = {
+        **(request or {}),
+        "deployment_id": deployment_id,
+        "schedule_id": audit.schedule_id,
+        "window": window.model_dump(mode="json"),
+        "model_version": model_version,
+        "revision": audit.revision,
+    }
+    return audit
+
+
+def window_of(audit: DeploymentAudit) -> Window:
+    return Window(start=audit.window_start, end=audit.window_end)
+
+
+def begin(store: Store, job: Job) -> tuple[Deployment, DeploymentAudit]:
+    """Wait for any batch that is being stored. Each later one will find this audit, and mark it
+    stale if it changes the window."""
+    with store.db.begin() as session:
+        deployment = deployments.lock(session, job.request["deployment_id"])
+        fresh = update(DeploymentAudit).filter_by(audit_id=job.id).values(stale=False)
+        return deployment, session.scalars(fresh.returning(DeploymentAudit)).one()
+
+
+def finish(session: Session, job: Job, report: Report, model_version: str | None) -> None:
+    """Enter a report into the history, in the place of its window's earlier revisions."""
+    add_metrics(session, job, report)
+    audit = session.get_one(DeploymentAudit, job.id)
+    audit.verdict, audit.rows, audit.model_version = report.verdict, report.rows.used, model_version
+    audit.pending = False
+    if audit.schedule_id is None:
+        # Or a window that was left open to the far future would be the latest for ever.
+        audit.window_end = min(audit.window_end, now(session))
+        audit.window_start = min(audit.window_start, audit.window_end)
+    earlier = select(DeploymentAudit).where(
+        DeploymentAudit.original_id == audit.original_id,
+        DeploymentAudit.revision < audit.revision,
+        ~DeploymentAudit.superseded,
+    )
+    for old in session.scalars(earlier).all():
+        if old_job := jobs.lock(session, old.audit_id):
+            old.superseded = True
+            old_job.request = old_job.request | {"superseded_by": job.id}

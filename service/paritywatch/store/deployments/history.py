@@ -1,0 +1,162 @@
+"""A deployment's audits over time, from the metrics table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, select, tuple_
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import InputError
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.report import Estimate
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.verdicts.comparisons import standard_of
+from paritywatch.monitoring.overview import (
+    AuditedWindow,
+    DeploymentOverview,
+    History,
+    Point,
+    Series,
+)
+from paritywatch.store import deployments
+from paritywatch.store.database import now
+from paritywatch.store.deployments import alerts, audits, schedules
+from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric
+
+CURRENT = DeploymentAudit.verdict.is_not(None) & ~DeploymentAudit.superseded
+"""The audits that have succeeded, and that no revision has replaced."""
+
+_POINTS = 100_000
+_ALERTS_SHOWN = 200
+_NOTHING = Estimate(value=None, low=None, high=None)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which windows: the latest `limit` of those that match."""
+
+    limit: int
+    schedule_id: str | None = None
+    model_version: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    cursor: str | None = None
+
+
+def history(
+    session: Session, deployment: Deployment, choice: Choice, criteria: Collection[CriterionName]
+) -> History:
+    newest_first = (DeploymentAudit.window_end.desc(), DeploymentAudit.audit_id.desc())
+    query = select(DeploymentAudit).where(*_conditions(session, deployment, choice))
+    found = session.scalars(query.order_by(*newest_first).limit(choice.limit + 1)).all()
+    of_criteria = Metric.criterion.in_(criteria)
+    widest = session.scalar(
+        select(func.count())
+        .where(Metric.audit_id.in_([audit.audit_id for audit in found]), of_criteria)
+        .group_by(Metric.audit_id)
+        .order_by(func.count().desc())
+        .limit(1)
+    )
+    # With hundreds of groups, a page holds fewer windows.
+    shown = found[: min(choice.limit, max(1, _POINTS // (widest or 1)))]
+    windows = [_window(audit) for audit in reversed(shown)]
+    of_windows = Metric.audit_id.in_([window.audit_id for window in windows])
+    metrics = session.scalars(select(Metric).where(of_windows, of_criteria)).all()
+    return History(
+        windows=windows,
+        series=_series(windows, metrics, deployments.spec_of(deployment)),
+        next_cursor=shown[-1].audit_id if len(shown) < len(found) else None,
+    )
+
+
+def overview(session: Session, deployment: Deployment, choice: Choice) -> DeploymentOverview:
+    past = history(session, deployment, choice, deployments.spec_of(deployment).criteria)
+    latest = session.get(Job, past.windows[-1].audit_id) if past.windows else None
+    result = (latest and latest.result) or {}
+    raised = select(Alert).filter_by(deployment_id=deployment.id)
+    if choice.schedule_id:
+        raised = raised.filter_by(schedule_id=choice.schedule_id)
+    raised = raised.order_by(Alert.resolved_at.is_not(None), Alert.id.desc()).limit(_ALERTS_SHOWN)
+    return DeploymentOverview(
+        deployment=deployments.show(deployment),
+        model_version=choice.model_version,
+        schedules=list(map(schedules.show, schedules.of_deployment(session, deployment.id))),
+        history=past,
+        alerts=list(map(alerts.show, session.scalars(raised))),
+        latest_summary=result["report"]["summary"] if result else None,
+        label_coverage=result.get("label_coverage") or [],
+        generated_at=now(session),
+    )
+
+
+def _conditions(
+    session: Session, deployment: Deployment, choice: Choice
+) -> list[ColumnElement[bool]]:
+    conditions = [DeploymentAudit.deployment_id == deployment.id, CURRENT]
+    if choice.schedule_id:
+        conditions.append(DeploymentAudit.schedule_id == choice.schedule_id)
+    if choice.model_version:
+        conditions.append(DeploymentAudit.model_version == choice.model_version)
+    if choice.since:
+        conditions.append(DeploymentAudit.window_end >= choice.since)
+    if choice.until:
+        conditions.append(DeploymentAudit.window_end <= choice.until)
+    if choice.cursor:
+        last = session.get(DeploymentAudit, choice.cursor)
+        if last is None or last.deployment_id != deployment.id:
+            raise InputError("This `cursor` leads nowhere any more. Start again without it.")
+        conditions.append(
+            tuple_(DeploymentAudit.window_end, DeploymentAudit.audit_id)
+            < (last.window_end, last.audit_id)
+        )
+    return conditions
+
+
+def _window(audit: DeploymentAudit) -> AuditedWindow:
+    fields = {name: getattr(audit, name) for name in AuditedWindow.model_fields if name != "window"}
+    return AuditedWindow(window=audits.window_of(audit), **fields)
+
+
+def _series(
+    windows: Sequence[AuditedWindow], metrics: Sequence[Metric], spec: AuditSpec
+) -> list[Series]:
+    schedule_of = {window.audit_id: window.schedule_id or "" for window in windows}
+    lines: defaultdict[tuple[str, str, str, str], dict[str, Metric]] = defaultdict(dict)
+    for metric in metrics:
+        key = schedule_of[metric.audit_id], metric.attribute, metric.group_name, metric.criterion
+        lines[key][metric.audit_id] = metric
+    return [
+        Series(
+            schedule_id=schedule_id or None,
+            attribute=attribute,
+            group=group,
+            criterion=name,
+            deciding=name in spec.criteria,
+            judged_on="ratio" if criterion.tolerance is None else "difference",
+            band=list(standard_of(criterion, spec).band),
+            points=[
+                _point(window, line.get(window.audit_id))
+                for window in windows
+                if schedule_of[window.audit_id] == schedule_id
+            ],
+        )
+        for schedule_id, attribute, group in sorted({key[:3] for key in lines})
+        for name, criterion in CRITERIA.items()
+        if (line := lines.get((schedule_id, attribute, group, name)))
+    ]
+
+
+def _point(window: AuditedWindow, metric: Metric | None) -> Point:
+    place = {"audit_id": window.audit_id, "window": window.window}
+    if metric is None:
+        return Point(**place, ratio=_NOTHING, difference=_NOTHING, verdict="undefined")
+    return Point(
+        **place,
+        ratio=Estimate(value=metric.ratio, low=metric.ratio_low, high=metric.ratio_high),
+        difference=Estimate(
+            value=metric.difference, low=metric.difference_low, high=metric.difference_high
+        ),
+        verdict=metric.verdict,
+    )

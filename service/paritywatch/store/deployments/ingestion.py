@@ -1,0 +1,156 @@
+"""Storing a batch of predictions or outcomes: whole or not at all, and each record once."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import polars as pl
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import ConflictError
+from paritywatch.fairness.report import Finding
+from paritywatch.monitoring.batches import (
+    Batch,
+    batch_findings,
+    read_outcomes,
+    read_predictions,
+)
+from paritywatch.monitoring.category_codes import Vocabulary
+from paritywatch.monitoring.periods import microseconds
+from paritywatch.schema import Output
+from paritywatch.store import Store, deployments
+from paritywatch.store.database import now
+from paritywatch.store.deployments import records, revisions
+from paritywatch.store.tables import Deployment
+from paritywatch.table import Table
+
+
+class Receipt(Output):
+    """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
+
+    received: int
+    """The records in the batch."""
+    new: int
+    """Predictions that were not stored before, or first outcomes of stored predictions."""
+    repeated: int
+    """Those that were stored already, or stand earlier in the batch."""
+    corrected: int
+    """Outcomes that replaced a different one."""
+    unmatched: int
+    """Outcomes whose prediction has not come. They are kept, and join it when it does."""
+    expired: int
+    """Predictions that are older than the retention period, and were not stored."""
+    unlabeled: int
+    """Outcomes with an empty label, which change nothing."""
+    labels_ignored: int
+    """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
+    findings: list[Finding]
+    """What was noticed in the batch that stored rows cannot show later."""
+
+
+def add_predictions(
+    store: Store, deployment: Deployment, table: Table, model_version: str | None
+) -> Receipt:
+    spec, limits = deployments.spec_of(deployment), store.settings.limits
+    _check_size(store, table)
+    if not table.rows:
+        return _receipt(table)
+
+    def read(known: Vocabulary) -> Batch:
+        return read_predictions(
+            table, spec, known, zone=deployment.timezone, model_version=model_version, limits=limits
+        )
+
+    with _storing(store, deployment, read) as (session, deployment, batch):
+        key, kept = deployment.key, batch.records
+        if kept_from := deployments.kept_from(deployment, now(session)):
+            kept = kept.filter(pl.col("predicted_us") >= microseconds(kept_from))
+        added = kept["id"].is_in(records.add_predictions(session, key, kept).implode())
+        repeats = kept.filter(~added)
+        status = records.compare(session, key, repeats)
+        _refuse_conflicts(table, repeats, status)
+        # A repeat's label never replaces a stored one, or a retry would undo a correction.
+        labeled = records.set_labels(session, key, repeats.filter(status == "labeled"))
+        changed = pl.concat([labeled, kept.filter(added)[labeled.columns]])
+        revisions.mark_stale(session, deployment.id, changed)
+    return _receipt(
+        table,
+        new=len(kept) - len(repeats),
+        expired=len(batch.records) - len(kept),
+        labels_ignored=Counter(status)["relabeled"],
+        findings=batch_findings(table, spec),
+    )
+
+
+def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
+    spec = deployments.spec_of(deployment)
+    _check_size(store, table)
+    if not table.rows:
+        return _receipt(table)
+
+    def read(known: Vocabulary) -> Batch:
+        return read_outcomes(table, spec, known)
+
+    with _storing(store, deployment, read) as (session, deployment, batch):
+        outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
+        status = records.match(session, deployment.key, outcomes)
+        _refuse_conflicts(table, outcomes, status)
+        counts = Counter(status)
+        changed = records.set_labels(session, deployment.key, outcomes)
+        revisions.mark_stale(session, deployment.id, changed)
+    return _receipt(
+        table,
+        new=counts["labeled"],
+        corrected=counts["relabeled"],
+        unmatched=counts[None],
+        unlabeled=batch.unlabeled,
+    )
+
+
+def _check_size(store: Store, table: Table) -> None:
+    mend = "Send it in several parts."
+    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", mend)
+
+
+@contextmanager
+def _storing(
+    store: Store, deployment: Deployment, read: Callable[[Vocabulary], Batch]
+) -> Iterator[tuple[Session, Deployment, Batch]]:
+    """Reading is slow, so it is done without the lock, and again if it has gone out of date."""
+    while True:
+        known = _vocabulary(deployment)
+        batch = read(known)
+        with store.db.begin() as session:
+            deployment = deployments.lock(session, deployment.id)
+            if _vocabulary(deployment) == known:
+                deployment.spec = deployment.spec | {"negative": batch.vocabulary.negative}
+                deployment.groups = batch.vocabulary.groups
+                yield session, deployment, batch
+                return
+
+
+def _vocabulary(deployment: Deployment) -> Vocabulary:
+    return Vocabulary(deployment.spec["negative"], deployment.groups)
+
+
+def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> None:
+    for conflict, how in (("foreign", "for another subject"), ("clashes", "with other values")):
+        if not (refused := sent.filter(status == conflict)).is_empty():
+            raise ConflictError(
+                f"The id {refused['id'][0]!r} at {table.locate(refused['row'][0])} is stored "
+                f"already, {how}, so nothing of this batch was stored. Check the id, which must be "
+                "one prediction's alone, or erase the stored record first."
+            )
+
+
+def _receipt(
+    table: Table, *, labels_ignored: int = 0, findings: Iterable[Finding] = (), **counts: int
+) -> Receipt:
+    """Whatever is not counted otherwise is a repeat."""
+    return Receipt(
+        **dict.fromkeys(("new", "corrected", "unmatched", "expired", "unlabeled"), 0) | counts,
+        received=table.rows,
+        repeated=table.rows - sum(counts.values()),
+        labels_ignored=labels_ignored,
+        findings=list(findings),
+    )

@@ -1,0 +1,102 @@
+"""Auditing a recent window again once late rows have changed it. A report never changes."""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from paritywatch.monitoring.periods import microseconds
+from paritywatch.store import Store, deployments, jobs
+from paritywatch.store.database import now
+from paritywatch.store.deployments import audits
+from paritywatch.store.tables import Deployment, DeploymentAudit, Job, Schedule, new_id
+
+_GROWTH = 4
+_LONGEST_WAIT_SECONDS = 86400
+
+
+def earliest_revision(store: Store, moment: datetime, revision: int) -> datetime:
+    """Outcomes can trickle in for weeks, so each revision waits longer than the one before."""
+    seconds = store.settings.revision_seconds * _GROWTH ** min(revision - 1, 20)
+    return moment + timedelta(seconds=min(seconds, _LONGEST_WAIT_SECONDS))
+
+
+def mark_stale(session: Session, deployment_id: str, changed: pl.DataFrame) -> None:
+    """`changed` has the `predicted_us` and `model_version` of each record that a batch wrote."""
+    rows = changed.drop_nulls("predicted_us")
+    if rows.is_empty():
+        return
+    times = rows["predicted_us"]
+    revisable = select(DeploymentAudit).where(
+        DeploymentAudit.deployment_id == deployment_id,
+        DeploymentAudit.revisable_until > now(session),
+        DeploymentAudit.window_end > times.cast(pl.Datetime("us", "UTC")).min(),
+        ~DeploymentAudit.stale,
+    )
+    stale = []
+    for audit in session.scalars(revisable):
+        start, end = microseconds(audit.window_start), microseconds(audit.window_end)
+        inside = times.is_between(start, end, closed="left")
+        if audit.only_version is not None:
+            inside &= rows["model_version"] == audit.only_version
+        if inside.any():
+            stale.append(audit.audit_id)
+    if stale:
+        still_newest = DeploymentAudit.revisable_until.is_not(None)
+        marked = update(DeploymentAudit).where(DeploymentAudit.audit_id.in_(stale), still_newest)
+        session.execute(marked.values(stale=True))
+
+
+def revise_stale(store: Store) -> None:
+    with store.db() as session:
+        due = session.execute(
+            select(DeploymentAudit, Deployment)
+            .join(Schedule, Schedule.id == DeploymentAudit.schedule_id)
+            .join(Deployment, Deployment.id == Schedule.deployment_id)
+            .where(
+                DeploymentAudit.stale,
+                ~DeploymentAudit.pending,
+                DeploymentAudit.revise_at <= now(session),
+                Schedule.next_run_at.is_not(None),
+            )
+            .order_by(DeploymentAudit.due_at)
+        ).all()
+    for old, deployment in due:
+        with store.db.begin() as session:
+            revised = _revise(store, session, old, deployment)
+        jobs.publish(store, revised)
+
+
+def _revise(
+    store: Store, session: Session, old: DeploymentAudit, deployment: Deployment
+) -> list[Job]:
+    """Of several workers that try at once, one clears the mark and goes on."""
+    claim = update(DeploymentAudit).filter_by(audit_id=old.audit_id, stale=True)
+    cleared = claim.values(stale=False, revisable_until=None).returning(DeploymentAudit.audit_id)
+    if session.scalar(cleared) is None:
+        return []
+    moment = now(session)
+    kept_from = deployments.kept_from(deployment, moment)
+    if kept_from and old.window_start < kept_from:
+        return []  # The revision would know less than the report that it replaced.
+    job = Job(
+        id=new_id("audit"), project_id=deployment.project_id, kind="audit", published_at=moment
+    )
+    audits.prepare(
+        job,
+        deployment.id,
+        audits.window_of(old),
+        old.only_version,
+        {"supersedes": old.audit_id},
+        schedule_id=old.schedule_id,
+        due_at=old.due_at,
+        allowance=old.allowance,
+        pending=True,
+        original_id=old.original_id,
+        revision=old.revision + 1,
+        revisable_until=old.revisable_until,
+        revise_at=earliest_revision(store, moment, old.revision + 1),
+    )
+    session.add(job)
+    return [job]

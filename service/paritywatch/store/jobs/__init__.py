@@ -1,0 +1,101 @@
+"""Jobs as users see them: submitted, ended, cancelled and deleted."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import TooManyError, UnavailableError
+from paritywatch.store import Store, blob_keys
+from paritywatch.store.database import now
+from paritywatch.store.outbound import events
+from paritywatch.store.tables import UNFINISHED, Job, State
+
+
+def failure(detail: str, status: int = 422) -> dict[str, Any]:
+    """Why a job failed: 422 when the input is at fault, 500 when we are."""
+    return {"status": status, "detail": detail}
+
+
+def submit(store: Store, job: Job) -> None:
+    """Commit first: a worker must find the row when the message arrives."""
+    limit = store.settings.limits.queued_jobs
+    with store.db.begin() as session:
+        unfinished = select(func.count()).where(
+            Job.project_id == job.project_id, Job.state.in_(UNFINISHED), Job.parent_id.is_(None)
+        )
+        if session.execute(unfinished).scalar_one() >= limit:
+            raise TooManyError(
+                f"This project has {limit:,} unfinished jobs, which is the limit. "
+                "Wait for some, or cancel them."
+            )
+        job.published_at = now(session)
+        session.add(job)
+    publish(store, [job])
+
+
+def record(session: Session, job: Job, result: dict[str, Any]) -> None:
+    """Add a job that was quick enough to do inside its request."""
+    job.created_at = job.started_at = job.finished_at = datetime.now(UTC)
+    job.state, job.progress, job.result = "succeeded", 1.0, result
+    session.add(job)
+    session.flush()
+    events.emit_ending(session, job)
+
+
+def publish(store: Store, jobs: Iterable[Job]) -> None:
+    """A failed publish is no error, since the sweeper sends what the broker lacks."""
+    with suppress(UnavailableError):
+        for job in jobs:
+            store.broker.publish(job.id, job.queue)
+
+
+def lock(session: Session, job_id: str) -> Job | None:
+    """The job as it is now, held until the transaction ends.
+
+    A write that changes nothing locks on SQLite too, which has no FOR UPDATE. Whoever needs a
+    part and its parent locks the parent first.
+    """
+    touch = update(Job).where(Job.id == job_id).values(attempt=Job.attempt).returning(Job)
+    return session.scalar(touch, execution_options={"populate_existing": True})
+
+
+def end(session: Session, job: Job, state: State, error: dict[str, Any] | None = None) -> None:
+    """End a locked job. Its parts go with it, and their workers notice at the next renewal."""
+    job.state, job.error, job.lease_until, job.finished_at = state, error, None, now(session)
+    if state == "succeeded":
+        job.progress = 1.0
+    session.execute(delete(Job).where(Job.parent_id == job.id))
+    events.emit_ending(session, job)
+
+
+def stop(store: Store, job_id: str, error: dict[str, Any] | None = None) -> None:
+    """Cancel a job, or fail it for the reason given. One that has ended stays as it is."""
+    with store.db.begin() as session:
+        job = lock(session, job_id)
+        if job is not None and job.state in UNFINISHED:
+            end(session, job, "failed" if error else "cancelled", error)
+    clear_scratch(store, job_id)
+
+
+def clear_scratch(store: Store, job_id: str) -> None:
+    with suppress(UnavailableError):  # the sweeper gets it later
+        store.blobs.delete(blob_keys.scratch(job_id))
+
+
+def remove(store: Store, job: Job) -> None:
+    """Delete a job with all that it made, and fail the jobs that still needed it."""
+    with store.db.begin() as session:
+        session.execute(delete(Job).where(Job.id == job.id))
+        dependents = session.scalars(
+            select(Job.id).where(Job.dataset_id == job.id, Job.state.in_(UNFINISHED))
+        ).all()
+    for dependent in dependents:
+        stop(store, dependent, failure("Its dataset was deleted before it finished."))
+    with suppress(UnavailableError):
+        store.blobs.delete(job.id)
+        if job.dataset_id:
+            store.blobs.delete(blob_keys.derived_rows(job))

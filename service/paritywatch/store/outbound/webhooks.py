@@ -1,0 +1,81 @@
+"""Webhooks as users see them: made, given a new secret, tested, and their deliveries retried."""
+
+import secrets
+from base64 import b64encode
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import ConflictError, NotFoundError
+from paritywatch.store import Store, resources
+from paritywatch.store.database import now
+from paritywatch.store.outbound import events
+from paritywatch.store.tables import Delivery, Webhook
+
+SECRET_PREFIX = "whsec_"
+
+
+def new_secret() -> str:
+    return SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode()
+
+
+def add(store: Store, webhook: Webhook) -> Webhook:
+    with store.db.begin() as session:
+        others = select(func.count()).where(Webhook.project_id == webhook.project_id)
+        store.settings.limits.enforce(
+            "webhooks",
+            session.execute(others).scalar_one() + 1,
+            "The project would have {} webhooks",
+            "Delete one first.",
+        )
+        webhook.busy_until = now(session)
+        session.add(webhook)
+    return webhook
+
+
+def lock(session: Session, webhook_id: str) -> Webhook | None:
+    """Held until the transaction ends. Whoever changes a delivery locks its webhook first."""
+    touch = update(Webhook).where(Webhook.id == webhook_id).values(enabled=Webhook.enabled)
+    return session.scalar(touch.returning(Webhook), execution_options={"populate_existing": True})
+
+
+def find_locked(session: Session, project_id: str, webhook_id: str) -> Webhook:
+    found = resources.find(session, Webhook, project_id, webhook_id, "webhook")
+    if lock(session, found.id) is None:
+        raise NotFoundError(f"There is no webhook {webhook_id!r}.")
+    return found
+
+
+def rotate(session: Session, webhook: Webhook, secret: str, overlap: timedelta) -> None:
+    """A repeat with the same secret must not push out the one that the receiver still uses."""
+    if secret != webhook.secret:
+        webhook.old_secret, webhook.secret = webhook.secret, secret
+    webhook.old_secret_until = now(session) + overlap
+
+
+def signing_secrets(webhook: Webhook, moment: datetime) -> list[str]:
+    if webhook.old_secret and webhook.old_secret_until and moment < webhook.old_secret_until:
+        return [webhook.secret, webhook.old_secret]
+    return [webhook.secret]
+
+
+def send_test(session: Session, webhook: Webhook, delivery_id: str) -> Delivery:
+    _require_enabled(webhook)
+    [delivery] = events.queue(session, [webhook], "webhook.test", {"webhook_id": webhook.id})
+    delivery.id = delivery_id
+    session.flush()
+    return delivery
+
+
+def retry(session: Session, project_id: str, delivery_id: str) -> Delivery:
+    delivery = resources.find(session, Delivery, project_id, delivery_id, "delivery")
+    _require_enabled(find_locked(session, project_id, delivery.webhook_id))
+    session.refresh(delivery)
+    delivery.status, delivery.failures, delivery.next_attempt_at = "pending", 0, now(session)
+    return delivery
+
+
+def _require_enabled(webhook: Webhook) -> None:
+    if not webhook.enabled:
+        raise ConflictError('The webhook is disabled. PATCH it with {"enabled": true} first.')
