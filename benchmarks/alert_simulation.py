@@ -10,17 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.fairness import assess, observe
-from paritywatch.fairness.metrics.counts import Counts
-from paritywatch.fairness.metrics.group_counts import Clusters, Sample
-from paritywatch.fairness.metrics.rate_intervals import measure
-from paritywatch.fairness.metrics.rates import RATES
+from paritywatch.fairness import build_report, read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import outside
 from paritywatch.monitoring.alpha_spending import alert_confidence, look_at, tick_allowance
 from paritywatch.monitoring.detectable_effect import smallest_detectable
 from paritywatch.stats import intervals
+from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
+from paritywatch.stats.proportions import ContingencyTable
 from paritywatch.table import Table
 
 ALLOWANCE, BAND, DAYS, WINDOW = tick_allowance("0 0 * * *"), (0.8, 1.2), 365, 7
@@ -63,15 +61,15 @@ def ratios_of_a_year(traffic, hits, known=1.0):
     people = np.lib.stride_tricks.sliding_window_view(hits, WINDOW, axis=1).reshape(2 * DAYS, -1)
 
     def counts(selected, rows):
-        return Counts(rows - selected.astype(float), selected.astype(float), *[0.0 * selected] * 4)
+        return np.array([rows - selected, selected], float)
 
     totals, clusters, each = counts(people.sum(1), visits * people.shape[1]), None, None
     if traffic.visits > 1:
         sizes, subjects = np.full(2 * DAYS, people.shape[1]), np.arange(people.size)
         clusters = Clusters(subjects, subjects, subjects // people.shape[1], sizes, shared=False)
         each = counts(people.ravel(), visits)
-    sample = Sample(totals, totals, totals, clusters, each, np.ones(2 * DAYS))
-    rate = measure(RATES["selection_rate"].formula, sample)
+    table = ContingencyTable(totals, totals, totals, clusters, each, np.ones(2 * DAYS))
+    (rate,) = table.proportions([((1,), (0,))])
 
     def at(confidence):
         reference, group = (
@@ -106,8 +104,8 @@ def look(traffic, hits, spec=ONE_RATE, random=None):
     }
     if spec.label:
         columns["y"] = (decisions ^ (random.random(len(rows)) < 0.2)).astype(int)
-    seen = observe(Table.of(columns, spec.columns()), spec)
-    return look_at(seen, assess(seen), ALLOWANCE, 1)
+    seen = read_inputs(Table.of(columns, spec.columns()), spec)
+    return look_at(seen, build_report(seen), ALLOWANCE, 1)
 
 
 def alerts(look):

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.interval_population import Design, Model, draw, truth
-from paritywatch.fairness import Observations
+from paritywatch.fairness import AuditInputs
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.metrics.group_counts import Clusters
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.scores import measure_probabilities, measure_tenths
+from paritywatch.fairness.metrics.scores import brier_and_calibration_gap, calibration_bins
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
 from paritywatch.stats import intervals
 from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.ranking import Ranking
 
@@ -71,7 +71,7 @@ def measure(columns, groups, size, design):
     """Through the audit's own code, without the cost of judging and wording each comparison."""
     subjects = None if design.rows == "one" else columns["subject"]
     grouping = Grouping(("group",), Groups(tuple(map(str, range(size))), groups), 0)
-    seen = Observations(
+    seen = AuditInputs(
         spec=_SPEC,
         labels=columns["label"],
         decisions=columns["score"] >= 0.5,
@@ -92,13 +92,13 @@ def replicate(model, design, subjects, runs, rng):
     columns = draw(model, design, subjects * runs, rng)
     groups = (columns["subject"] // subjects).astype(np.int16)
     seen, view = measure(columns, groups, runs, design)
-    found = {name: view.rates.rate(CONFIDENCE).row(row) for row, name in enumerate(view.names)}
+    found = {name: view.rates.own(CONFIDENCE).row(row) for row, name in enumerate(view.names)}
     ranking = Ranking.of(seen.scores, seen.labels, seen.weights, seen.subjects).divided(
         groups, runs
     )
-    brier, gap = (each.at(CONFIDENCE) for each in measure_probabilities(ranking))
+    brier, gap = (each.at(CONFIDENCE) for each in brier_and_calibration_gap(ranking))
     found |= {"auc": auc_interval(ranking, CONFIDENCE), "brier": brier, "calibration_gap": gap}
-    tenths = np.reshape(measure_tenths(ranking)[2].at(CONFIDENCE), (3, 10, runs))
+    tenths = np.reshape(calibration_bins(ranking)[2].at(CONFIDENCE), (3, 10, runs))
     return found | {f"tenth {tenth}": Interval(*tenths[:, tenth]) for tenth in range(10)}
 
 

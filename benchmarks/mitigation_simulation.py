@@ -13,12 +13,12 @@ from rich.table import Table as Grid
 
 from benchmarks.mitigation_population import Population
 from paritywatch.fairness.change.comparison import change
-from paritywatch.fairness.inputs import observe
+from paritywatch.fairness.inputs import read_inputs
 from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.mitigation import MitigationOptions, mitigate, prepare
+from paritywatch.reporting.estimate import ends
 from paritywatch.table import Table
 
 COHORTS = {
@@ -63,7 +63,7 @@ def coverage(population, step, runs, seed=0):
     for _ in range(runs):
         data = population.draw(rng)
         decisions, now = STEPS[step](population, data)
-        rows = observe(Table.of(data), spec)
+        rows = read_inputs(Table.of(data), spec)
         (attribute,) = change(rows, replace(rows, decisions=decisions)).attributes
         for c in {c.rate: c for c in attribute.comparisons if c.gain.value is not None}.values():
             hits["gain", c.rate].append(covers(c.gain, true_gain(c.rate, was, now, c.judged_on)))

@@ -5,13 +5,13 @@ from tempfile import TemporaryDirectory
 
 from paritywatch.errors import UnavailableError
 from paritywatch.readers import write_csv
-from paritywatch.studies import Outcome, StudySpec, conclude_study, plan_study, write_part
+from paritywatch.studies import StudyResult, StudySpec, conclude_study, plan_study, write_part
 from paritywatch_cli.display.text import progress_bar
 from paritywatch_cli.files import LocalData
 from paritywatch_workers.supervision import KilledError, train
 
 
-def run_study(data: LocalData, spec: StudySpec) -> Outcome:
+def run_study(data: LocalData, spec: StudySpec) -> StudyResult:
     sequences = data.sequences
     widths = {stream.name: stream.width for stream in sequences.streams} if sequences else None
     plan = plan_study(data.table, spec, data.limits, streams=widths)
@@ -31,7 +31,7 @@ def run_study(data: LocalData, spec: StudySpec) -> Outcome:
         return conclude_study(plan, results, data_sha256=data.sha256)
 
 
-def save_outcome(outcome: Outcome, folder: Path) -> None:
+def save_outcome(outcome: StudyResult, folder: Path) -> None:
     with (folder / "predictions.csv").open("wb") as file:
         file.writelines(write_csv(outcome.predictions))
     for arm, model in outcome.models.items():

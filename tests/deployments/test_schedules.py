@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from paritywatch.errors import InputError
-from paritywatch.monitoring.spec import Plan
+from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.store.deployments import schedules, ticks
 from paritywatch.store.tables import Schedule
 from tests.deployments.bench import DAY, midnight, traffic
@@ -117,6 +117,6 @@ def test_one_broken_schedule_does_not_stop_the_others(bench):
 def test_a_deployment_has_only_so_many_schedules(bench):
     deployment = bench.deploy()
     bench.schedule(deployment)
-    plan = Plan(cron="0 0 * * *", window="P1D")
+    plan = ScheduleSpec(cron="0 0 * * *", window="P1D")
     with pytest.raises(InputError, match="limit `schedules`"):
         schedules.add(bench.limited(schedules=1), "x", deployment.rpartition("/")[2], plan)

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from paritywatch.monitoring.cron import ticks_a_year, ticks_after
 from paritywatch.monitoring.periods import before
-from paritywatch.monitoring.spec import Plan
+from paritywatch.monitoring.spec import ScheduleSpec
 
 OSLO = "Europe/Oslo"
 
@@ -65,7 +65,7 @@ def test_ticks_a_year_are_those_of_the_busiest_year(cron, ticks):
     [("0 0 * * *", "P1D"), ("30 2 * * *", "P1D"), ("0 2 * * SUN", "P1W"), ("0 0 1 * *", "P1M")],
 )
 def test_windows_meet_across_clock_changes_and_months(cron, window, delay, zone):
-    plan = Plan(cron=cron, timezone=zone, window=window, delay=delay)
+    plan = ScheduleSpec(cron=cron, timezone=zone, window=window, delay=delay)
     ticks = takewhile(lambda tick: tick.year < 2027, ticks_after(cron, zone, utc("2026-01-01")))
     windows = [plan.window_at(tick) for tick in ticks]
     assert len(windows) >= 11
@@ -106,4 +106,4 @@ def test_days_follow_the_calendar_and_hours_are_exact(moment, duration, earlier)
 )
 def test_a_plan_that_cannot_run_is_refused(change, words):
     with pytest.raises(ValidationError, match=words):
-        Plan(**{"cron": "0 0 * * *", "window": "P1D"} | change)
+        ScheduleSpec(**{"cron": "0 0 * * *", "window": "P1D"} | change)

@@ -177,7 +177,7 @@ def test_a_table_that_cannot_be_used_says_why(table, said):
         ({"criteria": ["parity"]}, "statistical_parity"),
         ({"sensitive": ["g", "G"]}, "names a column twice"),
         ({"reference": {"sex": "m"}}, "not in `sensitive`"),
-        ({"bins": {"g": [50, 30]}}, "rising order"),
+        ({"bins": {"g": [50, 30]}}, "ascending order"),
         ({"classes": [1, 2, 3]}, "no `score`"),
         ({"subject": "g"}, "both `subject` and `sensitive`"),
         ({"baseline_threshold": 3}, "needs a `baseline_score`"),

@@ -162,7 +162,10 @@ def test_a_window_with_nothing_to_compare_is_undefined(groups, said):
 
 def test_observations_can_be_judged_again_at_another_confidence():
     table = Table.of(clustered(0))
-    observations = fairness.observe(table, WINDOW)
-    usual, strict = fairness.assess(observations), fairness.assess(observations, confidence=0.999)
+    observations = fairness.read_inputs(table, WINDOW)
+    usual, strict = (
+        fairness.build_report(observations),
+        fairness.build_report(observations, confidence=0.999),
+    )
     assert strict == fairness.audit(table, WINDOW.model_copy(update={"confidence": 0.999}))
     assert comparison(strict).ratio.low < comparison(usual).ratio.low

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.mitigation_population import Population
 from benchmarks.mitigation_simulation import coverage
-from paritywatch.fairness import assess, observe
+from paritywatch.fairness import build_report, read_inputs
 from paritywatch.fairness.change.comparison import change
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.table import Table
@@ -16,7 +16,7 @@ REPEATED = Population(1500, 6, bias=0.8)
 
 
 def observed(data, **spec):
-    return observe(Table.of(data), AuditSpec(**spec))
+    return read_inputs(Table.of(data), AuditSpec(**spec))
 
 
 def two_models(population):
@@ -102,7 +102,7 @@ def test_a_change_quotes_the_ratios_of_the_two_audits():
     for side, rows in (("before", before), ("after", after)):
         audited = {
             (c.criterion, part.rate): part.ratio.value or part.difference.value
-            for c in assess(rows).attributes[0].comparisons
+            for c in build_report(rows).attributes[0].comparisons
             for part in c.components
         }
         quoted = {(c.criterion, c.rate): getattr(c, side) for c in step.comparisons}
@@ -134,7 +134,10 @@ def test_a_slight_gain_does_not_survive_many_tries():
 
 def test_a_model_does_not_differ_from_itself():
     before, _ = two_models(REPEATED)
-    gains = {(c.gain.low, c.gain.high) for c in change(before, before).attributes[0].comparisons}
+    gains = {
+        (c.gain.low, c.gain.high)
+        for c in change(before, before, same_model=True).attributes[0].comparisons
+    }
     assert gains == {(0, 0)}
 
 

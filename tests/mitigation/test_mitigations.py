@@ -13,7 +13,7 @@ from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.limits import Limits
 from paritywatch.mitigation import MitigationOptions, MitigationReport, mitigate, prepare
-from paritywatch.mitigation.cross_fitting import CrossFitting, deal
+from paritywatch.mitigation.cross_fitting import CrossFitting, assign_folds
 from paritywatch.mitigation.methods import METHODS
 from paritywatch.table import Table
 from tests.mitigation.lookup import by_code, candidate, comparison
@@ -44,7 +44,7 @@ def test_every_candidate_is_reported_with_its_policy():
 def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
     problem = prepared(DATA, SPEC)
     fitting = CrossFitting(problem, list(METHODS))
-    folds, decisions = deal(problem, fitting.rankings, 1), fitting.held_out(1)
+    folds, decisions = assign_folds(problem, fitting.rankings, 1), fitting.held_out(1)
     held, rest = DATA.filter(folds == 0), DATA.filter(folds != 0)
     assert set(held["subject"]).isdisjoint(rest["subject"])
     for fitted in mitigated(rest, SPEC, repeats=1).candidates[1:]:
@@ -53,7 +53,7 @@ def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
 
 def test_folds_share_out_each_group_and_label_evenly():
     problem = prepared(DATA, SPEC)
-    dealt = DATA.with_columns(fold=deal(problem, [], 1)).unique("subject")
+    dealt = DATA.with_columns(fold=assign_folds(problem, [], 1)).unique("subject")
     sizes = dealt.group_by("group", "label", "fold").len().group_by("group", "label").agg("len")
     assert all(len(each) == 5 and max(each) - min(each) <= 1 for each in sizes["len"])
 

@@ -5,14 +5,14 @@ import pytest
 
 from benchmarks.mitigation_population import Population
 from benchmarks.mitigation_simulation import recommendations
-from paritywatch.fairness import observe
+from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.mitigation import Trial, recommend
 from paritywatch.table import Table
 from tests.mitigation.lookup import by_code
 
 EACH = 1000
-ROWS = observe(
+ROWS = read_inputs(
     Table.of(
         {
             "y": np.tile(np.repeat([1, 0], EACH), 2),

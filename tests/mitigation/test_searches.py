@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from paritywatch.mitigation import (
-    Goal,
+    Constraint,
     cut_scores,
     reject_option,
     search_group_thresholds,
@@ -101,7 +101,9 @@ def test_group_thresholds_are_the_most_accurate_of_all(criterion, groups, weight
     met = []
     for seed in range(12 if groups == 2 else 3):
         sample = Sample(seed, groups, weighted=weighted)
-        fit = search_group_thresholds(sample.cuts(), Goal(criterion, 0, min_sensitivity=floor))
+        fit = search_group_thresholds(
+            sample.cuts(), Constraint(criterion, 0, min_sensitivity=floor)
+        )
         best = sample.best(sample.under_all_thresholds(), criterion, floor)
         met.append(agree(sample, fit, best, criterion, floor))
         assert fit.exact
@@ -114,7 +116,7 @@ def test_the_searched_reject_option_is_the_most_accurate_of_all(criterion, two_s
     met = []
     for seed in range(8):
         sample = Sample(seed, rows_each=100, digits=2)
-        fit = search_reject_option(sample.cuts(), Goal(criterion, 0), two_sided=two_sided)
+        fit = search_reject_option(sample.cuts(), Constraint(criterion, 0), two_sided=two_sided)
         every = product((0, 1), np.arange(50, 101) / 100, [two_sided])
         best = sample.best((sample.under_reject_option(*each) for each in every), criterion)
         met.append(agree(sample, fit, best, criterion))
@@ -125,7 +127,7 @@ def test_the_searched_reject_option_is_the_most_accurate_of_all(criterion, two_s
 def test_of_many_groups_the_reject_option_favors_those_that_are_behind(two_sided):
     sample, behind = Sample(3, rows_each=300, digits=2), np.array([1, 0, 1, 1, 0])
     copies = [sample.cuts()[group] for group in behind]
-    many = search_reject_option(copies, Goal("equal_opportunity", 1), two_sided=two_sided)
+    many = search_reject_option(copies, Constraint("equal_opportunity", 1), two_sided=two_sided)
     assert many.on_target
     assert many.rule.favored.tolist() == behind.tolist()
 
@@ -148,7 +150,7 @@ def test_the_reject_region_follows_the_models_threshold():
 def test_a_fixed_tau_is_kept_and_favors_the_group_that_is_behind():
     cuts = Sample(0, rows_each=500, digits=3).cuts()
     for reference in (0, 1):
-        fit = search_reject_option(cuts, Goal("equal_opportunity", reference), tau=0.53)
+        fit = search_reject_option(cuts, Constraint("equal_opportunity", reference), tau=0.53)
         assert (fit.rule.tau, fit.rule.favored.tolist()) == (0.53, [False, True])
         assert not fit.on_target
 
@@ -159,7 +161,7 @@ def test_a_target_out_of_reach_gets_the_nearest_thresholds():
     scores = np.array([0.9, 0.6, 0.1, 0.9, 0.4, 0.1, 0.2])
     labels, codes = np.array([1, 1, 0, 1, 1, 1, 0]), np.array([0, 0, 0, 1, 1, 1, 1])
     fit = search_group_thresholds(
-        cut_scores(scores, labels, codes, 2), Goal("equal_opportunity", 0)
+        cut_scores(scores, labels, codes, 2), Constraint("equal_opportunity", 0)
     )
     assert fit.rule.decide(scores, codes).tolist() == [1, 0, 0, 1, 1, 0, 0]
     assert not fit.on_target
@@ -169,7 +171,7 @@ def test_without_labels_parity_changes_the_fewest_decisions():
     sample = Sample(1, digits=2)
     own = sample.scores >= 0.5
     cuts = cut_scores(sample.scores, None, sample.codes, 2)
-    rule = search_group_thresholds(cuts, Goal("statistical_parity", 0)).rule
+    rule = search_group_thresholds(cuts, Constraint("statistical_parity", 0)).rule
 
     def at_parity(decisions):
         first, second = decisions.reshape(2, -1).sum(axis=1)
@@ -182,7 +184,7 @@ def test_without_labels_parity_changes_the_fewest_decisions():
 
 
 def test_a_small_group_does_not_move_the_thresholds_of_large_ones():
-    sample, goal = Sample(2, groups=3, rows_each=1000, digits=3), Goal("equalized_odds", 0)
+    sample, goal = Sample(2, groups=3, rows_each=1000, digits=3), Constraint("equalized_odds", 0)
 
     def thresholds(rows):
         cuts = cut_scores(sample.scores[:rows], sample.labels[:rows], sample.codes[:rows], 3)
@@ -196,5 +198,7 @@ def test_neighboring_floats_are_still_told_apart():
     low, high = 0.3, np.nextafter(0.3, 1)
     scores, labels = np.array([0.1, 0.9, low, high]), np.array([0, 1, 0, 1])
     codes = np.array([0, 0, 1, 1])
-    fit = search_group_thresholds(cut_scores(scores, labels, codes, 2), Goal("equalized_odds", 0))
+    fit = search_group_thresholds(
+        cut_scores(scores, labels, codes, 2), Constraint("equalized_odds", 0)
+    )
     assert fit.rule.decide(scores, codes).tolist() == [0, 1, 0, 1]

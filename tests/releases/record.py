@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.outbound.receiver import Receiver
 from tests.project import operations, populate
+from tests.releases.python_api import describe
 from tests.servers import Postgres, Redis, eventually
 from tests.stack import Stack
 
@@ -62,6 +63,7 @@ def record(stack, archive, postgres=None):
 def main():
     folder = HERE / version("paritywatch")
     folder.mkdir()
+    (HERE / "python" / f"{folder.name}.json").write_text(describe())
     settings = {"outbound_allow": "127.0.0.1"}
     with tempfile.TemporaryDirectory() as data:
         record(Stack(Path(data), **settings), folder / "embedded.tar.xz")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from paritywatch.fairness import observe
+from paritywatch.fairness import read_inputs
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation import Trial, recommend
 from paritywatch.studies import StudyOverrides, plan_study, resolve_spec
@@ -42,7 +42,7 @@ def fair_but_for(mistakes):
 
 
 def advice(planned, baseline=BIASED, **decisions):
-    rows = observe(planned.cohort.table, planned.spec.audit_spec())
+    rows = read_inputs(planned.cohort.table, planned.spec.audit_spec("x"))
     trials = [Trial(name, each) for name, each in ({"baseline": baseline} | decisions).items()]
     plain = recommend(rows, trials, "equal_opportunity")
     return plain, *advise(planned, find_causes(planned), plain)

@@ -107,36 +107,3 @@ def test_a_word_that_ends_in_id_and_an_id_with_a_role_are_not_reported():
     table = SPLIT.rename({"sex": "race_id", "split": "split_id"})
     spec = plan(table, sensitive=["race_id"], protocol={"column": "split_id"}).spec
     assert spec.ids_in(columns) == ["row_id"]
-
-
-def cycle(values):
-    return PEOPLE.with_columns(x=pl.Series(np.resize(values, len(PEOPLE))))
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ([f"{n} kg" for n in range(40)], "'0 kg' at row 1"),
-        (["5.1mmol/L", "6.2mmol/L"], "'5.1mmol/L' at row 1"),
-        ([*"0123" * 24, "unknown", "?", "-", "n.a."], "'unknown' at row 97"),
-        ([*map(str, range(20)), *["not done"] * 80], "'not done' at row 21"),
-        ([*map(str, range(5, 9)), *["<5"] * 80], "'<5' at row 5"),
-    ],
-)
-def test_a_measurement_does_not_become_categories(values, message):
-    with pytest.raises(InputError, match=message):
-        plan(cycle(values))
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        ["11th", "1st-4th", "9th", "HS-grad", "Masters"],
-        ["1st", "2nd", "3rd"],
-        ["30-34", "35-39", "40-44"],
-        ["<18", "18-64", ">64", ">64", ">64"],
-    ],
-)
-def test_ordinals_and_bands_are_categories(values):
-    (feature,) = plan(cycle(values), features=["x"]).features
-    assert feature.names == sorted({value.lower() for value in values})

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import paritywatch
 from benchmarks.study_runs import ALL_ARMS, train_part
 from benchmarks.study_simulation import cohort, true_ratio
-from paritywatch.fairness import observe
+from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.studies import conclude_study, networks
 from paritywatch.studies.metrics import tabulate
@@ -70,7 +70,7 @@ def test_seeds_are_averaged_in_the_table_and_in_the_scores():
 
 def test_a_seed_without_a_ratio_blanks_the_mean_and_no_other_seed():
     table = Table.of({"y": [1] * 8, "sex": [*"ffffmmmm"]})
-    rows = observe(table, AuditSpec(label="y", prediction="y", sensitive="sex"))
+    rows = read_inputs(table, AuditSpec(label="y", prediction="y", sensitive="sex"))
     decisions = np.array([[1, 1, 1, 1, 1, 1, 0, 0], [0] * 8], bool)
     mean, seeds, _ = tabulate(rows, [1, 2], list(decisions))
     assert [row.equal_opportunity for row in (mean, *seeds)] == [None, 0.5, None]
@@ -204,7 +204,7 @@ def test_the_interval_of_uncertainty_covers_the_truth_when_a_subjects_rows_are_a
     random, sizes = np.random.default_rng(0), np.arange(40) % 11 + 3
     person = np.repeat(np.arange(40), sizes)
     table = Table.of({"person": person, "sex": person % 2, "s": np.zeros(len(person))})
-    rows = observe(table, AuditSpec(score="s", sensitive="sex", subject="person"))
+    rows = read_inputs(table, AuditSpec(score="s", sensitive="sex", subject="person"))
     truth = stats.bernoulli(1 / (1 + np.exp(random.normal(0, 2**0.5, 200_000)))).entropy().mean()
     covered = []
     for _ in range(500):

@@ -75,9 +75,9 @@ def test_the_schema_has_no_defaults_that_a_generated_client_would_send_over_a_pr
         ({"seeds": [1, 2, 1]}, "1 is listed twice"),
         ({"features": ["x", "Y"]}, "'y' is the label"),
         ({"features": ["x", "s"], "subject": "s"}, "'s' is the subject"),
-        ({"features": ["x", "X"]}, "names 'x' twice"),
+        ({"features": ["x", "X"]}, "names a column twice: 'X'"),
         ({"band": [1.1, 1.2]}, "one ratio between 0 and 1"),
-        ({"target": [0.7, 1.1]}, "both within `band`"),
+        ({"target": [0.7, 1.1]}, "both are within the band"),
         ({"reference": {"race": "a"}}, "not in `sensitive`"),
     ],
 )

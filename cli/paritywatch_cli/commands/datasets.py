@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from paritywatch.errors import InputError
+from paritywatch.reporting.format import MISSING
 from paritywatch_cli.client import Client, job_path
-from paritywatch_cli.display.text import number, show, table
+from paritywatch_cli.display.text import show, table
 from paritywatch_cli.options import LOCAL_SERVER, Encoding, Server, Sheet
 
 app = typer.Typer(no_args_is_help=True, help="Upload, list, read back and delete datasets.")
@@ -34,10 +35,14 @@ def upload(
 def list_all(server: Server = LOCAL_SERVER) -> None:
     """Show the datasets, newest first."""
     rows = [
-        (dataset["id"], dataset["name"] or "", dataset["status"], number(dataset["rows"], ","))
+        (dataset["id"], dataset["name"] or "", dataset["status"], _rows(dataset["rows"]))
         for dataset in Client(server).list_all("datasets")
     ]
     show(table(["id", "name", "status", "rows"], rows))
+
+
+def _rows(count: int | None) -> str:
+    return MISSING if count is None else f"{count:,}"
 
 
 @app.command("table")

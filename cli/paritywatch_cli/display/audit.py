@@ -8,22 +8,23 @@ from rich.text import Text
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Finding, Group, Report
-from paritywatch.reporting.estimate import Estimate
-from paritywatch_cli.display.text import number, plain, status, table
+from paritywatch.fairness.report import Attribute, Comparison, Group, Report
+from paritywatch.reporting.estimate import Estimate, ends, value_of
+from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.format import confidence_level, number, yes_no
+from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
-YES_NO = {True: "yes", False: "no", None: "–"}
 
 
 def parts(report: Report) -> Iterator[RenderableType]:
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
-    level = f"{report.provenance.spec.confidence * 100:g}%"
+    level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:
         yield table(
             ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy"],
             [_group_row(group) for group in attribute.groups],
-            " × ".join(attribute.columns),
+            attribute.name,
         )
         yield _comparisons(attribute, level)
     if report.change:
@@ -31,12 +32,17 @@ def parts(report: Report) -> Iterator[RenderableType]:
     yield from findings(report.findings)
 
 
-def interval(estimate: Estimate, form: str = ".2f") -> str:
-    if estimate.low is None and estimate.high is None:
-        return number(estimate.value, form)
-    low = "-∞" if estimate.low is None else number(estimate.low, form)
-    high = "∞" if estimate.high is None else number(estimate.high, form)
-    return f"{number(estimate.value, form)} [{low}, {high}]"
+def interval(
+    estimate: Estimate, band: Sequence[float] = (), *, digits: int = 2, signed: bool = False
+) -> str:
+    """Write an estimate with its interval, as in 0.72 [0.65, 0.7997]."""
+    value, low, high = (
+        number(each, band, digits=digits, signed=signed)
+        .replace("minus ", "-")
+        .replace("infinity", "∞")
+        for each in (value_of(estimate), *ends(estimate))
+    )
+    return value if estimate.low is None and estimate.high is None else f"{value} [{low}, {high}]"
 
 
 def findings(found: Sequence[Finding]) -> Iterator[RenderableType]:
@@ -63,7 +69,7 @@ def _comparisons(attribute: Attribute, level: str) -> RenderableType:
                 CRITERIA[comparison.criterion].words,
                 comparison.group,
                 _judged(comparison),
-                YES_NO[comparison.within_band],
+                yes_no(comparison.within_band),
                 status(comparison.verdict),
             )
             for comparison in attribute.comparisons
@@ -80,9 +86,9 @@ def _change(change: Change, criteria: Sequence[str]) -> RenderableType:
                 CRITERIA[each.criterion].words,
                 each.group,
                 each.rate.replace("_", " "),
-                number(each.before),
-                number(each.after),
-                interval(each.gain, "+.2f"),
+                number(each.before, each.band),
+                number(each.after, each.band),
+                interval(each.gain, signed=True),
                 status(each.verdict),
             )
             for attribute in change.attributes
@@ -95,5 +101,5 @@ def _change(change: Change, criteria: Sequence[str]) -> RenderableType:
 
 def _judged(comparison: Comparison) -> str:
     if comparison.judged_on == "ratio":
-        return interval(comparison.ratio)
-    return f"difference {interval(comparison.difference, '+.2f')}"
+        return interval(comparison.ratio, comparison.band)
+    return f"difference {interval(comparison.difference, comparison.band, signed=True)}"

@@ -6,9 +6,10 @@ from rich.console import RenderableType
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.mitigation import Candidate, MitigationReport
-from paritywatch_cli.display.audit import YES_NO, findings, interval
+from paritywatch.reporting.format import MISSING, number, yes_no
+from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.recommendation import flag_names, recommendation
-from paritywatch_cli.display.text import number, plain, table
+from paritywatch_cli.display.text import plain, table
 
 REPORT = MitigationReport
 
@@ -27,20 +28,20 @@ def parts(report: MitigationReport) -> Iterator[RenderableType]:
 
 def _row(report: MitigationReport, candidate: Candidate) -> list[str]:
     accuracy = candidate.change.overall.rates.accuracy
-    ratios = [
-        comparison.after
+    known = sorted(
+        (comparison.after, number(comparison.after, comparison.band))
         for attribute in candidate.change.attributes
         for comparison in attribute.comparisons
         if attribute.columns == report.columns and comparison.criterion == report.criterion
-    ]
-    known = [ratio for ratio in ratios if ratio is not None]
-    span = dict.fromkeys(map(number, (min(known, default=None), max(known, default=None))))
+        if comparison.after is not None
+    )
+    span = dict.fromkeys([known[0][1], known[-1][1]] if known else [MISSING])
     return [
         candidate.name,
-        number(accuracy.after, ".3f"),
-        interval(accuracy.difference, "+.3f"),
+        number(accuracy.after, digits=3),
+        interval(accuracy.difference, digits=3, signed=True),
         " to ".join(span),
-        YES_NO[candidate.within_band],
-        YES_NO[candidate.gain_holds],
+        yes_no(candidate.within_band),
+        yes_no(candidate.gain_holds),
         flag_names(candidate.flags),
     ]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.reporting.format import counted
+from paritywatch.reporting.format import counted, number, yes_no
 from paritywatch.studies import Arm, StudyReport
-from paritywatch_cli.display.audit import YES_NO, findings, interval
+from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.recommendation import flag_names, recommendation
-from paritywatch_cli.display.text import number, plain, status, table
+from paritywatch_cli.display.text import plain, status, table
 
 REPORT = StudyReport
 _PERFORMANCE = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
@@ -23,11 +23,15 @@ _RATIOS: dict[CriterionName, str] = {
 
 def parts(report: StudyReport) -> Iterator[RenderableType]:
     yield recommendation(report.recommended, report.reason, report.flags)
-    seeds = len(report.provenance.spec.seeds)
+    seeds, band = len(report.provenance.spec.seeds), report.provenance.spec.band
     yield table(
         ["arm", *_PERFORMANCE.values(), *_RATIOS.values()],
         [
-            (arm.name, *(number(getattr(arm.mean, name)) for name in [*_PERFORMANCE, *_RATIOS]))
+            (
+                arm.name,
+                *(number(getattr(arm.mean, name)) for name in _PERFORMANCE),
+                *(number(getattr(arm.mean, name), band) for name in _RATIOS),
+            )
             for arm in report.arms
         ],
         f"On {report.rows.held_out:,} held-out rows, as the mean of {counted(seeds, 'seed')}",
@@ -46,8 +50,8 @@ def _certainty(arm: Arm) -> list[object]:
     return [
         arm.name,
         status(arm.audit.verdict),
-        YES_NO[arm.within_band],
-        YES_NO[arm.gain_holds],
-        interval(arm.change.overall.rates.accuracy.difference, "+.3f"),
+        yes_no(arm.within_band),
+        yes_no(arm.gain_holds),
+        interval(arm.change.overall.rates.accuracy.difference, digits=3, signed=True),
         flag_names(arm.flags),
     ]

@@ -28,10 +28,6 @@ def status(word: str) -> Text:
     return Text(word.replace("_", " "), _COLORS.get(word, "dim"))
 
 
-def number(value: float | None, form: str = ".2f") -> str:
-    return "–" if value is None else format(value, form)
-
-
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
     grid = Table(
         title=plain(title, "bold") if title else None,

@@ -2,7 +2,7 @@
 
 from paritywatch.diagnosis.assessment import applicable_checks, causes_by_remedy, diagnose
 from paritywatch.diagnosis.codes import CheckCode, Remedy
-from paritywatch.diagnosis.preparation import Prepared, prepare
+from paritywatch.diagnosis.preparation import DiagnosisInputs, prepare
 from paritywatch.diagnosis.report import Check, DiagnosisReport
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
@@ -10,6 +10,7 @@ from paritywatch.diagnosis.spec import DiagnosisSpec
 __all__ = [
     "Check",
     "CheckCode",
+    "DiagnosisInputs",
     "DiagnosisReport",
     "DiagnosisSpec",
     "Prepared",
@@ -20,3 +21,6 @@ __all__ = [
     "diagnose",
     "prepare",
 ]
+
+# Version 0.1.0 released these under other names, which keep working.
+Prepared = DiagnosisInputs

@@ -11,7 +11,7 @@ from paritywatch.diagnosis.codes import CheckCode, CheckStatus, Remedy
 from paritywatch.diagnosis.effects import Examination
 from paritywatch.diagnosis.evidence import evidence_of, judge
 from paritywatch.diagnosis.findings import findings_of
-from paritywatch.diagnosis.preparation import Prepared, prepare
+from paritywatch.diagnosis.preparation import DiagnosisInputs, prepare
 from paritywatch.diagnosis.report import (
     SCHEMA_VERSION,
     Check,
@@ -29,7 +29,7 @@ _VERSION = version("paritywatch")
 
 
 def diagnose(
-    prepared: Prepared,
+    prepared: DiagnosisInputs,
     *,
     scorer: Scorer | None = None,
     data_sha256: str | None = None,
@@ -137,7 +137,7 @@ def _summary(checks: Sequence[Check]) -> str:
     return " ".join(["No source of bias was found.", *sentences])
 
 
-def _digest(data: Prepared) -> str:
+def _digest(data: DiagnosisInputs) -> str:
     digest = hashlib.sha256()
     for name in data.spec.columns(data.table.columns):
         # A column that the spec does not name may hold lists, and then no check reads it.

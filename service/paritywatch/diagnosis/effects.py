@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.estimates import Measured
 from paritywatch.diagnosis.report import UnlikePair
-from paritywatch.fairness.metrics.rate_intervals import AtConfidence, contrast
+from paritywatch.stats.contrasts import contrast
+from paritywatch.stats.statistic import AtConfidence
 
 
 class Bounds(NamedTuple):
@@ -56,7 +57,7 @@ class Side(NamedTuple):
     part: int
 
     def at(self, level: float) -> Bounds:
-        return pick(self.measured.measure.at, self.part, level)
+        return pick(self.measured.statistic.at, self.part, level)
 
 
 @dataclass(frozen=True)
@@ -111,11 +112,11 @@ def level_of(
     *,
     column: str | None = None,
 ) -> Effect:
-    """One part's own value. A division by a column is taken to be by a sensitive one."""
-    division = side.measured.division
-    group = division.names[side.part] if division.column else None
+    """One part's own value. A partition by a column is taken to be by a sensitive one."""
+    partition = side.measured.partition
+    group = partition.names[side.part] if partition.column else None
     return Effect(
-        measure, words, side.at, tolerance, [side], division.column or None, group, column
+        measure, words, side.at, tolerance, [side], partition.column or None, group, column
     )
 
 
@@ -129,20 +130,20 @@ def compare(
     by_group: bool = True,
 ) -> Iterator[Effect]:
     """Each part against the reference. Unless `by_group`, the parts are not sensitive groups."""
-    division = measured.division
-    against = contrast(measured.measure, division.clusters, division.reference)
+    partition = measured.partition
+    against = contrast(measured.statistic, partition.reference)
     at = cache(against.ratio if tolerance.is_ratio else against.difference)
-    reference = division.names[division.reference]
-    for part in division.others():
-        name = division.names[part]
+    reference = partition.names[partition.reference]
+    for part in partition.others():
+        name = partition.names[part]
         yield Effect(
             measure,
             f"{what}, {name!r} {'÷' if tolerance.is_ratio else '−'} {reference!r} "
-            f"in {division.column!r}",
+            f"in {partition.column!r}",
             partial(pick, at, part),
             tolerance,
-            [Side(measured, part), Side(measured, division.reference)],
-            attribute=division.column if by_group else None,
+            [Side(measured, part), Side(measured, partition.reference)],
+            attribute=partition.column if by_group else None,
             group=name if by_group else None,
-            column=column if by_group else division.column,
+            column=column if by_group else partition.column,
         )

@@ -1,95 +1,80 @@
-"""Shares, means and AUCs in each part of a division, with intervals that respect subjects."""
+"""Shares, means and AUCs in each part of a partition, with intervals that respect subjects."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
 
-from paritywatch.diagnosis.features import Mask
-from paritywatch.fairness.metrics import rate_intervals
-from paritywatch.fairness.metrics.counts import Floats, cells_of
-from paritywatch.fairness.metrics.group_counts import Sample
-from paritywatch.fairness.metrics.rate_intervals import Measure
-from paritywatch.fairness.metrics.rates import RATES, divide
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Floats, Mask, divide, sums_by
 from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.estimators import mean, proportion
 from paritywatch.stats.intervals import Interval
-from paritywatch.stats.partition import Division, sums_by
+from paritywatch.stats.partition import Partition
+from paritywatch.stats.proportions import clustered_proportion
 from paritywatch.stats.ranking import Ranking
+from paritywatch.stats.statistic import Statistic
 
 
 @dataclass(frozen=True)
 class Measured:
-    """One quantity in each part of a division."""
+    """A statistic in each level of a partition, with the counts that a report shows beside it."""
 
-    division: Division
-    measure: Measure
+    partition: Partition
+    statistic: Statistic
     counts: Floats | None
-    """If it is a share, its numerators."""
+    """If it is a proportion, its numerators."""
     totals: Floats
     subjects: Floats
 
-
-def shares(division: Division, outcomes: Codes | Mask) -> Measured:
-    """The share of 1s among the rows that hold 0 or 1. A row that holds -1 is left out."""
-    cells = cells_of(outcomes.astype(np.int8), np.zeros(len(outcomes), np.int8))
-    clusters = division.clusters if division.repeats else None
-    sample = Sample.of(cells, division.codes, len(division.names), None, clusters)
-    rate = rate_intervals.measure(RATES["prevalence"].formula, sample)
-    hits, totals = sample.rows.fn, sample.rows.fn + sample.rows.tn
-    subjects = division.subjects_among(outcomes >= 0) if clusters else totals
-    return Measured(division, rate, hits, totals, subjects)
+    @classmethod
+    def among(
+        cls, rows: Mask, partition: Partition, statistic: Statistic, counts: Floats | None = None
+    ) -> Self:
+        """Describe a statistic that rests on the marked rows."""
+        totals, subjects = partition.rows_among(rows), partition.subjects_among(rows)
+        return cls(partition, statistic, counts, totals, subjects)
 
 
-def shares_of_units(division: Division, hits: Floats, units: Floats) -> Measured:
-    """Σ hits / Σ units, where each row has many units, as a sequence has steps."""
-    clusters = division.clusters
-    hits, units = division.by_cluster(hits), division.by_cluster(units)
+def shares(partition: Partition, outcomes: Codes | Mask) -> Measured:
+    """Measure the share of 1s among the rows that hold 0 or 1. A row with -1 is left out."""
+    hits = partition.rows_among(outcomes == 1)
+    return Measured.among(outcomes >= 0, partition, proportion(partition, outcomes), hits)
+
+
+def shares_of_units(partition: Partition, hits: Floats, units: Floats) -> Measured:
+    """Measure Σ hits / Σ units, where each row has many units, as a sequence has steps."""
+    clusters = partition.clusters
+    hits, units = partition.by_cluster(hits), partition.by_cluster(units)
     counts, totals = clusters.total(hits), clusters.total(units)
-    share = rate_intervals.clustered_mean(divide(counts, totals), hits, units, clusters, totals)
-    return Measured(division, share, counts, totals, clusters.total(np.sign(units)))
+    share = clustered_proportion(hits, units, clusters, totals)
+    return Measured(partition, share, counts, totals, clusters.total(np.sign(units)))
 
 
-def adjusted_shares(division: Division, outcomes: Codes, strata: Codes) -> Measured:
-    """Each part's share as a multiple of what its mix of strata predicts: indirect standardization.
+def adjusted_shares(partition: Partition, outcomes: Codes, strata: Codes) -> Measured:
+    """Measure each level's share as a multiple of what its mix of strata predicts.
 
-    The prediction is taken as fixed, which errs toward a wide interval.
+    This is indirect standardization. The prediction is taken as fixed, which errs toward a wide
+    interval.
     """
-    known = (outcomes >= 0) & (division.codes >= 0)
+    known = (outcomes >= 0) & (partition.codes >= 0)
     among = np.unique(strata[known], return_inverse=True)[1]
     expected = (np.bincount(among, outcomes[known]) / np.bincount(among))[among]
-    measured = shares(division, outcomes)
-    scale = divide(measured.totals, sums_by(division.codes[known], expected, len(division.names)))
-    scaled = _reshaped(measured, lambda ends: Interval(*(end * scale for end in ends)))
-    return replace(scaled, counts=None)
+    measured = shares(partition, outcomes)
+    scale = divide(measured.totals, sums_by(partition.codes[known], expected, len(partition.names)))
+    scaled = measured.statistic.transformed(lambda ends: Interval(*(end * scale for end in ends)))
+    return replace(measured, statistic=scaled, counts=None)
 
 
-def means(division: Division, sums: Floats, sizes: Floats) -> Measured:
-    """Σ sums / Σ sizes, of values that are never negative, given for each cluster.
-
-    The variance is the jackknife's, but at least what the part would have if its subjects were
-    drawn from all parts: a few subjects can agree by chance, and skewed values often do.
-    """
-    clusters = division.clusters
-    totals, subjects = clusters.total(sizes), clusters.total(np.sign(sizes))
-    value = divide(clusters.total(sums), totals)
-    influence = divide(sums - clusters.spread(value) * sizes, clusters.spread(totals) - sizes)
-    own = divide(subjects - 1, subjects) * clusters.total(np.nan_to_num(influence) ** 2)
-    scatter = np.sum((sums - sums.sum() / (sizes.sum() or 1) * sizes) ** 2)
-    pooled = scatter / (np.sum(sizes**2) or 1) * divide(clusters.total(sizes**2), totals**2)
-
-    def at(level: float) -> Interval:
-        margin = stdtrit(subjects - 1, (1 + level) / 2) * np.sqrt(np.maximum(own, pooled))
-        margin = np.where(subjects > 1, margin, np.inf)
-        return Interval(value, np.maximum(value - margin, 0), value + margin)
-
-    return Measured(division, Measure(cache(at), None), None, totals, subjects)
+def means(partition: Partition, values: Floats, sizes: Floats | None = None) -> Measured:
+    """Measure the mean of values that are never negative. A row with NaN is left out."""
+    statistic = mean(partition, values, sizes=sizes, bounds=(0, np.inf), pooled=True)
+    return Measured.among(~np.isnan(values), partition, statistic)
 
 
 def aucs(
-    division: Division,
+    partition: Partition,
     values: Floats | Codes,
     outcomes: Codes,
     weights: Callable[[], Floats | None] = lambda: None,
@@ -101,13 +86,11 @@ def aucs(
     """
 
     def at(level: float) -> Interval:
-        subjects = division.subjects if division.repeats else None
+        subjects = partition.subjects if partition.repeats else None
         ranking = Ranking.of(values.astype(np.float64), outcomes, weights(), subjects)
-        return auc_interval(ranking.divided(division.codes, len(division.names)), level)
+        return auc_interval(ranking.divided(partition.codes, len(partition.names)), level)
 
-    totals = division.rows_among(outcomes >= 0)
-    subjects = division.subjects_among(outcomes >= 0) if division.repeats else totals
-    return Measured(division, Measure(cache(at), None), None, totals, subjects)
+    return Measured.among(outcomes >= 0, partition, Statistic(cache(at)))
 
 
 def with_doubled_variance(measured: Measured) -> Measured:
@@ -118,9 +101,4 @@ def with_doubled_variance(measured: Measured) -> Measured:
         low, high = (np.clip(ends.value + 2**0.5 * (end - ends.value), 0, 1) for end in ends[1:])
         return Interval(ends.value, low, high)
 
-    return _reshaped(measured, widen)
-
-
-def _reshaped(measured: Measured, change: Callable[[Interval], Interval]) -> Measured:
-    inner = measured.measure
-    return replace(measured, measure=Measure(lambda *at: change(inner.at(*at)), inner.influence))
+    return replace(measured, statistic=measured.statistic.transformed(widen))

@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from paritywatch.arrays import DECIMALS
 from paritywatch.diagnosis.codes import EvidenceStatus
 from paritywatch.diagnosis.effects import Bounds, Effect, Side, Tolerance
 from paritywatch.diagnosis.report import Evidence, EvidenceSide
-from paritywatch.fairness.report import Estimate, finite
+from paritywatch.reporting.estimate import Estimate, finite
 from paritywatch.reporting.format import confidence_level, number
+from paritywatch.stats.multiplicity import bonferroni
 
 _ORDER: list[EvidenceStatus] = ["found", "inconclusive", "clear", "context"]
-_DIGITS = 12
-"""So that 12 of 20 against 15 of 20 is on the edge 0.8, and not a rounding error outside it."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def judge(effects: Sequence[Effect], confidence: float, checks: int) -> list[Jud
     and divides it among its effects. `clear` needs no correction, since all effects must be so.
     """
     tries = sum(effect.tries for effect in effects if effect.tolerance)
-    corrected = 1 - (1 - confidence) / (checks * max(tries, 1))
+    corrected = bonferroni(1 - confidence, checks * max(tries, 1))
     judged = []
     for effect in effects:
         bounds = effect.at(confidence)
@@ -41,7 +41,8 @@ def _status(effect: Effect, bounds: Bounds, corrected: float) -> EvidenceStatus:
     tolerance = effect.tolerance
     if tolerance is None:
         return "context"
-    value, low, high = (round(end, _DIGITS) for end in bounds)
+    # So that 12 of 20 against 15 of 20 is on the edge 0.8, and not a rounding error outside it.
+    value, low, high = (round(end, DECIMALS) for end in bounds)
     if tolerance.low <= low and high <= tolerance.high:
         return "clear"
     # A ratio to a rate of 0 has no value, but its lower end can still be above the tolerance.
@@ -89,7 +90,7 @@ def evidence_of(judged: Judged, confidence: float) -> Evidence:
 def _side(side: Side, confidence: float) -> EvidenceSide:
     measured, part = side
     return EvidenceSide(
-        name=measured.division.names[part],
+        name=measured.partition.names[part],
         count=None if measured.counts is None else round(measured.counts[part]),
         total=round(measured.totals[part]),
         subjects=round(measured.subjects[part]),
@@ -101,7 +102,7 @@ def _amount(bounds: Bounds, tolerance: Tolerance, confidence: float) -> str:
     if math.isnan(bounds.low):
         return "cannot be measured on these rows"
     edges = (tolerance.low, tolerance.high)
-    value, low, high = ("undefined" if math.isnan(end) else number(end, edges) for end in bounds)
+    value, low, high = (number(end, edges, missing="undefined") for end in bounds)
     if bounds.low == bounds.high:
         return value
     return f"{value} ({confidence_level(confidence)} interval {low} to {high})"

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from paritywatch.diagnosis.features import Categories, Feature, Mask, Numbers
+from paritywatch.arrays import Codes, Floats, Mask, sums_by
 from paritywatch.diagnosis.levels import level_codes
-from paritywatch.diagnosis.subsample import draw_from_each, folds_by_subject
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import Codes
-from paritywatch.stats.partition import sums_by
+from paritywatch.diagnosis.subsample import draw_from_each, generator
+from paritywatch.inputs.features import Categories, Feature, Numbers
+from paritywatch.stats.folds import stratified_group_kfold
 
 _FOLDS = 5
 _PRIOR_ROWS = 5
@@ -43,7 +42,7 @@ def by_levels(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) 
 
 
 def level_folds(subjects: Codes, groups: Codes) -> Codes:
-    return folds_by_subject(subjects, groups, _FOLDS)
+    return stratified_group_kfold(groups, subjects, _FOLDS, generator())
 
 
 def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> Floats:
@@ -51,7 +50,8 @@ def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> F
     from sklearn.ensemble import HistGradientBoostingRegressor  # slow, and only workers need it
 
     inputs = np.column_stack([1 + level_codes(feature, _TREE_LEVELS) for feature in features])
-    folds, scores = folds_by_subject(subjects, outcomes, _TREE_FOLDS), np.zeros(len(outcomes))
+    folds = stratified_group_kfold(outcomes, subjects, _TREE_FOLDS, generator())
+    scores = np.zeros(len(outcomes))
     for fold in range(_TREE_FOLDS):
         held_out = folds == fold
         train = draw_from_each(np.where(held_out, -1, outcomes), _TREE_ROWS)

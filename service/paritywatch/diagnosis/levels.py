@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from paritywatch.diagnosis.features import Feature, Numbers
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Floats
+from paritywatch.inputs.features import Feature, Numbers
 
 
 def quantile_codes(values: Floats, parts: int) -> Codes:

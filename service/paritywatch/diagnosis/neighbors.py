@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paritywatch.diagnosis.features import Feature, Numbers, Rows
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.arrays import Floats, Rows
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import draw, draw_from_each, generator
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.stats.partition import Division
+from paritywatch.inputs.features import Feature, Numbers
+from paritywatch.stats.partition import Partition
 
 _NEIGHBORS = 5
 _ASKED = 2_000
@@ -26,17 +26,17 @@ class Pairs(NamedTuple):
     first: Rows
     second: Rows
     distance: Floats
-    divisions: list[Division]
+    partitions: list[Partition]
     """Of the pairs, by their first row: a fair sample of all, then one for each attribute."""
     candidates: int
     """The rows among which neighbors were sought."""
 
 
-def similar_pairs(data: Prepared, eligible: Rows) -> Pairs:
+def similar_pairs(data: DiagnosisInputs, eligible: Rows) -> Pairs:
     """For a sample of the eligible rows, each one's nearest rows of other subjects."""
     pool = draw(eligible[draw_from_each(data.subjects[eligible], _SUBJECT_ROWS)], _CANDIDATES)
-    divisions = [Division.whole("all", data.subjects), *data.attributes]
-    samples = [draw_from_each(d.codes[pool], max(_ASKED // len(d.names), 100)) for d in divisions]
+    partitions = [Partition.whole("all", data.subjects), *data.attributes]
+    samples = [draw_from_each(d.codes[pool], max(_ASKED // len(d.names), 100)) for d in partitions]
     asked = np.unique(np.concatenate(samples))
     weighted = [(f, data.weights[f.column]) for f in data.features if f.column in data.weights]
     axes = max(_AXES // len(weighted), 8)
@@ -56,10 +56,10 @@ def similar_pairs(data: Prepared, eligible: Rows) -> Pairs:
     squares = sum(weight * _squared_gap(f, first, second) for f, weight in weighted)
     whose = data.subjects[first]
     of_pairs = [
-        Division.of(
+        Partition(
             d.column, d.names, np.where(np.isin(first, pool[rows]), d.codes[first], -1), whose
         )
-        for d, rows in zip(divisions, samples, strict=True)
+        for d, rows in zip(partitions, samples, strict=True)
     ]
     return Pairs(first, second, np.sqrt(squares), of_pairs, len(pool))
 

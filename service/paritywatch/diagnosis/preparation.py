@@ -5,28 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import polars as pl
 
+from paritywatch.arrays import Codes, Floats
 from paritywatch.diagnosis import roles
 from paritywatch.diagnosis.causal.graph import Graph, read_graph
-from paritywatch.diagnosis.features import Categories, Feature, Numbers, read_feature
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.grouping import Grouping, read_groupings
-from paritywatch.inputs.ids import Ids, read_ids
+from paritywatch.inputs.features import Categories, Feature, Numbers, read_categories, read_feature
+from paritywatch.inputs.grouping import Grouping
+from paritywatch.inputs.ids import Ids
+from paritywatch.inputs.labeled import read_labeled
 from paritywatch.inputs.numbers import read_numbers
-from paritywatch.inputs.outcomes import read_binary
-from paritywatch.inputs.values import Codes
+from paritywatch.inputs.outcomes import SCORE_HINT, Outcomes
+from paritywatch.inputs.roles import DEFAULT_THRESHOLD
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.stats.partition import Division
+from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.input_findings import one_decision
+from paritywatch.stats.partition import Partition
 from paritywatch.table import Table, resolve_column
 
 _NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Prepared:
+class DiagnosisInputs:
     """Every array has one entry for each row, and every column its name in the table."""
 
     table: Table
@@ -41,7 +45,7 @@ class Prepared:
     subjects: Codes
     """Without `ids`, each row has a number of its own."""
     groupings: Sequence[Grouping]
-    attributes: Sequence[Division]
+    attributes: Sequence[Partition]
     """The same groups, ready to be compared."""
     features: Sequence[Feature]
     weights: dict[str, float]
@@ -58,30 +62,21 @@ class Prepared:
     """The graph's columns, but for the attributes."""
 
     @cached_property
-    def one_decision(self) -> str:
-        """If the decisions are all alike, a sentence that says so, and one on what to check."""
+    def one_decision(self) -> Finding | None:
+        """The warning that the decisions are all alike, if they are."""
         made = self.decisions[self.decisions >= 0]
-        if not len(made):
-            return ""
-        if made.min() == made.max():
-            which = "Every" if made[0] else "No"
-        elif made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
-            which = "Nearly every"
-        else:
-            return ""
-        check = "Check `positive`."
-        if self.spec.prediction is None:
-            check = f"Check that the `threshold`, {self.spec.threshold:g}, is on the scores' scale."
-        return (
-            f"{which} row has a positive decision, so decisions and errors say nothing of the "
-            f"model. {check}"
-        )
+        threshold = None if self.spec.prediction else self.spec.threshold
+        if len(made) and made.min() == made.max():
+            return one_decision("Every" if made[0] else "No", threshold)
+        if len(made) and made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
+            return one_decision("Nearly every", threshold)
+        return None
 
     def _has_default_threshold_off_scale(self) -> bool:
         """As with scores from 0 to 100, a few of which do fall below 0.5."""
         if self.scores is None or self.spec.prediction is not None:
             return False
-        is_default = self.spec.threshold == DiagnosisSpec.model_fields["threshold"].default
+        is_default = self.spec.threshold == DEFAULT_THRESHOLD
         return bool(is_default and np.nanmax(self.scores) > 1)
 
     @cached_property
@@ -97,7 +92,8 @@ class Prepared:
         """Empty if some are known."""
         if (self.errors >= 0).any():
             return ""
-        return self.one_decision or "No row has both a label and a decision."
+        alike = self.one_decision
+        return alike.message if alike else "No row has both a label and a decision."
 
     def why_no_errors(self) -> str:
         """Empty if there are some to compare."""
@@ -112,23 +108,23 @@ class Prepared:
     def spare_columns(self) -> list[str]:
         """Those to which the spec gives no role, and whose headers do not suggest an id."""
         spec, columns = self.spec, self.table.columns
-        ids = spec.audit_spec().possible_subjects(columns)
+        ids = spec.possible_subjects(columns)
         used = {resolve_column(name, columns) for name in [*spec.roles(), *spec.features, *ids]}
         return [column for column in columns if column not in used]
 
     def read(self, column: str) -> Feature:
         return _read_feature(self.table, self.spec, column)
 
-    def features_besides(self, attribute: Division) -> list[Feature]:
+    def features_besides(self, attribute: Partition) -> list[Feature]:
         return [feature for feature in self.features if feature.column != attribute.column]
 
     def inputs_of(self, scorer: Scorer | None) -> list[str]:
         names = scorer.columns() if scorer else ()
         return list(dict.fromkeys(resolve_column(name, self.table.columns) for name in names))
 
-    def divide(self, column: str, names: Sequence[str], codes: Codes) -> Division:
+    def divide(self, column: str, names: Sequence[str], codes: Codes) -> Partition:
         """The first part is the reference."""
-        return Division.of(column, names, codes, self.subjects)
+        return Partition(column, names, codes, self.subjects)
 
 
 def prepare(
@@ -137,7 +133,7 @@ def prepare(
     *,
     model_columns: Sequence[str] = (),
     limits: Limits = DEFAULT_LIMITS,
-) -> Prepared:
+) -> DiagnosisInputs:
     """Read and check all that the spec names, raising `InputError` if it will not do.
 
     Pass a scorer's `columns()` as `model_columns`, to learn now whether the table has them.
@@ -150,14 +146,10 @@ def prepare(
     def named(name: str) -> str:
         return resolve_column(name, table.columns)
 
-    ids = None if spec.subject is None else read_ids(table, spec.subject)
-    subjects = np.arange(table.rows) if ids is None else ids.codes
-    groupings = read_groupings(
-        table, spec.audit_spec(), slice(None), allow_absent=False, limits=limits
-    )
+    rows = read_labeled(table, spec, limits, hint=SCORE_HINT, prediction=spec.prediction)
     attributes = [
-        Division.of(named(g.name), g.groups.names, g.groups.codes, subjects, g.reference or 0)
-        for g in groupings
+        Partition(named(g.name), g.groups.names, g.groups.codes, rows.subjects, g.reference or 0)
+        for g in rows.groupings
     ]
     sensitive = {attribute.column: attribute for attribute in attributes}
     graph = read_graph(spec.graph, table.columns, sensitive)
@@ -165,17 +157,16 @@ def prepare(
     read = partial(_read_feature, table, spec)
     features = [read(named(name)) for name in spec.features]
     scores = None if spec.score is None else read_numbers(table, spec.score)
-    labels, decisions, spec = _read_outcomes(table, spec, scores)
     references = {a.column: a.names[a.reference] for a in attributes}
-    return Prepared(
+    return DiagnosisInputs(
         table=table,
-        spec=spec.model_copy(update={"reference": references}),
-        labels=labels,
-        decisions=decisions,
+        spec=spec.model_copy(update={"positive": rows.outcomes.positive, "reference": references}),
+        labels=rows.outcomes.columns[0],
+        decisions=_decisions(table, spec, rows.outcomes, scores),
         scores=scores,
-        ids=ids,
-        subjects=subjects,
-        groupings=groupings,
+        ids=rows.ids,
+        subjects=rows.subjects,
+        groupings=rows.groupings,
         attributes=attributes,
         features=features,
         weights=roles.read_weights(spec, [feature.column for feature in features], sensitive),
@@ -194,11 +185,17 @@ def prepare(
 
 
 def _read_feature(table: Table, spec: DiagnosisSpec, column: str) -> Feature:
-    holds_codes = column in {resolve_column(name, table.columns) for name in spec.categorical}
-    return read_feature(table, column, spec.missing_values, holds_codes=holds_codes)
+    """The checks treat numbers as categories where there are at most two, as in a 0/1 flag."""
+    categorical = column in {resolve_column(name, table.columns) for name in spec.categorical}
+    feature = read_feature(table, column, spec.missing_values, categorical=categorical)
+    if isinstance(feature, Numbers):
+        numbers = pl.Series(column, feature.values, nan_to_null=True)
+        if numbers.drop_nulls().n_unique() <= 2:
+            return read_categories(Table(numbers.to_frame()), column, ())
+    return feature
 
 
-def _enforce(limits: Limits, columns: int, attributes: Sequence[Division]) -> None:
+def _enforce(limits: Limits, columns: int, attributes: Sequence[Partition]) -> None:
     limits.enforce("diagnosis_features", columns, "The spec names {} features", "Name fewer.")
     limits.enforce(
         "diagnosis_comparisons",
@@ -208,15 +205,9 @@ def _enforce(limits: Limits, columns: int, attributes: Sequence[Division]) -> No
     )
 
 
-def _read_outcomes(
-    table: Table, spec: DiagnosisSpec, scores: Floats | None
-) -> tuple[Codes, Codes, DiagnosisSpec]:
-    names = [name for name in (spec.label, spec.prediction) if name is not None]
-    outcomes = read_binary(table, names, spec.positive)
-    if spec.positive is not None and not outcomes.positive_occurs:
-        raise InputError(
-            f"`positive` is {spec.positive!r}, which occurs in no row. Check its spelling."
-        )
+def _decisions(
+    table: Table, spec: DiagnosisSpec, outcomes: Outcomes, scores: Floats | None
+) -> Codes:
     decisions: Codes = np.full(table.rows, -1, np.int8)
     if spec.prediction is not None:
         decisions = outcomes.columns[1]
@@ -229,4 +220,4 @@ def _read_outcomes(
     ):
         if name is not None and missing.all():
             raise InputError(f"No row has a value in {name!r}. Fill it in, or name another column.")
-    return outcomes.columns[0], decisions, spec.model_copy(update={"positive": outcomes.positive})
+    return decisions

@@ -2,7 +2,8 @@
 
 from paritywatch.diagnosis.codes import CheckCode, CheckStatus, EvidenceStatus, MeasureName, Remedy
 from paritywatch.diagnosis.spec import DiagnosisSpec
-from paritywatch.fairness.report import Estimate, Finding
+from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
 SCHEMA_VERSION = 1

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import polars as pl
 
-from paritywatch.diagnosis.features import Categories, Numbers, read_categories
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
+from paritywatch.inputs.features import MAX_CATEGORIES, Categories, Numbers, read_categories
 from paritywatch.inputs.numbers import read_numbers
 from paritywatch.inputs.times import read_times
 from paritywatch.inputs.values import listing, match_key
-from paritywatch.stats.partition import Division
+from paritywatch.stats.partition import Partition
 from paritywatch.table import Table, resolve_column
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -29,7 +29,7 @@ def read_clock(table: Table, column: str) -> Numbers:
 
 
 def read_parts(table: Table, column: str, spec: DiagnosisSpec) -> Categories:
-    parts = read_categories(table, column, spec.missing_values)
+    parts = read_categories(table, column, spec.missing_values, limit=MAX_CATEGORIES)
     if not parts.names:
         raise InputError(f"No row has a value in {column!r}. Fill it in, or leave it unnamed.")
     return parts
@@ -42,7 +42,7 @@ def read_counts(table: Table, column: str) -> Numbers:
     return Numbers(column, counts)
 
 
-def read_target(attribute: Division, amounts: Mapping[str, float]) -> dict[str, float]:
+def read_target(attribute: Partition, amounts: Mapping[str, float]) -> dict[str, float]:
     """Shares that sum to 1, under the data's spelling of each group that it has."""
     spelled = {match_key(name): name for name in attribute.names}
     target = {spelled.get(match_key(name), name): amount for name, amount in amounts.items()}

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from paritywatch.diagnosis.features import Mask
+from paritywatch.arrays import Mask
 from paritywatch.errors import InputError
 from paritywatch.table import Table
 

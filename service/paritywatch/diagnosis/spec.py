@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from paritywatch.diagnosis.codes import CheckCode
-from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
-from paritywatch.inputs.values import Value
-from paritywatch.schema import Input, describe_errors
+from paritywatch.inputs.roles import (
+    DEFAULT_THRESHOLD,
+    ColumnRoles,
+    RatioBand,
+    check_column_names,
+    check_features,
+)
+from paritywatch.schema import Input
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 
@@ -17,7 +22,7 @@ Amount = Annotated[float, Field(ge=0, le=1e15)]
 class Tolerances(Input):
     """How large an effect must be to matter."""
 
-    ratio: list[float] = Field([0.8, 1.25], min_length=2, max_length=2)
+    ratio: RatioBand = Field([0.8, 1.25])
     """The lowest and highest harmless ratio of two sizes or rates."""
     missing_gap: float = Field(0.05, gt=0, lt=1)
     """The largest harmless gap between two groups' shares of missing values."""
@@ -30,13 +35,6 @@ class Tolerances(Input):
     changed_share: float = Field(0.01, gt=0, lt=1)
     """The largest harmless share of decisions that change with the sensitive attribute."""
 
-    @field_validator("ratio")
-    @classmethod
-    def _surrounds_parity(cls, ratio: list[float]) -> list[float]:
-        if not 0 < ratio[0] < 1 < ratio[1]:
-            raise ValueError("give one ratio between 0 and 1 and one above 1, as in [0.8, 1.25]")
-        return ratio
-
 
 class CausalEdge(Input):
     """One arrow of a causal graph, between two columns."""
@@ -47,24 +45,18 @@ class CausalEdge(Input):
     """The column that it points to."""
 
 
-class DiagnosisSpec(Input):
+class DiagnosisSpec(ColumnRoles):
     """Which columns play which role. A check that lacks one says so, and the others still run."""
 
     label: str
     """The column of true outcomes."""
-    positive: Value | None = None
-    """The positive value of label and prediction. 0/1, true/false and yes/no need none."""
-    sensitive: list[str] = Field(min_length=1, max_length=10)
-    """The columns whose groups are compared."""
     features: list[str] = Field([])
     """The columns that the model takes, or would take."""
-    subject: str | None = None
-    """The column that says whose row it is. Without it, each row counts as another person."""
     prediction: str | None = None
     """The column of the model's decisions, on rows that it was not trained on."""
     score: str | None = None
     """The column of the model's scores, on rows that it was not trained on."""
-    threshold: float = 0.5
+    threshold: float = DEFAULT_THRESHOLD
     """A score at or above this is a positive decision, unless `prediction` gives that."""
     timestamp: str | None = None
     """The column of dates or times, or of numbers that rise with time."""
@@ -95,12 +87,6 @@ class DiagnosisSpec(Input):
     """What causes what, for `counterfactual`. Without it, the attribute alone is flipped."""
     categorical: list[str] = Field([])
     """Columns whose numbers are codes. A column of words is categorical anyway."""
-    missing_values: list[Value] = Field([])
-    """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
-    bins: dict[str, list[float]] = Field({})
-    """For a numeric sensitive column, the values at which a new group starts."""
-    reference: dict[str, Value] = Field({})
-    """For each sensitive column, the group to compare with. By default, the one with most rows."""
     checks: list[CheckCode] = Field(list(get_args(CheckCode)), min_length=1)
     """The checks to run. By default, all."""
     tolerances: Tolerances = Tolerances()
@@ -116,7 +102,7 @@ class DiagnosisSpec(Input):
         further = (
             available
             if searches or self.model_id or self.endpoint_id
-            else [*self.audit_spec().possible_subjects(available), *self.steps_in(available)]
+            else [*self.possible_subjects(available), *self.steps_in(available)]
         )
         nodes = [name for edge in self.graph for name in (edge.cause, edge.effect)]
         named = [*self.roles(), *self.features, *nodes, *self.categorical, *self.steps]
@@ -138,35 +124,14 @@ class DiagnosisSpec(Input):
     def has_output(self) -> bool:
         return self.score is not None or self.prediction is not None
 
-    def audit_spec(self) -> AuditSpec:
-        """An audit of the same groups and subjects, with the label standing in for decisions."""
-        shared = {"label", "sensitive", "subject", "missing_values", "bins", "reference"}
-        return AuditSpec(**self.model_dump(include=shared), prediction=self.label)
-
     @model_validator(mode="before")
     @classmethod
     def _one_attribute_needs_no_nesting(cls, fields: Any) -> Any:
         match fields:
-            case {"sensitive": str(column)}:
-                return cls._nested(fields | {"sensitive": [column]}, column)
-            case {"sensitive": [str(column)]}:
-                return cls._nested(fields, column)
+            case {"sensitive": str(column) | [str(column)], "population": dict(shares)}:
+                if any(not isinstance(share, dict) for share in shares.values()):
+                    return fields | {"population": {column: shares}}
         return fields
-
-    @staticmethod
-    def _nested(fields: dict[str, Any], column: str) -> dict[str, Any]:
-        shares = fields.get("population")
-        if isinstance(shares, dict) and any(not isinstance(s, dict) for s in shares.values()):
-            return fields | {"population": {column: shares}}
-        return fields
-
-    @model_validator(mode="after")
-    def _groups_can_be_compared(self) -> Self:
-        try:
-            self.audit_spec()
-        except ValidationError as error:
-            raise ValueError(describe_errors(error.errors())) from None
-        return self
 
     @model_validator(mode="after")
     def _has_one_model(self) -> Self:
@@ -175,23 +140,9 @@ class DiagnosisSpec(Input):
         return self
 
     @model_validator(mode="after")
-    def _features_give_nothing_away(self) -> Self:
-        features = set(map(column_key, self.features))
-        for role in ("label", "subject", "score", "prediction"):
-            column = getattr(self, role)
-            if column is not None and column_key(column) in features:
-                raise ValueError(f"{column!r} is the {role}, so take it out of `features`")
-        return self
-
-    @model_validator(mode="after")
     def _options_name_known_columns(self) -> Self:
-        for option, among in (("population", "sensitive"), ("feature_weights", "features")):
-            known = set(map(column_key, getattr(self, among)))
-            for column in getattr(self, option):
-                if column_key(column) not in known:
-                    raise ValueError(f"`{option}` names {column!r}, which is not in `{among}`")
-        for option in ("features", "population", "feature_weights"):
-            columns = getattr(self, option)
-            if len(set(map(column_key, columns))) < len(columns):
-                raise ValueError(f"`{option}` names a column twice")
+        roles = ("label", "subject", "score", "prediction")
+        check_features(self.features, {role: getattr(self, role) for role in roles})
+        check_column_names("population", self.population, ("sensitive", self.sensitive))
+        check_column_names("feature_weights", self.feature_weights, ("features", self.features))
         return self

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from paritywatch.diagnosis.features import Rows
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Rows
 
 
 def generator() -> np.random.Generator:
@@ -22,13 +21,3 @@ def draw_from_each(codes: Codes, most: int) -> Rows:
     by_code = shuffled[np.argsort(codes[shuffled], kind="stable")]
     ordered = codes[by_code]
     return np.sort(by_code[np.arange(len(ordered)) - np.searchsorted(ordered, ordered) < most])
-
-
-def folds_by_subject(subjects: Codes, groups: Codes, folds: int) -> Codes:
-    """Each row's fold. A subject's rows stay together, and each group is dealt out evenly."""
-    _, first, position = np.unique(subjects, return_index=True, return_inverse=True)
-    dealt = np.empty(len(first), np.int8)
-    dealt[np.lexsort([generator().random(len(first)), groups[first]])] = (
-        np.arange(len(first)) % folds
-    )
-    return dealt[position]

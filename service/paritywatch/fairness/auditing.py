@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from paritywatch.arrays import Codes
 from paritywatch.fairness.change.comparison import change
 from paritywatch.fairness.explain import model_findings, sample_findings
 from paritywatch.fairness.explain.summary import summarize
-from paritywatch.fairness.inputs import Observations, observe
-from paritywatch.fairness.metrics.group_counts import Clusters
+from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.group_results import describe_groups
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.scores import are_probabilities, describe_scores
-from paritywatch.fairness.metrics.thresholds import Sweep
+from paritywatch.fairness.metrics.scores import describe_scores
+from paritywatch.fairness.metrics.thresholds import ThresholdGrid
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality, Verdict
 from paritywatch.fairness.spec import AuditSpec
@@ -22,8 +22,9 @@ from paritywatch.fairness.verdicts.band import report_verdict
 from paritywatch.fairness.verdicts.comparisons import compare
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
-from paritywatch.inputs.values import Codes
+from paritywatch.inputs.numbers import are_probabilities
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.ranking import Ranking
 from paritywatch.table import Table
 
@@ -38,16 +39,16 @@ def audit(
     allow_absent: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Report:
-    """`observe` and then `assess`."""
-    observations = observe(table, spec, allow_absent=allow_absent, limits=limits)
+    """`read_inputs` and then `build_report`."""
+    observations = read_inputs(table, spec, allow_absent=allow_absent, limits=limits)
     del table  # Its text can outweigh all that follows, and the caller may be done with it.
-    return assess(observations, data_sha256=data_sha256)
+    return build_report(observations, data_sha256=data_sha256)
 
 
-def assess(
-    observations: Observations, *, data_sha256: str | None = None, confidence: float | None = None
+def build_report(
+    observations: AuditInputs, *, data_sha256: str | None = None, confidence: float | None = None
 ) -> Report:
-    """Measure and judge. This refuses nothing: `observe` has done that.
+    """Measure and judge. This refuses nothing: `read_inputs` has done that.
 
     A `confidence` replaces the spec's, so that the same rows can be judged again without reading
     them again.
@@ -55,15 +56,15 @@ def assess(
     if confidence is not None:
         restated = observations.spec.model_copy(update={"confidence": confidence})
         observations = replace(observations, spec=restated)
-    seen, spec, used = observations, observations.spec, len(observations.decisions)
+    inputs, spec, used = observations, observations.spec, len(observations.decisions)
     everyone = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
-    measured = [_measure(seen, grouping) for grouping in (everyone, *seen.groupings)]
+    measured = [_measure(inputs, grouping) for grouping in (everyone, *inputs.groupings)]
     (overall,), *groups = (
         describe_groups(each, scores, spec.confidence)
-        for each, scores in zip(measured, _score_qualities(seen), strict=True)
+        for each, scores in zip(measured, _score_qualities(inputs), strict=True)
     )
     in_use = spec.threshold if spec.prediction is None else None
-    sweep = None if seen.scores is None else Sweep.of(seen.scores, in_use)
+    sweep = None if inputs.scores is None else ThresholdGrid.of(inputs.scores, in_use)
     compared, is_sure = compare(measured[1:], spec)
     attributes = [
         Attribute(
@@ -72,23 +73,25 @@ def assess(
             unknown_rows=used - sum(group.rows for group in its_groups),
             groups=its_groups,
             comparisons=comparisons,
-            threshold_curves=sweep.curves(seen, grouping) if sweep and comparisons else [],
+            threshold_curves=sweep.curves(inputs, grouping) if sweep and comparisons else [],
         )
-        for grouping, its_groups, comparisons in zip(seen.groupings, groups, compared, strict=True)
+        for grouping, its_groups, comparisons in zip(
+            inputs.groupings, groups, compared, strict=True
+        )
     ]
     rows = RowTally(
-        received=len(seen.used),
+        received=len(inputs.used),
         used=used,
         unlabeled=overall.unlabeled,
-        without_prediction=seen.without_prediction,
-        zero_weight=len(seen.used) - used - seen.without_prediction,
+        without_prediction=inputs.without_prediction,
+        zero_weight=len(inputs.used) - used - inputs.without_prediction,
     )
     verdict = report_verdict(set(_deciding_verdicts(attributes)))
     step = None
-    if seen.baseline_decisions is not None:
-        step = change(replace(seen, decisions=seen.baseline_decisions, scores=None), seen)
+    if inputs.baseline_decisions is not None:
+        step = change(replace(inputs, decisions=inputs.baseline_decisions, scores=None), inputs)
     findings = [
-        *seen.findings,
+        *inputs.findings,
         *sample_findings.on_sample(rows, measured[1:], spec),
         *model_findings.on_model(overall, attributes, step, spec),
     ]
@@ -103,36 +106,36 @@ def assess(
         thresholds=sweep.thresholds if sweep else [],
         change=step,
         findings=findings,
-        provenance=provenance_of(seen, data_sha256),
+        provenance=provenance_of(inputs, data_sha256),
     )
 
 
-def _measure(seen: Observations, grouping: Grouping) -> Measurements:
-    subjects, groups = _repeated_subjects(seen), grouping.groups
+def _measure(inputs: AuditInputs, grouping: Grouping) -> Measurements:
+    subjects, groups = _repeated_subjects(inputs), grouping.groups
     clusters = None if subjects is None else Clusters.of(subjects, groups.codes, len(groups.names))
-    return Measurements.of(seen, grouping, clusters)
+    return Measurements.of(inputs, grouping, clusters)
 
 
-def _repeated_subjects(seen: Observations) -> Codes | None:
+def _repeated_subjects(inputs: AuditInputs) -> Codes | None:
     """None also where each subject has one row, since those rows are independent."""
-    if seen.subjects is None or seen.subjects.max(initial=-1) == len(seen.subjects) - 1:
+    if inputs.subjects is None or inputs.subjects.max(initial=-1) == len(inputs.subjects) - 1:
         return None
-    return seen.subjects
+    return inputs.subjects
 
 
-def _score_qualities(seen: Observations) -> list[list[ScoreQuality] | None]:
+def _score_qualities(inputs: AuditInputs) -> list[list[ScoreQuality] | None]:
     """Overall, and then for each grouping."""
-    if seen.scores is None or seen.labels is None:
-        return [None] * (1 + len(seen.groupings))
+    if inputs.scores is None or inputs.labels is None:
+        return [None] * (1 + len(inputs.groupings))
     describe = partial(
         describe_scores,
-        probabilities=are_probabilities(seen.scores),
-        confidence=seen.spec.confidence,
+        probabilities=are_probabilities(inputs.scores),
+        confidence=inputs.spec.confidence,
     )
-    ranking = Ranking.of(seen.scores, seen.labels, seen.weights, _repeated_subjects(seen))
+    ranking = Ranking.of(inputs.scores, inputs.labels, inputs.weights, _repeated_subjects(inputs))
     return [
         describe(ranking),
-        *(describe(ranking.divided(g.groups.codes, len(g.groups.names))) for g in seen.groupings),
+        *(describe(ranking.divided(g.groups.codes, len(g.groups.names))) for g in inputs.groupings),
     ]
 
 

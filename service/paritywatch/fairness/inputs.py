@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from paritywatch.arrays import Codes, Floats, Mask, renumber
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.report import Finding
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.grouping import Grouping, read_groupings, references_of
-from paritywatch.inputs.groups import read_against
-from paritywatch.inputs.ids import read_ids
-from paritywatch.inputs.numbers import read_numbers
-from paritywatch.inputs.outcomes import read_binary, read_classes
-from paritywatch.inputs.values import Codes
+from paritywatch.inputs.ids import read_subjects
+from paritywatch.inputs.numbers import are_probabilities, read_against, read_numbers
+from paritywatch.inputs.outcomes import Outcomes, read_binary, read_classes
+from paritywatch.inputs.roles import DEFAULT_THRESHOLD
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting import input_findings
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.table import Table, resolve_column
 
 _LIGHTEST = 1e-30
@@ -25,43 +23,45 @@ _LIGHTEST = 1e-30
 
 
 @dataclass(frozen=True)
-class Observations:
-    """Every array but `used` has one entry for each row that is used.
+class AuditInputs:
+    """An audit's columns as checked arrays.
 
-    To audit another model on the same rows, `dataclasses.replace` the decisions and the scores.
+    Every array but `used` has one entry for each row that is used. To audit another model on the
+    same rows, `dataclasses.replace` the decisions and the scores.
     """
 
     spec: AuditSpec
-    """With `positive`, `reference` and any `baseline_threshold` filled in."""
+    """The spec, with `positive`, `reference` and any `baseline_threshold` filled in."""
     labels: Codes | None
-    """1, 0, or -1 where missing. In a multi-class audit, positions in `spec.classes`."""
-    decisions: Codes | NDArray[np.bool_]
-    """As `labels`, and never missing."""
+    """Each is 1, 0, or -1 if missing. In a multi-class audit, it is a position in `classes`."""
+    decisions: Codes | Mask
+    """These are coded as `labels` are, and never missing."""
     scores: Floats | None
     weights: Floats | None
-    """Above 0, and scaled so that the largest is 1."""
+    """These are above 0, and scaled so that the largest is 1."""
     subjects: Codes | None
-    """Numbered from 0, in the order of their ids."""
+    """Subjects are numbered from 0, in the order of their ids."""
     groupings: tuple[Grouping, ...]
-    """One for each sensitive column, and last their intersection if the spec asks for it."""
-    used: NDArray[np.bool_]
+    """There is one for each sensitive column, and last their intersection if it is asked for."""
+    used: Mask
     """Which rows of the table these are."""
     without_prediction: int
     findings: tuple[Finding, ...]
     """What was noticed while reading."""
-    baseline_decisions: NDArray[np.bool_] | None = None
-    """Those of `spec.baseline_score`."""
+    baseline_decisions: Mask | None = None
+    """The decisions that follow from `spec.baseline_score`."""
 
 
-def observe(
+def read_inputs(
     table: Table, spec: AuditSpec, *, allow_absent: bool = False, limits: Limits = DEFAULT_LIMITS
-) -> Observations:
+) -> AuditInputs:
     """Read and check the columns that the spec names, raising `InputError` if they will not do.
 
     With `allow_absent`, as for a window of a live system, no rows, a single group or an absent
     reference lead to an `undefined` verdict instead.
     """
-    _check_roles(table, spec)
+    for name in spec.columns():
+        resolve_column(name, table.columns)
     scores = _read_scores(table, spec.score, spec.threshold)
     labels, decisions, spec, findings = _read_outcomes(table, spec, scores)
     own = spec.baseline_threshold
@@ -70,7 +70,7 @@ def observe(
     if baseline is not None:
         spec = spec.model_copy(update={"baseline_threshold": baseline_threshold})
     weights = None if spec.weight is None else _read_weights(table, spec.weight)
-    ids = None if spec.subject is None else read_ids(table, spec.subject)
+    ids = read_subjects(table, spec)
 
     predicted = decisions >= 0
     for numbers in (scores, baseline):
@@ -80,20 +80,20 @@ def observe(
     if not used.any() and not allow_absent:
         raise _nothing_to_audit(table, spec, predicted)
     kept = slice(None) if used.all() else used
-    groupings = read_groupings(table, spec, kept, allow_absent=allow_absent, limits=limits)
-    return Observations(
+    groupings = read_audit_groupings(table, spec, kept, allow_absent=allow_absent, limits=limits)
+    return AuditInputs(
         spec=spec.model_copy(update={"reference": references_of(groupings)}),
         labels=None if labels is None else labels[kept],
         decisions=decisions[kept],
         scores=None if scores is None else scores[kept],
         weights=None if weights is None else weights[kept],
-        subjects=None if ids is None else _renumber(ids.codes, kept),
+        subjects=None if ids is None else ids.codes if used.all() else renumber(ids.codes[kept]),
         groupings=groupings,
         used=used,
         without_prediction=table.rows - int(np.count_nonzero(predicted)),
         findings=(
             *findings,
-            *input_findings.on_threshold(spec, None if scores is None else scores[kept]),
+            *_on_threshold(spec, scores, kept),
             *input_findings.on_ids(table, spec, ids),
             *(f for g in groupings[: len(spec.sensitive)] for f in input_findings.on_names(g)),
         ),
@@ -101,16 +101,24 @@ def observe(
     )
 
 
-def _check_roles(table: Table, spec: AuditSpec) -> None:
-    for name in spec.columns():
-        resolve_column(name, table.columns)
-    if spec.subject is not None:
-        subject = resolve_column(spec.subject, table.columns)
-        if subject in (resolve_column(name, table.columns) for name in spec.sensitive):
-            raise InputError(
-                f"Column {subject!r} is both `subject` and `sensitive`, so each group would be "
-                "one person. Name the column of people's ids as `subject`, or leave it out."
-            )
+def read_audit_groupings(
+    table: Table,
+    spec: AuditSpec,
+    kept: slice | Mask = slice(None),
+    *,
+    allow_absent: bool,
+    limits: Limits,
+) -> tuple[Grouping, ...]:
+    """Read the groups that an audit compares."""
+    return read_groupings(
+        table,
+        spec,
+        kept,
+        intersections=spec.intersections,
+        classes=len(spec.classes or [True]),
+        allow_absent=allow_absent,
+        limits=limits,
+    )
 
 
 def _read_scores(table: Table, name: str | None, threshold: float) -> Floats | None:
@@ -126,7 +134,7 @@ def _read_outcomes(
         columns = tuple(read_classes(table, name, spec.classes) for name in names)
     else:
         outcomes = read_binary(table, names, spec.positive)
-        findings = input_findings.on_positive(spec, outcomes)
+        findings = _on_positive(spec, outcomes)
         columns = outcomes.columns
         spec = spec.model_copy(update={"positive": outcomes.positive})
     if spec.prediction is None and scores is not None:
@@ -155,17 +163,34 @@ def _read_weights(table: Table, name: str) -> Floats:
     return scaled
 
 
-def _renumber(codes: Codes, kept: slice | NDArray[np.bool_]) -> Codes:
-    if isinstance(kept, slice):
-        return codes
-    occurs = np.bincount(codes[kept]) > 0
-    return (np.cumsum(occurs) - 1).astype(codes.dtype)[codes[kept]]
-
-
-def _nothing_to_audit(table: Table, spec: AuditSpec, predicted: NDArray[np.bool_]) -> InputError:
+def _nothing_to_audit(table: Table, spec: AuditSpec, predicted: Mask) -> InputError:
     if not table.rows:
         return InputError("There are no rows to audit. Send at least one row for each group.")
     if predicted.any():
         return InputError(f"Column {spec.weight!r} gives every row the weight 0. Give some more.")
     names = " and ".join(map(repr, spec.output_columns()))
     return InputError(f"No row has a value in {names}. Fill in the model's output.")
+
+
+def _on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
+    if outcomes.positive_occurs or not outcomes.columns or spec.positive is None:
+        return []
+    message = (
+        f"The positive value {spec.positive!r} occurs in no row, so every label and prediction "
+        "counts as negative. Check its spelling."
+    )
+    return [finding("positive_absent", message)]
+
+
+def _on_threshold(spec: AuditSpec, scores: Floats | None, kept: slice | Mask) -> list[Finding]:
+    """This is no refusal: 0.5 may be meant, and a stored spec cannot tell it from the default."""
+    if scores is None or spec.prediction is not None or spec.threshold != DEFAULT_THRESHOLD:
+        return []
+    if are_probabilities(used := scores[kept]):
+        return []
+    message = (
+        f"Column {spec.score!r} runs from {used.min():g} to {used.max():g}, but `threshold` is "
+        f"{spec.threshold:g}, the default for probabilities. Unless the model really decides "
+        "there, these results are not about its decisions: set `threshold`."
+    )
+    return [finding("threshold_off_scale", message)]

@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.change.report import Change, JudgedOn
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
-from paritywatch.fairness.spec import CROSS, AuditSpec
-from paritywatch.reporting.estimate import Estimate as Estimate
-from paritywatch.reporting.estimate import finite as finite
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.roles import CROSS
+from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
 Verdict = Literal["fair", "unfair", "inconclusive", "undefined"]
-Severity = Literal["info", "warning"]
 
 
 class Confusion(Output):
@@ -152,7 +152,7 @@ class Comparison(Output):
     """Group ÷ reference."""
     difference: Estimate
     """Group − reference."""
-    judged_on: Literal["ratio", "difference"]
+    judged_on: JudgedOn
     """Which of the two the band applies to."""
     band: list[float]
     """The lowest and highest fair value of what is judged."""
@@ -218,17 +218,6 @@ class RowTally(Output):
     """Left out, because the prediction or the score is missing."""
     zero_weight: int
     """Left out, because the weight is 0."""
-
-
-class Finding(Output):
-    """Something to know before acting on the numbers."""
-
-    code: str
-    """A stable name for this kind of finding."""
-    severity: Severity
-    """A warning means that the numbers may mislead."""
-    message: str
-    """What was found, and what to do about it."""
 
 
 class Provenance(Output):

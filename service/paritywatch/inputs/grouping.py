@@ -1,4 +1,4 @@
-"""The ways in which an audit divides its rows: by each sensitive column, and by all at once."""
+"""The groups of each sensitive column and of their intersection, each with its reference."""
 
 import math
 from collections.abc import Sequence
@@ -6,35 +6,45 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paritywatch.fairness.spec import CROSS, AuditSpec
+from paritywatch.arrays import Mask, code_type
 from paritywatch.inputs.groups import Groups, choose_reference, drop_empty, read_groups
-from paritywatch.inputs.values import Value, code_type, spelling
+from paritywatch.inputs.roles import CROSS, ColumnRoles
+from paritywatch.inputs.values import Value, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table
 
 
 @dataclass(frozen=True)
 class Grouping:
+    """The groups of one sensitive column, or of the intersection of several."""
+
     columns: tuple[str, ...]
     groups: Groups
     reference: int | None
-    """Its position in `groups.names`. None only if there are no groups."""
+    """The reference group's position in `groups.names`. None only if there are no groups."""
 
     @property
     def name(self) -> str:
+        """The column's name, or the columns' joined."""
         return CROSS.join(self.columns)
 
 
 def read_groupings(
     table: Table,
-    spec: AuditSpec,
-    kept: slice | NDArray[np.bool_],
+    spec: ColumnRoles,
+    kept: slice | Mask = slice(None),
     *,
-    allow_absent: bool,
+    intersections: bool = False,
+    classes: int = 1,
+    allow_absent: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> tuple[Grouping, ...]:
+    """Read the `kept` rows' groups in each sensitive column, and last in their intersection.
+
+    Groups count toward the limit once for each of `classes`. With `allow_absent`, a single group
+    or an absent reference is no error.
+    """
     groupings = []
     for column in spec.sensitive:
         bins, named = spec.bins_for(column), spec.reference_for(column)
@@ -44,17 +54,17 @@ def read_groupings(
         if not isinstance(kept, slice):
             groups = drop_empty(replace(groups, codes=groups.codes[kept]))
         if allow_absent:
-            groupings.append(_despite_absence((column,), groups, named))
+            groupings.append(_allowing_absence((column,), groups, named))
         else:
             groupings.append(Grouping((column,), groups, choose_reference(groups, column, named)))
 
     sizes = [len(grouping.groups.names) for grouping in groupings]
-    crossed = spec.intersections and len(sizes) > 1
+    crossed = intersections and len(sizes) > 1
     cells = sum(sizes) + (math.prod(sizes) if crossed else 0)
     limits.enforce(
         "audit_groups",
-        cells * len(spec.classes or [True]),
-        "This audit would have {} groups" + (", counting each class" if spec.classes else ""),
+        cells * classes,
+        "This audit would have {} groups" + (", counting each class" if classes > 1 else ""),
         "Audit fewer columns at once, merge rare groups or leave out `intersections`.",
     )
     if crossed:
@@ -63,7 +73,7 @@ def read_groupings(
 
 
 def references_of(groupings: Sequence[Grouping]) -> dict[str, Value]:
-    """As a spec would name them to get the same groupings again."""
+    """Name the references as a spec would, to get the same groupings again."""
     named: dict[str, Value] = {}
     for grouping in groupings:
         if grouping.reference is not None:
@@ -74,7 +84,7 @@ def references_of(groupings: Sequence[Grouping]) -> dict[str, Value]:
     return named
 
 
-def _despite_absence(columns: tuple[str, ...], groups: Groups, named: Value | None) -> Grouping:
+def _allowing_absence(columns: tuple[str, ...], groups: Groups, named: Value | None) -> Grouping:
     """An absent reference becomes a group without rows."""
     if named is None:
         return Grouping(columns, groups, int(groups.rows().argmax()) if groups.names else None)
@@ -83,10 +93,13 @@ def _despite_absence(columns: tuple[str, ...], groups: Groups, named: Value | No
     return Grouping(columns, groups, groups.find(named))
 
 
-def _intersection(parts: Sequence[Grouping], spec: AuditSpec, *, allow_absent: bool) -> Grouping:
-    """Every combination, even an empty one. Unless the spec names its reference, that is the
-    largest of those that agree with the references that it names for the columns. If they are all
-    empty it is the largest of all, except where references must stay fixed (`allow_absent`)."""
+def _intersection(parts: Sequence[Grouping], spec: ColumnRoles, *, allow_absent: bool) -> Grouping:
+    """Make a group of every combination, even an empty one.
+
+    Unless the spec names the reference, it is the largest combination that agrees with the columns'
+    named references. If those are all empty it is the largest of all, except where references must
+    stay fixed (`allow_absent`).
+    """
     columns = tuple(part.columns[0] for part in parts)
     names = tuple(CROSS.join(cell) for cell in product(*(part.groups.names for part in parts)))
     shape = [len(part.groups.names) for part in parts]
@@ -102,7 +115,7 @@ def _intersection(parts: Sequence[Grouping], spec: AuditSpec, *, allow_absent: b
     groups = Groups(names, codes)
     if (named := spec.reference_for(CROSS.join(columns))) is not None:
         if allow_absent:
-            return _despite_absence(columns, groups, named)
+            return _allowing_absence(columns, groups, named)
         occupied = drop_empty(groups)
         chosen = occupied.names[choose_reference(occupied, CROSS.join(columns), named)]
         return Grouping(columns, groups, names.index(chosen))

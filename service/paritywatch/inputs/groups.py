@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from paritywatch.arrays import Codes, Floats, code_type
 from paritywatch.errors import InputError
-from paritywatch.inputs.numbers import read_numbers
-from paritywatch.inputs.values import Codes, Distinct, Value, code_type, listing, match_key
+from paritywatch.inputs.numbers import read_against
+from paritywatch.inputs.values import Distinct, Value, are_missing, listing, match_key
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.table import Table
 
@@ -25,20 +25,22 @@ _NUMERIC_CODES = {str(code) for code in range(21)}
 
 @dataclass(frozen=True)
 class Groups:
+    """The groups of a column, and which of them each row is in."""
+
     names: tuple[str, ...]
-    """Those that occur, sorted; bins are in rising order."""
+    """The groups that occur, sorted. Bins are in ascending order."""
     codes: Codes
     """Each row's position in `names`, or -1 where its group is unknown."""
     merged: tuple[tuple[str, ...], ...] = ()
     """The spellings of each group that had several."""
 
     def find(self, name: Value) -> int | None:
-        """The position of the group with that name, whatever its letter case."""
+        """Return the position of the group with that name, whatever its letter case."""
         keys = [match_key(known) for known in self.names]
         return keys.index(match_key(name)) if match_key(name) in keys else None
 
     def rows(self) -> Codes:
-        """How many rows each group has."""
+        """Count each group's rows."""
         if len(self.names) <= _FEW:
             counts = [np.count_nonzero(self.codes == code) for code in range(len(self.names))]
             return np.array(counts, np.intp)
@@ -53,19 +55,19 @@ def read_groups(
     bins: Sequence[float] | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Groups:
-    """Only an empty cell or one of `missing_values` is unknown, since 'NA' may be a real group.
+    """Read a sensitive column.
 
+    Only an empty cell or one of `missing_values` is unknown, since 'NA' may be a real group.
     Each of `bins` starts a new group. Empty `bins` keep every number as a group of its own.
     """
-    unknown = {"", *map(match_key, missing_values)}
     too_many = f"Column {_as_literal(name)} makes {{}} groups"
     if bins:
         limits.enforce("groups", len(bins) + 1, too_many, "Give fewer `bins`.")
-        return _binned(_blank(table, name, unknown), name, bins)
+        return _binned(read_against(table, name, bins, missing_values), bins)
     distinct = Distinct.of(table.coded(name))
     # Before each spelling is looked at, which for a column of ids would take long.
     limits.enforce("groups", len(distinct.values) // _SPELLINGS_OF_A_GROUP, too_many, _MERGE)
-    groups = _named(distinct, unknown)
+    groups = _named(distinct, missing_values)
     limits.enforce("groups", len(groups.names), too_many, _MERGE)
     if bins is None and _are_measurements(groups.names, table.rows):
         raise InputError(
@@ -76,12 +78,12 @@ def read_groups(
     return groups
 
 
-def _named(distinct: Distinct, unknown: set[str]) -> Groups:
+def _named(distinct: Distinct, missing_values: Collection[Value]) -> Groups:
     values = [unicodedata.normalize("NFC", " ".join(value.split())) for value in distinct.values]
     keys = [match_key(value) for value in values]
     spellings: defaultdict[str, set[str]] = defaultdict(set)
-    for key, value in zip(keys, values, strict=True):
-        if key not in unknown:
+    for key, value, missing in zip(keys, values, are_missing(values, missing_values), strict=True):
+        if not missing:
             spellings[key].add(value)
     order = {key: code for code, key in enumerate(sorted(spellings))}
     merged = tuple(tuple(sorted(spellings[key])) for key in order if len(spellings[key]) > 1)
@@ -103,35 +105,11 @@ def _are_measurements(names: Sequence[str], rows: int) -> bool:
 
 
 def _as_literal(name: str) -> str:
-    """Quoted, and safe in a format string."""
+    """Quote a name so that it is safe in a format string."""
     return repr(name).replace("{", "{{").replace("}", "}}")
 
 
-def _blank(table: Table, name: str, unknown: set[str]) -> Table:
-    """The table with the column's unknown cells emptied."""
-    if unknown == {""}:
-        return table
-    column = table.column(name)
-    distinct = Distinct.of(column)
-    marked = distinct.recode([match_key(value) in unknown for value in distinct.values])
-    blanked = column.clone().scatter(np.flatnonzero(marked), None)
-    return replace(table, frame=table.frame.with_columns(blanked))
-
-
-def read_against(table: Table, name: str, edges: Sequence[float]) -> NDArray[np.float64]:
-    """Numbers that will be compared with `edges`. In single precision 0.7 is 0.69999999, which
-    must still reach an edge of 0.7, as it would after a trip through CSV."""
-    numbers = read_numbers(table, name)
-    if table.coded(name).dtype == pl.Float32:
-        for edge, single in zip(
-            edges, pl.Series(edges, dtype=pl.Float64).cast(pl.Float32), strict=True
-        ):
-            numbers = np.where(numbers == single, edge, numbers)
-    return numbers
-
-
-def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
-    numbers = read_against(table, name, edges)
+def _binned(numbers: Floats, edges: Sequence[float]) -> Groups:
     marks = [np.format_float_positional(edge, trim="-") for edge in edges]
     names = [
         f"under {marks[0]}",
@@ -144,6 +122,7 @@ def _binned(table: Table, name: str, edges: Sequence[float]) -> Groups:
 
 
 def drop_empty(groups: Groups) -> Groups:
+    """Remove the groups that have no rows."""
     occupied = groups.rows() > 0
     codes = np.append(np.cumsum(occupied) - 1, -1).astype(groups.codes.dtype)
     names = tuple(name for name, kept in zip(groups.names, occupied, strict=True) if kept)
@@ -151,7 +130,7 @@ def drop_empty(groups: Groups) -> Groups:
 
 
 def choose_reference(groups: Groups, column: str, named: Value | None) -> int:
-    """The named group's position or else the largest's, with ties going to the first by name."""
+    """Return the named group's position or else the largest's. A tie goes to the first by name."""
     if len(groups.names) < 2:
         found = f"only the group {listing(groups.names)}" if groups.names else "no group"
         raise InputError(

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from paritywatch.arrays import Codes
 from paritywatch.errors import InputError
 from paritywatch.inputs.numbers import filled_text
-from paritywatch.inputs.values import Codes, Distinct
-from paritywatch.table import Table
+from paritywatch.inputs.roles import ColumnRoles
+from paritywatch.inputs.values import Distinct
+from paritywatch.table import Table, resolve_column
 
 _ROUND = r"^\d([.,]\d+)?[eE]\+\d+$"
 _ABSENT = ". Fill in whose row it is, or give it an id of its own if that person has no other row."
@@ -19,14 +21,29 @@ _LOST = (
 
 @dataclass(frozen=True)
 class Ids:
+    """A column of ids, as the distinct ids and each row's position among them."""
+
     names: pl.Series
-    """Sorted. Ids are trimmed text: 007 is not 7, and ab is not AB."""
+    """The ids, sorted. They are trimmed text: 007 is not 7, and ab is not AB."""
     codes: Codes
     """Each row's position in `names`."""
 
 
+def read_subjects(table: Table, roles: ColumnRoles) -> Ids | None:
+    """Read the subject column, if one is named."""
+    if roles.subject is None:
+        return None
+    subject = resolve_column(roles.subject, table.columns)
+    if subject in (resolve_column(name, table.columns) for name in roles.sensitive):
+        raise InputError(
+            f"Column {subject!r} is both `subject` and `sensitive`, so each group would be one "
+            "person. Name the column of people's ids as `subject`, or leave it out."
+        )
+    return read_ids(table, roles.subject)
+
+
 def read_ids(table: Table, name: str) -> Ids:
-    """A row without an id is refused: to guess whose it is would misstate the uncertainty."""
+    """Read a column of ids. A missing one is refused, as a guess would misstate the uncertainty."""
     distinct = Distinct.of(table.column(name))
     ids = distinct.values
     if ids.str.contains("[^ -~]").any():

@@ -1,9 +1,13 @@
 """Columns of numbers: scores, weights and numeric features."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from paritywatch.arrays import Floats
+from paritywatch.inputs.values import Value, match_key, spelling
 from paritywatch.table import Table
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null)$"
@@ -16,8 +20,42 @@ _MARKED_THOUSANDS = {
 }
 
 
-def read_numbers(table: Table, name: str) -> NDArray[np.float64]:
-    """The column's numbers, NaN where a cell is missing. Any other text is refused by row."""
+def read_numbers(table: Table, name: str, missing_values: Collection[Value] = ()) -> Floats:
+    """Read a column's numbers, with NaN where a cell is empty or one of `missing_values`.
+
+    Any other text is refused by row.
+    """
+    if not missing_values:
+        return _read_numbers(table, name)
+    missing = pl.Series(
+        [key for v in missing_values for key in (spelling(v).lower(), match_key(v))]
+    )
+    cells = table.column(name)
+    text = cells.cast(pl.String).str.strip_chars().str.replace_all(r"\s+", " ").str.to_lowercase()
+    blanked = cells.clone().scatter(text.is_in(missing.to_list()).arg_true(), None)
+    numbers = _read_numbers(replace(table, frame=blanked.to_frame()), name)
+    # By value too, since a code of -99.9 may have been saved as -99,90.
+    codes = missing.str.replace(r",(\d{1,2})$", ".${1}").cast(pl.Float64, strict=False)
+    return np.where(np.isin(numbers, codes.to_numpy()), np.nan, numbers)
+
+
+def read_against(
+    table: Table, name: str, edges: Sequence[float], missing_values: Collection[Value] = ()
+) -> Floats:
+    """Read numbers that will be compared with `edges`.
+
+    In single precision 0.7 is 0.69999999, which must still reach an edge of 0.7, as it would after
+    a trip through CSV.
+    """
+    numbers = read_numbers(table, name, missing_values)
+    if table.coded(name).dtype == pl.Float32:
+        singles = pl.Series(edges, dtype=pl.Float64).cast(pl.Float32)
+        for edge, single in zip(edges, singles, strict=True):
+            numbers = np.where(numbers == single, edge, numbers)
+    return numbers
+
+
+def _read_numbers(table: Table, name: str) -> Floats:
     column = table.column(name)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         numbers = column.cast(pl.Float64)
@@ -30,14 +68,19 @@ def read_numbers(table: Table, name: str) -> NDArray[np.float64]:
     return numbers.to_numpy()
 
 
+def are_probabilities(scores: Floats) -> bool:
+    """Tell whether all scores lie between 0 and 1. A missing one does not count."""
+    return not (np.nanmin(scores, initial=0) < 0 or np.nanmax(scores, initial=1) > 1)
+
+
 def filled_text(column: pl.Series) -> pl.Series:
-    """Trimmed text, null where a cell is empty or says that its value is missing."""
+    """Return trimmed text, with null where a cell is empty or says that its value is missing."""
     text = column.cast(pl.String).str.strip_chars()
     return text.set(text.str.contains(_MISSING).fill_null(False), None)
 
 
 def decimal_marks(text: pl.Series) -> set[str]:
-    """The marks that some cell uses in a way that can only be decimal, as in 0,5."""
+    """Return the marks that some cell uses in a way that can only be decimal, as in 0,5."""
     plain = text.filter(~text.str.contains(_TWO_READINGS))
     return {mark for mark in ".," if plain.str.contains(rf"^[-+]?\d*[{mark}]\d+([eE].+)?$").any()}
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from paritywatch.arrays import Codes
 from paritywatch.errors import InputError
-from paritywatch.inputs.values import Codes, Distinct, Value, listing, match_key, spelling
+from paritywatch.inputs.values import Distinct, Value, listing, match_key, spelling
 from paritywatch.table import Table
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -15,15 +16,18 @@ _PADDED_BIT = re.compile(r"[01][.,]0+(e[-+]?0+)?")
 _WHOLE = re.compile(r"-?\d+")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+")
 _MAX_SPELLINGS = 1000
-_SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
+SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
+CLASSES_HINT = f"{SCORE_HINT} For an audit of more than two values, list them in `classes`."
 
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Binary columns that share one positive value."""
+
     columns: tuple[Codes, ...]
     """For each column, 1 where a row is positive, 0 where negative and -1 where it is missing."""
     positive: Value
-    """As it was named, or else as the data spells it."""
+    """The positive value as the spec names it, or else as the data spells it."""
     positive_occurs: bool
 
 
@@ -36,16 +40,21 @@ class _Column:
     """What each value means, or None if it is missing."""
 
 
-def read_binary(table: Table, names: Sequence[str], positive: Value | None = None) -> Outcomes:
-    """Read columns that share one pair of values, such as a label and a prediction."""
-    columns = [_read(table, name) for name in names]
+def read_binary(
+    table: Table, names: Sequence[str], positive: Value | None = None, hint: str = CLASSES_HINT
+) -> Outcomes:
+    """Read columns that share one pair of values, such as a label and a prediction.
+
+    `hint` ends the message about a column with more values, and says what the spec offers for that.
+    """
+    columns = [_read(table, name, hint) for name in names]
     spelled = {k: v for c in columns for v, k in sorted(_present(c), reverse=True)}
     wanted = "1" if positive is None else _key(positive)
     others = set(spelled) - {wanted}
     if not others <= ({"0"} if positive is None else _complement(wanted)):
-        _refuse_scores(table, columns, wanted)
+        _refuse_scores(table, columns, wanted, hint)
         if len(spelled) > 2:
-            _refuse_third_value(table, columns, wanted, spelled)
+            _refuse_third_value(table, columns, wanted, spelled, hint)
         # One value alone may be a sample in which nobody is positive, if it is of the same kind.
         lone = len(others) == 1 and len({bool(_WHOLE.fullmatch(k)) for k in (wanted, *others)}) == 1
         if positive is None or (wanted not in spelled and not lone):
@@ -58,16 +67,16 @@ def read_binary(table: Table, names: Sequence[str], positive: Value | None = Non
 
 
 def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
-    """Each row's position in `classes`, or -1 where it is missing."""
+    """Return each row's position in `classes`, or -1 where it is missing."""
     order: dict[str | None, int] = {match_key(value): code for code, value in enumerate(classes)}
     if len(order) < len(classes):
         raise InputError("`classes` lists a value twice. Letter case does not tell values apart.")
-    column = _read(table, name)
+    column = _read(table, name, SCORE_HINT)
     keys = [match_key(value) for value in column.values]
-    strays = [key not in order and key not in _MISSING for key in keys]
-    if any(strays):
+    unexpected = [key not in order and key not in _MISSING for key in keys]
+    if any(unexpected):
         raise InputError(
-            f"{_describe(table, column, strays)}, which is not among `classes` "
+            f"{_describe(table, column, unexpected)}, which is not among `classes` "
             f"({listing(map(spelling, classes))}). Add it there, or correct the cell."
         )
     return column.distinct.recode([order.get(key, -1) for key in keys])
@@ -82,12 +91,12 @@ def _complement(key: str) -> set[str]:
     return {"0", "1"} - {key} if key in ("0", "1") else set()
 
 
-def _read(table: Table, name: str) -> _Column:
+def _read(table: Table, name: str, hint: str) -> _Column:
     distinct = Distinct.of(table.coded(name))
     if len(distinct.values) > _MAX_SPELLINGS:
         raise InputError(
             f"Column {name!r} holds {len(distinct.values):,} different values, which is too many "
-            f"for a label or a decision. {_SCORE_HINT}"
+            f"for a label or a decision. {hint}"
         )
     values: list[str] = distinct.values.to_list()
     keys = [None if key in _MISSING else key for key in map(_key, values)]
@@ -104,19 +113,17 @@ def _describe(table: Table, column: _Column, marked: list[bool]) -> str:
     return f"Column {column.name!r} holds {listing([value])} at {table.locate(row)}"
 
 
-def _refuse_scores(table: Table, columns: list[_Column], wanted: str) -> None:
+def _refuse_scores(table: Table, columns: list[_Column], wanted: str, hint: str) -> None:
     if _FRACTION.fullmatch(wanted):
         return
     for column in columns:
         fractions = [key is not None and bool(_FRACTION.fullmatch(key)) for key in column.keys]
         if any(fractions):
-            raise InputError(
-                f"{_describe(table, column, fractions)}, which is not a class. {_SCORE_HINT}"
-            )
+            raise InputError(f"{_describe(table, column, fractions)}, which is not a class. {hint}")
 
 
 def _refuse_third_value(
-    table: Table, columns: list[_Column], wanted: str, spelled: dict[str, str]
+    table: Table, columns: list[_Column], wanted: str, spelled: dict[str, str], hint: str
 ) -> None:
     rows: Counter[str | None] = Counter()
     for column in columns:
@@ -125,13 +132,12 @@ def _refuse_third_value(
     expected = {wanted, *_complement(wanted)}
     pair = sorted(spelled, key=lambda key: (key not in expected, -rows[key], key))[:2]
     for column in columns:
-        strays = [key is not None and key not in pair for key in column.keys]
-        if any(strays):
+        unexpected = [key is not None and key not in pair for key in column.keys]
+        if any(unexpected):
             raise InputError(
-                f"{_describe(table, column, strays)}, a third value beside "
-                f"{listing(spelled[key] for key in pair)}. Label and prediction must share two "
-                f"values: correct the cell or, for an audit of more, list them in `classes`. "
-                f"{_SCORE_HINT}"
+                f"{_describe(table, column, unexpected)}, a third value beside "
+                f"{listing(spelled[key] for key in pair)}. Labels and predictions must share "
+                f"two values, so correct the cell. {hint}"
             )
 
 

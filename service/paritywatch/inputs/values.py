@@ -9,15 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from paritywatch.arrays import Codes, code_type
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key, is_coded
 
-Codes = NDArray[np.signedinteger[Any]]
 Positions = NDArray[np.integer[Any]]
 Value = str | bool | int | float
 """A cell's value as a spec gives it."""
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_DECIMAL = re.compile(r"(-?\d+)(?:\.|,(?!\d{3}$))(\d+)")
+"""This leaves out 1,000, whose comma may well mark thousands."""
 _PLAIN_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8)
 _LISTED = 12
 _SAMPLED = 1000
@@ -26,13 +28,16 @@ _FEW = 8
 
 @dataclass(frozen=True)
 class Distinct:
+    """A column's distinct values, and which of them each row holds."""
+
     values: pl.Series
-    """Trimmed text, in no particular order and perhaps with repeats. An empty cell is ''."""
+    """These are trimmed text, in no order and perhaps with repeats. An empty cell is ''."""
     positions: Positions
     """Where each row's value is in `values`."""
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:
+        """Find a column's distinct values, by the fastest way for its type."""
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputError(f"Column {column.name!r} must hold one word or number in each cell.")
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -46,22 +51,17 @@ class Distinct:
         return cls(values.str.strip_chars(), positions)
 
     def rows(self) -> NDArray[np.intp]:
-        """How many rows hold each value."""
+        """Count the rows that hold each value."""
         return np.bincount(self.positions, minlength=len(self.values))
 
     def recode(self, codes: Sequence[int] | NDArray[np.integer[Any]]) -> Codes:
-        """Each row's code, given each value's, in the narrowest signed type."""
+        """Give each row the code of its value, in the narrowest signed type."""
         lookup = np.asarray(codes, dtype=np.int64)
         return lookup.astype(code_type(lookup.max(initial=0) + 1)).take(self.positions)
 
     def first_row(self, marked: Sequence[bool] | NDArray[np.bool_]) -> int:
-        """The first row whose value is marked."""
+        """Return the first row whose value is marked."""
         return int(np.asarray(marked)[self.positions].argmax())
-
-
-def code_type(size: int) -> np.dtype[np.signedinteger[Any]]:
-    """The narrowest type that holds -1 to `size`."""
-    return np.min_scalar_type(-int(size) - 1)
 
 
 def _distinct_text(column: pl.Series) -> tuple[pl.Series, Positions]:
@@ -72,7 +72,7 @@ def _distinct_text(column: pl.Series) -> tuple[pl.Series, Positions]:
 
 
 def _distinct_words(column: pl.Series) -> tuple[pl.Series, Positions] | None:
-    """Of a long column with a few values. A comparison for each is faster than hashing each row."""
+    """For a long column with few values, a comparison for each is faster than hashing each row."""
     if len(column) < 50 * _SAMPLED:
         return None
     values = column.gather_every(len(column) // _SAMPLED).unique()
@@ -88,7 +88,7 @@ def _distinct_words(column: pl.Series) -> tuple[pl.Series, Positions] | None:
 
 
 def _distinct_categories(column: pl.Series) -> tuple[pl.Series, Positions]:
-    """Only those that occur: the dictionary may be shared with other columns."""
+    """This keeps only the values that occur: the dictionary may be shared with other columns."""
     values = column.unique()
     empty = int(values.drop_nulls().to_physical().to_numpy().max(initial=0)) + 1
     known, codes = (each.to_physical().fill_null(empty).to_numpy() for each in (values, column))
@@ -98,7 +98,7 @@ def _distinct_categories(column: pl.Series) -> tuple[pl.Series, Positions]:
 
 
 def _distinct_codes(column: pl.Series) -> tuple[pl.Series, Positions] | None:
-    """Of whole numbers that lie close together, as labels and codes do. They need no search."""
+    """Whole numbers that lie close together, as labels and codes do, need no search."""
     if column.is_empty() or column.has_nulls() or column.dtype not in _PLAIN_INTEGERS:
         return None
     numbers = column.to_numpy()
@@ -126,20 +126,32 @@ def _distinct_numbers(column: pl.Series) -> tuple[pl.Series, Positions]:
 
 
 def spelling(value: Value) -> str:
-    """The text that a cell with this value would hold."""
+    """Return the text that a cell with this value would hold."""
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
 def match_key(value: Value) -> str:
-    """Equal for values that differ only in letter case, in spaces, in how a letter is encoded, or
-    as 1 does from 1.0."""
+    """Return a key that ignores letter case, spaces and Unicode form, and reads 1.0 as 1."""
     text = column_key(spelling(value))
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
 
+def are_missing(cells: Iterable[str], missing_values: Iterable[Value]) -> list[bool]:
+    """Tell which cells are empty or among `missing_values`, however many decimals they have."""
+
+    def key(value: Value) -> str:
+        text = match_key(value)
+        if (number := _DECIMAL.fullmatch(text)) is None:
+            return text
+        return f"{number[1]}.{number[2]}".rstrip("0").rstrip(".")
+
+    missing = {"", *map(key, missing_values)}
+    return [key(cell) in missing for cell in cells]
+
+
 def listing(values: Iterable[str]) -> str:
-    """Some values, quoted for a message."""
+    """Quote some values for a message."""
     shown = [repr(value[:40]) for value in sorted(set(values))]
     more = f" and {len(shown) - _LISTED:,} more" if len(shown) > _LISTED else ""
     return ", ".join(shown[:_LISTED]) + more

@@ -1,33 +1,37 @@
 """Decision policies fitted on a model's scores, and the rule for recommending one."""
 
-from paritywatch.mitigation.constraint import Fit, Goal
+from paritywatch.mitigation.constraint import Constraint, Fit
 from paritywatch.mitigation.options import MitigationOptions
-from paritywatch.mitigation.outcome import Outcome, mitigate
+from paritywatch.mitigation.outcome import MitigationResult, mitigate
 from paritywatch.mitigation.policy import CandidateName, Decisions, Policy
-from paritywatch.mitigation.preparation import Prepared, prepare
+from paritywatch.mitigation.preparation import MitigationInputs, prepare
 from paritywatch.mitigation.recommendation import Appraisal, Recommendation, Trial, recommend
 from paritywatch.mitigation.reject_search import search_reject_option
 from paritywatch.mitigation.report import Candidate, Flag, MitigationReport
 from paritywatch.mitigation.rules import Rule, reject_option, unchanged
 from paritywatch.mitigation.threshold_search import search_group_thresholds
-from paritywatch.mitigation.threshold_sweep import Cuts, cut_scores
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep, cut_scores
 
 __all__ = [
     "Appraisal",
     "Candidate",
     "CandidateName",
+    "Constraint",
     "Cuts",
     "Decisions",
     "Fit",
     "Flag",
     "Goal",
+    "MitigationInputs",
     "MitigationOptions",
     "MitigationReport",
+    "MitigationResult",
     "Outcome",
     "Policy",
     "Prepared",
     "Recommendation",
     "Rule",
+    "ThresholdSweep",
     "Trial",
     "cut_scores",
     "mitigate",
@@ -38,3 +42,9 @@ __all__ = [
     "search_reject_option",
     "unchanged",
 ]
+
+# Version 0.1.0 released these under other names, which keep working.
+Cuts = ThresholdSweep
+Goal = Constraint
+Outcome = MitigationResult
+Prepared = MitigationInputs

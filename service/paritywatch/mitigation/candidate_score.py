@@ -8,13 +8,14 @@ from paritywatch.fairness.change.report import AttributeChange, Change, Comparis
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.mitigation.constraint import LEAST_SKILL
+from paritywatch.reporting.format import number
 
 _LEAST_LEAD = 0.01
 """Over chance, in balanced accuracy. It binds where the baseline has no lead to keep a share of."""
 
 
 @dataclass(frozen=True)
-class Standing:
+class CandidateScore:
     name: str
     change: Change
     criterion: CriterionName
@@ -98,13 +99,8 @@ def subject_of(comparison: ComparisonChange, reference: str | None) -> str:
 
 
 def movement(comparison: ComparisonChange, reference: str | None) -> str:
-    before, after = (figure(v, comparison.band) for v in (comparison.before, comparison.after))
+    before, after = (
+        number(v, comparison.band, missing="undefined")
+        for v in (comparison.before, comparison.after)
+    )
     return f"{subject_of(comparison, reference)} goes from {before} to {after}"
-
-
-def figure(value: float | None, band: Sequence[float]) -> str:
-    """With two decimals, or as many more as show on which side of the band's edge it is."""
-    if value is None:
-        return "undefined"
-    digits = next((d for d in range(2, 9) if value in band or round(value, d) not in band), 9)
-    return f"{value:.{digits}f}"

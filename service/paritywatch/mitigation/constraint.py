@@ -7,11 +7,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Counts, Floats
+from paritywatch.arrays import Floats
+from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.mitigation.rules import Rule
-from paritywatch.mitigation.threshold_sweep import Cuts
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 LEAST_SKILL = 0.25
 """The share of the model's lead over chance that a mitigation must keep. Without such a floor,
@@ -26,7 +27,7 @@ Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
-class Goal:
+class Constraint:
     """Meet the criterion between each group and the reference, as accurately as can be."""
 
     criterion: CriterionName
@@ -58,7 +59,7 @@ class Goal:
             reference_rate + (tolerance * (high - 1) / (self.band[1] - 1) + slack),
         )
 
-    def admits(self, group: Cuts, counts: Counts) -> NDArray[np.bool_]:
+    def admits(self, group: ThresholdSweep, counts: Counts) -> NDArray[np.bool_]:
         """Whether each of a group's outcomes keeps sensitivity and skill or, without labels to
         show those, at least tells some rows from others."""
         if not group.has_both_labels:
@@ -71,7 +72,7 @@ class Goal:
     def misses_floor(self, counts: Counts) -> NDArray[np.bool_]:
         return RATES["true_positive_rate"](counts) < self.min_sensitivity - _ROUNDING
 
-    def movable(self, cuts: Sequence[Cuts]) -> list[int]:
+    def movable(self, cuts: Sequence[ThresholdSweep]) -> list[int]:
         """The groups to fit, the reference first, or none if nothing can be compared with it.
 
         Rows of one label cannot show what a threshold costs, so their group is left alone.
@@ -82,7 +83,7 @@ class Goal:
         others = [group for group in able if group != self.reference]
         return [self.reference, *others] if others and self.reference in able else []
 
-    def followers(self, cuts: Sequence[Cuts]) -> list[int]:
+    def followers(self, cuts: Sequence[ThresholdSweep]) -> list[int]:
         """The small groups, which adapt to the reference's threshold and have no say in it.
 
         Otherwise the chance scores of a dozen people would set the thresholds of thousands.
@@ -92,7 +93,7 @@ class Goal:
         small = [group for group in others if cuts[group].rows < least]
         return small if small != others else []
 
-    def is_met(self, cuts: Sequence[Cuts], rule: Rule) -> bool:
+    def is_met(self, cuts: Sequence[ThresholdSweep], rule: Rule) -> bool:
         """On the rows of these cuts, by every group that can be fitted."""
         made = {g: cuts[g].counts_at(cuts[g].at(rule.thresholds[g])) for g in self.movable(cuts)}
         if not made or not all(self.admits(cuts[g], counts) for g, counts in made.items()):

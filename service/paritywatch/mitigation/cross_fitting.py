@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes
 from paritywatch.mitigation.constraint import Fit
 from paritywatch.mitigation.methods import METHODS
 from paritywatch.mitigation.policy import CandidateName
-from paritywatch.mitigation.preparation import Prepared
-from paritywatch.mitigation.threshold_sweep import Cuts, Ranking, rank_scores
+from paritywatch.mitigation.preparation import MitigationInputs
+from paritywatch.mitigation.threshold_sweep import Ranking, ThresholdSweep, rank_scores
+from paritywatch.stats.folds import stratified_group_kfold
 
 
 class CrossFitting:
     """The named methods on one problem, whose scores are sorted once for all the fits."""
 
-    def __init__(self, problem: Prepared, names: Sequence[CandidateName]) -> None:
+    def __init__(self, problem: MitigationInputs, names: Sequence[CandidateName]) -> None:
         rows, groups = problem.rows, problem.grouping.groups
         self.problem, self.names = problem, names
         others = [each.groups.codes for each in rows.groupings if each is not problem.grouping]
@@ -24,16 +25,16 @@ class CrossFitting:
             problem.scores, rows.labels, groups.codes, len(groups.names), rows.weights, others
         )
 
-    def cuts(self, kept: NDArray[np.bool_] | None = None) -> list[Cuts]:
+    def cuts(self, kept: NDArray[np.bool_] | None = None) -> list[ThresholdSweep]:
         """Of the `kept` rows, or of all."""
         return [ranking.cuts(self.problem.rows.spec.threshold, kept) for ranking in self.rankings]
 
-    def fit(self, cuts: Sequence[Cuts]) -> dict[CandidateName, Fit]:
+    def fit(self, cuts: Sequence[ThresholdSweep]) -> dict[CandidateName, Fit]:
         return {name: METHODS[name].search(cuts, self.problem) for name in self.names}
 
     def held_out(self, seed: int) -> dict[CandidateName, NDArray[np.bool_]]:
         scores, codes = self.problem.scores, self.problem.grouping.groups.codes
-        folds = deal(self.problem, self.rankings, seed)
+        folds = assign_folds(self.problem, self.rankings, seed)
         decisions = {name: np.zeros(len(scores), np.bool_) for name in self.names}
         for fold in range(self.problem.options.folds):
             held = np.flatnonzero(folds == fold)
@@ -42,7 +43,7 @@ class CrossFitting:
         return decisions
 
 
-def deal(problem: Prepared, rankings: Sequence[Ranking], seed: int) -> Codes:
+def assign_folds(problem: MitigationInputs, rankings: Sequence[Ranking], seed: int) -> Codes:
     """Each row's fold. A subject's rows stay together, and each group and label is spread evenly.
 
     Subjects are taken in the order of their ids, and lone rows in that of their scores, so sorting
@@ -50,14 +51,9 @@ def deal(problem: Prepared, rankings: Sequence[Ranking], seed: int) -> Codes:
     """
     rows, codes = problem.rows, problem.grouping.groups.codes
     strata = 3 * (codes.astype(np.int16) + 1) + (0 if rows.labels is None else rows.labels + 1)
-    if rows.subjects is None:
-        units = np.concatenate([*(r.rows for r in rankings), np.flatnonzero(codes < 0)])
-    else:
-        of_subject = np.zeros(int(rows.subjects.max()) + 1, strata.dtype)
-        np.maximum.at(of_subject, rows.subjects, strata)
-        strata, units = of_subject, np.arange(len(of_subject))
-    units = np.random.default_rng(seed).permutation(units)
-    folds = np.empty(len(units), np.int8)
-    dealt = np.arange(len(units)) % problem.options.folds
-    folds[units[np.argsort(strata[units], kind="stable")]] = dealt
-    return folds if rows.subjects is None else folds[rows.subjects]
+    if (subjects := rows.subjects) is None:
+        ranked = np.concatenate([*(each.rows for each in rankings), np.flatnonzero(codes < 0)])
+        subjects = np.empty_like(ranked)
+        subjects[ranked] = np.arange(len(ranked))
+    random = np.random.default_rng(seed)
+    return stratified_group_kfold(strata, subjects, problem.options.folds, random)

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from paritywatch.fairness.report import Finding
 from paritywatch.inputs.values import listing
 from paritywatch.mitigation.constraint import FEW_ROWS, Fit
 from paritywatch.mitigation.policy import CandidateName
-from paritywatch.mitigation.preparation import Prepared
-from paritywatch.mitigation.threshold_sweep import Cuts
-from paritywatch.reporting.input_findings import THRESHOLD_OFF_SCALE
+from paritywatch.mitigation.preparation import MitigationInputs
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep
+from paritywatch.reporting.findings import Finding, finding
 
 
 def on_fitting(
-    problem: Prepared, cuts: Sequence[Cuts], fits: Mapping[CandidateName, Fit]
+    problem: MitigationInputs, cuts: Sequence[ThresholdSweep], fits: Mapping[CandidateName, Fit]
 ) -> list[Finding]:
     messages = {
         "two_valued_score": _two_valued_score(problem),
@@ -23,16 +22,16 @@ def on_fitting(
         "below_min_sensitivity": _below_min_sensitivity(problem, cuts, fits),
         "inexact_search": _inexact_search(fits["group_thresholds"]),
     }
-    own = (Finding(code=c, severity="warning", message=m) for c, m in messages.items() if m)
+    own = (finding(code, message) for code, message in messages.items() if message)
     return [*on_threshold(problem), *own]
 
 
-def on_threshold(problem: Prepared) -> list[Finding]:
+def on_threshold(problem: MitigationInputs) -> list[Finding]:
     """Every candidate is set against the model's threshold, so a doubt of it is one of them all."""
-    return [finding for finding in problem.rows.findings if finding.code == THRESHOLD_OFF_SCALE]
+    return [each for each in problem.rows.findings if each.code == "threshold_off_scale"]
 
 
-def _two_valued_score(problem: Prepared) -> str | None:
+def _two_valued_score(problem: MitigationInputs) -> str | None:
     scores = problem.scores
     if ((scores > scores.min()) & (scores < scores.max())).any():
         return None
@@ -42,7 +41,7 @@ def _two_valued_score(problem: Prepared) -> str | None:
     )
 
 
-def _groups_left_alone(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
+def _groups_left_alone(problem: MitigationInputs, cuts: Sequence[ThresholdSweep]) -> str | None:
     groups, moved = problem.grouping.groups, problem.goal.movable(cuts)
     left = [groups.names[g] for g in np.flatnonzero(groups.rows()) if g not in moved]
     if not left:
@@ -53,7 +52,7 @@ def _groups_left_alone(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
     )
 
 
-def _small_groups(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
+def _small_groups(problem: MitigationInputs, cuts: Sequence[ThresholdSweep]) -> str | None:
     small = [problem.grouping.groups.names[group] for group in problem.goal.followers(cuts)]
     if not small:
         return None
@@ -64,7 +63,7 @@ def _small_groups(problem: Prepared, cuts: Sequence[Cuts]) -> str | None:
 
 
 def _below_min_sensitivity(
-    problem: Prepared, cuts: Sequence[Cuts], fits: Mapping[CandidateName, Fit]
+    problem: MitigationInputs, cuts: Sequence[ThresholdSweep], fits: Mapping[CandidateName, Fit]
 ) -> str | None:
     goal, names = problem.goal, problem.grouping.groups.names
     misses = []

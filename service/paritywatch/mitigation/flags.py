@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from paritywatch.fairness.change.report import GroupChange, RateChange
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.metrics.rates import RATES, RateName
-from paritywatch.fairness.verdicts.band import ends
-from paritywatch.mitigation.candidate_score import Standing, movement
+from paritywatch.mitigation.candidate_score import CandidateScore, movement
 from paritywatch.mitigation.report import Flag, FlagCode
+from paritywatch.reporting.estimate import ends
+from paritywatch.reporting.format import number
 
 _MOST_DIFFERING = 0.05
 _LEAST_FALL = 0.01
@@ -24,7 +25,7 @@ _BENEFITS: dict[RateName, RateName] = {
 """What a group stands to lose when a rate is made equal. For the others, it is being found."""
 
 
-def flags(standing: Standing, by_seed: Sequence[bool | None]) -> list[Flag]:
+def flags(standing: CandidateScore, by_seed: Sequence[bool | None]) -> list[Flag]:
     messages: dict[FlagCode, str | None] = {
         "near_chance": _near_chance(standing),
         "partial": _partial(standing),
@@ -36,7 +37,7 @@ def flags(standing: Standing, by_seed: Sequence[bool | None]) -> list[Flag]:
     return [Flag(code=code, message=message) for code, message in messages.items() if message]
 
 
-def _near_chance(standing: Standing) -> str | None:
+def _near_chance(standing: CandidateScore) -> str | None:
     if not standing.near_chance:
         return None
     skill = standing.change.overall.rates.balanced_accuracy
@@ -46,7 +47,7 @@ def _near_chance(standing: Standing) -> str | None:
     return f"It is {lead} better than chance, which is 0.5: balanced accuracy {_moves(skill)}."
 
 
-def _partial(standing: Standing) -> str | None:
+def _partial(standing: CandidateScore) -> str | None:
     if not standing.gain_holds or not standing.breaches:
         return None
     worst, *more = standing.breaches
@@ -55,7 +56,7 @@ def _partial(standing: Standing) -> str | None:
     return f"It is only part of the way: {where}, and ends outside the band.{rest}"
 
 
-def _leveling_down(standing: Standing) -> str | None:
+def _leveling_down(standing: CandidateScore) -> str | None:
     groups = {group.name: group for group in standing.attribute.groups}
     labeled = standing.change.overall.rates.true_positive_rate.before is not None
     narrowed = [c for c in standing.comparisons if (c.gain.value or 0) > 0]
@@ -74,7 +75,7 @@ def _leveling_down(standing: Standing) -> str | None:
     return None
 
 
-def _overshoot(standing: Standing) -> str | None:
+def _overshoot(standing: CandidateScore) -> str | None:
     for c in standing.breaches:
         parity = 1 if c.judged_on == "ratio" else 0
         # A null ratio that is outside the band is an infinite one.
@@ -85,7 +86,7 @@ def _overshoot(standing: Standing) -> str | None:
     return None
 
 
-def _other_criteria_worse(standing: Standing) -> str | None:
+def _other_criteria_worse(standing: CandidateScore) -> str | None:
     """Those that end outside the band and are worse by more than chance, for any attribute."""
     worse: dict[str, str] = {}
     for attribute in standing.change.attributes:
@@ -99,7 +100,7 @@ def _other_criteria_worse(standing: Standing) -> str | None:
     return f"It makes other criteria worse: {listed}." if listed else None
 
 
-def _seed_dependent(standing: Standing, by_seed: Sequence[bool | None]) -> str | None:
+def _seed_dependent(standing: CandidateScore, by_seed: Sequence[bool | None]) -> str | None:
     if len({bool(within) for within in (standing.within_band, *by_seed)}) < 2:
         return None
     return (
@@ -108,7 +109,7 @@ def _seed_dependent(standing: Standing, by_seed: Sequence[bool | None]) -> str |
     )
 
 
-def unstable(standing: Standing, differing: int, within_band: bool | None) -> list[Flag]:
+def unstable(standing: CandidateScore, differing: int, within_band: bool | None) -> list[Flag]:
     """Held-out decisions speak for the rule that is refitted on all rows only if the two agree."""
     rows = standing.change.overall.rows
     if standing.within_band and not within_band:
@@ -130,5 +131,5 @@ def _rise(group: GroupChange, rate: RateName) -> float:
 
 
 def _moves(rate: RateChange) -> str:
-    before, after = ("undefined" if v is None else f"{v:.2f}" for v in (rate.before, rate.after))
+    before, after = (number(v, missing="undefined") for v in (rate.before, rate.after))
     return f"stays at {before}" if before == after else f"goes from {before} to {after}"

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 from paritywatch.mitigation.constraint import Fit
 from paritywatch.mitigation.policy import CandidateName
-from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.reject_search import search_reject_option
 from paritywatch.mitigation.threshold_search import search_group_thresholds
-from paritywatch.mitigation.threshold_sweep import Cuts
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 
 @dataclass(frozen=True)
 class Method:
-    search: Callable[[Sequence[Cuts], Prepared], Fit]
-    obstacle: Callable[[Prepared], str | None] = lambda _: None
+    search: Callable[[Sequence[ThresholdSweep], MitigationInputs], Fit]
+    obstacle: Callable[[MitigationInputs], str | None] = lambda _: None
     """Why it cannot be tried on these rows, if it cannot."""
 
 
-def _needs_probabilities(problem: Prepared) -> str | None:
+def _needs_probabilities(problem: MitigationInputs) -> str | None:
     spec, low, high = problem.rows.spec, problem.scores.min(), problem.scores.max()
     if low < 0 or high > 1:
         return (
@@ -31,7 +31,7 @@ def _needs_probabilities(problem: Prepared) -> str | None:
 
 
 def against_tau(
-    name: CandidateName, fit: Fit, cuts: Sequence[Cuts], problem: Prepared
+    name: CandidateName, fit: Fit, cuts: Sequence[ThresholdSweep], problem: MitigationInputs
 ) -> str | None:
     """Why a reject option came back without the `tau` that was asked for, if it did."""
     goal, tau = problem.goal, problem.options.tau

@@ -40,9 +40,14 @@ class MitigationOptions(Input):
                     f"`target` is {target:g}. Give a ratio within the band, {low:g} to {high:g}."
                 )
             return sorted([target, min(max(1 / target, low), high)])
-        if target and not low <= target[0] <= 1 <= target[1] <= high:
-            raise InputError(
-                f"`target` is {target[0]:g} to {target[1]:g}. Give one ratio from {low:g} to 1 "
-                f"and one from 1 to {high:g}, so that both are within the band."
-            )
+        check_target(target, band)
         return target
+
+
+def check_target(target: Sequence[float] | None, band: Sequence[float]) -> None:
+    """Refuse target ratios that leave the band, or that exclude parity."""
+    if target and not band[0] <= target[0] <= 1 <= target[1] <= band[1]:
+        raise InputError(
+            f"`target` is {target[0]:g} to {target[1]:g}. Give one ratio from {band[0]:g} to 1 "
+            f"and one from 1 to {band[1]:g}, so that both are within the band."
+        )

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from paritywatch.fairness.auditing import assess
+from paritywatch.fairness.auditing import build_report
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.findings import on_fitting, on_threshold
 from paritywatch.mitigation.methods import METHODS, against_tau
 from paritywatch.mitigation.policy import CandidateName, Policy
-from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.recommendation import Trial, recommend
 from paritywatch.mitigation.report import Candidate, MitigationReport, SkippedCandidate
 from paritywatch.mitigation.rules import unchanged
@@ -18,7 +18,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MitigationResult:
     report: MitigationReport
 
     @property
@@ -28,11 +28,11 @@ class Outcome:
 
 
 def mitigate(
-    prepared: Prepared,
+    prepared: MitigationInputs,
     *,
     data_sha256: str | None = None,
     policy_id: Callable[[CandidateName], str | None] = lambda _: None,
-) -> Outcome:
+) -> MitigationResult:
     """This refuses nothing: `prepare` has done that. `policy_id` is called once a candidate."""
     rows, options, grouping = prepared.rows, prepared.options, prepared.grouping
     provenance = provenance_of(rows, data_sha256)
@@ -60,7 +60,7 @@ def mitigate(
             policy_id=policy_id(name),
             policy=Policy.of(name, fit.rule if fit else own, prepared),
             on_target=fit.on_target if fit else None,
-            audit=assess(held_out, data_sha256=provenance.data_sha256),
+            audit=build_report(held_out, data_sha256=provenance.data_sha256),
             change=appraisal.change,
             within_band=appraisal.within_band,
             gain_holds=appraisal.gain_holds,
@@ -80,4 +80,4 @@ def mitigate(
         options=options,
         provenance=provenance,
     )
-    return Outcome(report)
+    return MitigationResult(report)

@@ -8,12 +8,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from paritywatch.arrays import Codes, Floats
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.groups import read_against, read_groups
-from paritywatch.inputs.values import Codes, listing, match_key, spelling
+from paritywatch.inputs.groups import read_groups
+from paritywatch.inputs.numbers import read_against
+from paritywatch.inputs.roles import CROSS
+from paritywatch.inputs.values import listing, match_key, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.mitigation.preparation import Prepared
+from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.rules import Rule
 from paritywatch.schema import Output, describe_errors
 from paritywatch.table import Table
@@ -73,7 +75,7 @@ class Policy(Output):
     """For a reject option, the τ from which the thresholds follow."""
 
     @classmethod
-    def of(cls, kind: CandidateName, rule: Rule, problem: Prepared) -> Self:
+    def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> Self:
         """The rule that was fitted to this problem, with names in place of group codes."""
         rows, grouping = problem.rows, problem.grouping
         spec, columns = rows.spec, () if kind == "none" else grouping.columns
@@ -156,7 +158,7 @@ class Policy(Output):
         ]
         fitted = {_key(group.values): code for code, group in enumerate(self.groups)}
         codes = np.array([fitted.get(_key(cell), -1) for cell in cells], np.intp)
-        strangers = [" × ".join(cell) for cell in cells if all(cell) and _key(cell) not in fitted]
+        strangers = [CROSS.join(cell) for cell in cells if all(cell) and _key(cell) not in fitted]
         return codes[positions], strangers
 
     def _fallback_warning(self, rows: Table, fallback: list[int], strangers: list[str]) -> str:

@@ -4,28 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paritywatch.arrays import Floats
 from paritywatch.errors import InputError
-from paritywatch.fairness.inputs import Observations, observe
-from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.mitigation.constraint import Goal
+from paritywatch.mitigation.constraint import Constraint
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
 
 
 @dataclass(frozen=True)
-class Prepared:
-    rows: Observations
+class MitigationInputs:
+    rows: AuditInputs
     scores: Floats
     """Those of `rows`, which here are sure to exist."""
     attribute: int
     """The position in `rows.groupings` of the one whose groups get thresholds."""
-    goal: Goal
+    goal: Constraint
     options: MitigationOptions
     """With their defaults filled in."""
 
@@ -36,11 +36,11 @@ class Prepared:
 
 def prepare(
     table: Table, spec: AuditSpec, options: MitigationOptions, *, limits: Limits = DEFAULT_LIMITS
-) -> Prepared:
+) -> MitigationInputs:
     """Read and check everything that `mitigate` needs, raising `InputError` if it will not do."""
     attribute = _choose_attribute(spec, options.attribute)
     target = options.target_in(spec.band)
-    rows = observe(table, _judging(spec, options), limits=limits)
+    rows = read_inputs(table, _judging(spec, options), limits=limits)
     if rows.scores is None:
         raise InputError(
             "A mitigation moves thresholds, so it needs the model's scores and not only its "
@@ -55,7 +55,7 @@ def prepare(
             "and judged on others. Add more subjects."
         )
     grouping = rows.groupings[attribute]
-    goal = Goal(
+    goal = Constraint(
         options.criterion,
         grouping.reference or 0,
         spec.band,
@@ -67,7 +67,7 @@ def prepare(
         "target": goal.ratios,
         "folds": min(options.folds, subjects),
     }
-    return Prepared(rows, rows.scores, attribute, goal, options.model_copy(update=filled))
+    return MitigationInputs(rows, rows.scores, attribute, goal, options.model_copy(update=filled))
 
 
 def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
@@ -105,7 +105,7 @@ def _judging(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
     return spec.model_copy(update={"criteria": criteria})
 
 
-def _check_labels(rows: Observations, options: MitigationOptions) -> None:
+def _check_labels(rows: AuditInputs, options: MitigationOptions) -> None:
     if rows.labels is None:
         if options.min_sensitivity:
             raise InputError("`min_sensitivity` needs true outcomes. Name a `label` column.")
@@ -119,7 +119,7 @@ def _check_labels(rows: Observations, options: MitigationOptions) -> None:
             )
 
 
-def _check_predictions(table: Table, rows: Observations, scores: Floats) -> None:
+def _check_predictions(table: Table, rows: AuditInputs, scores: Floats) -> None:
     """Policies start from the threshold, so it must be how the model really decides."""
     spec = rows.spec
     differing = np.flatnonzero(rows.decisions != (scores >= spec.threshold))

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 from paritywatch.fairness.change.report import ComparisonChange
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Estimate
-from paritywatch.fairness.verdicts.band import ends
-from paritywatch.mitigation.candidate_score import Standing, excess, figure, movement, subject_of
+from paritywatch.mitigation.candidate_score import (
+    CandidateScore,
+    excess,
+    movement,
+    subject_of,
+)
+from paritywatch.reporting.estimate import Estimate, ends
+from paritywatch.reporting.format import number
 
 
-def for_baseline(baseline: Standing, others: Sequence[Standing]) -> str:
+def for_baseline(baseline: CandidateScore, others: Sequence[CandidateScore]) -> str:
     criterion, reference = CRITERIA[baseline.criterion].words, baseline.attribute.reference
     if (selected := baseline.change.overall.rates.selection_rate.before) in (0, 1) and (
         baseline.within_band is not False
@@ -24,7 +29,9 @@ def for_baseline(baseline: Standing, others: Sequence[Standing]) -> str:
             f"compare with that of {reference!r}. The audit says which rows are missing."
         )
     worst = _worst_before(baseline)
-    state = f"{subject_of(worst, reference)} is {figure(worst.before, worst.band)}"
+    state = (
+        f"{subject_of(worst, reference)} is {number(worst.before, worst.band, missing='undefined')}"
+    )
     if baseline.within_band:
         return (
             f"Leave the model as it is: {criterion} is already within the band, {_band(worst)}. At "
@@ -34,7 +41,7 @@ def for_baseline(baseline: Standing, others: Sequence[Standing]) -> str:
     return f"Leave the model as it is, for now. {breach} {_why_no_other(others)}"
 
 
-def for_alternative(choice: Standing, holding: Sequence[Standing]) -> str:
+def for_alternative(choice: CandidateScore, holding: Sequence[CandidateScore]) -> str:
     criterion, lead = CRITERIA[choice.criterion].words, _surest(choice)
     inside = sum(bool(standing.within_band) for standing in holding)
     if inside:
@@ -52,7 +59,7 @@ def for_alternative(choice: Standing, holding: Sequence[Standing]) -> str:
     )
 
 
-def _why_no_other(others: Sequence[Standing]) -> str:
+def _why_no_other(others: Sequence[CandidateScore]) -> str:
     if not others:
         return "Nothing else was tried."
     if useless := [standing.name for standing in others if standing.gain_holds]:
@@ -75,20 +82,20 @@ def _why_no_other(others: Sequence[Standing]) -> str:
     )
 
 
-def _worst_before(standing: Standing) -> ComparisonChange:
+def _worst_before(standing: CandidateScore) -> ComparisonChange:
     def distance(c: ComparisonChange) -> tuple[float, float]:
         return excess(c.before, c), abs((c.before or 0) - (c.judged_on == "ratio"))
 
     return max(standing.comparisons, key=distance)
 
 
-def _surest(standing: Standing) -> ComparisonChange:
+def _surest(standing: CandidateScore) -> ComparisonChange:
     """Of the comparisons that the baseline had outside the band, the one that gains most surely."""
     breached = [c for c in standing.comparisons if not c.within_band_before]
     return max(breached, key=lambda c: ends(c.gain)[0])
 
 
-def _cost(choice: Standing) -> str:
+def _cost(choice: CandidateScore) -> str:
     overall = choice.change.overall
     changed = f"{overall.newly_selected + overall.newly_rejected:,} of {overall.rows:,} decisions"
     if (accuracy := overall.rates.accuracy).before is None:
@@ -99,7 +106,7 @@ def _cost(choice: Standing) -> str:
     )
 
 
-def _unjudged(standing: Standing) -> str:
+def _unjudged(standing: CandidateScore) -> str:
     own = [c for c in standing.attribute.comparisons if c.criterion == standing.criterion]
     undefined = [c for c in own if c.within_band_before is None]
     if not undefined:

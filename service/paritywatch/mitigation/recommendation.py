@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from paritywatch.fairness.change.comparison import change, within_band
 from paritywatch.fairness.change.report import Change
-from paritywatch.fairness.inputs import Observations
+from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.mitigation import reasons
-from paritywatch.mitigation.candidate_score import Standing, all_within
+from paritywatch.mitigation.candidate_score import CandidateScore, all_within
 from paritywatch.mitigation.flags import flags, unstable
 from paritywatch.mitigation.report import Flag
 
@@ -50,7 +50,7 @@ class Recommendation:
 
 
 def recommend(
-    rows: Observations, trials: Sequence[Trial], criterion: CriterionName, attribute: int = 0
+    rows: AuditInputs, trials: Sequence[Trial], criterion: CriterionName, attribute: int = 0
 ) -> Recommendation:
     """Choose among `trials`, of which the first is the baseline: `none`, or a study's `baseline`.
 
@@ -61,16 +61,16 @@ def recommend(
     grouping = rows.groupings[attribute]
     judged = [within is not None for within in within_band(before, grouping, criterion)]
 
-    def stand(trial: Trial) -> Standing:
-        after = before if trial is trials[0] else replace(rows, decisions=trial.decisions)
-        step = change(before, after, tried=len(trials) - 1)
-        return Standing(trial.name, step, criterion, attribute)
+    def stand(trial: Trial) -> CandidateScore:
+        after = replace(rows, decisions=trial.decisions)
+        step = change(before, after, tried=len(trials) - 1, same_model=trial is trials[0])
+        return CandidateScore(trial.name, step, criterion, attribute)
 
     def is_within(decisions: NDArray[np.bool_]) -> bool | None:
         each = within_band(replace(rows, decisions=decisions), grouping, criterion)
         return all_within(list(compress(each, judged)))
 
-    def appraise(trial: Trial, standing: Standing) -> Appraisal:
+    def appraise(trial: Trial, standing: CandidateScore) -> Appraisal:
         raised = flags(standing, [is_within(decisions) for decisions in trial.by_seed])
         if trial.refitted is not None:
             differing = int(np.count_nonzero(trial.refitted != trial.decisions))

@@ -8,16 +8,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.mitigation.constraint import Fit, Goal, nearest
+from paritywatch.arrays import Floats
+from paritywatch.mitigation.constraint import Constraint, Fit, nearest
 from paritywatch.mitigation.rules import Rule, reject_option, reject_region, unchanged
-from paritywatch.mitigation.threshold_sweep import Cuts
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 TAUS = np.arange(500, 1001) / 1000
 
 
 def search_reject_option(
-    cuts: Sequence[Cuts], goal: Goal, *, two_sided: bool = False, tau: float | None = None
+    cuts: Sequence[ThresholdSweep],
+    goal: Constraint,
+    *,
+    two_sided: bool = False,
+    tau: float | None = None,
 ) -> Fit:
     """The most accurate reject option that meets the goal. Without `tau`, that is searched."""
     threshold = cuts[0].threshold

@@ -4,9 +4,10 @@ from typing import Literal
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CriterionName
-from paritywatch.fairness.report import Finding, Provenance, Report
+from paritywatch.fairness.report import Provenance, Report
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.policy import CandidateName, Policy
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
 FlagCode = Literal[

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# The reject region includes its edges, yet in floating point 1 − 0.7 exceeds 0.3.
-_DIGITS = 12
+from paritywatch.arrays import DECIMALS
 
 
 @dataclass(frozen=True)
@@ -52,5 +51,5 @@ def reject_region(
     """
     reach = 2 * tau - 1
     low, high = threshold - reach * threshold, threshold + reach * (1 - threshold)
-    above = np.round(high + 10.0**-_DIGITS, _DIGITS)
-    return np.minimum(np.round(low, _DIGITS), threshold), above
+    above = np.round(high + 10.0**-DECIMALS, DECIMALS)
+    return np.minimum(np.round(low, DECIMALS), threshold), above

@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.mitigation.constraint import Fit, Goal, nearest
+from paritywatch.arrays import Floats
+from paritywatch.mitigation.constraint import Constraint, Fit, nearest
 from paritywatch.mitigation.rules import unchanged
-from paritywatch.mitigation.threshold_sweep import Cuts
+from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 MOST_UNORDERED_CUTS = 1000
 """Precision and negative predictive value share no order, so every pair of cuts is compared.
@@ -34,7 +34,7 @@ class _Choices:
     rates: list[Floats]
 
     @classmethod
-    def of(cls, group: Cuts, goal: Goal) -> Self:
+    def of(cls, group: ThresholdSweep, goal: Constraint) -> Self:
         rates = goal.rates(group.counts)
         cuts = np.flatnonzero(goal.admits(group, group.counts) & np.isfinite(sum(rates)))[::-1]
         cuts = cuts[np.lexsort([rate[cuts] for rate in rates])]
@@ -66,7 +66,7 @@ class _Choices:
         return _range_maxima(self.merit, starts, ends)
 
 
-def search_group_thresholds(cuts: Sequence[Cuts], goal: Goal) -> Fit:
+def search_group_thresholds(cuts: Sequence[ThresholdSweep], goal: Constraint) -> Fit:
     """Groups that cannot be fitted keep the model's threshold."""
     rule = unchanged(len(cuts), cuts[0].threshold)
     choices = {group: _Choices.of(cuts[group], goal) for group in goal.movable(cuts)}

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Counts, Floats
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Floats
+from paritywatch.fairness.metrics.counts import Counts
 
 # Among equally accurate cuts, the one that changes the fewest decisions wins.
 COST_OF_CHANGE = 1e-8
 
 
 @dataclass(frozen=True)
-class Cuts:
+class ThresholdSweep:
     """Cut `i` selects the rows that score `scores[i]` or more. The last cut selects nobody."""
 
     scores: Floats
@@ -68,14 +68,14 @@ class Ranking:
     weights: Floats
     """Of each row as an unlabeled, a negative and a positive one, of which two are 0."""
 
-    def cuts(self, threshold: float, kept: NDArray[np.bool_] | None = None) -> Cuts:
+    def cuts(self, threshold: float, kept: NDArray[np.bool_] | None = None) -> ThresholdSweep:
         """Of the rows that `kept` marks in the whole table, or of all."""
         places = np.arange(len(self.rows)) if kept is None else np.flatnonzero(kept[self.rows])
         scores = self.scores[places]
         starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
         edges = np.append(starts, len(scores))
         sides = (side[edges] for weights in self.weights for side in _split(weights[places]))
-        return Cuts(scores[starts], Counts(*sides), threshold, len(scores))
+        return ThresholdSweep(scores[starts], Counts(*sides), threshold, len(scores))
 
 
 def rank_scores(
@@ -111,7 +111,7 @@ def cut_scores(
     *,
     weights: Floats | None = None,
     threshold: float = 0.5,
-) -> list[Cuts]:
+) -> list[ThresholdSweep]:
     """The cuts of each group code, for a single fit on all rows."""
     return [r.cuts(threshold) for r in rank_scores(scores, labels, codes, groups, weights)]
 

@@ -14,12 +14,13 @@ from pydantic import BaseModel
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RateName
-from paritywatch.fairness.report import Estimate, Report
+from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.monitoring.alpha_spending import Key, Look, Reading
 from paritywatch.monitoring.detectable_effect import Detectable, smallest_detectable
 from paritywatch.monitoring.expected_groups import Attendance
 from paritywatch.monitoring.periods import Window
+from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.format import number, series
 from paritywatch.schema import Output
 

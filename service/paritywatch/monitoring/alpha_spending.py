@@ -8,11 +8,12 @@ its windows overlap.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from paritywatch.fairness import Observations, assess
+from paritywatch.fairness import AuditInputs, build_report
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Attribute, Comparison, Component, Report
 from paritywatch.monitoring.cron import ticks_a_year
+from paritywatch.stats.multiplicity import bonferroni
 
 FALSE_ALERTS_A_YEAR = 0.05
 _MANUAL_SHARE = 0.1
@@ -64,16 +65,16 @@ def manual_allowance(cron: str, run: int) -> float:
 
 
 def alert_confidence(allowance: float, revision: int, comparisons: int) -> float:
-    return 1 - allowance * _nth_share(revision) / max(comparisons, 1)
+    return bonferroni(allowance * _nth_share(revision), comparisons)
 
 
-def look_at(seen: Observations, report: Report, allowance: float, revision: int) -> Look:
+def look_at(seen: AuditInputs, report: Report, allowance: float, revision: int) -> Look:
     """`report` is the assessment of `seen`."""
     reported = list(_deciding(report))
     comparisons = len({key for key, *_ in reported})
     confidence = max(alert_confidence(allowance, revision, comparisons), seen.spec.confidence)
     # The decisions are made, and the quality of scores is slow to measure.
-    strictly = assess(replace(seen, scores=None), data_sha256="unused", confidence=confidence)
+    strictly = build_report(replace(seen, scores=None), data_sha256="unused", confidence=confidence)
     strict = {key: component for key, *_, component in _deciding(strictly)}
     readings: dict[Key, Reading] = {}
     for key, attribute, comparison, component in reported:

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.fairness.report import Finding
 from paritywatch.frames import column_key
-from paritywatch.inputs.groups import read_against
 from paritywatch.inputs.ids import read_ids
-from paritywatch.inputs.numbers import filled_text
+from paritywatch.inputs.numbers import filled_text, read_against
 from paritywatch.inputs.times import read_times
 from paritywatch.inputs.values import Distinct
 from paritywatch.limits import Limits
@@ -24,6 +22,7 @@ from paritywatch.monitoring.category_codes import (
 )
 from paritywatch.monitoring.periods import FIRST_YEAR, LAST_YEAR
 from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.table import Table
 
 
@@ -88,10 +87,9 @@ def read_outcomes(table: Table, spec: DeploymentSpec, known: Vocabulary) -> Batc
 def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
     for name in spec.possible_subjects(table.columns):
         if column_key(name) != column_key(spec.id):
-            yield Finding(
-                code="subject_not_named",
-                severity="warning",
-                message=f"Column {name!r} seems to say whose row it is, but the deployment names "
+            yield finding(
+                "subject_not_named",
+                f"Column {name!r} seems to say whose row it is, but the deployment names "
                 "no `subject`. If a person can have several rows, its intervals are too narrow and "
                 "its alerts too ready: register it again, with that column as `subject`.",
             )

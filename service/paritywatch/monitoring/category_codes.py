@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from paritywatch.arrays import Codes
 from paritywatch.errors import InputError
-from paritywatch.inputs.grouping import read_groupings
+from paritywatch.fairness.inputs import read_audit_groupings
 from paritywatch.inputs.groups import read_groups
 from paritywatch.inputs.outcomes import read_binary, read_classes
-from paritywatch.inputs.values import Codes, Distinct, Value, match_key
+from paritywatch.inputs.values import Distinct, Value, match_key
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.record_codec import KnownGroups
@@ -105,6 +106,6 @@ def _check_auditable(spec: DeploymentSpec, groups: KnownGroups, limits: Limits) 
     }
     plain = spec.model_copy(update={"missing_values": []})
     try:
-        read_groupings(Table.of(members), plain, slice(None), allow_absent=True, limits=limits)
+        read_audit_groupings(Table.of(members), plain, allow_absent=True, limits=limits)
     except InputError as error:
         raise InputError(f"{error} That counts this batch with all earlier ones.") from None

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.rates import RATES, RateName, Share
-from paritywatch.fairness.report import Estimate
+from paritywatch.arrays import Floats
+from paritywatch.fairness.metrics.rates import RATES, Proportion, RateName
 from paritywatch.fairness.verdicts.band import outside
 from paritywatch.monitoring.alpha_spending import Look, Reading
+from paritywatch.reporting.estimate import Estimate
 from paritywatch.schema import Output
 from paritywatch.stats import intervals
 
@@ -36,7 +36,7 @@ class Detectable(Output):
 
 
 def smallest_detectable(look: Look) -> list[Detectable]:
-    shares = [r for r in look.readings if isinstance(RATES[r.reported.rate].formula, Share)]
+    shares = [r for r in look.readings if isinstance(RATES[r.reported.rate].formula, Proportion)]
     return [_detectable(reading, look) for reading in shares]
 
 

@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Literal
 
 from paritywatch.fairness.metrics.criteria import CriterionName
-from paritywatch.fairness.report import Estimate, Verdict
+from paritywatch.fairness.report import Verdict
 from paritywatch.monitoring.alert_state import Concern
 from paritywatch.monitoring.detectable_effect import Detectable
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import DeploymentSpec, Probe
 from paritywatch.monitoring.windows import LabelCoverage
+from paritywatch.reporting.estimate import Estimate
 from paritywatch.schema import Output
 
 

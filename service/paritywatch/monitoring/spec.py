@@ -77,7 +77,7 @@ class Probe(Input):
     """An answer at or above this is a positive decision. By default, the deployment's."""
 
 
-class Plan(Input):
+class ScheduleSpec(Input):
     """When to audit, and which rows."""
 
     cron: Cron

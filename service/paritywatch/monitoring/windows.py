@@ -6,15 +6,16 @@ from datetime import datetime
 
 import polars as pl
 
-from paritywatch.fairness import Observations, observe
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.report import Finding, Report
+from paritywatch.arrays import Floats
+from paritywatch.fairness import AuditInputs, read_inputs
+from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.record_codec import KnownGroups
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
 from paritywatch.schema import Output
 from paritywatch.table import Table
@@ -49,9 +50,9 @@ class LabelCoverage(Output):
 
 def observe_window(
     records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
-) -> Observations:
+) -> AuditInputs:
     table, coded = record_codec.unpack(records, spec, known)
-    seen = observe(table, coded, allow_absent=True, limits=limits)
+    seen = read_inputs(table, coded, allow_absent=True, limits=limits)
     filled_in: dict[str, object] = {"reference": seen.spec.reference}
     if spec.positive is None:
         filled_in["positive"] = seen.spec.positive
@@ -72,13 +73,13 @@ def probe_columns(spec: AuditSpec) -> list[str]:
     return [name for name in probe_spec(spec, None).columns() if name != _ANSWER]
 
 
-def observe_probe(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> Observations:
+def observe_probe(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> AuditInputs:
     """`spec` is a `probe_spec`."""
     answered = replace(table, frame=table.frame.with_columns(pl.Series(_ANSWER, answers)))
-    return observe(answered, spec, allow_absent=True, limits=limits)
+    return read_inputs(answered, spec, allow_absent=True, limits=limits)
 
 
-def references_to_fix(seen: Observations, spec: AuditSpec) -> dict[str, Value]:
+def references_to_fix(seen: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
     """For each column that has no reference yet, the largest group, once there is a choice."""
     return {
         column: grouping.groups.names[grouping.reference or 0]
@@ -112,30 +113,27 @@ def window_findings(
     window: Window, kept_from: datetime | None, versions: list[VersionRows]
 ) -> Iterator[Finding]:
     if kept_from and window.start < kept_from:
-        yield Finding(
-            code="window_past_retention",
-            severity="warning",
-            message=f"Rows from before {kept_from:%Y-%m-%d %H:%M} UTC are past the retention "
+        yield finding(
+            "window_past_retention",
+            f"Rows from before {kept_from:%Y-%m-%d %H:%M} UTC are past the retention "
             "period, so this audit covers only what the window holds after that.",
         )
     if len(versions) > 1:
         names = [repr(v.model_version) if v.model_version else "no version" for v in versions]
-        yield Finding(
-            code="several_model_versions",
-            severity="info",
-            message=f"The window holds predictions of {series(names)}. Give `model_version` to "
+        yield finding(
+            "several_model_versions",
+            f"The window holds predictions of {series(names)}. Give `model_version` to "
             "audit one alone.",
         )
 
 
-def _absent_groups(seen: Observations, known: KnownGroups) -> Iterator[Finding]:
+def _absent_groups(seen: AuditInputs, known: KnownGroups) -> Iterator[Finding]:
     for column, grouping in zip(seen.spec.sensitive, seen.groupings, strict=False):
         groups = grouping.groups
         present = {name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows}
         if present and (absent := [repr(g) for g in known.get(column, []) if g not in present]):
-            yield Finding(
-                code="groups_absent",
-                severity="warning",
-                message=f"In {column}, this window has no rows of {series(absent)}, though the "
+            yield finding(
+                "groups_absent",
+                f"In {column}, this window has no rows of {series(absent)}, though the "
                 "deployment has had some. The verdict says nothing about them.",
             )

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Attribute, Comparison, Component, Group, Report
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.rendering.figures import interval, is_measured, share
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import judged_scale, linear_scale, percentage, ratio_scale
 from paritywatch.rendering.strips import Ruler
-from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.estimate import Estimate, ends
 
 PLOTTED_GROUPS = 24
 EVERYWHERE = (-math.inf, math.inf)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, pairwise
 
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.monitoring.overview import (
     Alert,
     AuditedWindow,
@@ -15,10 +14,10 @@ from paritywatch.monitoring.overview import (
 )
 from paritywatch.monitoring.periods import before
 from paritywatch.rendering.audits import EVERYWHERE, PLOTTED_GROUPS
-from paritywatch.rendering.figures import interval, is_measured, moment, number, tone, value_of
+from paritywatch.rendering.figures import interval, is_measured, moment, number, tone
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, judged_scale, time_scale
-from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.estimate import Estimate, ends, value_of
 
 _MARKED_POINTS = 40
 """More marks than this would hide each other."""

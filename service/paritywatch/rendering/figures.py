@@ -9,11 +9,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from paritywatch.fairness.verdicts.band import ends
-from paritywatch.reporting import format
-from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting import format as text
+from paritywatch.reporting.estimate import Estimate, ends, value_of
+from paritywatch.reporting.format import MISSING, yes_no
 
-MISSING = "–"
 _TONES = {
     "good": ("fair", "fairer", "clear", "resolved"),
     "bad": ("unfair", "less_fair", "found", "open"),
@@ -25,14 +24,14 @@ def number(value: float | None, band: Sequence[float] = ()) -> str:
     """With as many digits as it takes not to be mistaken for an edge of the band."""
     if value is None:
         return MISSING
-    text = f"{value:.3g}" if abs(value) >= 1e6 else format.number(value, band)
-    return text.replace("inf", "∞").replace("-", "−")
+    plain = f"{value:.3g}" if abs(value) >= 1e6 else text.number(value, band)
+    return plain.replace("inf", "∞").replace("-", "−")
 
 
 def share(value: float | None) -> str:
     if value is None:
         return MISSING
-    return f"{value:.1%}" if 0.001 <= value <= 0.999 else format.percent(value)
+    return f"{value:.1%}" if 0.001 <= value <= 0.999 else text.percent(value)
 
 
 def points(change: float | None) -> str:
@@ -43,19 +42,12 @@ def points(change: float | None) -> str:
 
 
 def decimals(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.3f}".replace("-", "−")
+    return text.number(value, digits=3).replace("-", "−")
 
 
 def exact(value: float | None) -> str:
     """For a setting, which a reader may copy."""
     return MISSING if value is None else repr(value).removesuffix(".0")
-
-
-def value_of(estimate: Estimate) -> float | None:
-    """Infinity for a ratio to a rate of 0, which a report can only give as null."""
-    if estimate.value is None and estimate.high is None and (estimate.low or 0) > 0:
-        return math.inf
-    return estimate.value
 
 
 def is_measured(estimate: Estimate) -> bool:
@@ -78,8 +70,8 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def upper_first(text: str) -> str:
-    return text[:1].upper() + text[1:]
+def upper_first(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
 
 
 def tone(status: str) -> str:
@@ -99,10 +91,6 @@ def moment(time: datetime | None, zone: str) -> str:
 
 def whole(count: int) -> str:
     return f"{count:,}"
-
-
-def yes_no(answer: bool | None) -> str:
-    return {True: "yes", False: "no", None: MISSING}[answer]
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

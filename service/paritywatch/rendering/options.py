@@ -1,17 +1,16 @@
 """A mitigation's candidates or a study's arms, side by side: accuracy against fairness."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.verdicts.band import ends
+from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.rendering.audits import EVERYWHERE, Reading, readings, ruler_for
-from paritywatch.rendering.figures import is_measured, number, share, tone, value_of
+from paritywatch.rendering.figures import is_measured, number, share, tone
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import linear_scale, numbers_in, percentage
-from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.estimate import Estimate, ends, value_of
 
 if TYPE_CHECKING:
     from paritywatch.mitigation.report import Candidate
@@ -45,13 +44,8 @@ def line_up(
 
 def _unfairness(reading: Reading) -> tuple[bool, bool, bool, float]:
     """By distance alone, a tiny group's noise would hide a large group's proven harm."""
-    value, component = value_of(reading.judged), reading.component
-    if value is None:
-        distance = -1.0
-    elif reading.comparison.judged_on == "ratio":
-        distance = abs(math.log(value)) if value else math.inf
-    else:
-        distance = abs(value)
+    component = reading.component
+    distance = FairnessBand.used_by(reading.comparison).distance(value_of(reading.judged))
     unfair, unproven = component.verdict == "unfair", component.verdict != "fair"
     return unfair, component.within_band is False, unproven, distance
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.rendering import audits, deployments, figures, options, strips
-from paritywatch.reporting import format
+from paritywatch.reporting.format import confidence_level, counted, series
 
 if TYPE_CHECKING:
     from paritywatch.diagnosis.report import DiagnosisReport
@@ -40,9 +40,7 @@ _TEMPLATES.globals.update(
     CRITERIA=CRITERIA,
     rate_words=rate_words,
 )
-_TEMPLATES.filters.update(
-    figures.FILTERS, counted=format.counted, level=format.confidence_level, series=format.series
-)
+_TEMPLATES.filters.update(figures.FILTERS, counted=counted, level=confidence_level, series=series)
 
 
 def render(

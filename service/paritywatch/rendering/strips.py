@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.rendering.figures import is_measured
 from paritywatch.rendering.scales import Scale, linear_scale, numbers_in, ratio_scale
-from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.estimate import Estimate, ends
 
 if TYPE_CHECKING:
     from paritywatch.diagnosis.report import Evidence

@@ -1,23 +1,52 @@
-"""Numbers and lists as a report's sentences give them."""
+"""Numbers and lists as text, for a report's sentences, its page and the command line alike."""
 
 import math
 from collections.abc import Sequence
 
+MISSING = "–"
+"""This stands for a number that does not exist, which must never be shown as 0."""
 _LISTED = 5
+_MOST_DIGITS = 13
+_MOST_DIGITS_NEAR_ZERO = 6
 
 
-def number(value: float, apart_from: Sequence[float] = ()) -> str:
-    """To two decimals, or as many more as it takes not to be mistaken for 0 or an edge."""
+def number(
+    value: float | None,
+    edges: Sequence[float] = (),
+    *,
+    digits: int = 2,
+    signed: bool = False,
+    missing: str = MISSING,
+) -> str:
+    """Write a number with `digits` decimals, or as many more as keep it from being misread.
+
+    It stays on its own side of each of the `edges`, such as a band's, and apart from 0: beside an
+    edge of 0.8, 0.7997 is not written as 0.80.
+    """
+    if value is None or math.isnan(value):
+        return missing
     if math.isinf(value):
         return "infinity" if value > 0 else "minus infinity"
-    digits = 2
-    while digits < 6 and round(value, digits) in (0, *apart_from) and round(value, digits) != value:
+
+    def sides(shown: float) -> list[tuple[bool, bool]]:
+        return [(shown < edge, shown > edge) for edge in edges]
+
+    while digits < _MOST_DIGITS_NEAR_ZERO and value and not round(value, digits):
         digits += 1
-    return f"{value:.{digits}f}"
+    while digits < _MOST_DIGITS and sides(round(value, digits)) != sides(
+        round(value, _MOST_DIGITS)
+    ):
+        digits += 1
+    return f"{value:{'+' if signed else ''}.{digits}f}"
+
+
+def yes_no(answer: bool | None) -> str:
+    """Write an answer that may be unknown."""
+    return {True: "yes", False: "no", None: MISSING}[answer]
 
 
 def percent(share: float) -> str:
-    """Whole, or as exact as it takes not to be mistaken for none or all."""
+    """Write a whole percentage, or a more exact one where it could be mistaken for none or all."""
     digits = 0 if 0.1 <= share <= 0.99 or share in (0, 1) else 1
     while digits < 6 and 0 < share < 1 and round(100 * share, digits) in (0, 100):
         digits += 1
@@ -25,15 +54,17 @@ def percent(share: float) -> str:
 
 
 def confidence_level(confidence: float) -> str:
+    """Write a confidence level as a percentage."""
     return f"{100 * confidence:.10g}%" if confidence < 0.999 else percent(confidence)
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the singular or the plural."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def series(items: Sequence[str]) -> str:
-    """'a, b and c', cut short if there are many."""
+    """Write 'a, b and c', cut short if there are many items."""
     shown = list(items)
     if len(shown) > _LISTED + 1:
         shown[_LISTED:] = [f"{len(shown) - _LISTED:,} more"]

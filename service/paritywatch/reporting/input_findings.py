@@ -7,99 +7,99 @@ from itertools import combinations
 
 import polars as pl
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.scores import are_probabilities
-from paritywatch.fairness.report import Finding
-from paritywatch.fairness.spec import DEFAULT_THRESHOLD, AuditSpec
+from paritywatch.inputs.features import Categories, Feature
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.ids import Ids
-from paritywatch.inputs.outcomes import Outcomes
+from paritywatch.inputs.roles import ColumnRoles
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
 from paritywatch.table import Table
 
-THRESHOLD_OFF_SCALE = "threshold_off_scale"
-
-_PERHAPS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
-_ORNAMENT = re.compile(r"[\u0300-\u036f]|[.,;]+$|(?<=[^\W\d])[ _-]+(?=[^\W\d])")
+_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "unknown", "missing", "?", "-"}
+_GROUP_PLACEHOLDERS = _PLACEHOLDERS | {"none"}
+"""In a feature, such as medication, 'none' is nearly always a real answer."""
+_IGNORED = re.compile(r"[\u0300-\u036f]|[.,;]+$|(?<=[^\W\d])[ _-]+(?=[^\W\d])")
 """An accent, a closing stop, or what joins two words. Not a sign, as in the blood group A-."""
 _PAIRS_LISTED = 5
 
 
-def on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
-    if outcomes.positive_occurs or not outcomes.columns or spec.positive is None:
-        return []
-    message = (
-        f"The positive value {spec.positive!r} occurs in no row, so every label and prediction "
-        "counts as negative. Check its spelling."
+def one_decision(which: str, threshold: float | None) -> Finding:
+    """Warn that `which` row, such as 'Every' or 'No', has a positive decision."""
+    check = "Check `positive`."
+    if threshold is not None:
+        check = f"Check that the `threshold`, {threshold:g}, is on the scores' scale."
+    return finding(
+        "one_decision",
+        f"{which} row has a positive decision, which treats all groups alike and says nothing of "
+        f"the model. {check}",
     )
-    return [Finding(code="positive_absent", severity="warning", message=message)]
 
 
-def on_threshold(spec: AuditSpec, scores: Floats | None) -> Iterator[Finding]:
-    """Not a refusal: 0.5 may be meant, and a stored spec cannot tell it from the default."""
-    if scores is None or spec.prediction is not None or spec.threshold != DEFAULT_THRESHOLD:
-        return
-    if not are_probabilities(scores):
-        yield Finding(
-            code=THRESHOLD_OFF_SCALE,
-            severity="warning",
-            message=f"Column {spec.score!r} runs from {scores.min():g} to {scores.max():g}, but "
-            f"`threshold` is {spec.threshold:g}, the default for probabilities. Unless the model "
-            "really decides there, these results are not about its decisions: set `threshold`.",
+def on_placeholders(features: Sequence[Feature]) -> Iterator[Finding]:
+    """Warn of categories that may stand for a missing value."""
+    doubtful = [
+        f"{name!r} in {feature.column!r}"
+        for feature in features
+        if isinstance(feature, Categories)
+        for name in feature.names
+        if name.casefold() in _PLACEHOLDERS
+    ]
+    if doubtful:
+        yield finding(
+            "value_may_mean_unknown",
+            f"These count as categories: {series(doubtful)}. If they mean 'unknown', list them in "
+            "`missing_values`, or `measurement` will not see that they are missing.",
         )
 
 
-def on_ids(table: Table, spec: AuditSpec, ids: Ids | None) -> Iterator[Finding]:
+def on_ids(table: Table, spec: ColumnRoles, ids: Ids | None) -> Iterator[Finding]:
+    """Warn of a subject column that was not named, and of ids that may be the same person's."""
     for name in spec.possible_subjects(table.columns):
         # Not `table.column`, which would refuse a column that nobody asked for if it is nested.
         column = table.frame.get_column(name).drop_nulls()
         # One value throughout, as in a trial's STUDYID, names no person.
         if column.dtype != pl.Object and 1 < (people := column.n_unique()) < len(column):
-            yield Finding(
-                code="repeated_ids",
-                severity="warning",
-                message=f"Column {name!r} looks like an id, and its {len(column):,} rows hold only "
-                f"{people:,} different values. Each row was counted as another person, so the "
+            yield finding(
+                "repeated_ids",
+                f"Column {name!r} looks like an id, and its {len(column):,} rows hold only "
+                f"{people:,} different values. The rows were treated as independent, so the "
                 "intervals may be far too narrow. If it says whose row it is, name it as "
                 "`subject`.",
             )
     if ids is not None and (twins := len(ids.names) - ids.names.str.to_lowercase().n_unique()):
-        yield Finding(
-            code="ids_differ_in_case",
-            severity="warning",
-            message=f"In column {spec.subject!r}, {twins:,} of the ids differ from another only in "
+        yield finding(
+            "ids_differ_in_case",
+            f"In column {spec.subject!r}, {twins:,} of the ids differ from another only in "
             "letter case. They were counted as different people. If they are not, spell them "
             "alike.",
         )
 
 
 def on_names(grouping: Grouping) -> Iterator[Finding]:
+    """Report group names that were merged, that look alike, or that may mean 'unknown'."""
     if merged := grouping.groups.merged:
         listed = series([" = ".join(map(repr, spellings)) for spellings in merged])
-        yield Finding(
-            code="group_names_merged",
-            severity="info",
-            message=f"In column {grouping.name!r}, these spellings count as one group: {listed}.",
+        yield finding(
+            "group_names_merged",
+            f"In column {grouping.name!r}, these spellings count as one group: {listed}.",
         )
     if pairs := [f"{a!r} and {b!r}" for a, b in _lookalikes(grouping.groups.names)]:
-        yield Finding(
-            code="group_names_alike",
-            severity="warning",
-            message=f"In column {grouping.name!r}, these were kept as different groups: "
+        yield finding(
+            "group_names_alike",
+            f"In column {grouping.name!r}, these were kept as different groups: "
             f"{'; '.join(pairs[:_PAIRS_LISTED])}. If they mean the same, spell them alike.",
         )
-    if doubtful := [repr(n) for n in grouping.groups.names if n.casefold() in _PERHAPS_MISSING]:
-        yield Finding(
-            code="group_may_mean_unknown",
-            severity="warning",
-            message=f"In column {grouping.name!r}, {series(doubtful)} was kept as a group, since "
+    if doubtful := [repr(n) for n in grouping.groups.names if n.casefold() in _GROUP_PLACEHOLDERS]:
+        yield finding(
+            "group_may_mean_unknown",
+            f"In column {grouping.name!r}, {series(doubtful)} was kept as a group, since "
             "it may be a real one. If it means 'unknown', list it in `missing_values`.",
         )
 
 
 def _lookalikes(names: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Names that differ only in accents or punctuation, and initials such as F beside female."""
-    bare = [_ORNAMENT.sub("", unicodedata.normalize("NFD", name.casefold())) for name in names]
+    bare = [_IGNORED.sub("", unicodedata.normalize("NFD", name.casefold())) for name in names]
     initials = [key[:1] for key in bare if len(key) > 1 and key.isalpha()]
     # Among many letters, as of grades or wards, one that starts a word is chance.
     abbreviated = all(key in initials for key in bare if len(key) == 1)

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.rates import divide
+from paritywatch.arrays import Floats, divide
 from paritywatch.stats import intervals
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife, effective_size
@@ -12,8 +11,11 @@ from paritywatch.stats.ranking import Ranking
 
 
 def auc_interval(ranking: Ranking, confidence: float) -> Interval:
-    """The AUC is the mean of the placements of either label's rows, so a subject's influence is
-    the sum of two means' (DeLong's variance, and with subjects Obuchowski's)."""
+    """Estimate each group's AUC, with DeLong's variance or, with subjects, Obuchowski's.
+
+    The AUC is the mean of the placements of either label's rows, so a subject's influence is the
+    sum of its influences on two means.
+    """
     placements = np.empty(len(ranking.scores))
     for rows in ranking.group_slices():
         weights = None if ranking.weights is None else ranking.weights[rows]
@@ -30,9 +32,9 @@ def auc_interval(ranking: Ranking, confidence: float) -> Interval:
     shared = clusters.total(positive.influence * negative.influence)
     variance = positive.variance + negative.variance + 2 * shared
     with np.errstate(divide="ignore", invalid="ignore"):
-        floor = _size_of_pairs(value, positive.floor, negative.floor)
-        size = effective_size(value, variance, floor, np.inf)
-        return intervals.wilson(value, size, _freedom(positive, negative), confidence)
+        min_n_eff = _size_of_pairs(value, positive.min_n_eff, negative.min_n_eff)
+        size = effective_size(value, variance, min_n_eff, np.inf)
+        return intervals.wilson(value, size, _degrees_of_freedom(positive, negative), confidence)
 
 
 def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:
@@ -44,7 +46,7 @@ def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | N
     first, last = np.flatnonzero(as_before[1:] != as_before[:-1]).reshape(-1, 2).T
 
     def share_below(member: NDArray[np.bool_]) -> Floats:
-        """Right for the rows that are not members, which are all that is asked of it."""
+        """The share of members below each row. It is valid only for rows that are not members."""
         below = np.zeros(len(scores) + 1)
         below[1:] = member if weights is None else member * weights
         np.cumsum(below, out=below)
@@ -65,7 +67,7 @@ def _size_of_pairs(auc: Floats, positives: Floats, negatives: Floats) -> Floats:
     return positives * negatives / (1 + ((positives + negatives) / 2 - 1) * overlap)
 
 
-def _freedom(first: Jackknife, second: Jackknife) -> Floats:
+def _degrees_of_freedom(first: Jackknife, second: Jackknife) -> Floats:
     """Welch's degrees of freedom, for subjects that vary as much under either label."""
     m, n = first.subjects, second.subjects
     return (1 / m + 1 / n) ** 2 / (1 / (m**2 * (m - 1)) + 1 / (n**2 * (n - 1)))

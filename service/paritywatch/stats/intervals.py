@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.rates import divide
+from paritywatch.arrays import Floats, divide
 
 _WILSON_HOLDS = 0.99
 """The highest confidence at which Wilson's interval is trusted alone. It rests on the normal
@@ -17,7 +16,7 @@ _RARE = 2.5
 
 
 class Interval(NamedTuple):
-    """The last axis is the groups'."""
+    """Values with their lower and upper ends. The last axis has an entry for each group."""
 
     value: Floats
     low: Floats
@@ -25,27 +24,28 @@ class Interval(NamedTuple):
 
     @classmethod
     def stack(cls, rows: Sequence[Self]) -> Self:
-        """On a new axis just before the groups'."""
+        """Stack intervals on a new axis, just before that of the groups."""
         return cls(*(np.array(ends).swapaxes(0, -2) for ends in zip(*rows, strict=True)))
 
     def row(self, row: int) -> Self:
-        """Undo `stack`."""
+        """Take one of the intervals that were stacked."""
         return type(self)(self.value[row], self.low[..., row, :], self.high[..., row, :])
 
     def take(self, group: int) -> Self:
-        """One group, in a shape that broadcasts against the whole."""
+        """Take one group, in a shape that broadcasts against the whole."""
         return type(self)(*(end[..., group, None] for end in self))
 
     def if_defined(self) -> Self:
-        """Without ends where there is no value."""
+        """Remove the ends where there is no value."""
         undefined = 0 * self.value
         return type(self)(self.value, self.low + undefined, self.high + undefined)
 
 
 def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: float) -> Interval:
-    """Wilson's score interval, with Student's t if `freedom` is given. With none left, [0, 1].
+    """Return Wilson's score interval, with Student's t if degrees of `freedom` are given.
 
-    At a very high confidence it is widened to hold Clopper and Pearson's exact interval.
+    With no degrees of freedom it is [0, 1]. At a very high confidence it is widened to hold Clopper
+    and Pearson's exact interval.
     """
     tail = (1 - confidence) / 2
     quantile = ndtri(tail)
@@ -66,9 +66,11 @@ def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: floa
         return Interval(share, lower(share), np.maximum(1 - lower(1 - share), share))
 
 
-def allow_for_rarity(share: Interval, size: Floats, confidence: float) -> Interval:
-    """Wilson's interval, with Poisson's one-sided bound where there are only one or two hits or
-    misses: the modified Wilson interval of Brown, Cai and DasGupta (2001)."""
+def with_poisson_bound(share: Interval, size: Floats, confidence: float) -> Interval:
+    """Widen Wilson's interval to Poisson's bound where there are only one or two hits or misses.
+
+    This is the modified Wilson interval of Brown, Cai and DasGupta (2001).
+    """
     counts = np.array([share.value, 1 - share.value]) * size
     rare = counts < _RARE
     if not rare.any():
@@ -78,7 +80,7 @@ def allow_for_rarity(share: Interval, size: Floats, confidence: float) -> Interv
 
 
 def difference(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:
-    """MOVER: Newcombe's method, with the term for two estimates that are correlated."""
+    """Subtract by MOVER, which is Newcombe's method, with the term for correlated estimates."""
 
     def margin(a: Floats, b: Floats) -> Floats:
         squared = a**2 + b**2 - 2 * correlation * a * b
@@ -94,7 +96,7 @@ def difference(first: Interval, second: Interval, correlation: Floats | float = 
 
 
 def ratio(first: Interval, second: Interval, correlation: Floats | float = 0) -> Interval:
-    """MOVER-R: the ratios R for which the MOVER interval of first − R·second includes 0."""
+    """Divide by MOVER-R: the ratios R at which the interval of first − R·second includes 0."""
 
     def lower(top: Interval, bottom: Interval) -> Floats:
         below, above = top.value - top.low, bottom.high - bottom.value

@@ -1,32 +1,45 @@
-"""How much a group's mean depends on each of its subjects, and so how many rows it is worth."""
+"""The jackknife over subjects, and the effective sample size that follows from it."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from paritywatch.fairness.metrics.counts import Amounts, Floats
-from paritywatch.fairness.metrics.group_counts import Clusters
-from paritywatch.fairness.metrics.rates import divide
+from paritywatch.arrays import Amounts, Floats, divide
+from paritywatch.stats.clusters import Clusters
 
-ROUNDING = 1e-24
+ZERO_VARIANCE = 1e-24
 """A variance below this is the rounding error of one that is 0."""
-_LEANING = 10
-"""Tuned by simulation: the fewer the subjects with the rarer outcome, times this, the more the
-effective size leans toward the number of subjects."""
+_EVENT_WEIGHT = 10
+"""How fast subjects with the rarer outcome end the shrinkage of the effective size. It is tuned by
+simulation."""
 
 
 class Jackknife(NamedTuple):
+    """How much each group's mean depends on each of its subjects."""
+
     influence: Floats
     """For each cluster, how far its group's mean falls without it. The rest are for each group."""
     variance: Floats
     subjects: Floats
-    """Those in the denominator."""
-    floor: Floats
+    """The number of subjects in the denominator."""
+    min_n_eff: Floats
     """The number of independent rows that the group is worth if each subject's rows all agree."""
 
     @classmethod
-    def of(cls, value: Floats, hits: Amounts, trials: Amounts, clusters: Clusters) -> Self:
-        """For each group's mean `value`, to which each cluster adds `hits` in `trials`."""
+    def of(
+        cls,
+        value: Floats,
+        hits: Amounts,
+        trials: Amounts,
+        clusters: Clusters,
+        dtype: DTypeLike = np.float32,
+    ) -> Self:
+        """Leave out each cluster in turn, which adds `hits` in `trials` to the mean `value`.
+
+        Influences serve only for correlations, and there may be millions for each rate, so by
+        default their `dtype` is single precision.
+        """
         total, subjects = clusters.total(trials), clusters.total(trials > 0)
         rest = clusters.spread(total)
         rest -= trials
@@ -37,19 +50,20 @@ class Jackknife(NamedTuple):
         influence += hits
         influence /= rest
         variance = divide(subjects - 1, subjects) * clusters.total(np.square(influence, out=rest))
-        floor = divide(total**2, clusters.total(np.square(trials, out=rest)))
-        # Influences serve only for correlations, and there may be millions for each rate.
+        min_n_eff = divide(total**2, clusters.total(np.square(trials, out=rest)))
         del rest
-        return cls(influence.astype(np.float32), variance, subjects, floor)
+        return cls(influence.astype(dtype, copy=False), variance, subjects, min_n_eff)
 
 
-def effective_size(value: Floats, variance: Floats, floor: Floats, most: Floats | float) -> Floats:
-    """The number of independent rows that would be as informative, and at `most` that many.
+def effective_size(
+    value: Floats, variance: Floats, min_n_eff: Floats, max_n_eff: Floats | float
+) -> Floats:
+    """Return the number of independent rows that would be as informative about a proportion.
 
-    Rare events hide their clustering, so with few of them this leans toward `floor`. It is `floor`
-    where the subjects show no variation to go by.
+    Rare events hide their clustering, so with few of them the size shrinks toward `min_n_eff`. It
+    is `min_n_eff` where the subjects show no variation to go by.
     """
-    seen = np.minimum(most, divide(value * (1 - value), variance))
-    seen = np.where((variance > ROUNDING) & (seen > 0), seen, floor)
-    leaning = 1 / (1 + _LEANING * floor * np.minimum(value, 1 - value))
-    return np.minimum(most, 1 / ((1 - leaning) / seen + leaning / floor))
+    observed = np.minimum(max_n_eff, divide(value * (1 - value), variance))
+    observed = np.where((variance > ZERO_VARIANCE) & (observed > 0), observed, min_n_eff)
+    shrinkage = 1 / (1 + _EVENT_WEIGHT * min_n_eff * np.minimum(value, 1 - value))
+    return np.minimum(max_n_eff, 1 / ((1 - shrinkage) / observed + shrinkage / min_n_eff))

@@ -1,76 +1,80 @@
-"""Rows divided into parts that are compared: groups, periods, sources or a column's levels."""
+"""Rows divided into levels that are compared, such as groups, periods or sites."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from paritywatch.diagnosis.features import Mask, Rows
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.group_counts import Clusters
-from paritywatch.inputs.values import Codes
-
-
-def sums_by(codes: Codes, values: Floats | Codes | Mask, size: int = 0) -> Floats:
-    """The sum of each code's values, for at least `size` codes. Those of -1 count nowhere."""
-    return np.bincount(codes.astype(np.intp) + 1, values, size + 1)[1:].astype(np.float64)
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, Rows, sums_by
+from paritywatch.stats.clusters import Clusters
 
 
 @dataclass(frozen=True)
-class Division:
+class Partition:
+    """Each row's level, subject and weight: what an estimator needs to know beside the values."""
+
     column: str
-    names: tuple[str, ...]
+    names: Sequence[str]
     codes: Codes
     """Each row's position in `names`, or -1."""
-    reference: int
     subjects: Codes
-    """Each row's."""
-    clusters: Clusters
-    """The rows of each subject in each part."""
-    repeats: bool
-    """Whether any subject has several rows."""
-
-    @classmethod
-    def of(
-        cls, column: str, names: Sequence[str], codes: Codes, subjects: Codes, reference: int = 0
-    ) -> Self:
-        repeats = bool(np.bincount(subjects).max(initial=0) > 1)
-        clusters = Clusters.of(subjects, codes, len(names))
-        return cls(column, tuple(names), codes, reference, subjects, clusters, repeats)
+    """Each row's subject, numbered from 0. Independent rows have a number each."""
+    reference: int = 0
+    weights: Floats | None = None
 
     @classmethod
     def whole(cls, name: str, subjects: Codes) -> Self:
-        return cls.of("", [name], np.zeros(len(subjects), np.int8), subjects)
+        """Put all rows into one level."""
+        return cls("", [name], np.zeros(len(subjects), np.int8), subjects)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """The rows of each subject in each level."""
+        return Clusters.of(self.subjects, self.codes, len(self.names))
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether any subject has several rows."""
+        return bool(np.bincount(self.subjects).max(initial=0) > 1)
 
     def take(self, rows: Rows) -> Self:
-        return self.of(
-            self.column, self.names, self.codes[rows], self.subjects[rows], self.reference
-        )
+        """Keep only these rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, codes=self.codes[rows], subjects=self.subjects[rows], weights=weights)
 
-    def describe(self, part: int) -> str:
-        return f"{self.names[part]!r} in {self.column!r}"
+    def by_subject(self) -> Self:
+        """Make an unweighted partition with one row for each cluster."""
+        clusters = self.clusters
+        return replace(self, codes=clusters.group, subjects=clusters.subject, weights=None)
+
+    def describe(self, level: int) -> str:
+        """Name a level for a message."""
+        return f"{self.names[level]!r} in {self.column!r}"
 
     def others(self) -> Iterator[int]:
-        """Every part but the reference."""
-        return (part for part in range(len(self.names)) if part != self.reference)
+        """Yield every level but the reference."""
+        return (level for level in range(len(self.names)) if level != self.reference)
 
-    def telling(self) -> Iterator[int]:
-        """The parts to set against the rest. Of two, one says it all."""
+    def one_vs_rest_levels(self) -> Iterator[int]:
+        """Yield the levels to compare with all the rest. Of two levels, one is enough."""
         return self.others() if len(self.names) == 2 else iter(range(len(self.names)))
 
-    def membership(self, part: int) -> Codes:
-        """1 for the part's rows, 0 for those of other parts and -1 for those of none."""
-        return np.where(self.codes < 0, -1, self.codes == part).astype(np.int8)
+    def membership(self, level: int) -> Codes:
+        """Mark the level's rows with 1, other levels' with 0, and rows of no level with -1."""
+        return np.where(self.codes < 0, -1, self.codes == level).astype(np.int8)
 
-    def by_cluster(self, values: Floats | Mask) -> Floats:
-        """The sum of each cluster's values."""
-        return sums_by(self.clusters.of_row, values, len(self.clusters.group))
+    def by_cluster(self, values: Amounts | Mask) -> Floats:
+        """Sum the rows' weighted values in each cluster."""
+        return self.clusters.sums(values if self.weights is None else values * self.weights)
 
     def rows_among(self, rows: Mask) -> Floats:
-        """How many of those rows each part has."""
+        """Count the marked rows of each level."""
         return sums_by(self.codes, rows, len(self.names))
 
     def subjects_among(self, rows: Mask) -> Floats:
-        """How many subjects each part has in those rows."""
-        return self.clusters.total(np.sign(self.by_cluster(rows)))
+        """Count the subjects of each level that have a marked row."""
+        if not self.repeats:
+            return self.rows_among(rows)
+        return self.clusters.total(np.sign(self.clusters.sums(rows)))

@@ -6,17 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.fairness.metrics.counts import Amounts, Floats
-from paritywatch.fairness.metrics.group_counts import Clusters
-from paritywatch.inputs.values import Codes, code_type
+from paritywatch.arrays import Amounts, Codes, Floats, code_type
+from paritywatch.stats.clusters import Clusters
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Rows by group, and within a group by rising score."""
+    """Rows sorted by group, and within a group by ascending score."""
 
     rows: Codes
-    """Where they were before."""
+    """Each row's index before sorting."""
     scores: Floats
     labels: Codes
     weights: Floats | None
@@ -28,7 +27,7 @@ class Ranking:
     def of(
         cls, scores: Floats, labels: Codes, weights: Floats | None, subjects: Codes | None
     ) -> Self:
-        """As one group, without the rows that have no label."""
+        """Rank the rows as one group, leaving out those without a label."""
         order = scores.argsort()
         if labels.min(initial=0) < 0:
             order = order[labels.take(order) >= 0]
@@ -37,7 +36,7 @@ class Ranking:
         return whole._take(order)
 
     def divided(self, groups: Codes, size: int) -> Self:
-        """From one group into several, given each original row's. Those of none are left out."""
+        """Divide the ranking by each original row's group. Rows of no group are left out."""
         codes = groups[self.rows]
         unknown, *sizes = np.bincount(codes + 1, minlength=size + 1)
         order = codes.argsort(kind="stable")[unknown:]
@@ -55,7 +54,7 @@ class Ranking:
 
     @cached_property
     def clusters(self) -> Clusters:
-        """Without subjects, each row is one."""
+        """The rows of each subject in each group. Without subjects, each row is a cluster."""
         size = len(self.sizes)
         groups = np.arange(size, dtype=code_type(size)).repeat(self.sizes)
         if self.subjects is None:
@@ -64,14 +63,16 @@ class Ranking:
         return Clusters.of(self.subjects, groups, size)
 
     def group_slices(self) -> list[slice]:
+        """Return the span of each group's rows."""
         ends = np.cumsum(self.sizes).tolist()
         return list(map(slice, [0, *ends], ends))
 
     def weighted(self, values: Amounts) -> Amounts:
+        """Multiply each row's value by its weight."""
         return values if self.weights is None else values * self.weights
 
     def per_cluster(self, values: Amounts) -> Amounts:
-        """From a value for each row to their weighted sum in each cluster."""
+        """Sum the rows' weighted values in each cluster."""
         if self.subjects is None:
             return self.weighted(values)
         sums = np.bincount(self.clusters.of_row, self.weighted(values), len(self.clusters.group))

@@ -4,7 +4,7 @@
 `conclude_study` makes the report from their results. None of this imports torch.
 """
 
-from paritywatch.studies.conclusion import Outcome, conclude_study
+from paritywatch.studies.conclusion import StudyResult, conclude_study
 from paritywatch.studies.models import Model, Predictions, load_model
 from paritywatch.studies.parts import write_part
 from paritywatch.studies.plan import Plan, plan_study
@@ -23,6 +23,7 @@ __all__ = [
     "Scoring",
     "StudyOverrides",
     "StudyReport",
+    "StudyResult",
     "StudySpec",
     "conclude_study",
     "load_model",
@@ -31,3 +32,6 @@ __all__ = [
     "resolve_spec",
     "write_part",
 ]
+
+# Version 0.1.0 released these under other names, which keep working.
+Outcome = StudyResult

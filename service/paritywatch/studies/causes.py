@@ -13,13 +13,13 @@ from pydantic import ValidationError
 from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, diagnose, prepare
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Finding
+from paritywatch.inputs.features import Categories
 from paritywatch.mitigation import Recommendation
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
 from paritywatch.schema import describe_errors
 from paritywatch.sequences import steps_column
 from paritywatch.studies.choices import ArmChoice, ArmKind
-from paritywatch.studies.features import Categories
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.spec import BASELINE
 
@@ -58,8 +58,7 @@ def find_causes(plan: Plan) -> Causes:
         # A diagnosis has limits of its own, which must not cost a user the finished training.
         why = describe_errors(error.errors()) if isinstance(error, ValidationError) else error
         message = f"The checks leave out the features. {why}"
-        finding = Finding(code="features_not_checked", severity="info", message=message)
-        return Causes(_run(plan, with_features=False), [finding])
+        return Causes(_run(plan, with_features=False), [finding("features_not_checked", message)])
 
 
 def advise(
@@ -76,7 +75,7 @@ def advise(
 
 
 def _run(plan: Plan, *, with_features: bool) -> list[Check]:
-    spec, audit = plan.spec, plan.cohort.observed.spec
+    spec, audit = plan.spec, plan.cohort.spec
     column, features = audit.sensitive[0], plan.features if with_features else []
     truncates = spec.length_policy(spec.arms[0]) == "truncate"
     asked = DiagnosisSpec(

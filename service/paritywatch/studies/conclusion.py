@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from paritywatch.fairness import Observations, assess, observe
-from paritywatch.fairness.report import finite
+from paritywatch.fairness import AuditInputs, build_report, read_inputs
 from paritywatch.mitigation import Trial, recommend
+from paritywatch.reporting.estimate import finite
 from paritywatch.studies import findings
 from paritywatch.studies.causes import advise, find_causes
 from paritywatch.studies.choices import ArmChoice
@@ -36,7 +36,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyResult:
     report: StudyReport
     predictions: Table
     """The held-out rows, with each arm's score and decision."""
@@ -50,7 +50,7 @@ def conclude_study(
     *,
     data_sha256: str | None = None,
     model_ids: Mapping[str, str] | None = None,
-) -> Outcome:
+) -> StudyResult:
     """`results` are the parts' `result.npz` files, in order. `model_ids` are by arm name."""
     spec, trained = plan.spec, read_results(plan, results)
     tuned = {fold: tune(plan, trained, fold) for fold in {*plan.folds, plan.final}}
@@ -58,7 +58,7 @@ def conclude_study(
     held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
     predictions, audit_specs = prediction_table(plan, held_out)
     observed = {
-        name: observe(predictions, a, allow_absent=True, limits=plan.limits)
+        name: read_inputs(predictions, a, allow_absent=True, limits=plan.limits)
         for name, a in audit_specs.items()
     }
     rows = observed[BASELINE]
@@ -77,7 +77,7 @@ def conclude_study(
             mean=mean,
             seeds=seeds,
             headlines=headlines,
-            audit=assess(observed[arm.name], data_sha256=data_sha256),
+            audit=build_report(observed[arm.name], data_sha256=data_sha256),
             change=appraisal.change,
             within_band=appraisal.within_band,
             gain_holds=appraisal.gain_holds,
@@ -129,11 +129,11 @@ def conclude_study(
         ),
     )
     models = {a.name: export_model(plan, trained, a, final.arms[a.name]) for a in spec.arms}
-    return Outcome(report, predictions, models)
+    return StudyResult(report, predictions, models)
 
 
 def _trade_off(
-    plan: Plan, results: Results, folds: Sequence[Tuned], arm: ArmChoice, rows: Observations
+    plan: Plan, results: Results, folds: Sequence[Tuned], arm: ArmChoice, rows: AuditInputs
 ) -> list[TradeOff]:
     chosen = [tuned.arms[arm.name].networks[0].strength for tuned in folds]
 

@@ -6,8 +6,11 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from paritywatch.arrays import Rows
+from paritywatch.inputs.features import Categories, Feature, Numbers
+from paritywatch.inputs.values import match_key
 from paritywatch.schema import Output
-from paritywatch.studies.features import Categories, Feature, Numbers, Rows, varies
+from paritywatch.studies.features import varies
 
 Inputs = NDArray[np.float32]
 """(rows, inputs)"""
@@ -60,7 +63,8 @@ class OneHot(Output):
 
     @classmethod
     def fit(cls, feature: Categories, rows: Rows) -> Self:
-        seen = [feature.names[code] for code in np.unique(feature.values[rows])]
+        keys = category_keys(feature)
+        seen = sorted(keys[code] for code in np.unique(feature.codes[rows]))
         return cls(kind="category", column=feature.column, categories=seen)
 
     def positions(self, feature: Categories) -> Rows:
@@ -70,7 +74,9 @@ class OneHot(Output):
             if set(self.categories) <= {"", *pair}:
                 for own, spellings in zip(pair, zip(*_BOOLEANS, strict=True), strict=True):
                     known |= dict.fromkeys(spellings, known.get(own, -1))
-        return np.array([known.get(name, -1) for name in feature.names], np.intp)[feature.values]
+        return np.array([known.get(name, -1) for name in category_keys(feature)], np.intp)[
+            feature.codes
+        ]
 
     def encode(self, feature: Categories) -> Inputs:
         hot: NDArray[np.bool_] = self.positions(feature)[:, None] == np.arange(len(self.categories))
@@ -78,6 +84,11 @@ class OneHot(Output):
 
 
 Encoding = Standardized | OneHot
+
+
+def category_keys(feature: Categories) -> list[str]:
+    """Spell the categories as `OneHot` stores them. The last is '', for the missing code -1."""
+    return [*map(match_key, feature.names), ""]
 
 
 def fit_encodings(features: Sequence[Feature], rows: Rows) -> list[Encoding]:

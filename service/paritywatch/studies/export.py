@@ -4,6 +4,7 @@ from paritywatch.inputs.values import spelling
 from paritywatch.mitigation import CandidateName, Policy, Rule
 from paritywatch.mitigation.policy import PolicyColumn, PolicyGroup
 from paritywatch.studies.choices import ArmChoice
+from paritywatch.studies.cohort import unused_name
 from paritywatch.studies.encoding import fit_encodings
 from paritywatch.studies.models import Model, ModelCard
 from paritywatch.studies.parts import Results
@@ -21,7 +22,7 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: Fitted) -
         hidden=spec.model.hidden_layers,
         seeds=spec.seeds,
         label=spec.label,
-        positive=str(plan.cohort.observed.spec.positive),
+        positive=str(plan.cohort.spec.positive),
         inputs=fit_encodings(plan.features, plan.final.sample.train),
         detector=describe_detector(spec, arm, plan.streams),
         missing_values=list(map(spelling, spec.missing_values)),
@@ -36,12 +37,12 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: Fitted) -
 
 
 def _policy(plan: Plan, arm: ArmChoice, rule: Rule) -> Policy:
-    audit, kind = plan.cohort.observed.spec, _policy_kind(arm)
+    audit, kind = plan.cohort.spec, _policy_kind(arm)
     columns, names = ((), ()) if kind == "none" else (audit.sensitive[:1], plan.cohort.groups.names)
     return Policy(
         schema_version=1,
         kind=kind,
-        score=audit.score or "score",
+        score=unused_name("score", plan.cohort.table.columns),
         score_range=[0, 1],
         sensitive=[PolicyColumn(name=name, bins=audit.bins_for(name) or []) for name in columns],
         missing_values=list(map(spelling, audit.missing_values)),

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paritywatch.arrays import Rows
 from paritywatch.errors import InputError
 from paritywatch.inputs.values import Distinct, listing
 from paritywatch.limits import Limits
+from paritywatch.stats.folds import stratified_group_kfold
 from paritywatch.studies.choices import ProtocolChoice
 from paritywatch.studies.cohort import Cohort
-from paritywatch.studies.features import Rows
 
 TUNING_FOLDS = 3
 FEWER_FOLDS = "Set protocol.kind to subject_k_fold, with few `folds`."
@@ -71,7 +72,7 @@ def make_folds(
     limits.enforce("study_rows", trained, "The study's folds hold {} rows in all", FEWER_FOLDS)
     if protocol.kind == "subject_k_fold":
         _require_subjects(subjects, protocol.folds, "Lower protocol.folds.")
-        tests = _deal(cohort, everyone, protocol.folds)
+        tests = _split(cohort, everyone, protocol.folds)
         names = [f"fold {number}" for number in range(1, protocol.folds + 1)]
     else:
         _require_subjects(subjects, 2, "Check that `subject` names the right column.")
@@ -100,19 +101,16 @@ def _rehearsals(cohort: Cohort, outer: Sample) -> list[Rehearsal]:
     name = f"{outer.name}, less the subjects set aside for tuning,"
     return [
         Rehearsal(_sample(cohort, name, np.setdiff1d(outer.train, rows, True), rows), rows)
-        for rows in _deal(cohort, outer.train, TUNING_FOLDS)
+        for rows in _split(cohort, outer.train, TUNING_FOLDS)
         if len(rows)
     ]
 
 
-def _deal(cohort: Cohort, rows: Rows, folds: int) -> list[Rows]:
-    """Shuffle the subjects within each label and group, then deal them out like cards, so that
-    even a rare kind of subject is spread over the folds."""
-    _, first, whose = np.unique(cohort.subjects[rows], return_index=True, return_inverse=True)
-    ever_positive = np.bincount(whose, cohort.labels[rows] == 1) > 0
-    shuffled = np.random.default_rng(0).permutation(len(first))
-    order = np.lexsort([shuffled, cohort.groups.codes[rows[first]], ever_positive])
-    fold_of = (np.argsort(order) % folds)[whose]
+def _split(cohort: Cohort, rows: Rows, folds: int) -> list[Rows]:
+    """Divide the rows into folds by subject, stratified by label and group."""
+    positive = (cohort.labels[rows] == 1).astype(np.intp)
+    strata = positive * (len(cohort.groups.names) + 1) + cohort.groups.codes[rows]
+    fold_of = stratified_group_kfold(strata, cohort.subjects[rows], folds, np.random.default_rng(0))
     return [rows[fold_of == fold] for fold in range(folds)]
 
 

@@ -9,11 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.fairness.metrics.counts import Counts, Floats
+from paritywatch.arrays import Floats, Rows
+from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.metrics.rates import RATES, Formula, Gap, Quotient, Rising, Share
+from paritywatch.fairness.metrics.rates import (
+    RATES,
+    Difference,
+    Formula,
+    MonotoneTransform,
+    Proportion,
+    Ratio,
+)
 from paritywatch.studies.cohort import Cohort
-from paritywatch.studies.features import Rows
 
 FLOOR = 0.01
 """Added to each term, so that a group in which nobody is selected has a finite slope."""
@@ -62,15 +69,15 @@ def describe_gaps(criterion: CriterionName, cohort: Cohort, rows: Rows) -> Gaps:
 def _factors(formula: Formula, counts: Counts) -> list[tuple[int, Floats]]:
     """Affine terms of about 0 to 1, each with the power, 1 or -1, that it has in the rate."""
     match formula:
-        case Share(hits, misses):
+        case Proportion(hits, misses):
             top, bottom = counts.total(hits), counts.total(hits + misses)
             most = bottom.max(axis=-1, keepdims=True)
             most[most == 0] = np.nan
             return [(1, top / most), (-1, bottom / most)]
-        case Rising(inner):
+        case MonotoneTransform(inner):
             return _factors(inner, counts)
-        case Gap():
+        case Difference():
             return [(1, (1 + formula(counts)) / 2)]
-        case Quotient(first, second):
+        case Ratio(first, second):
             inverse = [(-power, term) for power, term in _factors(second, counts)]
             return [*_factors(first, counts), *inverse]

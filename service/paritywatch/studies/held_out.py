@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.arrays import Floats
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.studies.choices import ArmChoice
 from paritywatch.studies.cohort import unused_name

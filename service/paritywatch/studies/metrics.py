@@ -1,17 +1,17 @@
 """The paper's table: an arm's performance and ratios with each seed, and their means."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.inputs import Observations
-from paritywatch.fairness.metrics.counts import Counts, Floats, cells_of
+from paritywatch.arrays import Floats, divide
+from paritywatch.fairness.inputs import AuditInputs
+from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
-from paritywatch.fairness.metrics.rates import RATES, RateName, divide
-from paritywatch.fairness.report import finite
-from paritywatch.fairness.verdicts.band import inside, rounded_difference, rounded_ratio
+from paritywatch.fairness.metrics.rates import RATES, RateName
+from paritywatch.fairness.verdicts.band import FairnessBand, rounded_ratio
+from paritywatch.reporting.estimate import finite
 from paritywatch.studies.report import Headline, Metrics, SeedMetrics
 
 Decisions = NDArray[np.bool_]
@@ -20,7 +20,7 @@ Decisions = NDArray[np.bool_]
 class Tally:
     """The counts of one or more sets of decisions on the same rows."""
 
-    def __init__(self, rows: Observations, decisions: Sequence[Decisions]) -> None:
+    def __init__(self, rows: AuditInputs, decisions: Sequence[Decisions]) -> None:
         grouping = rows.groupings[0]
         self._names, self._reference = grouping.groups.names, grouping.reference or 0
         self._band = rows.spec.band
@@ -42,23 +42,16 @@ class Tally:
 
     def headline(self, criterion: CriterionName) -> tuple[Headline | None, Floats]:
         """The headline of the sets' mean, and that same comparison in each set."""
-        rates, tolerance = CRITERIA[criterion].rates, CRITERIA[criterion].tolerance
+        rates, band = CRITERIA[criterion].rates, FairnessBand.of(criterion, self._band)
         values = np.array([RATES[rate](self._groups) for rate in rates])  # (rates, sets, groups)
-        reference = values[..., [self._reference]]
-        judged = divide(values, reference) if tolerance is None else values - reference
+        judged = band.against_reference(values, self._reference)
         # A seed that leaves a ratio undefined must not blank the other seeds' too.
         known = np.isfinite(judged)
         mean = divide(np.where(known, judged, 0).sum(axis=1), known.sum(axis=1))
-        band = self._band if tolerance is None else [-tolerance, tolerance]
-        rounded = rounded_ratio if tolerance is None else rounded_difference
 
         def standing(place: tuple[int, int]) -> tuple[bool, float]:
-            value = rounded(mean[place])
-            if tolerance is None:
-                distance = abs(math.log(value)) if value else math.inf
-            else:
-                distance = abs(value)
-            return not inside(value, value, band), distance
+            value = band.rounded(mean[place])
+            return not band.contains(value), band.distance(value)
 
         defined = np.flatnonzero(np.isfinite(mean).all(axis=0)).tolist()
         groups = [group for group in defined if group != self._reference]
@@ -69,14 +62,14 @@ class Tally:
             criterion=criterion,
             group=self._names[group],
             rate=rates[rate],
-            judged_on="ratio" if tolerance is None else "difference",
-            value=rounded(mean[rate, group]),
+            judged_on=band.judged_on,
+            value=band.rounded(mean[rate, group]),
         )
         return headline, judged[rate, :, group]
 
 
 def tabulate(
-    rows: Observations, seeds: Sequence[int], decisions: Sequence[Decisions]
+    rows: AuditInputs, seeds: Sequence[int], decisions: Sequence[Decisions]
 ) -> tuple[Metrics, list[SeedMetrics], list[Headline]]:
     """From the decisions that each seed gave: the mean, each seed's row, and what they compare."""
     tally = Tally(rows, decisions)

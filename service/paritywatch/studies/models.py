@@ -12,20 +12,15 @@ from pydantic import Field
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
+from paritywatch.arrays import Floats
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import listing
+from paritywatch.inputs.features import Categories, Feature, Numbers, read_categories
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.values import are_missing, listing
 from paritywatch.mitigation import Policy
 from paritywatch.schema import Output
 from paritywatch.studies.choices import ModelKind
-from paritywatch.studies.encoding import Encoding, OneHot, encode
-from paritywatch.studies.features import (
-    Categories,
-    Feature,
-    Numbers,
-    read_categorical,
-    read_numeric,
-)
+from paritywatch.studies.encoding import Encoding, OneHot, category_keys, encode
 from paritywatch.studies.parts import Weights, probability
 from paritywatch.studies.streams import Detector
 from paritywatch.table import Table, resolve_column
@@ -94,7 +89,7 @@ class Model:
         scores = np.zeros(rows.rows)
         for start in range(0, rows.rows, _ROWS_AT_ONCE):
             span = slice(start, start + _ROWS_AT_ONCE)
-            some = [replace(feature, values=feature.values[span]) for feature in features]  # type: ignore[arg-type]
+            some = [feature.take(span) for feature in features]
             # In float32, a score's last digits would depend on the rows that it is sent with.
             scores[span] = self._score(encode(card.inputs, some).astype(np.float64))
         return self.decide(rows, scores, list(_unfamiliar(rows, card.inputs, features)))
@@ -110,11 +105,13 @@ class Model:
         )
 
     def _read(self, rows: Table, encoding: Encoding) -> Feature:
-        read = read_categorical if isinstance(encoding, OneHot) else read_numeric
-        feature = read(
-            rows, resolve_column(encoding.column, rows.columns), self.card.missing_values
-        )
-        return replace(feature, column=encoding.column)
+        column, missing = resolve_column(encoding.column, rows.columns), self.card.missing_values
+        if isinstance(encoding, OneHot):
+            # Version 0.1.0 could learn a category such as -99.90 though -99.9 meant 'unknown'.
+            learned = [name for name in encoding.categories if name]
+            missing = [value for value in missing if not any(are_missing(learned, [value]))]
+            return replace(read_categories(rows, column, missing), column=encoding.column)
+        return Numbers(encoding.column, read_numbers(rows, column, missing))
 
     def _score(self, inputs: Floats) -> Floats:
         def logits(seed: int) -> Floats:
@@ -148,7 +145,8 @@ def _unfamiliar(
         if isinstance(encoding, OneHot):
             assert isinstance(feature, Categories)
             strange = encoding.positions(feature) < 0
-            names = listing(feature.names[code] for code in np.unique(feature.values[strange]))
+            keys = category_keys(feature)
+            names = listing(keys[code] for code in np.unique(feature.codes[strange]))
             what, handling = f"holds {names}", "They count as none of its categories."
         else:
             assert isinstance(feature, Numbers)

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
+from paritywatch.arrays import Floats, Rows
 from paritywatch.studies.choices import TrainingSettings
 from paritywatch.studies.encoding import encode, fit_encodings
-from paritywatch.studies.features import Rows
 from paritywatch.studies.folds import Sample
 from paritywatch.studies.gaps import describe_gaps
 from paritywatch.studies.networks import Network

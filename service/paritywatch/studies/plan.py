@@ -8,14 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
+from paritywatch.arrays import Codes, Floats, Rows, code_type, renumber
 from paritywatch.errors import InputError
-from paritywatch.fairness.inputs import observe
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.features import Feature, Numbers
+from paritywatch.inputs.grouping import read_groupings
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.studies.cohort import Cohort, read_cohort
 from paritywatch.studies.costs import detector_cost, perceptron_cost
-from paritywatch.studies.features import Feature, Rows, count_inputs, read_features, varies
+from paritywatch.studies.encoding import category_keys
+from paritywatch.studies.features import count_inputs, read_features, varies
 from paritywatch.studies.folds import Fold, make_folds
 from paritywatch.studies.networks import Network, divide, is_tuned, list_networks
 from paritywatch.studies.spec import StudySpec
@@ -70,7 +73,7 @@ class Plan:
         Of sequences it knows only the lengths."""
         cohort, digest = self.cohort, hashlib.sha256()
         roles = [cohort.labels, cohort.groups.codes, cohort.subjects, self.held_out]
-        inputs = [*(each.values for each in self.features), *(each.steps for each in self.streams)]
+        inputs = [*map(_hashed, self.features), *(each.steps for each in self.streams)]
         for values in [*roles, self.final.sample.train, *inputs]:
             digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()
@@ -85,11 +88,11 @@ class Plan:
     def held_out_audit(self) -> AuditSpec:
         """The arms were trained toward the first column's reference, so that one is fixed. Another
         column's is the user's, or else the group with most held-out rows."""
-        audit = self.cohort.observed.spec
+        audit = self.cohort.spec.audit_spec()
         first, *others = audit.sensitive
         pinned = [
             first,
-            *(name for name in others if self.spec.audit_spec().reference_for(name) is not None),
+            *(name for name in others if self.spec.reference_for(name) is not None),
         ]
         return audit.model_copy(
             update={"reference": {name: audit.reference[name] for name in pinned}}
@@ -122,6 +125,14 @@ def plan_study(
     return plan
 
 
+def _hashed(feature: Feature) -> Floats | Codes:
+    """Categories are numbered in alphabetical order, which released hashes depend on."""
+    if isinstance(feature, Numbers):
+        return feature.values
+    codes = renumber(np.argsort(np.argsort(category_keys(feature)))[feature.codes])
+    return codes.astype(code_type(codes.max() + 1))
+
+
 def _require_variation(features: Sequence[Feature], networks: Sequence[Network]) -> None:
     for sample in dict.fromkeys(network.sample for network in reversed(networks)):
         if not any(varies(feature, sample.train) for feature in features):
@@ -141,8 +152,9 @@ def _require_auditable(plan: Plan) -> None:
     if len(plan.held_out) < plan.cohort.table.rows:
         # The arms are judged by the first column. The verdict on another may be undefined.
         first = {"sensitive": plan.spec.sensitive[:1], "reference": plan.held_out_audit().reference}
-        audit = plan.spec.audit_spec().model_copy(update=first)
         try:
-            observe(plan.held_out_roles(), audit, limits=plan.limits)
+            read_groupings(
+                plan.held_out_roles(), plan.spec.model_copy(update=first), limits=plan.limits
+            )
         except InputError as error:
             raise InputError(f"Among the test rows: {error}") from None

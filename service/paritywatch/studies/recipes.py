@@ -10,11 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.studies.choices import ArmChoice, ArmKind
 from paritywatch.studies.cohort import Cohort
-from paritywatch.studies.features import Rows
 
 EXAMPLE = np.dtype(
     [

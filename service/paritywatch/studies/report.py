@@ -6,8 +6,10 @@ from paritywatch.diagnosis import Check, CheckCode
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
-from paritywatch.fairness.report import Estimate, Finding, Report
+from paritywatch.fairness.report import Report
 from paritywatch.mitigation.report import Flag
+from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 from paritywatch.studies.choices import ArmKind, LengthPolicy
 from paritywatch.studies.spec import StudySpec

@@ -5,13 +5,21 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from paritywatch.fairness.metrics.criteria import PAPER_CRITERIA, CriterionName
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.roles import (
+    ColumnRoles,
+    Confidence,
+    RatioBand,
+    check_features,
+    one_or_many,
+    suggests_subject,
+)
 from paritywatch.inputs.values import Value
-from paritywatch.schema import describe_errors
+from paritywatch.mitigation.options import check_target
 from paritywatch.studies.choices import (
     DETECTOR,
     LENGTH_POLICIES,
@@ -61,7 +69,7 @@ class StudyOverrides(Mergeable):
     sensitive: list[str] | None = None
     """The arms mitigate for the groups of the first column. Any others are audited too."""
     subject: str | None = None
-    """The column that says whose row it is. Without it, each row counts as another person."""
+    """The column that says whose row it is. Without it, rows are treated as independent."""
     features: list[str] | None = Field(None, min_length=1)
     """The model's inputs. By default every column that has no other role and is not named like
     an id, so a sensitive column is a feature only if it is listed here."""
@@ -101,16 +109,20 @@ class StudyOverrides(Mergeable):
     @field_validator("sensitive", mode="before")
     @classmethod
     def _one_is_a_list(cls, names: object) -> object:
-        return [names] if isinstance(names, str) else names
+        return one_or_many(names)
 
 
-class StudySpec(StudyOverrides):
+class StudySpec(StudyOverrides, ColumnRoles):
     """Which columns play which role, what is trained on them, and what counts as fair."""
 
     label: str
     """The column of true outcomes."""
-    sensitive: list[str]
+    sensitive: list[str] = Field(min_length=1, max_length=10)
     """The arms mitigate for the groups of the first column. Any others are audited too."""
+    band: RatioBand = Field([0.8, 1.2])
+    """The lowest and highest ratio that count as fair."""
+    confidence: Confidence = 0.95
+    """The level of every interval."""
 
     def columns(self, available: Iterable[str] = ()) -> list[str] | None:
         """The columns that the study reads, or None for all of them.
@@ -125,7 +137,7 @@ class StudySpec(StudyOverrides):
 
     def roles(self, available: Iterable[str]) -> list[str]:
         """The columns that an audit of the study's predictions reads, beside those."""
-        return self.audit_spec().columns(available)
+        return [*self.role_columns(), *self.possible_subjects(available)]
 
     def features_in(self, available: Sequence[str]) -> list[str]:
         taken = [*self.roles(()), *self.ids_in(available), *self._split_column()]
@@ -135,22 +147,18 @@ class StudySpec(StudyOverrides):
     def ids_in(self, available: Sequence[str]) -> list[str]:
         """The columns without a role that are named like an id. A model could recognize people,
         sites or periods by one, even where another column is the subject."""
-        unnamed = self.audit_spec().model_copy(update={"subject": None})
-        people = unnamed.possible_subjects(available)
         taken = set(map(column_key, [*self.roles(()), *self._split_column()]))
         return [
             name
             for name in available
-            if (name in people or _ID_HEADER.search(name)) and column_key(name) not in taken
+            if (suggests_subject(name) or _ID_HEADER.search(name)) and column_key(name) not in taken
         ]
 
-    def audit_spec(self, score: str | None = None) -> AuditSpec:
-        """The audit that each arm gets. Without a `score`, the label stands in for decisions."""
-        shared = {"label", "positive", "sensitive", "subject", "missing_values", "bins"}
-        fields = self.model_dump(include={*shared, "reference", "band", "confidence"})
+    def audit_spec(self, score: str = "score") -> AuditSpec:
+        """Return the spec that audits an arm whose scores are in the column `score`."""
+        fields = self.model_dump(include={*ColumnRoles.model_fields, "band", "confidence"})
         criteria = list(dict.fromkeys([*PAPER_CRITERIA, self.criterion]))
-        prediction = None if score else self.label
-        return AuditSpec(**fields, score=score, prediction=prediction, criteria=criteria)
+        return AuditSpec(**fields, score=score, criteria=criteria)
 
     def length_policy(self, arm: ArmChoice) -> LengthPolicy | None:
         """The arm's own, or else the model's. A model of columns has none."""
@@ -196,13 +204,8 @@ class StudySpec(StudyOverrides):
         return seeds
 
     @model_validator(mode="after")
-    def _can_be_audited(self) -> Self:
-        try:
-            self.audit_spec()
-        except ValidationError as error:
-            raise ValueError(describe_errors(error.errors())) from None
-        if self.target and not self.band[0] <= self.target[0] < 1 < self.target[1] <= self.band[1]:
-            raise ValueError("`target` is one ratio below 1 and one above, both within `band`")
+    def _target_is_in_the_band(self) -> Self:
+        check_target(self.target, self.band)
         return self
 
     @model_validator(mode="after")
@@ -222,12 +225,7 @@ class StudySpec(StudyOverrides):
 
     @model_validator(mode="after")
     def _features_give_nothing_away(self) -> Self:
-        features = list(map(column_key, self.features or []))
-        if twice := _repeated(features):
-            raise ValueError(f"`features` names {twice!r} twice")
-        for role, column in (("label", self.label), ("subject", self.subject)):
-            if column is not None and column_key(column) in features:
-                raise ValueError(f"{column!r} is the {role}, so take it out of `features`")
+        check_features(self.features or [], {"label": self.label, "subject": self.subject})
         return self
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from paritywatch.fairness.report import Finding
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.studies.plan import Plan
 from paritywatch.studies.report import GroupTruncation, Truncation
 from paritywatch.studies.streams import lengths
@@ -51,10 +51,9 @@ def on_truncation(plan: Plan, truncation: Truncation | None) -> Iterator[Finding
     most, least = (groups[pick(shares[gaps.argmax()])] for pick in (np.argmax, np.argmin))
     whole = [name for name in plan.arm_names if name not in truncation.arms]
     mend = f"Compare the baseline with {whole[0]}" if whole else "Add an arm of kind masked"
-    yield Finding(
-        code="uneven_truncation",
-        severity="warning",
-        message=f"Cutting at {truncation.length:,} steps shortens {most.share_cut:.0%} of the "
+    yield finding(
+        "uneven_truncation",
+        f"Cutting at {truncation.length:,} steps shortens {most.share_cut:.0%} of the "
         f"samples of {most.group!r} and {least.share_cut:.0%} of those of {least.group!r}, which "
         f"lose {most.share_lost:.0%} and {least.share_lost:.0%} of their steps. Mixing, weights "
         f"and thresholds cannot bring back what was cut. {mend} to see what that costs.",

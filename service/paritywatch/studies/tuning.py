@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paritywatch.arrays import Floats
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.counts import Counts, Floats, cells_of
+from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.mitigation import (
+    Constraint,
     Fit,
-    Goal,
     Rule,
     cut_scores,
     reject_option,
@@ -80,7 +81,7 @@ class _Tuner:
 
     def fit(self, arm: ArmChoice, settings: TrainingSettings) -> Fitted:
         spec = self.plan.spec
-        goal = Goal(
+        goal = Constraint(
             spec.criterion, self.plan.cohort.reference, spec.band, spec.target, arm.min_sensitivity
         )
         strength, on_target, rule = 0.0, True, unchanged(self.groups, THRESHOLD)
@@ -106,12 +107,12 @@ class _Tuner:
             ]
         )
 
-    def _search(self, scores: Floats, goal: Goal) -> Fit:
+    def _search(self, scores: Floats, goal: Constraint) -> Fit:
         cuts = cut_scores(scores, self.labels, self.codes, self.groups, threshold=THRESHOLD)
         return search_group_thresholds(cuts, goal)
 
     def _choose_strength(
-        self, arm: ArmChoice, settings: TrainingSettings, goal: Goal
+        self, arm: ArmChoice, settings: TrainingSettings, goal: Constraint
     ) -> tuple[float, bool]:
         """The most accurate of those that come nearest to the target, and whether it meets it."""
         strengths = strengths_of(arm)
@@ -124,7 +125,7 @@ class _Tuner:
         return strength, bool(miss == 0)
 
 
-def _misses(counts: Sequence[Counts], goal: Goal) -> list[float]:
+def _misses(counts: Sequence[Counts], goal: Constraint) -> list[float]:
     """For each model, how far the target must be widened to hold its rates. The first model is
     the baseline, and a rate that it has must not become undefined."""
     rates = np.array([goal.rates(each) for each in counts])  # (models, rates, groups)

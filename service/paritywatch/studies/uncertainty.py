@@ -3,38 +3,27 @@
 import math
 
 import numpy as np
-from scipy.special import entr, stdtrit
+from scipy.special import entr
 
-from paritywatch.fairness.inputs import Observations
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.report import Estimate
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Floats
+from paritywatch.fairness.inputs import AuditInputs
+from paritywatch.reporting.estimate import estimates
+from paritywatch.stats.estimators import mean
+from paritywatch.stats.partition import Partition
 from paritywatch.studies.report import GroupUncertainty
 
-COIN = math.log(2)
+MAX_ENTROPY = math.log(2)
 
 
-def group_uncertainty(rows: Observations, scores: Floats) -> list[GroupUncertainty]:
-    """`scores` are the mean probabilities of the ensemble's members."""
-    entropy = entr(scores) + entr(1 - scores)
-    groups = rows.groupings[0].groups
+def group_uncertainty(rows: AuditInputs, scores: Floats) -> list[GroupUncertainty]:
+    """Estimate each group's mean predictive entropy, from the ensemble's mean probabilities."""
+    grouping = rows.groupings[0]
     subjects = np.arange(len(scores)) if rows.subjects is None else rows.subjects
-    members = {name: groups.codes == code for code, name in enumerate(groups.names)}
+    groups = Partition(grouping.name, grouping.groups.names, grouping.groups.codes, subjects)
+    entropy = mean(groups, entr(scores) + entr(1 - scores), bounds=(0, MAX_ENTROPY))
     return [
-        GroupUncertainty(
-            group=name, entropy=_mean(entropy[own], subjects[own], rows.spec.confidence)
+        GroupUncertainty(group=name, entropy=estimate)
+        for name, estimate in zip(
+            groups.names, estimates(entropy.at(rows.spec.confidence)), strict=True
         )
-        for name, own in members.items()
     ]
-
-
-def _mean(entropy: Floats, subjects: Codes, confidence: float) -> Estimate:
-    """With Student's interval from the jackknife over subjects."""
-    _, whose, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
-    mean, count = float(entropy.mean()), len(sizes)
-    if count < 2:
-        return Estimate.of(mean, 0, COIN)
-    shifts = (np.bincount(whose, entropy) - mean * sizes) / (len(entropy) - sizes)
-    error = math.sqrt((count - 1) / count * np.sum(shifts**2))
-    margin = float(stdtrit(count - 1, (1 + confidence) / 2)) * error
-    return Estimate.of(mean, max(mean - margin, 0), min(mean + margin, COIN))

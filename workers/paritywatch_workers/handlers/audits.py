@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
-from paritywatch.fairness import Observations, assess, observe
+from paritywatch.fairness import AuditInputs, build_report, read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring import windows
 from paritywatch.monitoring.alpha_spending import look_at
@@ -21,7 +21,7 @@ from paritywatch.store.tables import Deployment, DeploymentAudit
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
 
-Seen = tuple[Observations, dict[str, Any]]
+Seen = tuple[AuditInputs, dict[str, Any]]
 """What an audit observes, and the fields of its result beside the report."""
 
 
@@ -36,9 +36,9 @@ def _audit_dataset(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
     spec = AuditSpec.model_validate(job.request["spec"])
     table, sha256 = attempt.table(spec.columns)
-    seen = observe(table, spec, limits=store.settings.limits)
+    seen = read_inputs(table, spec, limits=store.settings.limits)
     del table  # its text is most of the memory
-    report = assess(seen, data_sha256=sha256)
+    report = build_report(seen, data_sha256=sha256)
     result = {"report": report.model_dump(mode="json")}
     leases.succeed(store, job, result, lambda session: add_metrics(session, job, report))
 
@@ -50,7 +50,7 @@ def _audit_deployment(attempt: Attempt) -> None:
         seen, result = _probe(attempt, deployment, Probe.model_validate(probe))
     else:
         seen, result = _read_window(attempt, deployment, place)
-    report = assess(seen)
+    report = build_report(seen)
     look = look_at(seen, report, place.allowance, place.revision) if place.allowance else None
     result = {"model_version": place.only_version, **result, "report": report}
     if seen.spec.label is not None:
@@ -99,22 +99,22 @@ def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> Seen:
     table, _ = attempt.table([*endpoint.columns(), *needed])
     answers = endpoint.predict(table)
 
-    def observe(spec: AuditSpec) -> Observations:
+    def read_inputs(spec: AuditSpec) -> AuditInputs:
         spec = windows.probe_spec(spec, probe.threshold)
         return windows.observe_probe(table, answers, spec, store.settings.limits)
 
-    return _with_fixed_references(attempt, deployment, observe), {}
+    return _with_fixed_references(attempt, deployment, read_inputs), {}
 
 
 def _with_fixed_references(
-    attempt: Attempt, deployment: Deployment, observe: Callable[[AuditSpec], Observations]
-) -> Observations:
+    attempt: Attempt, deployment: Deployment, read_inputs: Callable[[AuditSpec], AuditInputs]
+) -> AuditInputs:
     spec = deployments.spec_of(deployment).for_audit()
-    seen = observe(spec)
+    seen = read_inputs(spec)
     if proposed := windows.references_to_fix(seen, spec):
         deployment = deployments.fix_references(attempt.store, deployment.id, proposed)
         fixed = deployments.spec_of(deployment).for_audit()
         # Another audit may have fixed others, and an intersection's follows from its columns'.
         if fixed.reference != seen.spec.reference or spec.intersections:
-            return observe(fixed)
+            return read_inputs(fixed)
     return seen

@@ -13,7 +13,7 @@ from paritywatch.api.routes.history import VersionFilter
 from paritywatch.api.routes.jobs import add_job_routes
 from paritywatch.api.rows import Rows, check_dataset
 from paritywatch.api.submission import Submission, submits
-from paritywatch.fairness import audit, observe
+from paritywatch.fairness import audit, read_inputs
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring.periods import Window, WindowRequest
@@ -115,7 +115,7 @@ def _audit_rows(caller: Admitted, job: Job, rows: Rows, spec: AuditSpec) -> None
             add_metrics(session, job, report)
     else:
         check_dataset(
-            caller, rows.dataset_id, spec.columns, lambda t: observe(t, spec, limits=limits)
+            caller, rows.dataset_id, spec.columns, lambda t: read_inputs(t, spec, limits=limits)
         )
         jobs.submit(caller.store, job)
 

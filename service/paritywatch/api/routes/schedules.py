@@ -16,7 +16,7 @@ from paritywatch.errors import InputError, NotFoundError
 from paritywatch.monitoring.cron import Cron
 from paritywatch.monitoring.overview import Schedule
 from paritywatch.monitoring.periods import Duration, Period, Zone
-from paritywatch.monitoring.spec import Name, Plan, Probe
+from paritywatch.monitoring.spec import Name, Probe, ScheduleSpec
 from paritywatch.monitoring.windows import probe_columns
 from paritywatch.schema import Input, Output, describe_errors, example
 from paritywatch.store import datasets, deployments, resources, tables
@@ -26,7 +26,7 @@ from paritywatch.table import resolve_column
 _own, _of_deployment = resource_router("schedules"), resource_router("deployments")
 
 
-class ScheduleRequest(Plan):
+class ScheduleRequest(ScheduleSpec):
     """When to audit a deployment, and which of its rows."""
 
     model_config = example(cron="0 6 * * *", timezone="Europe/Oslo", window="P7D", delay="P2D")
@@ -54,10 +54,12 @@ class ScheduleChange(Input):
     paused: bool | None = None
     """Ticks that fall in a pause are not run later, and do not count as missed."""
 
-    def applied_to(self, plan: Plan) -> Plan:
+    def applied_to(self, plan: ScheduleSpec) -> ScheduleSpec:
         fields = plan.model_dump() | self.model_dump(exclude_unset=True)
         try:
-            return Plan(**{name: value for name, value in fields.items() if value is not None})
+            return ScheduleSpec(
+                **{name: value for name, value in fields.items() if value is not None}
+            )
         except ValidationError as error:
             raise InputError(describe_errors(error.errors())) from None
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from paritywatch.arrays import Rows
 from paritywatch.diagnosis.causal.graph import descendants
 from paritywatch.diagnosis.causal.scm import Mechanism, World
-from paritywatch.diagnosis.features import Categories, Feature, Numbers, Rows, read_known_numbers
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import draw_from_each, generator
-from paritywatch.stats.partition import Division
+from paritywatch.inputs.features import Categories, Feature, Numbers
+from paritywatch.inputs.numbers import read_numbers
+from paritywatch.stats.partition import Partition
 from paritywatch.table import Table
 
 DRAWS = 12
@@ -20,9 +22,9 @@ _FITTED_ROWS = 40_000
 class Worlds:
     """For one sensitive column, and a model that reads `inputs`."""
 
-    def __init__(self, data: Prepared, attribute: Division, inputs: list[str]) -> None:
+    def __init__(self, data: DiagnosisInputs, attribute: Partition, inputs: list[str]) -> None:
         self._data, self._attribute, self._inputs = data, attribute, inputs
-        groups = {a.column: Categories(a.column, a.names, a.codes) for a in data.attributes}
+        groups = {a.column: Categories(a.column, tuple(a.names), a.codes) for a in data.attributes}
         self._world: World = data.nodes | groups
         # What is no input and leads to none cannot change a decision.
         reached = [
@@ -44,7 +46,7 @@ class Worlds:
     def changed(self, rows: Rows, group: int, mechanisms: list[Mechanism]) -> Table:
         """With the rows put into that group, and the change carried through the mechanisms."""
         actual = {column: feature.take(rows) for column, feature in self._world.items()}
-        column, names = self._attribute.column, self._attribute.names
+        column, names = self._attribute.column, tuple(self._attribute.names)
         changed = actual | {column: Categories(column, names, np.full(len(rows), group))}
         random = generator()
         for mechanism in mechanisms:
@@ -65,8 +67,8 @@ class Worlds:
     def _example_rows(self, feature: Categories) -> Rows:
         """For each category, a row whose cell can stand for it. Of a range, the median."""
         data, order = self._data, np.arange(len(feature.codes))
-        if data.spec.audit_spec().bins_for(feature.column):
-            values = read_known_numbers(data.table, feature.column, data.spec.missing_values)
+        if data.spec.bins_for(feature.column):
+            values = read_numbers(data.table, feature.column, data.spec.missing_values)
             order = np.argsort(values, kind="stable")
         order = order[np.argsort(feature.codes[order], kind="stable")]
         codes, kinds = feature.codes[order], np.arange(len(feature.names))

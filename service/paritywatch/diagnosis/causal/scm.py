@@ -9,9 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.diagnosis.features import Categories, Feature, Numbers, Rows
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import Codes
+from paritywatch.arrays import Codes, Floats, Rows
+from paritywatch.inputs.features import Categories, Feature, Numbers
 
 World = dict[str, Feature]
 """The graph's columns, for some rows."""

@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.diagnosis.checks.definition import FEATURES, Definition
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, compare
 from paritywatch.diagnosis.estimates import aucs
-from paritywatch.diagnosis.features import Feature, Numbers, Rows
 from paritywatch.diagnosis.levels import quantile_codes
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import draw_from_each
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.inputs.values import Codes
-from paritywatch.stats.partition import Division
+from paritywatch.inputs.features import Feature, Numbers
+from paritywatch.stats.partition import Partition
 
 _GROUP_ROWS = 50_000
 _CATEGORIES = 8
@@ -32,7 +31,7 @@ class _Signal(NamedTuple):
     """-1 where the feature is missing, too."""
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     most = data.spec.tolerances.auc_gap
     effects: list[Effect] = []
     sampled = []
@@ -50,7 +49,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(effects, doubt=doubt, sampled_rows=max(sampled, default=None))
 
 
-def _signals(feature: Feature, data: Prepared, rows: Rows) -> Iterator[_Signal]:
+def _signals(feature: Feature, data: DiagnosisInputs, rows: Rows) -> Iterator[_Signal]:
     column, labels = feature.column, np.where(feature.missing[rows], -1, data.labels[rows])
     if isinstance(feature, Numbers):
         parts = int(np.clip(len(rows) // _ROWS_IN_A_LEVEL, 4, _LEVELS))
@@ -64,11 +63,11 @@ def _signals(feature: Feature, data: Prepared, rows: Rows) -> Iterator[_Signal]:
             yield _Signal(column, f"{name!r} in {column!r}", np.int8(1) * (codes == code), labels)
 
 
-def _gaps(groups: Division, part: int, signals: list[_Signal], most: float) -> Iterator[Effect]:
+def _gaps(groups: Partition, part: int, signals: list[_Signal], most: float) -> Iterator[Effect]:
     names = [groups.names[groups.reference], groups.names[part]]
     rows = np.flatnonzero(np.isin(groups.codes, [groups.reference, part]))
     sides = (groups.codes[rows] == part).astype(np.int8)
-    pair = Division.of(groups.column, names, sides, groups.subjects[rows])
+    pair = Partition(groups.column, names, sides, groups.subjects[rows])
     for signal in signals:
         levels, labels = signal.levels[rows], signal.labels[rows]
         measured = aucs(pair, levels, labels, partial(_overlap, levels, sides, labels))
@@ -85,12 +84,12 @@ def _overlap(levels: Codes, sides: Codes, labels: Codes) -> Floats:
     return others.take(cells)
 
 
-def _reversals(groups: Division, signal: _Signal, most: float) -> Iterator[Effect]:
+def _reversals(groups: Partition, signal: _Signal, most: float) -> Iterator[Effect]:
     """Simpson's paradox: a group's AUC and that of all rows lie on opposite sides of one half."""
     lean = _lean(signal.levels, signal.labels)
     if abs(lean) <= most:
         return
-    whole = Division.whole("all groups", groups.subjects)
+    whole = Partition.whole("all groups", groups.subjects)
     pooled = Side(aucs(whole, signal.levels, signal.labels), 0)
     within = aucs(groups, signal.levels, signal.labels)
     for part, group in enumerate(groups.names):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from paritywatch.arrays import Floats
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, level_of
 from paritywatch.diagnosis.estimates import shares, with_doubled_variance
 from paritywatch.diagnosis.neighbors import Pairs, similar_pairs
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.report import PairMember, UnlikePair
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.stats.partition import Division
+from paritywatch.stats.partition import Partition
 
 _LISTED = 10
 _ROUNDING = 0.01
@@ -35,7 +35,7 @@ class _Outputs(NamedTuple):
     allowed: Floats
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     if not data.weights:
         return Examination([], doubt="No feature but the sensitive ones says who is similar.")
     scores, note = _on_unit_scale(data.scores)
@@ -46,7 +46,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     reach = data.spec.lipschitz * pairs.distance
     # However gentle the scores' slope, a boundary parts as many pairs.
     boundary_reach = np.maximum(reach, pairs.distance)
-    divisions = pairs.divisions
+    partitions = pairs.partitions
     harm = Tolerance.up_to(data.spec.tolerances.unlike_share)
 
     def outputs(values: Floats, allowed: Floats) -> _Outputs:
@@ -59,15 +59,15 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * boundary_reach)
     effects: list[Effect] = []
     if not data.one_decision:
-        effects += (e for parts in divisions for e in _excess(parts, decisions, harm))
+        effects += (e for parts in partitions for e in _excess(parts, decisions, harm))
     if scores is not None:
         scored = outputs(scores, np.maximum(reach, _ROUNDING))
-        unlike = [e for parts in divisions for e in _unlike(parts, scored, harm)]
+        unlike = [e for parts in partitions for e in _unlike(parts, scored, harm)]
         if is_harmful(unlike) or not is_harmful(effects):
             listed = scored
         effects += unlike
     if not data.one_decision:
-        agreeing = Side(with_doubled_variance(shares(divisions[0], decisions.gaps == 0)), 0)
+        agreeing = Side(with_doubled_variance(shares(partitions[0], decisions.gaps == 0)), 0)
         words = "Share of similar pairs with the same decision"
         effects.append(level_of("consistency", words, agreeing, None))
 
@@ -81,7 +81,11 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(
         effects,
         note.strip(),
-        data.one_decision or (doubt if np.median(boundary_reach) > _TOO_LENIENT else ""),
+        data.one_decision.message
+        if data.one_decision
+        else doubt
+        if np.median(boundary_reach) > _TOO_LENIENT
+        else "",
         sampled_rows=asked if asked < known.sum() else None,
         pairs=_worst(data, pairs, listed),
     )
@@ -95,18 +99,18 @@ def _on_unit_scale(scores: Floats | None) -> tuple[Floats | None, str]:
     return ranks, "The scores are not probabilities, so their percentiles were compared."
 
 
-def _whose(parts: Division, part: int) -> str:
+def _whose(parts: Partition, part: int) -> str:
     return f", for {parts.describe(part)}" if parts.column else ""
 
 
-def _unlike(parts: Division, scores: _Outputs, harm: Tolerance) -> Iterator[Effect]:
+def _unlike(parts: Partition, scores: _Outputs, harm: Tolerance) -> Iterator[Effect]:
     unlike = with_doubled_variance(shares(parts, scores.gaps > scores.allowed + 1e-12))
     for part in range(len(parts.names)):
         words = "Share of similar pairs whose scores differ by more than their distance allows"
         yield level_of("unlike_scores", words + _whose(parts, part), Side(unlike, part), harm)
 
 
-def _excess(parts: Division, decisions: _Outputs, harm: Tolerance) -> Iterator[Effect]:
+def _excess(parts: Partition, decisions: _Outputs, harm: Tolerance) -> Iterator[Effect]:
     parted = with_doubled_variance(shares(parts, decisions.gaps > 0))
     allowed = parts.clusters.total(parts.by_cluster(decisions.allowed))
     for part in range(len(parts.names)):
@@ -120,7 +124,7 @@ def _less(side: Side, allowed: float, level: float) -> Bounds:
     return side.at(level).less(allowed)
 
 
-def _worst(data: Prepared, pairs: Pairs, outputs: _Outputs) -> list[UnlikePair]:
+def _worst(data: DiagnosisInputs, pairs: Pairs, outputs: _Outputs) -> list[UnlikePair]:
     """No subject is listed twice, or one odd person would fill the list."""
     excess = outputs.gaps - outputs.allowed
     worst: list[UnlikePair] = []
@@ -143,7 +147,7 @@ def _worst(data: Prepared, pairs: Pairs, outputs: _Outputs) -> list[UnlikePair]:
     return worst
 
 
-def _member(data: Prepared, row: int) -> PairMember:
+def _member(data: DiagnosisInputs, row: int) -> PairMember:
     return PairMember(
         location=data.table.locate(row),
         subject=data.ids and data.ids.names[int(data.subjects[row])],

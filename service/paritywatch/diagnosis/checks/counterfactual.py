@@ -7,17 +7,17 @@ from functools import cache, cached_property, partial
 import numpy as np
 from scipy.special import stdtrit
 
+from paritywatch.arrays import Mask, Rows
 from paritywatch.diagnosis.causal.counterfactuals import DRAWS, Worlds
 from paritywatch.diagnosis.causal.scm import Mechanism
 from paritywatch.diagnosis.checks.definition import Definition, Need
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
 from paritywatch.diagnosis.estimates import shares
-from paritywatch.diagnosis.features import Mask, Rows
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.scorer import Scorer, decide
 from paritywatch.diagnosis.subsample import draw
 from paritywatch.reporting.format import counted
-from paritywatch.stats.partition import Division
+from paritywatch.stats.partition import Partition
 from paritywatch.table import Table
 
 _GROUP_ROWS = 2_000
@@ -33,7 +33,7 @@ _ERRATIC = (
 class _Move:
     """Some rows of one group, put into another."""
 
-    attribute: Division
+    attribute: Partition
     origin: int
     target: int
     rows: Rows
@@ -53,10 +53,10 @@ class _Move:
 
     def share(self, changes: Mask) -> Side:
         name, subjects = self.attribute.names[self.origin], self.attribute.subjects[self.rows]
-        return Side(shares(Division.whole(name, subjects), changes), 0)
+        return Side(shares(Partition.whole(name, subjects), changes), 0)
 
 
-def examine(data: Prepared, scorer: Scorer | None) -> Examination:
+def examine(data: DiagnosisInputs, scorer: Scorer | None) -> Examination:
     assert scorer
     inputs = data.inputs_of(scorer)
     harm = Tolerance.above(data.spec.tolerances.changed_share, 0)
@@ -91,7 +91,7 @@ def examine(data: Prepared, scorer: Scorer | None) -> Examination:
     return Examination(effects, note, doubt, sampled_rows=int(scored.sum()) if sampled else None)
 
 
-def _routes(attribute: Division) -> Iterator[tuple[int, int]]:
+def _routes(attribute: Partition) -> Iterator[tuple[int, int]]:
     for part in attribute.others():
         yield part, attribute.reference
         yield attribute.reference, part

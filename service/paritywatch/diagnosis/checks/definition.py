@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from paritywatch.diagnosis.codes import CheckCode, Remedy
 from paritywatch.diagnosis.effects import Examination
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.scorer import Scorer
 
 
@@ -14,13 +14,13 @@ class Need:
     field: str
     """Of the spec."""
     words: str
-    met: Callable[[Prepared, Scorer | None], bool]
+    met: Callable[[DiagnosisInputs, Scorer | None], bool]
 
 
 @dataclass(frozen=True)
 class Definition:
     code: CheckCode
-    examine: Callable[[Prepared, Scorer | None], Examination]
+    examine: Callable[[DiagnosisInputs, Scorer | None], Examination]
     needs: Sequence[Need]
     question: str
     """Completes 'The data cannot settle whether ...'."""

@@ -3,10 +3,10 @@
 from paritywatch.diagnosis.checks.definition import Definition
 from paritywatch.diagnosis.effects import Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import shares
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     band = Tolerance.ratio(data.spec.tolerances.ratio)
     rates = [shares(attribute, data.labels) for attribute in data.attributes]
     what = "Rate of positive labels"

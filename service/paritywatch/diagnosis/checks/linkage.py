@@ -5,14 +5,14 @@ import numpy as np
 from paritywatch.diagnosis.checks.definition import OUTPUT, Definition, named
 from paritywatch.diagnosis.effects import Effect, Examination, Side, Tolerance, compare, level_of
 from paritywatch.diagnosis.estimates import shares
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 
 _FEW = (0.1, 1 / 3)
 """The quantiles up to which connections count as few. Harm to the very few would be lost in the
 second, and a gentle slope in the first."""
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     assert data.connections
     column, links = data.connections.column, data.connections.values
     if doubt := data.why_no_errors():

@@ -5,18 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from paritywatch.arrays import Codes, Floats, divide, sums_by
 from paritywatch.diagnosis.checks.definition import Definition, Need
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import Measured, adjusted_shares, means, shares
-from paritywatch.diagnosis.features import Categories, Numbers
-from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.metrics.rates import divide
-from paritywatch.inputs.values import Codes
-from paritywatch.stats.partition import Division, sums_by
+from paritywatch.diagnosis.preparation import DiagnosisInputs
+from paritywatch.inputs.features import Categories, Numbers
+from paritywatch.stats.partition import Partition
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     effects = [*_missing(data), *_noise(data)]
     note = "Name `source` to compare the labels of sites or raters."
     seen = _by_source(data, data.source) if data.source else Examination([], note)
@@ -27,7 +25,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return replace(seen, effects=[*effects, *seen.effects])
 
 
-def _missing(data: Prepared) -> Iterator[Effect]:
+def _missing(data: DiagnosisInputs) -> Iterator[Effect]:
     gap = Tolerance.gap(data.spec.tolerances.missing_gap)
     columns = {f.column: f.missing for f in data.features} | {data.spec.label: data.labels < 0}
     for attribute in data.attributes:
@@ -37,7 +35,7 @@ def _missing(data: Prepared) -> Iterator[Effect]:
                 yield from compare("missing_rate_gap", what, rates, gap, column=column)
 
 
-def _noise(data: Prepared) -> Iterator[Effect]:
+def _noise(data: DiagnosisInputs) -> Iterator[Effect]:
     """Noise shows between one subject's rows. Without such rows, only the whole spread does."""
     band = Tolerance.ratio(data.spec.tolerances.ratio)
     for attribute in data.attributes:
@@ -63,7 +61,7 @@ def _is_mostly_one_value(values: Floats) -> bool:
 
 
 def _deviations(
-    attribute: Division, values: Floats, units: Codes, labels: Codes
+    attribute: Partition, values: Floats, units: Codes, labels: Codes
 ) -> Measured | None:
     """The mean distance from the mean of a unit's rows of one label, relative to all groups'.
 
@@ -80,13 +78,13 @@ def _deviations(
     varies = scale > 1e-9
     if not varies.any():
         return None
-    sums, sizes = np.zeros((2, len(values)))
-    sums[rows[varies]], sizes[rows[varies]] = distance[varies] / scale[varies], closeness[varies]
-    measured = means(attribute, attribute.by_cluster(sums), attribute.by_cluster(sizes))
-    return replace(measured, totals=attribute.rows_among(sizes > 0))
+    sums, sizes = np.full(len(values), np.nan), np.zeros(len(values))
+    kept = varies & (closeness > 0)
+    sums[rows[kept]], sizes[rows[kept]] = distance[kept] / scale[kept], closeness[kept]
+    return means(attribute, sums, sizes)
 
 
-def _by_source(data: Prepared, source: Categories) -> Examination:
+def _by_source(data: DiagnosisInputs, source: Categories) -> Examination:
     """Sources may see different groups, so each is judged against what its groups predict."""
     if len(source.names) < 2:
         return Examination([], f"All labels come from one {source.column!r}.")

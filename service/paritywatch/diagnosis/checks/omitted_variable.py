@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from paritywatch.arrays import Codes
 from paritywatch.diagnosis import held_out
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition, Need
 from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import adjusted_shares
-from paritywatch.diagnosis.features import Feature, Numbers
 from paritywatch.diagnosis.levels import level_codes, level_names, quantile_codes
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.errors import InputError
-from paritywatch.inputs.values import Codes
+from paritywatch.inputs.features import Feature, Numbers
 from paritywatch.reporting.format import counted, series
 
 _COLUMNS = 100
@@ -21,7 +21,7 @@ _QUANTILES, _CATEGORIES = 3, 12
 _ROWS_IN_A_STRATUM, _STRATA = 25, 200
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     if doubt := data.why_no_errors():
         return Examination([], doubt=doubt)
     read = {column: _read(data, column) for column in data.spare_columns[:_COLUMNS]}
@@ -37,7 +37,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(effects, note, doubt)
 
 
-def _read(data: Prepared, column: str) -> Feature | None:
+def _read(data: DiagnosisInputs, column: str) -> Feature | None:
     """Nobody named this column, so one that cannot be a feature is no reason to refuse."""
     try:
         feature = data.read(column)
@@ -52,7 +52,7 @@ def _read(data: Prepared, column: str) -> Feature | None:
     return None if is_id else feature
 
 
-def _strata(data: Prepared) -> Codes:
+def _strata(data: DiagnosisInputs) -> Codes:
     """Rows of which the model knows the same. Within one, a column that only echoes the features
     has nothing left to explain."""
     risk = data.scores
@@ -62,7 +62,7 @@ def _strata(data: Prepared) -> Codes:
     return np.asarray(2 * quantile_codes(risk, parts) + (data.decisions == 1))
 
 
-def _explained(data: Prepared, feature: Feature, strata: Codes) -> Iterator[Effect]:
+def _explained(data: DiagnosisInputs, feature: Feature, strata: Codes) -> Iterator[Effect]:
     codes = level_codes(feature, _QUANTILES if isinstance(feature, Numbers) else _CATEGORIES)
     names = level_names(feature, codes)
     if feature.missing.any():

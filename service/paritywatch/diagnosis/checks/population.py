@@ -7,18 +7,18 @@ from typing import Literal
 
 import numpy as np
 
+from paritywatch.arrays import Codes
 from paritywatch.diagnosis.checks.definition import Definition
 from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
 from paritywatch.diagnosis.estimates import shares
-from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.inputs.values import Codes
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting.format import counted
-from paritywatch.stats.partition import Division
+from paritywatch.stats.partition import Partition
 
 Unit = Literal["row", "subject"]
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     band = Tolerance.ratio(data.spec.tolerances.ratio)
     effects: list[Effect] = []
     for attribute in data.attributes:
@@ -27,7 +27,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
             units.append(("subject", attribute.clusters.group, attribute.clusters.subject))
         target = data.targets.get(attribute.column)
         for unit, codes, subjects in units:
-            everyone = Division.whole("all", subjects)
+            everyone = Partition.whole("all", subjects)
             # A population need not be balanced, so a target takes the place of equal sizes.
             effects += _to_reference(attribute, unit, codes, everyone, None if target else band)
             if target:
@@ -35,20 +35,20 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(effects)
 
 
-def _side(attribute: Division, name: str, everyone: Division, outcomes: Codes) -> Side:
+def _side(attribute: Partition, name: str, everyone: Partition, outcomes: Codes) -> Side:
     """The group's share of the units that count, with the group's own number of subjects."""
     measured = shares(replace(everyone, names=(name,)), outcomes)
     people = dict(zip(attribute.names, attribute.clusters.sizes, strict=True)).get(name, 0)
     return Side(replace(measured, subjects=np.array([people], float)), 0)
 
 
-def _share_of_all(attribute: Division, name: str, everyone: Division, codes: Codes) -> Side:
+def _share_of_all(attribute: Partition, name: str, everyone: Partition, codes: Codes) -> Side:
     part = attribute.names.index(name) if name in attribute.names else len(attribute.names)
     return _side(attribute, name, everyone, np.where(codes < 0, -1, codes == part))
 
 
 def _to_reference(
-    attribute: Division, unit: Unit, codes: Codes, everyone: Division, band: Tolerance | None
+    attribute: Partition, unit: Unit, codes: Codes, everyone: Partition, band: Tolerance | None
 ) -> Iterator[Effect]:
     reference = attribute.names[attribute.reference]
     largest = _share_of_all(attribute, reference, everyone, codes)
@@ -70,10 +70,10 @@ def _to_reference(
 
 
 def _to_target(
-    attribute: Division,
+    attribute: Partition,
     unit: Unit,
     codes: Codes,
-    everyone: Division,
+    everyone: Partition,
     target: dict[str, float],
     band: Tolerance,
 ) -> Iterator[Effect]:
@@ -102,7 +102,7 @@ def _relative(share: Side, wanted: float, level: float) -> Bounds:
     return Bounds(*(end / wanted for end in share.at(level)))
 
 
-def _people(attribute: Division, part: int) -> str:
+def _people(attribute: Partition, part: int) -> str:
     people = counted(int(attribute.clusters.sizes[part]), "subject")
     return f"The rows of {attribute.names[part]!r} come from {people}."
 

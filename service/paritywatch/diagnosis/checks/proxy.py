@@ -5,27 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from paritywatch.arrays import Floats
 from paritywatch.diagnosis import held_out
 from paritywatch.diagnosis.checks.definition import FEATURES, Definition
 from paritywatch.diagnosis.effects import Effect, Examination, Side, Tolerance
 from paritywatch.diagnosis.estimates import aucs, with_doubled_variance
-from paritywatch.diagnosis.features import Feature
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import draw_from_each
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.stats.partition import Division
+from paritywatch.inputs.features import Feature
+from paritywatch.stats.partition import Partition
 
 _SIDE_ROWS = 15_000
 """Of a group, and of the rest. An AUC on that many is within about 0.01."""
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     harm = Tolerance.above(data.spec.tolerances.proxy_auc, 0.5)
     effects: list[Effect] = []
     sampled = []
     for attribute in data.attributes:
         features = data.features_besides(attribute)
-        for part in attribute.telling() if features else ():
+        for part in attribute.one_vs_rest_levels() if features else ():
             member = attribute.membership(part)
             rows = draw_from_each(member, _SIDE_ROWS)
             if len(rows) < np.count_nonzero(member >= 0):
@@ -37,10 +37,10 @@ def examine(data: Prepared, _scorer: object) -> Examination:
 
 
 def _proxies(
-    attribute: Division, part: int, features: Sequence[Feature], harm: Tolerance
+    attribute: Partition, part: int, features: Sequence[Feature], harm: Tolerance
 ) -> Iterator[Effect]:
     member, subjects = attribute.membership(part), attribute.subjects
-    everyone = Division.whole("held-out rows", subjects)
+    everyone = Partition.whole("held-out rows", subjects)
 
     def effect(scores: Floats, what: str, column: str | None) -> Effect:
         auc = Side(with_doubled_variance(aucs(everyone, scores, member)), 0)

@@ -7,19 +7,19 @@ import numpy as np
 from paritywatch.diagnosis.checks.definition import SUBJECT, Definition
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import means
-from paritywatch.diagnosis.features import Numbers
-from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.stats.partition import Division
+from paritywatch.diagnosis.preparation import DiagnosisInputs
+from paritywatch.inputs.features import Numbers
+from paritywatch.stats.partition import Partition
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     band = Tolerance.ratio(data.spec.tolerances.ratio)
     effects: list[Effect] = []
     for attribute in data.attributes:
         if not attribute.repeats:
             return Examination([], "Every subject has one row.", is_exact=True)
         rows = attribute.by_cluster(np.ones(data.table.rows))
-        each = means(attribute, rows, np.ones(len(rows)))
+        each = means(attribute.by_subject(), rows)
         effects += compare("rows_per_subject_ratio", "Rows per subject", each, band)
         if data.times:
             effects += _intervals(attribute, data.times, band)
@@ -27,7 +27,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(effects, note)
 
 
-def _intervals(attribute: Division, times: Numbers, band: Tolerance) -> Iterator[Effect]:
+def _intervals(attribute: Partition, times: Numbers, band: Tolerance) -> Iterator[Effect]:
     """Each subject counts once, by the mean time from one row to the next."""
     known = ~times.missing & (attribute.codes >= 0)
     cluster, count = attribute.clusters.of_row[known], len(attribute.clusters.group)
@@ -37,7 +37,7 @@ def _intervals(attribute: Division, times: Numbers, band: Tolerance) -> Iterator
     gaps = np.bincount(cluster, minlength=count) - 1
     interval = np.where(gaps > 0, last - first, 0) / np.maximum(gaps, 1)
     if interval.any():
-        measured = means(attribute, interval, np.where(gaps > 0, 1.0, 0.0))
+        measured = means(attribute.by_subject(), np.where(gaps > 0, interval, np.nan))
         what = "Time between one subject's rows"
         yield from compare("row_interval_ratio", what, measured, band, column=times.column)
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from paritywatch.diagnosis.checks.definition import SUBJECT, Definition, named
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, exactly
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting.format import counted, series
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     assert data.split
     assert data.ids
     column = data.split.column

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from paritywatch.arrays import Codes
 from paritywatch.diagnosis.checks.definition import Definition, named
 from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import shares
-from paritywatch.diagnosis.features import Numbers
 from paritywatch.diagnosis.levels import quantile_codes
-from paritywatch.diagnosis.preparation import Prepared
-from paritywatch.inputs.values import Codes
-from paritywatch.stats.partition import Division
+from paritywatch.diagnosis.preparation import DiagnosisInputs
+from paritywatch.inputs.features import Numbers
+from paritywatch.stats.partition import Partition
 
 _PERIODS = 3
 """The fewest that show a rise and fall as well as a trend."""
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     assert data.times
     periods = _periods(data, data.times)
     if len(periods.names) < 2:
@@ -28,7 +28,7 @@ def examine(data: Prepared, _scorer: object) -> Examination:
     return Examination(list(_shifts(data, periods)), doubt=doubt)
 
 
-def _periods(data: Prepared, times: Numbers) -> Division:
+def _periods(data: DiagnosisInputs, times: Numbers) -> Partition:
     codes, cells = quantile_codes(times.values, _PERIODS), data.table.column(times.column)
     names = []
     for period in range(codes.max() + 1):
@@ -38,7 +38,7 @@ def _periods(data: Prepared, times: Numbers) -> Division:
     return data.divide(times.column, names, codes)
 
 
-def _shifts(data: Prepared, periods: Division) -> Iterator[Effect]:
+def _shifts(data: DiagnosisInputs, periods: Partition) -> Iterator[Effect]:
     band = Tolerance.ratio(data.spec.tolerances.ratio)
 
     def shift(measure: MeasureName, what: str, outcomes: Codes) -> Iterator[Effect]:

@@ -5,10 +5,10 @@ import numpy as np
 from paritywatch.diagnosis.checks.definition import Definition, Need, named
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
 from paritywatch.diagnosis.estimates import shares, shares_of_units
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 
 
-def examine(data: Prepared, _scorer: object) -> Examination:
+def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
     length, band = data.spec.length, Tolerance.ratio(data.spec.tolerances.ratio)
     assert length
     # Streams that were recorded together have the same lengths, and are one comparison.

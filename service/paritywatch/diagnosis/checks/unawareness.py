@@ -2,11 +2,11 @@
 
 from paritywatch.diagnosis.checks.definition import FEATURES, Definition, Need
 from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, exactly
-from paritywatch.diagnosis.preparation import Prepared
+from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.scorer import Scorer
 
 
-def examine(data: Prepared, scorer: Scorer | None) -> Examination:
+def examine(data: DiagnosisInputs, scorer: Scorer | None) -> Examination:
     inputs = {feature.column for feature in data.features} | {*data.inputs_of(scorer)}
     return Examination(
         [

@@ -1,11 +1,12 @@
 """What changes from a baseline to another model, in fairness and in each group's performance."""
 
-import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
 
+from paritywatch.arrays import Floats
 from paritywatch.fairness.change.pairing import PairedRate, Pairing
 from paritywatch.fairness.change.report import (
     AttributeChange,
@@ -16,90 +17,86 @@ from paritywatch.fairness.change.report import (
     RateChange,
     RateChanges,
 )
-from paritywatch.fairness.inputs import Observations
-from paritywatch.fairness.metrics.counts import Counts, Floats, cells_of
+from paritywatch.fairness.inputs import AuditInputs
+from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RATES, RateName
-from paritywatch.fairness.report import Estimate, finite
-from paritywatch.fairness.verdicts.band import (
-    Standard,
-    ends,
-    judge,
-    rounded_difference,
-    rounded_ratio,
-)
-from paritywatch.fairness.verdicts.comparisons import standard_of
+from paritywatch.fairness.verdicts.band import FairnessBand, rounded_difference
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
+from paritywatch.reporting.estimate import Estimate, ends, finite
 from paritywatch.stats.intervals import Interval
+from paritywatch.stats.multiplicity import bonferroni
 
 _PERFORMANCE = cast("list[RateName]", list(RateChanges.model_fields))
 
 
-def change(before: Observations, after: Observations, *, tried: int = 1) -> Change:
+def change(
+    before: AuditInputs, after: AuditInputs, *, tried: int = 1, same_model: bool = False
+) -> Change:
     """Compare two sets of binary decisions on the same rows.
 
-    `tried` is how many models are compared with this baseline. Only from an object to itself is
-    the change exactly 0: two models that agree on these rows may yet differ on others.
+    `tried` is how many models are compared with this baseline. Only for the `same_model` is the
+    change exactly 0: two models that agree on these rows may yet differ on others.
     """
+    paired = partial(PairedComparison, before, after, same_model)
     everyone = Groups(("overall",), np.zeros(len(before.decisions), np.int8))
-    return Change(
-        overall=_Step(before, after, everyone).group_changes()[0],
-        attributes=[_attribute(before, after, grouping, tried) for grouping in before.groupings],
-    )
+    labeled = before.labels is not None
+    criteria = [name for name, each in CRITERIA.items() if labeled or not each.needs_labels]
+
+    def attribute(grouping: Grouping) -> AttributeChange:
+        own, reference = paired(grouping.groups, criteria), grouping.reference
+        return AttributeChange(
+            columns=list(grouping.columns),
+            reference=None if reference is None else grouping.groups.names[reference],
+            groups=own.group_changes(),
+            comparisons=[
+                comparison
+                for name in criteria
+                if reference is not None
+                for comparison in own.comparisons(name, reference, tried)
+            ],
+        )
+
+    overall = paired(everyone).group_changes()[0]
+    return Change(overall=overall, attributes=list(map(attribute, before.groupings)))
 
 
 def within_band(
-    rows: Observations, grouping: Grouping, criterion: CriterionName
+    rows: AuditInputs, grouping: Grouping, criterion: CriterionName
 ) -> list[bool | None]:
-    """Each of the criterion's comparisons by its value alone, which costs only a count."""
+    """Judge each of the criterion's comparisons by its value alone, which costs only a count."""
     groups, reference = grouping.groups, grouping.reference or 0
     cells = cells_of(rows.labels, rows.decisions)
     counts = Counts.of(cells, groups.codes, len(groups.names), rows.weights)
-    standard = standard_of(CRITERIA[criterion], rows.spec)
+    band = FairnessBand.of(criterion, rows.spec.band)
     return [
-        _within(value, standard.band)
+        band.contains(value)
         for rate in CRITERIA[criterion].rates
-        for group, value in enumerate(_judged(RATES[rate](counts), reference, standard))
+        for group, value in enumerate(_judged(RATES[rate](counts), reference, band))
         if group != reference
     ]
 
 
-def _attribute(
-    before: Observations, after: Observations, grouping: Grouping, tried: int
-) -> AttributeChange:
-    labeled, reference = before.labels is not None, grouping.reference
-    criteria = [name for name, each in CRITERIA.items() if labeled or not each.needs_labels]
-    compared = [rate for name in criteria for rate in CRITERIA[name].rates]
-    step = _Step(before, after, grouping.groups, compared)
-    return AttributeChange(
-        columns=list(grouping.columns),
-        reference=None if reference is None else grouping.groups.names[reference],
-        groups=step.group_changes(),
-        comparisons=[
-            comparison
-            for name in criteria
-            if reference is not None
-            for comparison in step.comparisons(name, reference, tried)
-        ],
-    )
-
-
-class _Step:
-    """From one model to the other, in one division of the rows."""
+class PairedComparison:
+    """The change from one model to the other, in the groups of one attribute."""
 
     def __init__(
         self,
-        before: Observations,
-        after: Observations,
+        before: AuditInputs,
+        after: AuditInputs,
+        same_model: bool,
         groups: Groups,
-        compared: Sequence[RateName] = (),
+        criteria: Sequence[CriterionName] = (),
     ) -> None:
         self.before, self.after, self.groups = before, after, groups
+        self.same_model = same_model
+        compared = [rate for name in criteria for rate in CRITERIA[name].rates]
         pairing = Pairing.of(before, after, groups.codes, len(groups.names))
         self.rates = pairing.rates(list(dict.fromkeys([*_PERFORMANCE, *compared])))
 
     def group_changes(self) -> list[GroupChange]:
+        """Describe how each group's decisions and rates change."""
         confidence, names = self.before.spec.confidence, self.groups.names
         was, now = self.before.decisions, self.after.decisions
         rows = self.groups.rows()
@@ -129,14 +126,15 @@ class _Step:
     def comparisons(
         self, criterion: CriterionName, reference: int, tried: int
     ) -> Iterator[ComparisonChange]:
+        """Describe how each of a criterion's comparisons changes."""
         spec, rates = self.before.spec, CRITERIA[criterion].rates
-        standard = standard_of(CRITERIA[criterion], spec)
-        by_ratio, band = not standard.on_difference, list(standard.band)
+        band = FairnessBand.of(criterion, spec.band)
+        by_ratio = band.judged_on == "ratio"
         others = [group for group in range(len(self.groups.names)) if group != reference]
-        corrected = 1 - (1 - spec.confidence) / max(tried * len(others) * len(rates), 1)
+        corrected = bonferroni(1 - spec.confidence, tried * len(others) * len(rates))
         for name in rates:
             rate = self.rates[name]
-            before, after = (_judged(values, reference, standard) for values in rate.values)
+            before, after = (_judged(values, reference, band) for values in rate.values)
             levels = spec.confidence, corrected
             gains, strict = map(self._estimates, rate.gains(reference, levels, by_ratio=by_ratio))
             for group in others:
@@ -144,33 +142,25 @@ class _Step:
                     criterion=criterion,
                     group=self.groups.names[group],
                     rate=name,
-                    judged_on="ratio" if by_ratio else "difference",
-                    band=band,
+                    judged_on=band.judged_on,
+                    band=list(band.edges),
                     before=finite(before[group]),
                     after=finite(after[group]),
-                    within_band_before=_within(before[group], band),
-                    within_band_after=_within(after[group], band),
+                    within_band_before=band.contains(before[group]),
+                    within_band_after=band.contains(after[group]),
                     gain=gains[group],
                     verdict=_verdict(strict[group]),
                 )
 
     def _estimates(self, interval: Interval) -> list[Estimate]:
         numbers = np.where(np.isnan(interval.value), np.nan, interval)
-        if self.before is self.after:
+        if self.same_model:
             numbers[1:] = numbers[0]
         return [Estimate.of(*map(rounded_difference, each)) for each in numbers.T.tolist()]
 
 
-def _judged(rate: Floats, reference: int, standard: Standard) -> list[float]:
-    """Each group's ratio or difference. A ratio to a rate of 0 is infinite, unless both are 0."""
-    if standard.on_difference:
-        return [rounded_difference(value) for value in (rate - rate[reference]).tolist()]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return [rounded_ratio(value) for value in (rate / rate[reference]).tolist()]
-
-
-def _within(value: float, band: Sequence[float]) -> bool | None:
-    return None if math.isnan(value) else judge(value, value, band) == "fair"
+def _judged(rate: Floats, reference: int, band: FairnessBand) -> list[float]:
+    return list(map(band.rounded, band.against_reference(rate, reference).tolist()))
 
 
 def _verdict(gain: Estimate) -> ChangeVerdict:

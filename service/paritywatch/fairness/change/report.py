@@ -7,19 +7,24 @@ from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.schema import Output
 
+JudgedOn = Literal["ratio", "difference"]
 ChangeVerdict = Literal["fairer", "less_fair", "inconclusive", "undefined"]
 
 
 class RateChange(Output):
+    """One rate under the baseline and under this model."""
+
     before: float | None
-    """Under the baseline. Null if the rate has no denominator."""
+    """The rate under the baseline. Null if the rate has no denominator."""
     after: float | None
-    """Under this model."""
+    """The rate under this model."""
     difference: Estimate
     """After − before."""
 
 
 class RateChanges(Output):
+    """The change in each rate of performance."""
+
     selection_rate: RateChange
     """Positive decisions out of all rows."""
     accuracy: RateChange
@@ -39,10 +44,12 @@ class RateChanges(Output):
 
 
 class GroupChange(Output):
+    """What changes for one group."""
+
     name: str
-    """As in the audit."""
+    """The group's name, as in the audit."""
     rows: int
-    """Those that both models decided."""
+    """The group's rows that both models decided."""
     newly_selected: int
     """Rows that the baseline decided negative, and this model positive."""
     newly_rejected: int
@@ -57,10 +64,10 @@ class ComparisonChange(Output):
     criterion: CriterionName
     """The definition of fairness."""
     group: str
-    """The one that is compared with the reference."""
+    """The group that is compared with the reference."""
     rate: RateName
-    """One of those that the criterion compares."""
-    judged_on: Literal["ratio", "difference"]
+    """One of the rates that the criterion compares."""
+    judged_on: JudgedOn
     """What `band`, `before` and `after` are: group ÷ reference, or group − reference."""
     band: list[float]
     """The lowest and highest value that count as fair."""
@@ -69,9 +76,9 @@ class ComparisonChange(Output):
     after: float | None
     """This model's ratio or difference."""
     within_band_before: bool | None
-    """By the value alone, whatever its interval. Null where there is nothing to compare."""
+    """Whether the baseline's value is in the band, whatever its interval. Null if there is none."""
     within_band_after: bool | None
-    """The same for this model."""
+    """Whether this model's value is in the band."""
     gain: Estimate
     """How much nearer to parity it came. A ratio's distance from parity is 1 minus the lower rate
     over the higher, so from 0.5 or from 2 to 0.9 is a gain of 0.4."""
@@ -81,6 +88,8 @@ class ComparisonChange(Output):
 
 
 class AttributeChange(Output):
+    """What changes for the groups of one sensitive attribute."""
+
     columns: list[str]
     """One sensitive column, or several for their intersection."""
     reference: str | None
@@ -92,9 +101,9 @@ class AttributeChange(Output):
 
 
 class Change(Output):
-    """From a baseline to another model on the same rows. Intervals are paired by subject."""
+    """The change from a baseline to another model on the same rows, paired by subject."""
 
     overall: GroupChange
     """What changes for all rows together."""
     attributes: list[AttributeChange]
-    """In the order of the audit's."""
+    """What changes for each sensitive attribute, in the audit's order."""

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Finding, Group
+from paritywatch.fairness.report import Attribute, Comparison, Group
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.fairness.verdicts.disparities import Disparity, disparities
+from paritywatch.reporting.estimate import ends
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import counted, number, percent, series
+from paritywatch.reporting.input_findings import one_decision
 
 _ABOUT_AS_LARGE = 1.05
 
@@ -18,11 +20,12 @@ _ABOUT_AS_LARGE = 1.05
 def on_model(
     overall: Group, attributes: Sequence[Attribute], change: Change | None, spec: AuditSpec
 ) -> Iterator[Finding]:
+    """Yield the findings about the model's output and about the verdicts on it."""
     yield from _one_decision(overall, spec)
     yield from _one_baseline_decision(change, spec)
     yield from _worse_than_chance(overall, spec)
     yield from _on_scores(overall, spec)
-    yield from _lost_to_correction(attributes)
+    yield from _unfair_before_correction(attributes)
     for attribute in attributes:
         yield from _criteria_disagree(attribute)
         yield from _parity_follows_prevalence(attribute, spec)
@@ -31,23 +34,16 @@ def on_model(
 
 def _one_decision(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
     if (selected := overall.rates.selection_rate.value) in (0, 1):
-        check = "Check `positive`."
-        if spec.prediction is None:
-            check = f"Check that the `threshold`, {spec.threshold:g}, is on the scores' scale."
-        yield Finding(
-            code="one_decision",
-            severity="warning",
-            message=f"{'Every' if selected else 'No'} row has a positive decision, which treats "
-            f"all groups alike and says nothing of the model. {check}",
+        yield one_decision(
+            "Every" if selected else "No", None if spec.prediction else spec.threshold
         )
 
 
 def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[Finding]:
     if change and (selected := change.overall.rates.selection_rate.before) in (0, 1):
-        yield Finding(
-            code="baseline_one_decision",
-            severity="warning",
-            message=f"The baseline decides {'every' if selected else 'no'} row positive, so the "
+        yield finding(
+            "baseline_one_decision",
+            f"The baseline decides {'every' if selected else 'no'} row positive, so the "
             "change from it says little. Check that `baseline_threshold`, "
             f"{spec.baseline_threshold:g}, is on the scale of {spec.baseline_score!r}.",
         )
@@ -56,10 +52,9 @@ def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[F
 def _worse_than_chance(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
     balanced = overall.rates.balanced_accuracy
     if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
-        yield Finding(
-            code="decisions_reversed",
-            severity="warning",
-            message=f"The decisions are worse than chance (balanced accuracy "
+        yield finding(
+            "decisions_reversed",
+            f"The decisions are worse than chance (balanced accuracy "
             f"{percent(balanced.value)}). Check that {spec.positive!r} means the same in "
             f"{spec.prediction!r} as in {spec.label!r}.",
         )
@@ -69,31 +64,28 @@ def _on_scores(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
     if overall.scores is None or (auc := overall.scores.auc).value is None:
         return
     if ends(auc)[1] < 0.5:
-        yield Finding(
-            code="scores_reversed",
-            severity="warning",
-            message=f"Higher scores go with the negative label (AUC {number(auc.value)}), yet a "
+        yield finding(
+            "scores_reversed",
+            f"Higher scores go with the negative label (AUC {number(auc.value)}), yet a "
             f"high score counts as positive. Check that {spec.score!r} is the score for the "
             f"`positive` value, {spec.positive!r}.",
         )
     if overall.scores.brier.value is None:
-        yield Finding(
-            code="scores_not_probabilities",
-            severity="info",
-            message=f"Column {spec.score!r} has values outside 0 to 1, so there is no Brier score "
+        yield finding(
+            "scores_not_probabilities",
+            f"Column {spec.score!r} has values outside 0 to 1, so there is no Brier score "
             "or calibration. Nothing else needs probabilities.",
         )
 
 
-def _lost_to_correction(attributes: Sequence[Attribute]) -> Iterator[Finding]:
+def _unfair_before_correction(attributes: Sequence[Attribute]) -> Iterator[Finding]:
     deciding = [c for attribute in attributes for c in attribute.comparisons if c.deciding]
     lost = [c for c in deciding if c.survives_correction is False]
     if lost:
         listed = series([f"{CRITERIA[c.criterion].words} for {c.group!r}" for c in lost])
-        yield Finding(
-            code="unfair_before_correction",
-            severity="warning",
-            message=f"Taken alone, {listed} would be unfair. Among "
+        yield finding(
+            "unfair_before_correction",
+            f"Taken alone, {listed} would be unfair. Among "
             f"{counted(len(deciding), 'comparison')} that could be chance, so it does not make "
             "the report unfair. Look at it again on new data, with only that criterion in "
             "`criteria`.",
@@ -121,12 +113,12 @@ def _criteria_disagree(attribute: Attribute) -> Iterator[Finding]:
     if not sure:
         state = f"in the band on {passed} but outside it on {failed}, though that is not settled"
     also = f" They disagree for {series([repr(name) for name in others])} too." if others else ""
-    yield Finding(
-        code="criteria_disagree",
-        severity="warning" if sure else "info",
-        message=f"For {group!r} ({attribute.name}), the model is {state}.{also} One criterion "
+    yield finding(
+        "criteria_disagree",
+        f"For {group!r} ({attribute.name}), the model is {state}.{also} One criterion "
         "cannot stand in for another: choose by the harm that each kind of error does, and not by "
         "the result.",
+        minor=not sure,
     )
 
 
@@ -151,10 +143,9 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
                 f"prevalence ({percent(own)} against {percent(other)})"
             )
     if matches:
-        yield Finding(
-            code="parity_gap_matches_prevalence",
-            severity="info",
-            message=f"In {attribute.name}, {series(matches)}. A perfect model would show about as "
+        yield finding(
+            "parity_gap_matches_prevalence",
+            f"In {attribute.name}, {series(matches)}. A perfect model would show about as "
             "large a gap or a larger one, so it does not by itself show a fault in the model. The "
             "labels may still be biased.",
         )
@@ -178,15 +169,14 @@ def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
 
     gaps = [g for g in disparities(attribute) if g.component.within_band is False]
     # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
-    telling = [gap for gap in gaps if gap.is_about_errors] or gaps
-    one_sided = (g for g in filter(favors_smaller, telling) if not any(o.offsets(g) for o in gaps))
+    relevant = [gap for gap in gaps if gap.is_about_errors] or gaps
+    one_sided = (g for g in filter(favors_smaller, relevant) if not any(o.offsets(g) for o in gaps))
     if favoring := list(one_sided):
         gap = max(favoring, key=lambda gap: gap.sure_distance)
         ahead, behind = gap.ahead_and_behind
-        yield Finding(
-            code="smaller_group_favored",
-            severity="info",
-            message=f"In {attribute.name}, the smaller group is not the one behind: {ahead!r} "
+        yield finding(
+            "smaller_group_favored",
+            f"In {attribute.name}, the smaller group is not the one behind: {ahead!r} "
             f"({counted(rows[ahead], 'row')}) has a {'better' if gap.is_about_errors else 'higher'}"
             f" {gap.rate_words} than {behind!r} ({counted(rows[behind], 'row')}). A mitigation "
             "that favors the minority may widen that gap.",

@@ -5,28 +5,30 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.report import Finding, RowTally
+from paritywatch.fairness.report import RowTally
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.reporting.findings import Finding, finding, on_missing
 from paritywatch.reporting.format import counted, percent, series
+from paritywatch.stats.multiplicity import bonferroni
 
 _FEW_SUBJECTS = 30
 _PROVEN_SUBJECTS = 10
 """The fewest in a group for which the intervals' coverage is promised."""
-_NOTABLE_SHARE = 0.05
-"""Of rows. With fewer missing, a finding only informs."""
 _NOTABLE_GAP = 0.02
-"""Between two groups' shares of unlabeled rows."""
+"""The smallest gap between two groups' shares of unlabeled rows that is reported."""
 
 
 def on_sample(
     rows: RowTally, attributes: Sequence[Measurements], spec: AuditSpec
 ) -> Iterator[Finding]:
+    """Yield the findings about small groups, and about rows that lack a value."""
     if left_out := rows.without_prediction:
         columns = " or ".join(map(repr, spec.output_columns()))
-        yield Finding(
-            code="rows_left_out",
-            severity="warning" if left_out >= _NOTABLE_SHARE * rows.received else "info",
-            message=f"The audit leaves out {counted(left_out, 'row')} of {rows.received:,} with "
+        yield on_missing(
+            "rows_left_out",
+            left_out,
+            rows.received,
+            f"The audit leaves out {counted(left_out, 'row')} of {rows.received:,} with "
             f"no value in {columns}. If they are mostly one group's, its rates may mislead.",
         )
     for measured in attributes:
@@ -50,15 +52,16 @@ def _few_subjects(measured: Measurements) -> Iterator[Finding]:
     )
     if few[0][0] < _PROVEN_SUBJECTS:
         message += f" With fewer than {_PROVEN_SUBJECTS} subjects, even the intervals are rough."
-    yield Finding(code="few_subjects", severity="warning", message=message)
+    yield finding("few_subjects", message)
 
 
 def _unknown_groups(measured: Measurements, used: int) -> Iterator[Finding]:
     if unknown := used - sum(measured.rows):
-        yield Finding(
-            code="unknown_groups",
-            severity="warning" if unknown >= _NOTABLE_SHARE * used else "info",
-            message=f"Column {measured.grouping.name!r} gives no group for "
+        yield on_missing(
+            "unknown_groups",
+            unknown,
+            used,
+            f"Column {measured.grouping.name!r} gives no group for "
             f"{counted(unknown, 'row')} ({percent(unknown / used)}). Such rows count overall, "
             "and in none of this column's comparisons.",
         )
@@ -66,10 +69,9 @@ def _unknown_groups(measured: Measurements, used: int) -> Iterator[Finding]:
 
 def _shared_subjects(measured: Measurements) -> Iterator[Finding]:
     if measured.shared_subjects:
-        yield Finding(
-            code="subjects_in_several_groups",
-            severity="warning",
-            message=f"Column {measured.grouping.name!r} puts "
+        yield finding(
+            "subjects_in_several_groups",
+            f"Column {measured.grouping.name!r} puts "
             f"{counted(measured.shared_subjects, 'subject')} in more than one group. The intervals "
             "allow for that. If nobody can change group, look for a typing error, or for one id "
             "given to two people.",
@@ -78,16 +80,15 @@ def _shared_subjects(measured: Measurements) -> Iterator[Finding]:
 
 def _uneven_labels(measured: Measurements, confidence: float) -> Iterator[Finding]:
     names, reference = measured.grouping.groups.names, measured.grouping.reference or 0
-    corrected = 1 - (1 - confidence) / (len(names) - 1)
-    shares = measured.whole.unlabeled.rate(corrected).value
+    corrected = bonferroni(1 - confidence, len(names) - 1)
+    shares = measured.whole.unlabeled.own(corrected).value
     gap, low, high = measured.whole.unlabeled.difference(corrected)
     uneven = np.flatnonzero(((low > 0) | (high < 0)) & (np.abs(gap) >= _NOTABLE_GAP))
     if uneven.size:
         listed = [f"{percent(shares[group])} in {names[group]!r}" for group in uneven]
-        yield Finding(
-            code="labels_missing_unevenly",
-            severity="warning",
-            message=f"In {measured.grouping.name}, the share of rows without a label is "
+        yield finding(
+            "labels_missing_unevenly",
+            f"In {measured.grouping.name}, the share of rows without a label is "
             f"{series(listed)}, against {percent(shares[reference])} in {names[reference]!r}. "
             "Every criterion but statistical parity sees only labeled rows, so a gap in it may "
             "come from who gets a label, and not from the model.",

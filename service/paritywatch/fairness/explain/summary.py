@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from paritywatch.fairness.change.report import Change, ComparisonChange
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.metrics.rates import RATES, Share
-from paritywatch.fairness.report import Attribute, Comparison, Finding, Group, Verdict
+from paritywatch.fairness.metrics.rates import RATES, Proportion
+from paritywatch.fairness.report import Attribute, Comparison, Group, Verdict
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.band import ends
 from paritywatch.fairness.verdicts.disparities import Disparity, IsSure, disparities
+from paritywatch.reporting.estimate import ends
+from paritywatch.reporting.findings import Finding
 from paritywatch.reporting.format import confidence_level, counted, number, percent, series
-from paritywatch.reporting.input_findings import THRESHOLD_OFF_SCALE
 
 _HARMS = {
     "true_positive_rate": "missed more often",
@@ -42,7 +42,7 @@ def summarize(
             sentences = ["Fairness cannot be judged.", next(_obstacles(attributes))]
     if change is not None:
         sentences += _since_baseline(change, spec)
-    doubts = [finding.message for finding in findings if finding.code == THRESHOLD_OFF_SCALE]
+    doubts = [finding.message for finding in findings if finding.code == "threshold_off_scale"]
     return " ".join([*doubts, *sentences, *_basis(overall, findings, spec)])
 
 
@@ -127,7 +127,7 @@ def _harm(gap: Disparity, sure: bool) -> str:
 
 def _figures(gap: Disparity, spec: AuditSpec) -> str:
     component, judged = gap.component, gap.judged
-    write = percent if isinstance(RATES[component.rate].formula, Share) else number
+    write = percent if isinstance(RATES[component.rate].formula, Proportion) else number
     own, other = (write(r.value or 0) for r in (component.group_rate, component.reference_rate))
     rates = (
         f"the {gap.rate_words} is {own} for {gap.comparison.group!r} and {other} for "

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from paritywatch.fairness.metrics.measurements import Measurements, View
+from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
 from paritywatch.fairness.metrics.rates import UNLABELED
-from paritywatch.fairness.report import ClassResult, Confusion, Estimate, Group, Rates, ScoreQuality
-from paritywatch.fairness.verdicts.band import estimates
+from paritywatch.fairness.report import ClassResult, Confusion, Group, Rates, ScoreQuality
+from paritywatch.reporting.estimate import UNDEFINED, estimates
 
-_NO_RATES = dict.fromkeys(Rates.model_fields, Estimate(value=None, low=None, high=None))
+_NO_RATES = dict.fromkeys(Rates.model_fields, UNDEFINED)
 
 
 def describe_groups(
     measured: Measurements, scores: Sequence[ScoreQuality] | None, confidence: float
 ) -> list[Group]:
+    """Describe each group's counts, rates and scores."""
     whole = measured.whole
     rates, counts = _rates(whole, confidence), _confusions(whole)
     unlabeled = whole.counts.total(UNLABELED.hits)
@@ -35,14 +36,14 @@ def describe_groups(
     ]
 
 
-def _rates(view: View, confidence: float) -> list[Rates]:
-    every = view.rates.rate(confidence)
+def _rates(view: OneVsRestRates, confidence: float) -> list[Rates]:
+    every = view.rates.own(confidence)
     columns = {n: estimates(every.row(row)) for row, n in enumerate(view.names) if n in _NO_RATES}
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     return [Rates(**_NO_RATES | row) for row in rows]
 
 
-def _confusions(view: View) -> list[Confusion]:
+def _confusions(view: OneVsRestRates) -> list[Confusion]:
     counts = view.counts
     return [
         Confusion(tp=int(tp), fp=int(fp), tn=int(tn), fn=int(fn))

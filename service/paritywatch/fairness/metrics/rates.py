@@ -1,7 +1,7 @@
 """Every rate, defined once as a function of counts. A rate with no denominator is NaN.
 
-A rate's form (a share, a rising function of another rate, a gap or a quotient) also decides how
-`uncertainty` finds its interval.
+A rate's form (a proportion, a monotone transform, a difference or a ratio) also decides how
+`rate_intervals` finds its interval.
 """
 
 from collections.abc import Callable
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
-from paritywatch.fairness.metrics.counts import Counts, Floats
+from paritywatch.arrays import Floats, divide
+from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.stats.proportions import Cells
 
 RateName = Literal[
     "selection_rate",
@@ -31,13 +31,8 @@ RateName = Literal[
 ]
 
 
-def divide(top: Floats, bottom: Floats) -> Floats:
-    """NaN wherever there is nothing to divide by."""
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
 @dataclass(frozen=True)
-class Share:
+class Proportion:
     """The rows in the cells `hits`, out of those in `hits` or `misses`."""
 
     hits: tuple[str, ...]
@@ -48,13 +43,14 @@ class Share:
         return divide(hits, hits + counts.total(self.misses))
 
     @cached_property
-    def cells(self) -> Floats:
-        """For the hits and for the misses, 1 at each field of `Counts` that is one of them."""
-        return np.array([np.isin(Counts._fields, side) for side in (self.hits, self.misses)], float)
+    def cells(self) -> tuple[Cells, Cells]:
+        """The positions in `Counts` of the hits, and of the misses."""
+        position = Counts._fields.index
+        return tuple(map(position, self.hits)), tuple(map(position, self.misses))
 
 
 @dataclass(frozen=True)
-class Rising:
+class MonotoneTransform:
     """An increasing function of another rate."""
 
     inner: "Formula"
@@ -65,34 +61,41 @@ class Rising:
 
 
 @dataclass(frozen=True)
-class Gap:
-    first: Share
-    second: Share
+class Difference:
+    """One proportion minus another."""
+
+    first: Proportion
+    second: Proportion
 
     def __call__(self, counts: Counts) -> Floats:
         return self.first(counts) - self.second(counts)
 
 
 @dataclass(frozen=True)
-class Quotient:
-    first: Share
-    second: Share
+class Ratio:
+    """One proportion divided by another."""
+
+    first: Proportion
+    second: Proportion
 
     def __call__(self, counts: Counts) -> Floats:
         return divide(self.first(counts), self.second(counts))
 
 
-Formula = Share | Rising | Gap | Quotient
+Formula = Proportion | MonotoneTransform | Difference | Ratio
 
 
-def shares_in(formula: Formula) -> tuple[Share, ...]:
-    if isinstance(formula, Rising):
-        return shares_in(formula.inner)
-    return (formula,) if isinstance(formula, Share) else (formula.first, formula.second)
+def proportions_in(formula: Formula) -> tuple[Proportion, ...]:
+    """Return the proportions that a formula is made of."""
+    if isinstance(formula, MonotoneTransform):
+        return proportions_in(formula.inner)
+    return (formula,) if isinstance(formula, Proportion) else (formula.first, formula.second)
 
 
 @dataclass(frozen=True)
 class Rate:
+    """A rate's formula, and the words that reports use for it."""
+
     formula: Formula
     words: str
     needs: str
@@ -104,54 +107,61 @@ class Rate:
         return self.formula(counts)
 
 
-_SELECTED = Share(("tp", "fp", "unlabeled_selected"), ("tn", "fn", "unlabeled_rejected"))
-_TPR = Share(("tp",), ("fn",))
-_FPR = Share(("fp",), ("tn",))
-_FNR = Share(("fn",), ("tp",))
+_SELECTED = Proportion(("tp", "fp", "unlabeled_selected"), ("tn", "fn", "unlabeled_rejected"))
+_TPR = Proportion(("tp",), ("fn",))
+_FPR = Proportion(("fp",), ("tn",))
+_FNR = Proportion(("fn",), ("tp",))
 _POSITIVES = "rows with a positive label"
 _NEGATIVES = "rows with a negative label"
 _BOTH = "rows with a positive label, or none with a negative one"
 
-UNLABELED = Share(("unlabeled_selected", "unlabeled_rejected"), ("tp", "fp", "tn", "fn"))
-"""Describes the data and not the model, so it is no rate of a report."""
+UNLABELED = Proportion(("unlabeled_selected", "unlabeled_rejected"), ("tp", "fp", "tn", "fn"))
+"""The share of rows without a label. It describes the data, so it is not among the rates."""
 
 RATES: dict[RateName, Rate] = {
     "selection_rate": Rate(_SELECTED, "selection rate", "rows"),
-    "prevalence": Rate(Share(("tp", "fn"), ("tn", "fp")), "prevalence", "labeled rows"),
-    "accuracy": Rate(Share(("tp", "tn"), ("fp", "fn")), "accuracy", "labeled rows", "higher"),
+    "prevalence": Rate(Proportion(("tp", "fn"), ("tn", "fp")), "prevalence", "labeled rows"),
+    "accuracy": Rate(Proportion(("tp", "tn"), ("fp", "fn")), "accuracy", "labeled rows", "higher"),
     "balanced_accuracy": Rate(
-        Rising(Gap(_TPR, _FPR), lambda gap: (1 + gap) / 2), "balanced accuracy", _BOTH, "higher"
+        MonotoneTransform(Difference(_TPR, _FPR), lambda gap: (1 + gap) / 2),
+        "balanced accuracy",
+        _BOTH,
+        "higher",
     ),
     "true_positive_rate": Rate(_TPR, "true positive rate", _POSITIVES, "higher"),
     "false_positive_rate": Rate(_FPR, "false positive rate", _NEGATIVES, "lower"),
-    "true_negative_rate": Rate(Share(("tn",), ("fp",)), "true negative rate", _NEGATIVES, "higher"),
+    "true_negative_rate": Rate(
+        Proportion(("tn",), ("fp",)), "true negative rate", _NEGATIVES, "higher"
+    ),
     "false_negative_rate": Rate(_FNR, "false negative rate", _POSITIVES, "lower"),
     "precision": Rate(
-        Share(("tp",), ("fp",)), "precision", "labeled rows with a positive decision", "higher"
+        Proportion(("tp",), ("fp",)), "precision", "labeled rows with a positive decision", "higher"
     ),
     "negative_predictive_value": Rate(
-        Share(("tn",), ("fn",)),
+        Proportion(("tn",), ("fn",)),
         "negative predictive value",
         "labeled rows with a negative decision",
         "higher",
     ),
     "f1": Rate(
-        Rising(Share(("tp",), ("fp", "fn")), lambda jaccard: 2 * jaccard / (1 + jaccard)),
+        MonotoneTransform(
+            Proportion(("tp",), ("fp", "fn")), lambda jaccard: 2 * jaccard / (1 + jaccard)
+        ),
         "F1 score",
         "labeled rows with a positive label or decision",
         "higher",
     ),
     "false_negatives_per_false_positive": Rate(
-        Rising(Share(("fn",), ("fp",)), lambda share: divide(share, 1 - share)),
+        MonotoneTransform(Proportion(("fn",), ("fp",)), lambda share: divide(share, 1 - share)),
         "number of false negatives per false positive",
         "false positives",
     ),
     "error_balance": Rate(
-        Quotient(_FPR, _FNR),
+        Ratio(_FPR, _FNR),
         "false positive rate over false negative rate",
         f"false negatives, or no {_NEGATIVES}",
     ),
     "informedness": Rate(
-        Gap(_TPR, _FPR), "true positive rate minus false positive rate", _BOTH, "higher"
+        Difference(_TPR, _FPR), "true positive rate minus false positive rate", _BOTH, "higher"
     ),
 }

@@ -1,61 +1,93 @@
-"""From intervals to verdicts."""
+"""The band of values that count as fair, and the verdict on an interval."""
 
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Floats
-from paritywatch.fairness.report import Estimate, Verdict
-from paritywatch.stats.intervals import Interval
+from paritywatch.arrays import Floats, Mask
+from paritywatch.fairness.change.report import JudgedOn
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.report import Comparison, Verdict
 
-_DIGITS = 13
-"""Of ratios and differences, so that 0.6 / 0.75 is 0.8 and lies on the band's edge."""
+DIGITS = 13
+"""Ratios and differences are rounded to this, so that 0.6 / 0.75 is 0.8 and on the band's edge."""
 
 
 @dataclass(frozen=True)
-class Standard:
-    """What counts as fair for one criterion."""
+class FairnessBand:
+    """The ratios to the reference, or the differences from it, that count as fair."""
 
-    on_difference: bool
-    band: tuple[float, float]
-    confidence: float
+    judged_on: JudgedOn
+    edges: tuple[float, float]
+
+    @classmethod
+    def of(cls, criterion: CriterionName, ratios: Sequence[float]) -> Self:
+        """Return a criterion's band: its own tolerance if it has one, or else a spec's ratios."""
+        if (tolerance := CRITERIA[criterion].tolerance) is None:
+            return cls("ratio", (ratios[0], ratios[1]))
+        return cls("difference", (-tolerance, tolerance))
+
+    @classmethod
+    def used_by(cls, comparison: Comparison) -> Self:
+        """Return the band that a report's comparison was judged against."""
+        return cls(comparison.judged_on, (comparison.band[0], comparison.band[1]))
+
+    @property
+    def parity(self) -> float:
+        """The value at which two groups are alike."""
+        return 1 if self.judged_on == "ratio" else 0
+
+    def against_reference(self, rates: Floats, reference: int) -> Floats:
+        """Compare the groups on the last axis. A ratio to 0 is infinite, unless both are 0."""
+        if self.judged_on == "difference":
+            return rates - rates[..., reference, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return rates / rates[..., reference, None]
+
+    def rounded(self, value: float) -> float:
+        """Round away floating-point error."""
+        return rounded_ratio(value) if self.judged_on == "ratio" else rounded_difference(value)
+
+    def contains(self, value: float) -> bool | None:
+        """Tell whether a value is in the band, or return None if it is NaN."""
+        return None if math.isnan(value) else bool(self.edges[0] <= value <= self.edges[1])
+
+    def from_parity(self, value: float) -> float:
+        """Return the signed distance from parity, which for a ratio is its logarithm."""
+        if self.judged_on == "difference":
+            return value
+        return math.log(value) if value > 0 else -math.inf
+
+    def distance(self, value: float | None) -> float:
+        """Return the distance from parity, or -1 if there is no value."""
+        return -1 if value is None or math.isnan(value) else abs(self.from_parity(value))
 
 
 def rounded_ratio(ratio: float) -> float:
-    return float(f"{ratio:.{_DIGITS}g}")
+    """Round to `DIGITS` significant digits."""
+    return float(f"{ratio:.{DIGITS}g}")
 
 
 def rounded_difference(difference: float) -> float:
-    return round(difference, _DIGITS) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+    """Round to `DIGITS` decimals."""
+    return round(difference, DIGITS) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 
-def estimates(interval: Interval) -> list[Estimate]:
-    """One for each group."""
-    return list(map(Estimate.of, *(end.tolist() for end in interval)))
-
-
-def ends(estimate: Estimate) -> tuple[float, float]:
-    return (
-        -math.inf if estimate.low is None else estimate.low,
-        math.inf if estimate.high is None else estimate.high,
-    )
-
-
-def inside(low: Floats | float, high: Floats | float, band: Sequence[float]) -> NDArray[np.bool_]:
-    """Whether each interval lies in the band, whose edges are part of it."""
+def inside(low: Floats | float, high: Floats | float, band: Sequence[float]) -> Mask:
+    """Tell whether each interval lies in the band, whose edges are part of it."""
     return np.asarray((low >= band[0]) & (high <= band[1]))
 
 
-def outside(low: Floats | float, high: Floats | float, band: Sequence[float]) -> NDArray[np.bool_]:
-    """Whether each interval lies wholly outside the band."""
+def outside(low: Floats | float, high: Floats | float, band: Sequence[float]) -> Mask:
+    """Tell whether each interval lies wholly outside the band."""
     return np.asarray((high < band[0]) | (low > band[1]))
 
 
 def judge(low: float, high: float, band: Sequence[float]) -> Verdict:
-    """The verdict on an interval."""
+    """Return `fair` for an interval inside the band, and `unfair` for one wholly outside it."""
     if math.isnan(low) or math.isnan(high):
         return "undefined"
     if inside(low, high, band):
@@ -64,11 +96,13 @@ def judge(low: float, high: float, band: Sequence[float]) -> Verdict:
 
 
 def criterion_verdict(components: Collection[Verdict]) -> Verdict:
+    """Combine the verdicts of a criterion's rates. It is fair only if all of them are."""
     order: tuple[Verdict, ...] = ("unfair", "undefined", "inconclusive", "fair")
     return min(components, key=order.index)
 
 
 def report_verdict(comparisons: Collection[Verdict]) -> Verdict:
+    """Combine the verdicts of all deciding comparisons."""
     if "unfair" in comparisons:
         return "unfair"
     if set(comparisons) <= {"undefined"}:

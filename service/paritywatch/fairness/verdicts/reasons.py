@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import Verdict
-from paritywatch.fairness.verdicts.band import Standard
+from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.reporting.format import confidence_level, number
 
 _POSITIONS = {"fair": "lies inside", "unfair": "lies wholly outside", "inconclusive": "straddles"}
@@ -22,16 +22,19 @@ class Pair(NamedTuple):
 
 
 def rate_words(rate: RateName, class_name: str | None) -> str:
+    """Name a rate for a sentence."""
     return RATES[rate].words + ("" if class_name is None else f" for class {class_name!r}")
 
 
 def explain(
     pair: Pair,
     interval: tuple[float, float, float],
-    standard: Standard,
+    band: FairnessBand,
+    confidence: float,
     verdict: Verdict,
     subjects_needed: int | None,
 ) -> str:
+    """Say why a component has its verdict."""
     words = rate_words(pair.rate, pair.class_name)
     if verdict == "undefined":
         side = pair.values.index(None)
@@ -43,27 +46,25 @@ def explain(
             f"The {words} is 0 in both groups, so there is no ratio, and no number of subjects "
             "would give one while that holds. The difference shows how far apart they can be."
         )
-    parity = 0 if standard.on_difference else 1
-    edges = (*standard.band, parity)
+    edges = (*band.edges, band.parity)
     if math.isinf(value):
         opening = f"The {words} is 0 in {pair.names[1]!r}, so the ratio has no finite value."
     else:
-        kind = "difference" if standard.on_difference else "ratio"
-        opening = f"The {kind} for the {words} is {number(value, edges)}."
+        opening = f"The {band.judged_on} for the {words} is {number(value, edges)}."
     reason = (
-        f"{opening} Its {confidence_level(standard.confidence)} interval, {number(low, edges)} to "
+        f"{opening} Its {confidence_level(confidence)} interval, {number(low, edges)} to "
         f"{number(high, edges)}, {_POSITIONS[verdict]} the band {edges[0]:g} to {edges[1]:g}."
     )
     if verdict != "inconclusive":
         return reason
-    if low <= parity <= high:
+    if low <= band.parity <= high:
         differ = "The groups may not differ at all."
     else:
         differ = "The groups do differ, but perhaps not by enough to matter."
-    return f"{reason} {differ} {what_would_settle(subjects_needed, sum(pair.subjects))}"
+    return f"{reason} {differ} {_what_would_settle(subjects_needed, sum(pair.subjects))}"
 
 
-def what_would_settle(needed: int | None, subjects: int) -> str:
+def _what_would_settle(needed: int | None, subjects: int) -> str:
     if needed is None:
         return "At these rates, even a thousand times as many subjects would not settle it."
     return (

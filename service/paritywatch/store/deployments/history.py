@@ -10,9 +10,8 @@ from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.report import Estimate
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.comparisons import standard_of
+from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.monitoring.overview import (
     AuditedWindow,
     DeploymentOverview,
@@ -20,6 +19,7 @@ from paritywatch.monitoring.overview import (
     Point,
     Series,
 )
+from paritywatch.reporting.estimate import Estimate
 from paritywatch.store import deployments
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, audits, schedules
@@ -127,6 +127,7 @@ def _series(
     for metric in metrics:
         key = schedule_of[metric.audit_id], metric.attribute, metric.group_name, metric.criterion
         lines[key][metric.audit_id] = metric
+    bands = {name: FairnessBand.of(name, spec.band) for name in CRITERIA}
     return [
         Series(
             schedule_id=schedule_id or None,
@@ -134,8 +135,8 @@ def _series(
             group=group,
             criterion=name,
             deciding=name in spec.criteria,
-            judged_on="ratio" if criterion.tolerance is None else "difference",
-            band=list(standard_of(criterion, spec).band),
+            judged_on=bands[name].judged_on,
+            band=list(bands[name].edges),
             points=[
                 _point(window, line.get(window.audit_id))
                 for window in windows
@@ -143,7 +144,7 @@ def _series(
             ],
         )
         for schedule_id, attribute, group in sorted({key[:3] for key in lines})
-        for name, criterion in CRITERIA.items()
+        for name in CRITERIA
         if (line := lines.get((schedule_id, attribute, group, name)))
     ]
 

@@ -8,7 +8,6 @@ import polars as pl
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import ConflictError
-from paritywatch.fairness.report import Finding
 from paritywatch.monitoring.batches import (
     Batch,
     batch_findings,
@@ -17,6 +16,7 @@ from paritywatch.monitoring.batches import (
 )
 from paritywatch.monitoring.category_codes import Vocabulary
 from paritywatch.monitoring.periods import microseconds
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 from paritywatch.store import Store, deployments
 from paritywatch.store.database import now

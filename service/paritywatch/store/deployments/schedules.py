@@ -7,15 +7,15 @@ from sqlalchemy.orm import Session
 
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.alert_state import Evidence
-from paritywatch.monitoring.spec import Plan
+from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.store import Store, deployments
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts
 from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule, Tick
 
 
-def plan_of(schedule: Schedule) -> Plan:
-    return Plan.model_validate(schedule.plan)
+def plan_of(schedule: Schedule) -> ScheduleSpec:
+    return ScheduleSpec.model_validate(schedule.plan)
 
 
 def show(schedule: Schedule) -> overview.Schedule:
@@ -40,7 +40,7 @@ def lock(session: Session, schedule_id: str) -> Schedule | None:
     return session.scalar(touch.returning(Schedule), execution_options={"populate_existing": True})
 
 
-def add(store: Store, schedule_id: str, deployment_id: str, plan: Plan) -> Schedule:
+def add(store: Store, schedule_id: str, deployment_id: str, plan: ScheduleSpec) -> Schedule:
     with store.db.begin() as session:
         deployment = deployments.lock(session, deployment_id)
         store.settings.limits.enforce(
@@ -57,7 +57,9 @@ def add(store: Store, schedule_id: str, deployment_id: str, plan: Plan) -> Sched
     return schedule
 
 
-def set_plan(session: Session, schedule: Schedule, deployment: Deployment, plan: Plan) -> None:
+def set_plan(
+    session: Session, schedule: Schedule, deployment: Deployment, plan: ScheduleSpec
+) -> None:
     """Ticks that are overdue stay due, unless the times themselves have changed."""
     plan.check_retention(deployment.retention)
     plan = plan.model_copy(update={"timezone": plan.timezone or deployment.timezone})

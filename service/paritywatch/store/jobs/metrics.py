@@ -14,7 +14,7 @@ def add_metrics(session: Session, audit: Job, report: Report) -> None:
         {
             "project_id": audit.project_id,
             "audit_id": audit.id,
-            "attribute": " × ".join(attribute.columns),
+            "attribute": attribute.name,
             "group_name": comparison.group,
             "class_name": comparison.class_name,
             "criterion": comparison.criterion,

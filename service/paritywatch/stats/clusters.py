@@ -1,15 +1,12 @@
-"""One grouping's rows, reduced to what its rates and their uncertainty need."""
+"""The rows of each subject in each group, which are the independent units of a sample."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paritywatch.fairness.metrics.counts import Amounts, Counts, Floats
-from paritywatch.fairness.metrics.rates import divide
-from paritywatch.inputs.values import Codes, code_type
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, code_type, sums_by
 
 _DENSE = 10
 """Up to this many possible keys for each row, a table of them all is faster than a sort."""
@@ -30,6 +27,7 @@ class Clusters:
 
     @classmethod
     def of(cls, subjects: Codes, groups: Codes, size: int) -> Self:
+        """Find the clusters, given each row's subject and its group among `size` groups."""
         people = int(subjects.max(initial=0)) + 1
         home = np.full(people, -1, groups.dtype)
         home[subjects] = groups
@@ -47,27 +45,39 @@ class Clusters:
             shared = bool(np.bincount(subject).max(initial=0) > 1)
         return cls(of_row, subject, group, np.bincount(group, minlength=size), shared)
 
-    def split(self, parts: Codes, count: int) -> Self:
-        """Given each row's part, with a group for each of `count` parts of each present group, in
-        the order (part, group). No row's group may be unknown."""
+    def sums(self, values: Amounts | Mask) -> Floats:
+        """Sum the rows' values in each cluster."""
+        return sums_by(self.of_row, values, len(self.group))
+
+    def split(self, bins: Codes, count: int) -> Self:
+        """Split each group into `count` bins, which become groups in the order (bin, group).
+
+        No row's group may be unknown.
+        """
         size, clusters = len(self.sizes), len(self.group)
-        keys = parts.astype(code_type(count * clusters + count)) * clusters + self.of_row
+        keys = bins.astype(code_type(count * clusters + count)) * clusters + self.of_row
         keys, of_row = _numbered(keys, count * clusters)
-        part, whole = np.divmod(keys, max(clusters, 1))
-        group = part.astype(code_type(count * size + size)) * size + self.group[whole]
+        position, whole = np.divmod(keys, max(clusters, 1))
+        group = position.astype(code_type(count * size + size)) * size + self.group[whole]
         sizes = np.bincount(group, minlength=count * size)
         return type(self)(of_row, self.subject[whole], group, sizes, shared=True)
 
-    def total(self, values: Amounts | NDArray[np.bool_]) -> Floats:
-        """From a value for each cluster to their sum in each group."""
+    def total(self, values: Amounts | Mask) -> Floats:
+        """Sum the clusters' values in each group."""
         occupied, starts = self._starts
         totals = np.zeros(len(self.sizes))
         totals[occupied] = np.add.reduceat(values, starts, dtype=np.float64)
         return totals
 
     def spread(self, values: Floats) -> Floats:
-        """From a value for each group to that value in each of its clusters."""
+        """Repeat each group's value for each of its clusters."""
         return values.repeat(self.sizes)
+
+    def in_group(self, values: Floats, group: int) -> Floats:
+        """Give each cluster the value of its subject's cluster in that group, or else 0."""
+        member, by_subject = self.group == group, np.zeros(self.subject.max() + 1)
+        by_subject[self.subject[member]] = values[member]
+        return by_subject[self.subject]
 
     @cached_property
     def _starts(self) -> tuple[Codes, Codes]:
@@ -87,36 +97,3 @@ def _numbered(keys: Codes, bound: int) -> tuple[Codes, Codes]:
     places = np.full(bound + 1, -1, code_type(len(distinct)))
     places[distinct] = np.arange(len(distinct), dtype=places.dtype)
     return distinct, places[keys]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Counts for each group, and with subjects for each cluster too."""
-
-    rows: Counts
-    weights: Counts
-    squared_weights: Counts
-    clusters: Clusters | None
-    cluster_weights: Counts | None
-    unseen_weight: Floats
-    """For each group, what a row of a kind that it lacks might weigh: as much as is typical of its
-    heaviest cell. Samples are often weighted by outcome."""
-
-    @classmethod
-    def of(
-        cls,
-        cells: Codes,
-        groups: Codes,
-        size: int,
-        weights: Floats | None = None,
-        clusters: Clusters | None = None,
-    ) -> Self:
-        rows = Counts.of(cells, groups, size)
-        by_cluster = None
-        if clusters is not None:
-            by_cluster = Counts.of(cells, clusters.of_row, len(clusters.group), weights)
-        if weights is None:
-            return cls(rows, rows, rows, clusters, by_cluster, np.ones(size))
-        sums, squares = (Counts.of(cells, groups, size, weights**power) for power in (1, 2))
-        heaviest = np.fmax.reduce(divide(np.array(squares), np.array(sums)))
-        return cls(rows, sums, squares, clusters, by_cluster, heaviest)

@@ -1,0 +1,135 @@
+"""Feature columns, read as numbers or as categories, alike for studies and for diagnoses."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from paritywatch.arrays import Codes, Floats, Mask, Rows
+from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import filled_text, read_numbers
+from paritywatch.inputs.values import Distinct, Value, are_missing, match_key
+from paritywatch.table import Table
+
+MAX_CATEGORIES = 1000
+_SPELLINGS_OF_A_CATEGORY = 20
+_UNIT = r"%|[\p{L}°][\p{L}/]{0,5}[23²³]?\.?"
+_NUMBER = rf"^[-+$€£]?\s*[\d.,' ]*\d(?:[eE][-+]?\d+)?\s*(?:{_UNIT})?$"
+"""This matches 60 kg, but not 35-39, <18 or 65+, which name ranges."""
+_ORDINAL = r"(?i)\d(?:st|nd|rd|th)$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A numeric feature."""
+
+    column: str
+    values: Floats
+    """Each row's number, or NaN where it is missing."""
+
+    @property
+    def missing(self) -> Mask:
+        """The rows that have no value."""
+        return np.isnan(self.values)
+
+    def take(self, rows: Rows | slice) -> Self:
+        """Keep only these rows."""
+        return replace(self, values=self.values[rows])
+
+    def standardized(self) -> Floats:
+        """Return the values in standard deviations from their mean, still with NaN if missing."""
+        if self.missing.all():
+            return self.values
+        # Squares of very large or very small numbers leave the range of floats.
+        values = self.values / (np.nanmax(np.abs(self.values)) or 1)
+        centered: Floats = values - np.nanmean(values)
+        return centered / (float(np.nanstd(values)) or 1)
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A categorical feature."""
+
+    column: str
+    names: tuple[str, ...]
+    """The categories as most rows spell them, the most frequent first."""
+    codes: Codes
+    """Each row's position in `names`, or -1 where it is missing."""
+
+    @property
+    def missing(self) -> Mask:
+        """The rows that have no value."""
+        return self.codes < 0
+
+    def take(self, rows: Rows | slice) -> Self:
+        """Keep only these rows."""
+        return replace(self, codes=self.codes[rows])
+
+
+Feature = Numbers | Categories
+
+
+def read_feature(
+    table: Table, column: str, missing_values: Collection[Value], *, categorical: bool = False
+) -> Feature:
+    """Read a column as numbers if it holds nothing else, and otherwise as categories.
+
+    A column of mostly numbers with some other text is refused, because one stray word or a unit
+    must not turn a measurement into hundreds of categories.
+    """
+    if not categorical and table.coded(column).dtype != pl.Boolean:
+        try:
+            return Numbers(column, read_numbers(table, column, missing_values))
+        except InputError as error:
+            if _is_mostly_numbers(table.column(column), missing_values):
+                raise InputError(
+                    f"{error} If that value means 'unknown', list it in `missing_values`; if the "
+                    f"column holds codes, list {column!r} in `categorical`."
+                ) from None
+    return read_categories(table, column, missing_values, limit=MAX_CATEGORIES)
+
+
+def read_categories(
+    table: Table, column: str, missing_values: Collection[Value], *, limit: float = np.inf
+) -> Categories:
+    """Read a column as at most `limit` categories, whatever the letter case of each cell."""
+    distinct = Distinct.of(table.column(column))
+
+    def enforce(count: int, most: float) -> None:
+        if count > most:
+            raise InputError(
+                f"Column {column!r} holds {count:,} different values, as an id or a date would, "
+                f"and the limit is {limit:,} categories. Leave it out, or merge "
+                "its rare values."
+            )
+
+    # Before each spelling is looked at, which for a column of ids would take long.
+    enforce(len(distinct.values), limit * _SPELLINGS_OF_A_CATEGORY)
+    keys = pl.Series([match_key(value) for value in distinct.values], dtype=pl.String)
+    kinds = (
+        pl.DataFrame({"key": keys, "name": distinct.values, "rows": distinct.rows()})
+        .filter(~pl.Series(are_missing(distinct.values, missing_values), dtype=pl.Boolean))
+        .sort("rows", "name", descending=[True, False])
+        .group_by("key")
+        .agg(pl.first("name"), pl.sum("rows"))
+        .sort("rows", "key", descending=[True, False])
+    )
+    enforce(len(kinds), limit)
+    order = {key: code for code, key in enumerate(kinds["key"])}
+    codes = distinct.recode([order.get(key, -1) for key in keys])
+    return Categories(column, tuple(kinds["name"]), codes)
+
+
+def _is_mostly_numbers(cells: pl.Series, missing_values: Collection[Value]) -> bool:
+    """Most rows hold a number, as in a scale of 0 to 3 with many spellings of 'unknown', or most
+    distinct values are one, as in a measurement that was 'not done' for most people."""
+    distinct = Distinct.of(cells)
+    text = distinct.values
+    known = filled_text(text).is_not_null().to_numpy()
+    if missing_values:
+        known = known & ~np.array(are_missing(text, missing_values))
+    numeric = (text.str.contains(_NUMBER) & ~text.str.contains(_ORDINAL)).to_numpy() & known
+    rows = distinct.rows()
+    return bool(2 * rows[numeric].sum() > rows[known].sum() or 2 * numeric.sum() > known.sum())

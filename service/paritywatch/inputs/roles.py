@@ -1,0 +1,130 @@
+"""Which columns play which role. Every spec is built on this."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value
+from paritywatch.schema import Input
+
+CROSS = " × "
+"""This joins the names of an intersection's columns, and of its groups."""
+DEFAULT_THRESHOLD = 0.5
+
+_PERSON = (
+    "subject|subj|patient|participant|person|individual|respondent|user|client|customer|speaker|"
+    "student|member|applicant|employee|defendant|entity"
+)
+_NUMBERED = "record|study|case|pat|usubj"
+"""These count only with an id after them. Alone, they may well name an outcome or a feature."""
+_ID = "id|no|nr|nbr|num|number"
+_SUBJECT_HEADER = re.compile(
+    rf"({_PERSON})[\W_]*({_ID}|code)?|({_NUMBERED})[\W_]*({_ID})|id|pid|uid|mrn", re.I
+)
+
+
+def _surrounds_parity(band: list[float]) -> list[float]:
+    if not 0 < band[0] < 1 < band[1]:
+        raise ValueError("give one ratio between 0 and 1 and one above 1, as in [0.8, 1.25]")
+    return band
+
+
+RatioBand = Annotated[
+    list[float], Field(min_length=2, max_length=2), AfterValidator(_surrounds_parity)
+]
+Confidence = Annotated[float, Field(ge=0.5, le=1 - 1e-9)]
+
+
+class ColumnRoles(Input):
+    """The columns that give each row's label, groups and subject, and how they are read."""
+
+    label: str | None = None
+    """The column of true outcomes."""
+    positive: Value | None = None
+    """The positive value of label and prediction. 0/1, true/false and yes/no need none."""
+    sensitive: list[str] = Field(min_length=1, max_length=10)
+    """The columns whose groups are compared."""
+    subject: str | None = None
+    """The column that says whose row it is. Without it, rows are treated as independent."""
+    reference: dict[str, Value] = Field(default_factory=dict)
+    """For each sensitive column, the group to compare with. By default, the one with most rows."""
+    bins: dict[str, list[float]] = Field(default_factory=dict)
+    """For a numeric sensitive column, the values at which a new group starts. An empty list makes
+    each value a group."""
+    missing_values: list[Value] = Field(default_factory=list)
+    """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+
+    def role_columns(self) -> list[str]:
+        """Return the columns that are named in a role."""
+        return [name for name in (self.label, *self.sensitive, self.subject) if name is not None]
+
+    def possible_subjects(self, available: Iterable[str]) -> list[str]:
+        """If no subject is named, return the unused columns whose headers suggest one."""
+        if self.subject is not None:
+            return []
+        used = set(map(column_key, self.role_columns()))
+        return [c for c in available if suggests_subject(c) and column_key(c) not in used]
+
+    def reference_for(self, column: str) -> Value | None:
+        """Return the reference group that is named for a sensitive column, if one is."""
+        return {column_key(k): v for k, v in self.reference.items()}.get(column_key(column))
+
+    def bins_for(self, column: str) -> list[float] | None:
+        """Return the bins that are given for a sensitive column, if any are."""
+        return {column_key(k): v for k, v in self.bins.items()}.get(column_key(column))
+
+    @field_validator("sensitive", mode="before")
+    @classmethod
+    def _one_column_is_a_list(cls, names: object) -> object:
+        return one_or_many(names)
+
+    @field_validator("bins")
+    @classmethod
+    def _edges_ascend(cls, bins: dict[str, list[float]]) -> dict[str, list[float]]:
+        for column, edges in bins.items():
+            if any(low >= high for low, high in pairwise(edges)):
+                raise ValueError(f"list the edges for {column!r} in ascending order, each once")
+        return bins
+
+    @model_validator(mode="after")
+    def _options_name_sensitive_columns(self) -> Self:
+        check_column_names("sensitive", self.sensitive)
+        crossed = [*self.sensitive, CROSS.join(self.sensitive)]
+        check_column_names("reference", self.reference, among=("sensitive", crossed))
+        check_column_names("bins", self.bins, among=("sensitive", self.sensitive))
+        return self
+
+
+def suggests_subject(column: str) -> bool:
+    """Tell whether a header reads like that of a column of people's ids."""
+    return bool(_SUBJECT_HEADER.fullmatch(column_key(column)))
+
+
+def one_or_many(names: object) -> object:
+    """Read a single name as a list of one, before validation."""
+    return [names] if isinstance(names, str) else names
+
+
+def check_column_names(
+    field: str, columns: Iterable[str], among: tuple[str, Sequence[str]] | None = None
+) -> None:
+    """Refuse a field that names a column twice, or one that is not `among` another field's."""
+    known, named = set(map(column_key, among[1] if among else ())), set()
+    for column in columns:
+        if (key := column_key(column)) in named:
+            raise ValueError(f"`{field}` names a column twice: {column!r}")
+        if among and key not in known:
+            raise ValueError(f"`{field}` names {column!r}, which is not in `{among[0]}`")
+        named.add(key)
+
+
+def check_features(features: Sequence[str], roles: Mapping[str, str | None]) -> None:
+    """Refuse features that repeat, or that include a column which has one of these roles."""
+    check_column_names("features", features)
+    for role, column in roles.items():
+        if column is not None and column_key(column) in map(column_key, features):
+            raise ValueError(f"{column!r} is the {role}, so take it out of `features`")

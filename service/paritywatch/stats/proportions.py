@@ -1,0 +1,137 @@
+"""Proportions, with Wilson's interval at a sample size that allows for weights and subjects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial, reduce
+from typing import Self
+
+import numpy as np
+
+from paritywatch.arrays import Amounts, Codes, Floats, cross_tabulate, divide
+from paritywatch.stats import intervals
+from paritywatch.stats.clusters import Clusters
+from paritywatch.stats.intervals import Interval
+from paritywatch.stats.jackknife import Jackknife, effective_size
+from paritywatch.stats.statistic import AtConfidence, Statistic, growth
+
+Cells = tuple[int, ...]
+"""Positions on the first axis of a contingency table."""
+
+
+@dataclass(frozen=True)
+class ContingencyTable:
+    """Rows counted on the axes (cell, group): all that proportions of those cells depend on."""
+
+    rows: Floats
+    weights: Floats
+    squared_weights: Floats
+    clusters: Clusters | None
+    cluster_weights: Floats | None
+    """With subjects, the weights on the axes (cell, cluster)."""
+    unseen_weight: Floats
+    """For each group, what a row in an empty cell might weigh: as much as is typical of the
+    group's heaviest cell. Samples are often weighted by outcome."""
+
+    @classmethod
+    def of(
+        cls,
+        cells: Codes,
+        groups: Codes,
+        shape: tuple[int, int],
+        weights: Floats | None = None,
+        clusters: Clusters | None = None,
+    ) -> Self:
+        """Count the rows, given each one's cell and group, and how many there are of either."""
+        rows, by_cluster = cross_tabulate(cells, groups, shape), None
+        if clusters is not None:
+            units = shape[0], len(clusters.group)
+            by_cluster = cross_tabulate(cells, clusters.of_row, units, weights)
+        if weights is None:
+            return cls(rows, rows, rows, clusters, by_cluster, np.ones(shape[1]))
+        sums, squares = (cross_tabulate(cells, groups, shape, weights**power) for power in (1, 2))
+        return cls(rows, sums, squares, clusters, by_cluster, np.fmax.reduce(divide(squares, sums)))
+
+    def proportions(self, sides: Sequence[tuple[Cells, Cells]]) -> list[Statistic]:
+        """Estimate hits / (hits + misses) for each pair of hits and misses, all in one array."""
+        every = range(len(self.rows))
+        hit, miss = (
+            np.array([[cell in pair[side] for cell in every] for pair in sides], float)
+            for side in (0, 1)
+        )
+        total = (hit + miss) @ self.weights
+        value = divide(hit @ self.weights, total)
+        # Kish's effective size, which without weights is the number of rows. Weights that go with
+        # the outcome cost more than it allows for, which the typical weight on each side shows.
+        kish = divide(total**2, (hit + miss) @ self.squared_weights)
+        typical = (1 - value) * self._typical_weight(hit) + value * self._typical_weight(miss)
+        n_eff = np.minimum(kish, divide(total, typical))
+        clusters, weights = self.clusters, self.cluster_weights
+        if clusters is None or weights is None:
+            at = cache(partial(_independent, value, n_eff))
+            return [Statistic(partial(_row, at, row), n_eff=n) for row, n in enumerate(n_eff)]
+
+        def summed(cells: Cells) -> Floats:
+            return np.asarray(reduce(np.add, (weights[cell] for cell in cells)))
+
+        jackknives = [
+            Jackknife.of(mean, summed(hits), summed(hits + misses), clusters)
+            for (hits, misses), mean in zip(sides, value, strict=True)
+        ]
+        influences, *spread = zip(*jackknives, strict=True)
+        variance, subjects, min_n_eff = map(np.array, spread)
+        at = cache(partial(_clustered, value, n_eff, variance, subjects, min_n_eff))
+        return [Statistic(partial(_row, at, row), i, clusters) for row, i in enumerate(influences)]
+
+    def _typical_weight(self, side: Floats) -> Floats:
+        total = side @ self.weights
+        return np.where(total > 0, divide(side @ self.squared_weights, total), self.unseen_weight)
+
+
+def clustered_proportion(
+    hits: Amounts, trials: Amounts, clusters: Clusters, max_n_eff: Floats | float = np.inf
+) -> Statistic:
+    """Estimate Σ hits / Σ trials from each cluster's sums. A hit may be any number from 0 to 1."""
+    value = np.minimum(divide(clusters.total(hits), clusters.total(trials)), 1)
+    influence, variance, subjects, min_n_eff = Jackknife.of(value, hits, trials, clusters)
+    at = partial(_clustered, value, max_n_eff, variance, subjects, min_n_eff)
+    return Statistic(at, influence, clusters)
+
+
+def modified_wilson(proportion: Statistic) -> Statistic:
+    """Give a proportion of independent rows the modified Wilson interval.
+
+    That suits a proportion which others are derived from, or which often rests on a few rows. A
+    report's own rates keep the plain interval, which any statistics package can confirm.
+    """
+    if (n_eff := proportion.n_eff) is None:
+        return proportion
+
+    def at(confidence: float, projected: bool = False, /) -> Interval:
+        plain = proportion.at(confidence, projected)
+        return plain if projected else intervals.with_poisson_bound(plain, n_eff, confidence)
+
+    return Statistic(cache(at))
+
+
+def _independent(
+    value: Floats, n_eff: Floats, confidence: float, projected: bool = False
+) -> Interval:
+    return intervals.wilson(value, n_eff * growth(value, projected), None, confidence)
+
+
+def _clustered(
+    value: Floats,
+    max_n_eff: Floats | float,
+    variance: Floats,
+    subjects: Floats,
+    min_n_eff: Floats,
+    confidence: float,
+    projected: bool = False,
+) -> Interval:
+    times = growth(value, projected)
+    n_eff = effective_size(value, variance / times, min_n_eff * times, max_n_eff * times)
+    return intervals.wilson(value, n_eff, subjects * times - 1, confidence)
+
+
+def _row(at: AtConfidence, row: int, confidence: float, projected: bool = False) -> Interval:
+    return at(confidence, projected).row(row)
