@@ -16,10 +16,24 @@ class Input(BaseModel):
     )
 
 
-class Output(BaseModel):
-    """What we answer. Its fields take no defaults, so generated clients see them as required."""
+def _require_every_field(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        field.pop("default", None)
+    schema["required"] = list(schema["properties"])
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+class Output(BaseModel):
+    """The base of replies. Every field is always present, and generated clients are told so.
+
+    A field has a default only if it was added after a release, whose stored reports lack it.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        json_schema_extra=_require_every_field,
+    )
 
 
 def example(**fields: Any) -> ConfigDict:
