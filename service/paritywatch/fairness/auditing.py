@@ -1,4 +1,4 @@
-"""From observations to a report."""
+"""From an audit's inputs to its report."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -39,7 +39,16 @@ def audit(
     allow_absent: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Report:
-    """`read_inputs` and then `build_report`."""
+    """Audit a table, raising `InputError` if it does not fit the spec.
+
+    Args:
+        table: The rows to audit.
+        spec: Which columns play which role, and what counts as fair.
+        data_sha256: The hash of the file that the table came from, for the report's provenance.
+        allow_absent: Whether no rows, a single group or an absent reference give an `undefined`
+            verdict rather than an error.
+        limits: The most groups that the audit may have.
+    """
     observations = read_inputs(table, spec, allow_absent=allow_absent, limits=limits)
     del table  # Its text can outweigh all that follows, and the caller may be done with it.
     return build_report(observations, data_sha256=data_sha256)
@@ -117,14 +126,14 @@ def _measure(inputs: AuditInputs, grouping: Grouping) -> Measurements:
 
 
 def _repeated_subjects(inputs: AuditInputs) -> Codes | None:
-    """None also where each subject has one row, since those rows are independent."""
+    """Return each row's subject, or None if no subject has several rows."""
     if inputs.subjects is None or inputs.subjects.max(initial=-1) == len(inputs.subjects) - 1:
         return None
     return inputs.subjects
 
 
 def _score_qualities(inputs: AuditInputs) -> list[list[ScoreQuality] | None]:
-    """Overall, and then for each grouping."""
+    """Describe the scores overall, and then in each grouping."""
     if inputs.scores is None or inputs.labels is None:
         return [None] * (1 + len(inputs.groupings))
     describe = partial(

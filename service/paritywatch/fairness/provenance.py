@@ -13,13 +13,14 @@ _VERSION = version("paritywatch")
 
 
 def provenance_of(inputs: AuditInputs, data_sha256: str | None) -> Provenance:
+    """Record an audit's data, spec and version. Without a file's hash, the values are hashed."""
     return Provenance(
         data_sha256=data_sha256 or _digest(inputs), spec=inputs.spec, version=_VERSION
     )
 
 
 def _digest(inputs: AuditInputs) -> str:
-    """Of the values as they were understood, so that it does not depend on how they were typed."""
+    """Hash the values as they were read, so that the hash does not depend on their spelling."""
     groups = [grouping.groups for grouping in inputs.groupings[: len(inputs.spec.sensitive)]]
     arrays = [inputs.labels, inputs.decisions, inputs.scores, inputs.weights, inputs.subjects]
     arrays.append(inputs.baseline_decisions)

@@ -1,4 +1,4 @@
-"""What an audit answers."""
+"""The report of an audit."""
 
 from typing import Literal
 
@@ -58,11 +58,11 @@ class ClassResult(Output):
     """One class against the rest."""
 
     name: str
-    """As `classes` spells it."""
+    """The class's name, as `classes` spells it."""
     counts: Confusion
-    """With this class as the positive one."""
+    """The confusion table, with this class as the positive one."""
     rates: Rates
-    """With this class as the positive one."""
+    """The rates, with this class as the positive one."""
 
 
 class CalibrationBin(Output):
@@ -97,11 +97,11 @@ class Group(Output):
     """The rows of one group, or all of them."""
 
     name: str
-    """As most of its rows spell it. An intersection's names are joined by ' × '."""
+    """The name as most of its rows spell it. An intersection's names are joined by ' × '."""
     rows: int
-    """Its rows among those used."""
+    """The number of used rows that belong to the group."""
     subjects: int
-    """The people behind them. Without a subject column, the same as `rows`."""
+    """The number of people with those rows. Without a subject column, the same as `rows`."""
     unlabeled: int
     """The part of `rows` without a label."""
     counts: Confusion | None
@@ -122,9 +122,9 @@ class Component(Output):
     class_name: str | None
     """In a multi-class audit, the class that counts as positive."""
     group_rate: Estimate
-    """The group's value of it."""
+    """The rate in the group."""
     reference_rate: Estimate
-    """The reference's value of it."""
+    """The rate in the reference group."""
     ratio: Estimate
     """Group ÷ reference. Null throughout where the difference is judged."""
     difference: Estimate
@@ -132,9 +132,10 @@ class Component(Output):
     within_band: bool | None
     """Whether the value alone is in the band. Null if there is none."""
     verdict: Verdict
-    """What the interval can bear."""
+    """`fair` if the confidence interval lies inside the band, `unfair` if it lies wholly outside,
+    `undefined` if there is none, and otherwise `inconclusive`."""
     reason: str
-    """Why, in words."""
+    """The reason for the verdict, in words."""
 
 
 class Comparison(Output):
@@ -159,9 +160,10 @@ class Comparison(Output):
     within_band: bool | None
     """Whether the value alone is in the band, ignoring its uncertainty. Null if there is none."""
     verdict: Verdict
-    """What the interval can bear."""
+    """`unfair` if any component is, else `undefined` if any is, else `inconclusive` if any is, and
+    otherwise `fair`."""
     reason: str
-    """Why, in words, from the component that settles the verdict or leaves it open."""
+    """The reason for the verdict, from the component that settles it or leaves it open."""
     subjects_needed: int | None
     """If inconclusive, about how many subjects the two groups need in all, should their rates
     stay as they are. Null where no practical number would do."""
@@ -188,20 +190,21 @@ class Attribute(Output):
     """A sensitive column, or the intersection of several."""
 
     columns: list[str]
-    """As the spec names them."""
+    """The sensitive columns, as the spec names them."""
     reference: str | None
-    """Null only where there is no group at all, as in an empty window."""
+    """The reference group. It is null only if there is no group at all, as in an empty window."""
     unknown_rows: int
     """Rows that belong to no group."""
     groups: list[Group]
-    """By name, or for `bins` in rising order. An intersection has its empty cells too."""
+    """The groups, by name or by ascending bin. An intersection has its empty cells too."""
     comparisons: list[Comparison]
     """Each criterion, for each group but the reference."""
     threshold_curves: list[ThresholdCurve]
-    """Empty without a score."""
+    """How the ratios move with the threshold. The list is empty without a score."""
 
     @property
     def name(self) -> str:
+        """The column's name, or the columns' names joined."""
         return CROSS.join(self.columns)
 
 
@@ -226,9 +229,9 @@ class Provenance(Output):
     data_sha256: str
     """The hash of the uploaded file or, where there is none, of the values that were used."""
     spec: AuditSpec
-    """With its defaults filled in."""
+    """The spec, with its defaults filled in."""
     version: str
-    """Of paritywatch."""
+    """The version of paritywatch that made the report."""
 
 
 class Report(Output):
@@ -237,7 +240,7 @@ class Report(Output):
     schema_version: int
     """Rises only if a field changes its meaning. Fields may be added without that."""
     verdict: Verdict
-    """Of all deciding comparisons together, allowing for their number."""
+    """The verdict on all deciding comparisons together, corrected for their number."""
     summary: str
     """Who is worse off, by how much and how sure that is, in a few plain sentences."""
     rows: RowTally
@@ -251,6 +254,6 @@ class Report(Output):
     change: Change | None
     """From the model of `baseline_score` to this one. Null without that column."""
     findings: list[Finding]
-    """Warnings first."""
+    """What to know before acting on the numbers, with warnings first."""
     provenance: Provenance
     """What it takes to make this report again."""

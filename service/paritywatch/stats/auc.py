@@ -38,8 +38,10 @@ def auc_interval(ranking: Ranking, confidence: float) -> Interval:
 
 
 def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:
-    """For each row of one group, in rising order of score, the share of the other label's rows
-    that it is ranked rightly against. A tie counts half."""
+    """Return the share of the other label's rows that each row is ranked correctly against.
+
+    The rows are one group's, in ascending order of score. A tie counts half.
+    """
     as_before = np.zeros(len(scores) + 1, bool)
     np.equal(scores[1:], scores[:-1], out=as_before[1:-1])
     tied = as_before[1:] | as_before[:-1]
@@ -61,8 +63,10 @@ def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | N
 
 
 def _size_of_pairs(auc: Floats, positives: Floats, negatives: Floats) -> Floats:
-    """How many independent rows all pairs of these subjects are worth, by Hanley and McNeil's
-    variance with the mean of the two counts in place of each, which makes it symmetric."""
+    """Return the number of independent rows that all pairs of these subjects are worth.
+
+    This is Hanley and McNeil's variance, made symmetric by using the mean of the two counts.
+    """
     overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
     return positives * negatives / (1 + ((positives + negatives) / 2 - 1) * overlap)
 

@@ -152,8 +152,10 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
 
 
 def _follows(ratio: float, prevalence_ratio: float, band: Sequence[float]) -> bool:
-    """Errors that are alike in both groups shrink a gap in prevalence. So a perfect model must
-    leave the band on the same side, and at least about as far."""
+    """Tell whether a perfect model would leave the band on the same side, and about as far.
+
+    Errors that are alike in both groups can only shrink a gap in prevalence.
+    """
     if band[0] <= prevalence_ratio <= band[1]:
         return False
     gap, given = math.log(ratio), math.log(prevalence_ratio)

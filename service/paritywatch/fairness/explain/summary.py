@@ -27,6 +27,7 @@ def summarize(
     spec: AuditSpec,
     is_sure: IsSure,
 ) -> str:
+    """Write a report's summary."""
     if not overall.rows:
         return "Fairness cannot be judged: there are no rows."
     deciding = [c for attribute in attributes for c in attribute.comparisons if c.deciding]
@@ -101,8 +102,7 @@ def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec, is_sure: I
     if offsetting and gap.groups_differ:
         both = gap, max(offsetting, key=lambda other: other.sure_distance)
         harms = " ".join(f"{_harm(g, is_sure(g))}: {_figures(g, spec)}." for g in both)
-        state = f"{'is' if all(map(is_sure, both)) else 'may be'} worse off in its own way"
-        return f"In {gap.attribute.name}, each of two groups {state}. {harms}"
+        return f"In {gap.attribute.name}, {harms}"
     group, reference, where = gap.comparison.group, gap.attribute.reference, gap.attribute.name
     ahead, behind = gap.ahead_and_behind
     if not gap.component.difference.value:
@@ -169,7 +169,7 @@ def _since_baseline(change: Change, spec: AuditSpec) -> Iterator[str]:
 def _basis(overall: Group, findings: Sequence[Finding], spec: AuditSpec) -> Iterator[str]:
     rows = counted(overall.rows, "row")
     if spec.subject is None:
-        yield f"This rests on {rows}, each counted as another person."
+        yield f"This rests on {rows}, treated as independent since no `subject` is named."
     else:
         yield f"This rests on {rows} from {counted(overall.subjects, 'subject')}."
     if warnings := sum(finding.severity == "warning" for finding in findings):

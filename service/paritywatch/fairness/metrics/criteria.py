@@ -20,6 +20,8 @@ CriterionName = Literal[
 
 @dataclass(frozen=True)
 class Criterion:
+    """A definition of fairness: its name in sentences, and the rates that it compares."""
+
     words: str
     rates: tuple[RateName, ...]
     tolerance: float | None = None
@@ -28,6 +30,7 @@ class Criterion:
 
     @property
     def needs_labels(self) -> bool:
+        """Whether the criterion can be judged only with true outcomes."""
         return self.rates != ("selection_rate",)
 
 

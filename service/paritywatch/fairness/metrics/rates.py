@@ -39,6 +39,7 @@ class Proportion:
     misses: tuple[str, ...]
 
     def __call__(self, counts: Counts) -> Floats:
+        """Compute the rate from counts."""
         hits = counts.total(self.hits)
         return divide(hits, hits + counts.total(self.misses))
 
@@ -57,6 +58,7 @@ class MonotoneTransform:
     function: Callable[[Floats], Floats]
 
     def __call__(self, counts: Counts) -> Floats:
+        """Compute the rate from counts."""
         return self.function(self.inner(counts))
 
 
@@ -68,6 +70,7 @@ class Difference:
     second: Proportion
 
     def __call__(self, counts: Counts) -> Floats:
+        """Compute the rate from counts."""
         return self.first(counts) - self.second(counts)
 
 
@@ -79,6 +82,7 @@ class Ratio:
     second: Proportion
 
     def __call__(self, counts: Counts) -> Floats:
+        """Compute the rate from counts."""
         return divide(self.first(counts), self.second(counts))
 
 
@@ -104,6 +108,7 @@ class Rate:
     """Which way means fewer errors. None where that depends on what a decision leads to."""
 
     def __call__(self, counts: Counts) -> Floats:
+        """Compute the rate from counts."""
         return self.formula(counts)
 
 

@@ -66,8 +66,10 @@ class ThresholdGrid:
 
 
 def _grid(scores: Floats) -> list[float]:
-    """The scores themselves if there are few, or else round numbers across the middle 98%.
-    None is so low that it would select every row."""
+    """Return the scores themselves if they are few, or else round numbers across the middle 98%.
+
+    None is so low that it would select every row.
+    """
     if all(len(distinct := np.unique(part)) <= _STEPS + 1 for part in (scores[:1000], scores)):
         return [float(score) for score in distinct[1:]]
     tail = len(scores) // 100
