@@ -54,14 +54,14 @@ class Client:
         try:
             with self._http.stream(method, path, **request) as reply:
                 if not reply.is_success:
-                    raise self._refusal(reply)
+                    raise self._error_of(reply)
                 yield reply
         except httpx.TransportError as error:
             raise UnavailableError(
                 f"No answer from {self._url}: {error}. Start `paritywatch serve`, or pass --server."
             ) from None
 
-    def _refusal(self, reply: httpx.Response) -> Exception:
+    def _error_of(self, reply: httpx.Response) -> Exception:
         if reply.headers.get("content-type") != "application/problem+json":
             return UnavailableError(f"{self._url} answered {reply.status_code}: check --server.")
         reply.read()
@@ -81,11 +81,11 @@ class Client:
             yield from page["data"]
 
     def upload(self, path: Path, encoding: str = "utf-8", sheet: str | None = None) -> Json:
-        query = {"name": path.name[:200], "encoding": encoding} | (
-            {"sheet": sheet} if sheet else {}
-        )
+        query = {"name": path.name[:200], "encoding": encoding}
+        query |= {"sheet": sheet} if sheet else {}
         with path.open("rb") as file:
-            return self.finish(self.call("POST", "/v1/datasets", params=query, content=file)["id"])
+            dataset = self.call("POST", "/v1/datasets", params=query, content=file)
+        return self.wait_for(dataset["id"])
 
     def run(self, kind: str, file: Path, encoding: str, sheet: str | None, **body: object) -> Any:
         """The report of a job on a file, or on the dataset that `file` names."""
@@ -93,12 +93,12 @@ class Client:
         dataset_id = str(file) if uploaded else self.upload(file, encoding, sheet)["id"]
         job = self.call("POST", f"/v1/{PLURALS[kind]}", json={"dataset_id": dataset_id, **body})
         try:
-            return self.finish(job["id"])["report"]
+            return self.wait_for(job["id"])["report"]
         except KeyboardInterrupt:
             self.call("POST", f"{job_path(job['id'])}/cancel")
             raise
 
-    def finish(self, job_id: str) -> Json:
+    def wait_for(self, job_id: str) -> Json:
         """Wait under a progress bar, and raise unless the job succeeds."""
         with progress_bar(job_id) as advance:
             while True:

@@ -31,8 +31,8 @@ def run_study(data: LocalData, spec: StudySpec) -> StudyResult:
         return conclude_study(plan, results, data_sha256=data.sha256)
 
 
-def save_outcome(outcome: StudyResult, folder: Path) -> None:
+def save_result(result: StudyResult, folder: Path) -> None:
     with (folder / "predictions.csv").open("wb") as file:
-        file.writelines(write_csv(outcome.predictions))
-    for arm, model in outcome.models.items():
+        file.writelines(write_csv(result.predictions))
+    for arm, model in result.models.items():
         (folder / f"{arm}.safetensors").write_bytes(model)

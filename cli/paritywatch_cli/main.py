@@ -22,14 +22,14 @@ from paritywatch_cli.commands import (
     service,
     study,
 )
-from paritywatch_cli.options import SpreadingCommand
+from paritywatch_cli.options import VariadicCommand
 
 BAD_INPUT, UNAVAILABLE, FAULT = 2, 3, 4
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for analysis in (audit.audit, mitigate.mitigate, diagnose.diagnose, study.study, demo.demo):
-    app.command(cls=SpreadingCommand, rich_help_panel="Check a model")(analysis)
+    app.command(cls=VariadicCommand, rich_help_panel="Check a model")(analysis)
 for command in (service.serve, service.worker, service.migrate, service.check, service.openapi):
     app.command(rich_help_panel="Run the service")(command)
 app.add_typer(keys.app, name="keys", rich_help_panel="Run the service")

@@ -19,7 +19,7 @@ Locate = Callable[[int], str]
 
 _SCALARS = (str, int, float, Decimal, date, time, timedelta)
 _EXACT_IN_A_FLOAT = 2**53
-_KNOWN_BY_PRINT = ("interval", "period")
+_PANDAS_RANGE_TYPES = ("interval", "period")
 """pandas' ranges of numbers and of time, as in (30, 50] and 2024Q1."""
 
 
@@ -58,11 +58,11 @@ def series_of(name: str, cells: Any) -> pl.Series:
     if hasattr(cells, "isna"):
         return _from_pandas(name, cells)
     if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "biuf":
-        return _tidy(pl.Series(name, cells))
+        return _normalize(pl.Series(name, cells))
     if isinstance(cells, pl.Series):
-        return _tidy(cells.alias(name))
+        return _normalize(cells.alias(name))
     if hasattr(cells, "to_pylist"):
-        return _tidy(pl.Series(name, cast("Any", cells)))
+        return _normalize(pl.Series(name, cast("Any", cells)))
     return _from_objects(name, list(cells), _row)  # type: ignore[call-overload]
 
 
@@ -141,7 +141,7 @@ def _cells(records: Sequence[Mapping[str, object]], keys: list[str], locate: Loc
     return cells
 
 
-def _tidy(column: pl.Series) -> pl.Series:
+def _normalize(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Object:
         return _from_objects(column.name, column.to_list(), _row)
     if column.dtype == pl.Null:
@@ -150,29 +150,31 @@ def _tidy(column: pl.Series) -> pl.Series:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    if column.dtype.name.startswith(_KNOWN_BY_PRINT):
+    if column.dtype.name.startswith(_PANDAS_RANGE_TYPES):
         column = column.astype("category")
     if column.dtype.name == "category":
         coded = getattr(column, "array", column)
-        ranges = coded.categories.dtype.name.startswith(_KNOWN_BY_PRINT)
+        ranges = coded.categories.dtype.name.startswith(_PANDAS_RANGE_TYPES)
         values = series_of(name, coded.categories.map(str) if ranges else coded.categories)
         codes = pl.Series(coded.codes)
         return values.gather(codes.set(codes < 0, None))
     if column.dtype.name != "object":
         # Some types convert only through pyarrow, which pandas does not require.
         with suppress(ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
-            return _tidy(pl.Series(name, column))
+            return _normalize(pl.Series(name, column))
     return _from_objects(name, column.to_numpy(dtype=object, na_value=None).tolist(), _row)
 
 
 def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
-    kinds = _kinds(cells)
-    if np.float32 in kinds and all(type(c) is np.float32 or _plain(c) is None for c in cells):
-        return pl.Series(name, list(map(_plain, cells)), pl.Float32)
-    if not (kinds <= {str} or kinds <= {int, float} or kinds == {bool}):
-        cells = [_plain(cell) for cell in cells]
-        kinds = _kinds(cells)
-    if not all(issubclass(kind, _SCALARS) for kind in kinds):
+    types = _types(cells)
+    if np.float32 in types and all(
+        type(c) is np.float32 or _python_scalar(c) is None for c in cells
+    ):
+        return pl.Series(name, list(map(_python_scalar, cells)), pl.Float32)
+    if not (types <= {str} or types <= {int, float} or types == {bool}):
+        cells = [_python_scalar(cell) for cell in cells]
+        types = _types(cells)
+    if not all(issubclass(kind, _SCALARS) for kind in types):
         row = next(
             i for i, cell in enumerate(cells) if not isinstance(cell, (*_SCALARS, type(None)))
         )
@@ -180,9 +182,9 @@ def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
             f"Column {name!r} holds a list or an object at {locate(row)}. Give each record one "
             "word, number or date for each column, and nothing nested."
         )
-    if kinds and (dtype := _shared_type(kinds, cells)):
-        return _tidy(pl.Series(name, cells, dtype))
-    texts = cells if kinds <= {str} else [cell_text(_plain(cell)) for cell in cells]
+    if types and (dtype := _shared_type(types, cells)):
+        return _normalize(pl.Series(name, cells, dtype))
+    texts = cells if types <= {str} else [cell_text(_python_scalar(cell)) for cell in cells]
     try:
         column = pl.Series(name, texts, pl.String)
     except (UnicodeError, TypeError):
@@ -191,11 +193,11 @@ def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
     return column
 
 
-def _kinds(cells: Iterable[object]) -> set[type]:
+def _types(cells: Iterable[object]) -> set[type]:
     return set(map(type, cells)) - {type(None)}
 
 
-def _plain(cell: Any) -> Any:
+def _python_scalar(cell: Any) -> Any:
     """Python's own scalar for NumPy's, and None for NaN and for pandas' missing values."""
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
@@ -208,13 +210,13 @@ def _plain(cell: Any) -> Any:
     return cell
 
 
-def _shared_type(kinds: set[type], cells: list[Any]) -> type[pl.DataType] | None:
+def _shared_type(types: set[type], cells: list[Any]) -> type[pl.DataType] | None:
     """The type that holds every cell exactly. There is none for a long id beside a float."""
-    if kinds <= {int, float}:
-        bound = 2**63 if kinds == {int} else _EXACT_IN_A_FLOAT
-        whole = [cell for cell in cells if type(cell) is int] if int in kinds else []
+    if types <= {int, float}:
+        bound = 2**63 if types == {int} else _EXACT_IN_A_FLOAT
+        whole = [cell for cell in cells if type(cell) is int] if int in types else []
         if -bound < min(whole, default=0) and max(whole, default=0) < bound:
-            return pl.Int64 if kinds == {int} else pl.Float64
-    if kinds == {datetime} and not any(cell and cell.tzinfo for cell in cells):
+            return pl.Int64 if types == {int} else pl.Float64
+    if types == {datetime} and not any(cell and cell.tzinfo for cell in cells):
         return pl.Datetime
-    return pl.Boolean if kinds == {bool} else pl.Date if kinds == {date} else None
+    return pl.Boolean if types == {bool} else pl.Date if types == {date} else None

@@ -127,12 +127,12 @@ class Limits(BaseModel):
     reply_bytes: PositiveInt = 16 * 2**20
     """Bytes in an endpoint's reply to one batch."""
 
-    def enforce(self, limit: str, amount: int, what: str, mend: str) -> None:
+    def enforce(self, limit: str, amount: int, what: str, hint: str) -> None:
         """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
         allowed: int = getattr(self, limit)
         if amount > allowed:
             raise InputError(
-                f"{what.format(f'more than {allowed:,}')}, which is the limit `{limit}`. {mend}"
+                f"{what.format(f'more than {allowed:,}')}, which is the limit `{limit}`. {hint}"
             )
 
     def enforce_shape(self, rows: int, columns: int) -> None:

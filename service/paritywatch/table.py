@@ -42,9 +42,9 @@ class Table:
         if isinstance(data, list):
             data = cls.from_records(data)
         if isinstance(data, cls):
-            return replace(data, frame=data.frame[_chosen(columns, data.columns)])
+            return replace(data, frame=data.frame[_select(columns, data.columns)])
         found = columns_of(data)
-        kept = [series_of(name, found[name]) for name in _chosen(columns, list(found))]
+        kept = [series_of(name, found[name]) for name in _select(columns, list(found))]
         for series in kept:
             if len(series) != len(kept[0]):
                 raise InputError(
@@ -69,7 +69,7 @@ class Table:
             raise ValueError(f"{path.name} is not a table that this release can open.")
         stored = pl.scan_parquet(path, glob=False)
         names = stored.collect_schema().names()
-        wanted = _chosen(columns, [name for name in names if name != _SKIPPED])
+        wanted = _select(columns, [name for name in names if name != _SKIPPED])
         lines = None
         if _SKIPPED in names:
             lines = stored.select(pl.col(_SKIPPED) + pl.row_index()).collect().to_series()
@@ -77,7 +77,7 @@ class Table:
         return cls(frame, lines, about["unit"], about["decimal_mark"])
 
     @classmethod
-    def pieces(cls, path: Path, cells: int = 2**21) -> Iterator[Self]:
+    def load_batches(cls, path: Path, cells: int = 2**21) -> Iterator[Self]:
         """What `save` wrote, about so many cells at a time, and without its line numbers."""
         stored = pl.scan_parquet(path, glob=False).drop(_SKIPPED, strict=False)
         rows = cells // len(stored.collect_schema()) + 1
@@ -154,7 +154,7 @@ def _compact(rows: pl.LazyFrame) -> pl.DataFrame:
     ).collect(engine="streaming")
 
 
-def _chosen(wanted: Wanted, columns: list[str]) -> list[str]:
+def _select(wanted: Wanted, columns: list[str]) -> list[str]:
     if wanted is None:
         return columns
     if callable(wanted):

@@ -100,3 +100,14 @@ def test_datasets_and_jobs_can_be_followed_on_a_server(cohort, shared):
         assert "succeeded" in command("jobs", "cancel", job["id"])
         command("datasets", "delete", dataset_id)
         assert api.get("/v1/datasets").json()["data"] == []
+
+
+def test_options_override_a_spec_file_and_leave_its_other_fields(cohort, tmp_path):
+    fields = {"threshold": 0.3, "confidence": 0.9, "intersections": True, "missing_values": ["?"]}
+    (tmp_path / "spec.json").write_text(json.dumps(fields))
+    options = ["--threshold", "0", "--band", "0.7", "1.4", "--reference", "sex=female"]
+    options += ["--sensitive", "age", "--bins", "age=40,60", "--spec", tmp_path / "spec.json"]
+    spec = report("audit", cohort, *AUDIT, *options)["provenance"]["spec"]
+    expected = fields | {"threshold": 0, "band": [0.7, 1.4], "bins": {"age": [40, 60]}}
+    assert {name: spec[name] for name in expected} == expected
+    assert spec["reference"]["sex"] == "female"

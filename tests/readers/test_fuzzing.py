@@ -23,10 +23,12 @@ from paritywatch.inputs.times import read_times
 from paritywatch.readers import read_sequences, text, write_csv
 from paritywatch.table import Table
 from tests.readers.files import DEPRESJON, VLOGS, parquet, unzipped, workbook, zipped
+from tests.readers.forked_decoder import ForkedDecoder
 
 EFFORT = int(os.environ.get("PARITYWATCH_FUZZ", "1"))
 CELLS = st.text('ab1é語 ,;|\t"\n\\{}[]:', max_size=5)
 WORKBOOK = unzipped(workbook({"Data": [["id", "x"], ["a", 1.5], ["b", date(2024, 1, 31)]]}))
+PARQUET = parquet({"a": ["x", None], "b": [1.5, 2], "c": [date(2024, 1, 31)] * 2})
 
 
 def fuzz(examples):
@@ -150,16 +152,23 @@ def test_damaged_sequences_are_finite_or_refused(saved, tmp_path, content):
         assert all(np.isfinite(stream.values).all() for stream in sequences.streams)
 
 
-@fuzz(2)
-@given(with_a_damaged_entry(WORKBOOK))
-def test_a_damaged_workbook_is_read_or_refused(survives, content):
-    survives(content)
+@pytest.mark.parametrize(
+    ("intact", "files"),
+    [(zipped(WORKBOOK), with_a_damaged_entry(WORKBOOK)), (PARQUET, damaged(PARQUET))],
+    ids=["workbook", "parquet"],
+)
+def test_a_damaged_binary_table_is_read_or_refused(survives, monkeypatch, intact, files):
+    monkeypatch.setattr("subprocess.Popen", ForkedDecoder)
+    assert survives(intact).rows == 2
+    refused = set()
 
+    @fuzz(60)
+    @given(files)
+    def check(content):
+        refused.add(survives(content) is None)
 
-@fuzz(2)
-@given(damaged(parquet({"a": ["x", None], "b": [1.5, 2], "c": [date(2024, 1, 31)] * 2})))
-def test_a_damaged_parquet_file_is_read_or_refused(survives, content):
-    survives(content)
+    check()
+    assert refused == {True, False}
 
 
 @fuzz(60)

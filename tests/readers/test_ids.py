@@ -22,7 +22,7 @@ def test_spellings_that_look_alike_are_one_person():
 
 @pytest.mark.parametrize("cell", [None, " ", "NA", "#N/A", "null"])
 def test_a_row_without_an_id_is_refused(cell):
-    with pytest.raises(InputError, match=r"at row 3\. Fill in whose"):
+    with pytest.raises(InputError, match=r"at row 3, but needs an id"):
         ids("a", "a", cell)
 
 

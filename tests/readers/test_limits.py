@@ -12,7 +12,7 @@ import pytest
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
-from paritywatch.readers.subprocess_reader import Order, isolated
+from paritywatch.readers.subprocess_reader import DecodeRequest, decode_in_subprocess
 from paritywatch.readers.workbook import sheet_batches
 from tests.readers.files import DEPRESJON, VLOGS, npy, parquet, unzipped, workbook, zipped
 
@@ -104,10 +104,10 @@ def test_small_files_that_ask_for_gigabytes_are_refused_under_a_cap_on_memory(tm
 
 def test_a_decoder_that_takes_too_long_is_ended(tmp_path):
     os.mkfifo(never_opens := tmp_path / "pipe")
-    order = Order(kind="workbook", limits=Limits(decoding_seconds=1))
+    request = DecodeRequest(kind="workbook", limits=Limits(decoding_seconds=1))
     with (
         pytest.raises(InputError, match="limit `decoding_seconds`"),
-        isolated(sheet_batches, never_opens, order) as batches,
+        decode_in_subprocess(sheet_batches, never_opens, request) as batches,
     ):
         next(batches)
 

@@ -47,8 +47,8 @@ def test_a_record_is_found_by_its_line_unless_records_share_one(read):
         (f"[{FIRST}]\n[{SECOND}]", "not valid at line 2"),
         (f"// exported today\n{FIRST}\n{SECOND}", "not valid at line 1"),
         ("{'id': 1}", "not valid at line 1"),
-        (f"[{FIRST}, 5, {SECOND}]", "no record"),
-        (f"[{FIRST}, 5]", "no record"),
+        (f"[{FIRST}, 5, {SECOND}]", "not a record"),
+        (f"[{FIRST}, 5]", "not a record"),
         ("[[1, 2]]", "must be an object"),
         (FIRST + '\n{"id": 1, "id": 2}', "line 2 has a key twice"),
         (FIRST + '\n{"id": [1]}', "a list or an object at line 2"),
@@ -58,4 +58,16 @@ def test_a_record_is_found_by_its_line_unless_records_share_one(read):
     ],
 )
 def test_json_that_is_not_flat_records_is_refused(refusal, content, cause):
+    assert cause in refusal(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('// scores\n[{"a": 1}]', "comments"),
+        ('```json\n[{"a": 1}]\n```', "code fences"),
+        ('[{"a": 1},]', "trailing commas"),
+    ],
+)
+def test_what_only_looks_like_json_is_refused_with_its_cause(refusal, content, cause):
     assert cause in refusal(content)

@@ -112,5 +112,5 @@ def test_a_date_and_hour_in_digits_is_not_taken_for_unix_time():
 
 
 def test_an_unknown_zone_is_refused():
-    with pytest.raises(InputError, match="no time zone"):
+    with pytest.raises(InputError, match="not a time zone"):
         times("2024-01-31", zone="Mars/Olympus")

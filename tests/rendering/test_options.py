@@ -68,7 +68,7 @@ def test_a_study_of_sequences_shows_what_each_group_loses(tmp_path):
 
     brief = {"arms": [{"kind": "masked"}], "training": {"epochs": 1}, "seeds": [1]}
     shown = page(late_signal(tmp_path, 60).study(**LATE_SIGNAL | brief).report)
-    cut = rows(table_with(shown, "Samples cut"))
+    cut = rows(table_with(shown, "Samples truncated"))
     assert (cut["f"][0].split()[0], cut["m"][0].split()[0]) == ("100%", "0%")
     assert "Truncation found" in [text(each) for each in shown.iter("summary")]
 

@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -10,11 +9,9 @@ from paritywatch.errors import InputError
 from paritywatch.reporting.format import MISSING
 from paritywatch_cli.client import Client, job_path
 from paritywatch_cli.display.text import show, table
-from paritywatch_cli.options import LOCAL_SERVER, Encoding, Server, Sheet
+from paritywatch_cli.options import LOCAL_SERVER, Encoding, Id, Server, Sheet
 
 app = typer.Typer(no_args_is_help=True, help="Upload, list, read back and delete datasets.")
-
-DatasetId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 def _path(dataset_id: str) -> str:
@@ -46,14 +43,14 @@ def _rows(count: int | None) -> str:
 
 
 @app.command("table")
-def read_back(dataset_id: DatasetId, server: Server = LOCAL_SERVER) -> None:
+def read_back(dataset_id: Id, server: Server = LOCAL_SERVER) -> None:
     """Print the rows as they were read, in CSV."""
     with Client(server).stream("GET", f"{_path(dataset_id)}/table") as reply:
         sys.stdout.buffer.writelines(reply.iter_bytes())
 
 
 @app.command()
-def delete(dataset_id: DatasetId, server: Server = LOCAL_SERVER) -> None:
+def delete(dataset_id: Id, server: Server = LOCAL_SERVER) -> None:
     """Remove a dataset's rows. Reports on it stay."""
     Client(server).call("DELETE", _path(dataset_id))
     print(f"Deleted {dataset_id}.")

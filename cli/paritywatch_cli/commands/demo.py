@@ -40,8 +40,8 @@ def demo(
         file = save or Path(folder, "synthetic-cohort.csv")
         file.write_text(cohort.make_cohort().write_csv())
         # Whatever the environment names, the demo touches nothing outside its folder.
-        alone = Settings(database_url=None, broker_url=None, blob_url=None, data_dir=Path(folder))
-        with serving(alone, "127.0.0.1", 0) as url:
+        local = Settings(database_url=None, broker_url=None, blob_url=None, data_dir=Path(folder))
+        with serving(local, "127.0.0.1", 0) as url:
             client = Client(url)
             dataset = Path(client.upload(file)["id"])
 

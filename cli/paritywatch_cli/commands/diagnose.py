@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from paritywatch.errors import InputError
 from paritywatch_cli import options as o
@@ -12,6 +12,7 @@ from paritywatch_cli.display.text import progress_bar
 
 
 def diagnose(
+    context: Context,
     file: o.File,
     label: o.Label = None,
     sensitive: o.Sensitive = None,
@@ -21,18 +22,14 @@ def diagnose(
     prediction: o.Prediction = None,
     score: o.Score = None,
     threshold: o.Threshold = None,
-    timestamp: Annotated[str | None, Option(metavar="C", help="The column of times.")] = None,
-    split: Annotated[str | None, Option(metavar="C", help="The column of train and test.")] = None,
-    source: Annotated[
-        str | None, Option(metavar="C", help="The column of sites or raters.")
-    ] = None,
-    connections: Annotated[
-        str | None, Option(metavar="C", help="The column that counts links to others.")
-    ] = None,
+    timestamp: Annotated[str | None, o.column("The column of times.")] = None,
+    split: Annotated[str | None, o.column("The column of train/test splits.")] = None,
+    source: Annotated[str | None, o.column("The column of sites or raters.")] = None,
+    connections: Annotated[str | None, o.column("The column of connection counts.")] = None,
     population: Annotated[
-        list[str] | None, Option(metavar="GROUP=SHARE...", help="The target population.")
+        o.Words, Option(metavar="GROUP=SHARE...", help="The target population.")
     ] = None,
-    length: Annotated[int | None, Option(help="The step at which sequences are cut.")] = None,
+    length: Annotated[int | None, Option(help="The step at which sequences are truncated.")] = None,
     reference: o.Reference = None,
     bins: o.Bins = None,
     missing_values: o.MissingValues = None,
@@ -44,7 +41,7 @@ def diagnose(
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
     html: o.Html = None,
-    server: o.RunOn = None,
+    server: o.RemoteServer = None,
 ) -> None:
     """Look for where a bias comes from, before or after training."""
     from paritywatch import diagnosis
@@ -52,26 +49,7 @@ def diagnose(
     from paritywatch_cli.files import read_file
     from paritywatch_cli.reports import present
 
-    fields = o.merged_spec(
-        spec_file,
-        label=label,
-        sensitive=sensitive,
-        features=features,
-        subject=subject,
-        positive=positive,
-        prediction=prediction,
-        score=score,
-        threshold=threshold,
-        timestamp=timestamp,
-        split=split,
-        source=source,
-        connections=connections,
-        population=o.pairs("--population", population),
-        length=length,
-        reference=o.pairs("--reference", reference),
-        bins=o.edges(bins),
-        missing_values=missing_values,
-    )
+    fields = o.spec_fields(context, spec_file, diagnosis.DiagnosisSpec)
     spec = diagnosis.DiagnosisSpec.model_validate(fields)
     if model if server else spec.model_id or spec.endpoint_id:
         raise InputError(

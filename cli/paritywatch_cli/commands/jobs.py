@@ -1,17 +1,14 @@
 """`paritywatch jobs`"""
 
 import json
-from typing import Annotated
 
 import typer
 
 from paritywatch_cli.client import PLURALS, Client, Json, job_path
 from paritywatch_cli.display.text import show, table
-from paritywatch_cli.options import LOCAL_SERVER, AsJson, Html, Server
+from paritywatch_cli.options import LOCAL_SERVER, AsJson, Html, Id, Server
 
 app = typer.Typer(no_args_is_help=True, help="Follow, wait on and cancel jobs of any kind.")
-
-JobId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 def _show_status(*jobs: Json) -> None:
@@ -31,7 +28,7 @@ def list_latest(server: Server = LOCAL_SERVER) -> None:
 
 
 @app.command("show")
-def show_one(job_id: JobId, as_json: AsJson = False, server: Server = LOCAL_SERVER) -> None:
+def show_one(job_id: Id, as_json: AsJson = False, server: Server = LOCAL_SERVER) -> None:
     """Show a job's status and progress."""
     job = Client(server).call("GET", job_path(job_id))
     if as_json:
@@ -42,12 +39,12 @@ def show_one(job_id: JobId, as_json: AsJson = False, server: Server = LOCAL_SERV
 
 @app.command()
 def wait(
-    job_id: JobId, as_json: AsJson = False, html: Html = None, server: Server = LOCAL_SERVER
+    job_id: Id, as_json: AsJson = False, html: Html = None, server: Server = LOCAL_SERVER
 ) -> None:
     """Follow a job to its end, and print its report."""
     from paritywatch_cli.reports import present
 
-    job = Client(server).finish(job_id)
+    job = Client(server).wait_for(job_id)
     if "report" in job:
         present(job_id.partition("_")[0], job["report"], as_json, html)
     else:
@@ -55,6 +52,6 @@ def wait(
 
 
 @app.command()
-def cancel(job_id: JobId, server: Server = LOCAL_SERVER) -> None:
+def cancel(job_id: Id, server: Server = LOCAL_SERVER) -> None:
     """Stop a job. One that has already ended stays as it is."""
     _show_status(Client(server).call("POST", f"{job_path(job_id)}/cancel"))

@@ -13,7 +13,7 @@ from paritywatch_cli.options import DataDir
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-app = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
+app = typer.Typer(no_args_is_help=True, help="Create, list and revoke API keys.")
 
 
 @contextmanager
@@ -27,9 +27,9 @@ def _transaction(data_dir: Path | None) -> Iterator["Session"]:
 @app.command()
 def create(
     project: Annotated[
-        str, typer.Option(help="Made if new. `default` holds what was stored without keys.")
+        str, typer.Option(help="It is created if new. `default` holds data stored without keys.")
     ],
-    scope: Annotated[Literal["read", "write"], typer.Option(help="`read` only GETs.")] = "write",
+    scope: Annotated[Literal["read", "write"], typer.Option(help="`read` is GET only.")] = "write",
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It is stored hashed, so it cannot be shown again."""
@@ -55,7 +55,7 @@ def list_all(data_dir: DataDir = None) -> None:
 
 @app.command()
 def revoke(
-    key_id: Annotated[str, typer.Argument(metavar="ID", help="From `paritywatch keys list`.")],
+    key_id: Annotated[str, typer.Argument(metavar="ID", help="An id from `keys list`.")],
     data_dir: DataDir = None,
 ) -> None:
     """Refuse a key from now on."""

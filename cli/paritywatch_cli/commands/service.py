@@ -12,8 +12,8 @@ from paritywatch_cli.options import DataDir
 
 
 def serve(
-    host: Annotated[str, Option(help="Any but loopback demands API keys.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[str, Option(help="Any but loopback requires API keys.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
     data_dir: DataDir = None,
 ) -> None:
     """Run the API. Unless PARITYWATCH_*_URL name shared servers, it runs embedded, workers too."""
@@ -22,14 +22,14 @@ def serve(
     from paritywatch_cli.stores import read_settings
 
     configure_logs()
-    stop = _until_signalled()
+    stop = _stop_event()
     with serving(read_settings(data_dir), host, port):
         stop.wait()
 
 
 def worker(
     queue: Annotated[
-        Literal["evaluation", "training", "both"], Option(help="Whose jobs to take.")
+        Literal["evaluation", "training", "both"], Option(help="The queue to take jobs from.")
     ] = "both",
 ) -> None:
     """Take jobs from the shared queues, and fire schedules."""
@@ -45,7 +45,7 @@ def worker(
             "PARITYWATCH_BLOB_URL. Without them, `paritywatch serve` runs its own workers."
         )
     configure_logs()
-    stop = _until_signalled()
+    stop = _stop_event()
     with open_store(settings) as store, working(store, QUEUES if queue == "both" else [queue]):
         stop.wait()
 
@@ -76,14 +76,14 @@ def openapi() -> None:
     print(json.dumps(openapi_document(), indent=1))
 
 
-def _until_signalled() -> threading.Event:
+def _stop_event() -> threading.Event:
     """Set by SIGTERM or Ctrl-C, after which a second Ctrl-C ends the process at once."""
-    signalled = threading.Event()
+    stop = threading.Event()
 
-    def notice(*_: object) -> None:
+    def handle(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signalled.set()
+        stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, notice)
-    return signalled
+        signal.signal(number, handle)
+    return stop

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Context, Option
 
 from paritywatch.errors import InputError
 from paritywatch_cli import options as o
@@ -11,6 +11,7 @@ from paritywatch_cli.client import Client
 
 
 def study(
+    context: Context,
     file: o.File,
     preset: Annotated[
         Literal["depresjon", "psykose", "dvlog"] | None, Option(help="The paper's settings.")
@@ -30,23 +31,15 @@ def study(
         Path | None,
         Option(metavar="FOLDER", help="Write the held-out predictions and each arm's model."),
     ] = None,
-    server: o.RunOn = None,
+    server: o.RemoteServer = None,
 ) -> None:
     """Train a baseline and its mitigations, and say which to use."""
     from paritywatch.studies import StudyOverrides, resolve_spec
     from paritywatch_cli.files import read_file
-    from paritywatch_cli.local_study import run_study, save_outcome
+    from paritywatch_cli.local_study import run_study, save_result
     from paritywatch_cli.reports import present
 
-    fields = o.merged_spec(
-        spec_file,
-        label=label,
-        sensitive=sensitive,
-        subject=subject,
-        positive=positive,
-        features=features,
-        criterion=criterion,
-    )
+    fields = o.spec_fields(context, spec_file, StudyOverrides)
     spec = resolve_spec(preset, StudyOverrides.model_validate(fields) if fields else None)
     if server and save:
         raise InputError("With --server, the service keeps the models: leave out --save.")
@@ -56,8 +49,8 @@ def study(
         if save:
             save.mkdir(parents=True, exist_ok=True)  # a bad path must not cost hours of training
         with read_file(file, encoding, sheet) as data:
-            outcome = run_study(data, spec)
+            result = run_study(data, spec)
         if save:
-            save_outcome(outcome, save)
-        report = outcome.report
+            save_result(result, save)
+        report = result.report
     present("study", report, as_json, html)

@@ -17,7 +17,7 @@ from paritywatch_cli.display.text import plain, status, table
 REPORT = Report
 
 
-def parts(report: Report) -> Iterator[RenderableType]:
+def sections(report: Report) -> Iterator[RenderableType]:
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
     level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:

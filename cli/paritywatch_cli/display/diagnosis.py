@@ -11,7 +11,7 @@ from paritywatch_cli.display.text import plain, status, table
 REPORT = DiagnosisReport
 
 
-def parts(report: DiagnosisReport) -> Iterator[RenderableType]:
+def sections(report: DiagnosisReport) -> Iterator[RenderableType]:
     yield plain(report.summary, "bold")
     yield table(
         ["check", "status", ""],

@@ -1,20 +1,21 @@
 """A mitigation's report: one row for each candidate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from rich.console import Group as Lines
 from rich.console import RenderableType
+from rich.text import Text
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.mitigation import Candidate, MitigationReport
+from paritywatch.mitigation import Candidate, Flag, MitigationReport
 from paritywatch.reporting.format import MISSING, number, yes_no
 from paritywatch_cli.display.audit import findings, interval
-from paritywatch_cli.display.recommendation import flag_names, recommendation
 from paritywatch_cli.display.text import plain, table
 
 REPORT = MitigationReport
 
 
-def parts(report: MitigationReport) -> Iterator[RenderableType]:
+def sections(report: MitigationReport) -> Iterator[RenderableType]:
     yield recommendation(report.recommended, report.reason, report.flags)
     yield table(
         ["candidate", "accuracy", "change", "ratios", "in band", "gain holds", "flags"],
@@ -24,6 +25,18 @@ def parts(report: MitigationReport) -> Iterator[RenderableType]:
     for skipped in report.skipped:
         yield plain(f"{skipped.name} was not tried. {skipped.reason}", "dim")
     yield from findings([*report.findings, *report.candidates[0].audit.findings])
+
+
+def recommendation(name: str, reason: str, flags: Sequence[Flag]) -> RenderableType:
+    return Lines(
+        Text.assemble(("Recommended: ", "bold"), plain(name)),
+        plain(reason),
+        *(plain(f"Note: {flag.message}", "yellow") for flag in flags),
+    )
+
+
+def flag_names(flags: Sequence[Flag]) -> str:
+    return ", ".join(flag.code.replace("_", " ") for flag in flags)
 
 
 def _row(report: MitigationReport, candidate: Candidate) -> list[str]:

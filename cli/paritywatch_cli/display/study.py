@@ -8,7 +8,7 @@ from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.reporting.format import counted, number, yes_no
 from paritywatch.studies import Arm, StudyReport
 from paritywatch_cli.display.audit import findings, interval
-from paritywatch_cli.display.recommendation import flag_names, recommendation
+from paritywatch_cli.display.mitigation import flag_names, recommendation
 from paritywatch_cli.display.text import plain, status, table
 
 REPORT = StudyReport
@@ -21,7 +21,7 @@ _RATIOS: dict[CriterionName, str] = {
 }
 
 
-def parts(report: StudyReport) -> Iterator[RenderableType]:
+def sections(report: StudyReport) -> Iterator[RenderableType]:
     yield recommendation(report.recommended, report.reason, report.flags)
     seeds, band = len(report.provenance.spec.seeds), report.provenance.spec.band
     yield table(

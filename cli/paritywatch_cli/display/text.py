@@ -9,13 +9,9 @@ from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-_COLORS = {
-    "fair": "green",
-    "clear": "green",
-    "unfair": "bold red",
-    "found": "bold red",
-    "inconclusive": "yellow",
-}
+from paritywatch.reporting.tones import tone
+
+_STYLES = {"good": "green", "bad": "bold red", "unsure": "yellow", "neutral": "dim"}
 # Piped output is never wrapped to a terminal that is not there.
 _PIPED_WIDTH = 160
 
@@ -25,7 +21,7 @@ def plain(value: object, style: str = "") -> Text:
 
 
 def status(word: str) -> Text:
-    return Text(word.replace("_", " "), _COLORS.get(word, "dim"))
+    return Text(word.replace("_", " "), _STYLES[tone(word)])
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
@@ -44,14 +40,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str =
     return grid
 
 
-def show(*parts: RenderableType) -> None:
+def show(*sections: RenderableType) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
-    for index, part in enumerate(parts):
+    for index, section in enumerate(sections):
         if index:
             console.line()
-        console.print(part)
+        console.print(section)
 
 
 @contextmanager

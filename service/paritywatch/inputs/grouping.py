@@ -93,24 +93,24 @@ def _allowing_absence(columns: tuple[str, ...], groups: Groups, named: Value | N
     return Grouping(columns, groups, groups.find(named))
 
 
-def _intersection(parts: Sequence[Grouping], spec: ColumnRoles, *, allow_absent: bool) -> Grouping:
+def _intersection(axes: Sequence[Grouping], spec: ColumnRoles, *, allow_absent: bool) -> Grouping:
     """Make a group of every combination, even an empty one.
 
     Unless the spec names the reference, it is the largest combination that agrees with the columns'
     named references. If those are all empty it is the largest of all, except where references must
     stay fixed (`allow_absent`).
     """
-    columns = tuple(part.columns[0] for part in parts)
-    names = tuple(CROSS.join(cell) for cell in product(*(part.groups.names for part in parts)))
-    shape = [len(part.groups.names) for part in parts]
+    columns = tuple(axis.columns[0] for axis in axes)
+    names = tuple(CROSS.join(cell) for cell in product(*(axis.groups.names for axis in axes)))
+    shape = [len(axis.groups.names) for axis in axes]
     codes = np.zeros(
-        len(parts[0].groups.codes), code_type(math.prod(max(size, 1) for size in shape))
+        len(axes[0].groups.codes), code_type(math.prod(max(size, 1) for size in shape))
     )
     unknown = np.zeros(len(codes), bool)
-    for part in parts:
-        codes *= len(part.groups.names)
-        codes += part.groups.codes
-        unknown |= part.groups.codes < 0
+    for axis in axes:
+        codes *= len(axis.groups.names)
+        codes += axis.groups.codes
+        unknown |= axis.groups.codes < 0
     codes[unknown] = -1
     groups = Groups(names, codes)
     if (named := spec.reference_for(CROSS.join(columns))) is not None:
@@ -123,8 +123,8 @@ def _intersection(parts: Sequence[Grouping], spec: ColumnRoles, *, allow_absent:
         return Grouping(columns, groups, None)
 
     choices = [
-        range(len(part.groups.names)) if spec.reference_for(column) is None else [part.reference]
-        for column, part in zip(columns, parts, strict=True)
+        range(len(axis.groups.names)) if spec.reference_for(column) is None else [axis.reference]
+        for column, axis in zip(columns, axes, strict=True)
     ]
     eligible = np.ravel_multi_index(tuple(np.array(list(product(*choices))).T), shape)
     rows = groups.rows()

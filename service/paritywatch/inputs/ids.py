@@ -11,10 +11,10 @@ from paritywatch.inputs.roles import ColumnRoles
 from paritywatch.inputs.values import Distinct
 from paritywatch.table import Table, resolve_column
 
-_ROUND = r"^\d([.,]\d+)?[eE]\+\d+$"
-_ABSENT = ". Fill in whose row it is, or give it an id of its own if that person has no other row."
-_LOST = (
-    ", a long number that was rounded, so that different people can share it. Export the ids "
+_ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
+_IF_MISSING = "but needs an id. Fill it in, or make up a new one if that person has no other row."
+_IF_ROUNDED = (
+    "a long number that was rounded, so that different people can share it. Export the ids "
     "again as text."
 )
 
@@ -48,10 +48,8 @@ def read_ids(table: Table, name: str) -> Ids:
     ids = distinct.values
     if ids.str.contains("[^ -~]").any():
         ids = ids.str.normalize("NFC").str.replace_all(r"\s", " ")
-    for marked, problem in (filled_text(ids).is_null(), _ABSENT), (ids.str.contains(_ROUND), _LOST):
+    missing, rounded = filled_text(ids).is_null(), ids.str.contains(_ROUNDED)
+    for marked, problem in (missing, _IF_MISSING), (rounded, _IF_ROUNDED):
         if marked.any():
-            row = distinct.first_row(marked.to_numpy())
-            cell = ids[int(distinct.positions[row])]
-            state = f"holds {cell[:60]!r}" if cell else "is empty"
-            raise InputError(f"Column {name!r} {state} at {table.locate(row)}{problem}")
+            table.refuse_cells(name, marked.gather(distinct.positions), problem)
     return Ids(ids.unique().sort(), distinct.recode(ids.rank("dense").to_numpy() - 1))

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from paritywatch.arrays import Floats
-from paritywatch.inputs.values import Value, match_key, spelling
+from paritywatch.inputs.values import MISSING_WORDS, Value, match_key, spelling
 from paritywatch.table import Table
 
-_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null)$"
-_TWO_READINGS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_MISSING = f"(?i)^({'|'.join(MISSING_WORDS)})$"
+_AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 """1,234 is a little over one in Oslo, and over a thousand in London."""
 _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
 _MARKED_THOUSANDS = {
@@ -81,7 +81,7 @@ def filled_text(column: pl.Series) -> pl.Series:
 
 def decimal_marks(text: pl.Series) -> set[str]:
     """Return the marks that some cell uses in a way that can only be decimal, as in 0,5."""
-    plain = text.filter(~text.str.contains(_TWO_READINGS))
+    plain = text.filter(~text.str.contains(_AMBIGUOUS))
     return {mark for mark in ".," if plain.str.contains(rf"^[-+]?\d*[{mark}]\d+([eE].+)?$").any()}
 
 
@@ -96,9 +96,9 @@ def _parse(table: Table, name: str, text: pl.Series) -> pl.Series:
             text = _without(text, f"[{mark}]", grouped)
     decimal = decimal or {table.decimal_mark}
 
-    doubtful = text.str.contains(_TWO_READINGS)
+    ambiguous = text.str.contains(_AMBIGUOUS)
     for mark in ".,":
-        cells = doubtful & text.str.contains(mark, literal=True)
+        cells = ambiguous & text.str.contains(mark, literal=True)
         if mark in thousands - decimal:
             text = _without(text, f"[{mark}]", cells)
         elif decimal != {mark}:

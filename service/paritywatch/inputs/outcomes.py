@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from paritywatch.arrays import Codes
 from paritywatch.errors import InputError
-from paritywatch.inputs.values import Distinct, Value, listing, match_key, spelling
+from paritywatch.inputs.values import MISSING_WORDS, Distinct, Value, listing, match_key, spelling
 from paritywatch.table import Table
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _PADDED_BIT = re.compile(r"[01][.,]0+(e[-+]?0+)?")
 _WHOLE = re.compile(r"-?\d+")
@@ -73,12 +72,10 @@ def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
         raise InputError("`classes` lists a value twice. Letter case does not tell values apart.")
     column = _read(table, name, SCORE_HINT)
     keys = [match_key(value) for value in column.values]
-    unexpected = [key not in order and key not in _MISSING for key in keys]
-    if any(unexpected):
-        raise InputError(
-            f"{_describe(table, column, unexpected)}, which is not among `classes` "
-            f"({listing(map(spelling, classes))}). Add it there, or correct the cell."
-        )
+    unexpected = [key not in order and key not in MISSING_WORDS for key in keys]
+    listed = listing(map(spelling, classes))
+    problem = f"which is not among `classes` ({listed}). Add it there, or correct the cell."
+    _refuse_values(table, column, unexpected, problem)
     return column.distinct.recode([order.get(key, -1) for key in keys])
 
 
@@ -99,7 +96,7 @@ def _read(table: Table, name: str, hint: str) -> _Column:
             f"for a label or a decision. {hint}"
         )
     values: list[str] = distinct.values.to_list()
-    keys = [None if key in _MISSING else key for key in map(_key, values)]
+    keys = [None if key in MISSING_WORDS else key for key in map(_key, values)]
     return _Column(name, distinct, values, keys)
 
 
@@ -107,10 +104,12 @@ def _present(column: _Column) -> list[tuple[str, str]]:
     return [(v, k) for v, k in zip(column.values, column.keys, strict=True) if k is not None]
 
 
-def _describe(table: Table, column: _Column, marked: list[bool]) -> str:
-    row = column.distinct.first_row(marked)
-    value = column.values[column.distinct.positions[row]]
-    return f"Column {column.name!r} holds {listing([value])} at {table.locate(row)}"
+def _refuse_values(table: Table, column: _Column, marked: list[bool], problem: str) -> None:
+    """If any distinct value is marked, quote the first row that holds one, and state `problem`."""
+    if any(marked):
+        row = column.distinct.first_row(marked)
+        value = listing([column.values[column.distinct.positions[row]]])
+        raise InputError(f"Column {column.name!r} holds {value} at {table.locate(row)}, {problem}")
 
 
 def _refuse_scores(table: Table, columns: list[_Column], wanted: str, hint: str) -> None:
@@ -118,8 +117,7 @@ def _refuse_scores(table: Table, columns: list[_Column], wanted: str, hint: str)
         return
     for column in columns:
         fractions = [key is not None and bool(_FRACTION.fullmatch(key)) for key in column.keys]
-        if any(fractions):
-            raise InputError(f"{_describe(table, column, fractions)}, which is not a class. {hint}")
+        _refuse_values(table, column, fractions, f"which is not a class. {hint}")
 
 
 def _refuse_third_value(
@@ -131,14 +129,13 @@ def _refuse_third_value(
             rows[key] += count
     expected = {wanted, *_complement(wanted)}
     pair = sorted(spelled, key=lambda key: (key not in expected, -rows[key], key))[:2]
+    problem = (
+        f"a third value beside {listing(spelled[key] for key in pair)}. Labels and predictions "
+        f"must share two values, so correct the cell. {hint}"
+    )
     for column in columns:
         unexpected = [key is not None and key not in pair for key in column.keys]
-        if any(unexpected):
-            raise InputError(
-                f"{_describe(table, column, unexpected)}, a third value beside "
-                f"{listing(spelled[key] for key in pair)}. Labels and predictions must share "
-                f"two values, so correct the cell. {hint}"
-            )
+        _refuse_values(table, column, unexpected, problem)
 
 
 def _positive_unknown(names: Sequence[str], positive: Value | None, found: list[str]) -> InputError:

@@ -37,7 +37,7 @@ def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
     midnight = _dates(table, name, parts["date"]).cast(pl.Datetime("us"))
     clock, offset = parts.select(clock=_time_of_day(), offset=_offset())
     local = midnight + clock
-    table.refuse_cells(name, local.is_null() & text.is_not_null(), f"which is no time. {_ISO}")
+    table.refuse_cells(name, local.is_null() & text.is_not_null(), f"which is not a time. {_ISO}")
     zoned = _localize(table, name, local.set(offset.is_not_null(), None), zone)
     return zoned.fill_null((local - offset).dt.replace_time_zone("UTC")).alias(column.name)
 
@@ -108,7 +108,7 @@ def _localize(table: Table, name: str, local: pl.Series, zone: str) -> pl.Series
     try:
         times = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
     except pl.exceptions.ComputeError:
-        raise InputError(f"{zone!r} is no time zone. Give one like 'Europe/Oslo'.") from None
+        raise InputError(f"{zone!r} is not a time zone. Give one like 'Europe/Oslo'.") from None
     table.refuse_cells(
         name,
         times.is_null() & local.is_not_null(),

@@ -16,6 +16,8 @@ from paritywatch.frames import column_key, is_coded
 Positions = NDArray[np.integer[Any]]
 Value = str | bool | int | float
 """A cell's value as a spec gives it."""
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null")
+"""These mean that a label, a number, a time or an id is missing."""
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _DECIMAL = re.compile(r"(-?\d+)(?:\.|,(?!\d{3}$))(\d+)")

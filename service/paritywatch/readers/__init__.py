@@ -68,7 +68,7 @@ def read_sequences(
     done, at most 100 times, and can raise to stop the work.
     """
     with open_archive(path, limits, encoding) as archive:
-        return read_samples(archive, folder / "sequences.bin", limits, on_progress)
+        return read_samples(archive, folder / "sequences.bin", on_progress)
 
 
 def _read_zip(path: Path, encoding: str, sheet: str | None, limits: Limits) -> Table:

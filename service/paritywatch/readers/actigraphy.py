@@ -13,7 +13,7 @@ from paritywatch.table import Table
 
 _PERSON = r"^(condition|patient|control)_\w+$"
 _GENDERS = {"1": "female", "2": "male", "female": "female", "male": "male"}
-_WHOLE = "Send it whole, as published."
+_ARCHIVE_HINT = "Send it whole, as published."
 
 
 def holds_actigraphy(archive: Archive) -> bool:
@@ -24,7 +24,7 @@ def read_actigraphy(archive: Archive) -> Table:
     people = _people(archive)
     days = []
     for subject, count in people.select("subject", "days").rows():
-        with archive.table(f"{subject}.csv", _WHOLE) as minutes:
+        with archive.table(f"{subject}.csv", _ARCHIVE_HINT) as minutes:
             days.append(_days(minutes, count).with_columns(subject=pl.lit(subject)))
     return Table(
         pl.concat(days)
@@ -42,14 +42,14 @@ def _people(archive: Archive) -> pl.DataFrame:
             "on its own: they share their controls."
         )
     if not depresjon and not psykose:
-        raise InputError(f"The archive has no 'scores.csv' or 'days.csv'. {_WHOLE}")
+        raise InputError(f"The archive has no 'scores.csv' or 'days.csv'. {_ARCHIVE_HINT}")
     if depresjon:
-        with archive.table("scores.csv", _WHOLE) as table:
-            return _traits(table).with_columns(_day_counts(table))
-    with archive.table("days.csv", _WHOLE) as table:
+        with archive.table("scores.csv", _ARCHIVE_HINT) as table:
+            return _demographics(table).with_columns(_day_counts(table))
+    with archive.table("days.csv", _ARCHIVE_HINT) as table:
         people = pl.DataFrame([_subjects(table, "id"), _day_counts(table)])
-    with archive.table("patients_info.csv", _WHOLE) as table:
-        return people.join(_traits(table), on="subject", how="left", maintain_order="left")
+    with archive.table("patients_info.csv", _ARCHIVE_HINT) as table:
+        return people.join(_demographics(table), on="subject", how="left", maintain_order="left")
 
 
 def _subjects(table: Table, name: str) -> pl.Series:
@@ -61,10 +61,10 @@ def _subjects(table: Table, name: str) -> pl.Series:
     return subjects.alias("subject")
 
 
-def _traits(table: Table) -> pl.DataFrame:
+def _demographics(table: Table) -> pl.DataFrame:
     written = filled_text(table.column("gender")).str.to_lowercase().str.replace(r"[.,]0+$", "")
     gender = written.replace_strict(_GENDERS, default=None)
-    problem = "which is no gender of these sets. Write 1 or female, 2 or male, or nothing."
+    problem = "which is not a gender code. Write 1 or female, 2 or male, or nothing."
     table.refuse_cells("gender", gender.is_null() & written.is_not_null(), problem)
     age = filled_text(table.column("age"))
     return pl.DataFrame({"subject": _subjects(table, "number"), "gender": gender, "age": age})
@@ -73,7 +73,7 @@ def _traits(table: Table) -> pl.DataFrame:
 def _day_counts(table: Table) -> pl.Series:
     days = pl.Series("days", read_numbers(table, "days"))
     whole = (days == days.floor()) & days.is_between(1, 2**31)
-    table.refuse_cells("days", ~whole, "which is no number of days. Write one like 13.")
+    table.refuse_cells("days", ~whole, "which is not a number of days. Write one like 13.")
     return days.cast(pl.Int64)
 
 

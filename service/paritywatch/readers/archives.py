@@ -22,9 +22,9 @@ from paritywatch.table import Table
 _ENTRY_SIGNATURE = b"PK\x01\x02"
 _BYTES_PER_ENTRY = 1024
 _ESCAPING = re.compile(r"^(/|[A-Za-z]:)|(^|/)\.\.(/|$)")
-_LITTER = re.compile(r"(^|/)(__MACOSX/|\.(?!/))")
-_DAMAGE = (BadZipFile, zlib.error, struct.error, EOFError)
-_FEWER = "Leave out the files that are not needed."
+_HIDDEN = re.compile(r"(^|/)(__MACOSX/|\.(?!/))")
+_ZIP_ERRORS = (BadZipFile, zlib.error, struct.error, EOFError)
+_SIZE_HINT = "Leave out the files that are not needed."
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Archive:
         first, *others = self._by_name[name.casefold()]
         for other in others:
             if self.files[other].CRC != self.files[first].CRC:
-                raise clash(first, other)
+                raise duplicate_error(first, other)
         return first
 
     @cached_property
@@ -60,14 +60,14 @@ class Archive:
                 yield file
         except InputError as error:
             raise InputError(f"In {quote(path)}: {error}") from None
-        except (*_DAMAGE, NotImplementedError, UnicodeError):
+        except (*_ZIP_ERRORS, NotImplementedError, UnicodeError):
             raise InputError(f"{quote(path)} is damaged. Make the archive again.") from None
 
     @contextmanager
-    def table(self, name: str, mend: str) -> Iterator[Table]:
+    def table(self, name: str, hint: str) -> Iterator[Table]:
         """The CSV file of that name. A fault found within the block is reported under its name."""
         if (path := self.find(name)) is None:
-            raise InputError(f"The archive has no {quote(name)}. {mend}")
+            raise InputError(f"The archive has no {quote(name)}. {hint}")
         with self.open(path) as file:
             size = self.files[path].file_size
             self.limits.enforce("packed_table_bytes", size, "The table has {} bytes", SEND_LESS)
@@ -81,7 +81,7 @@ def open_archive(path: Path, limits: Limits, encoding: str = "utf-8") -> Iterato
             archive = ZipFile(file)
         except InputError:
             raise
-        except (*_DAMAGE, NotImplementedError, ValueError, OSError):
+        except (*_ZIP_ERRORS, NotImplementedError, ValueError, OSError):
             raise InputError(
                 "The zip archive or workbook is damaged or cut short. Save it and send it again."
             ) from None
@@ -94,7 +94,7 @@ def quote(path: PurePosixPath | str) -> str:
     return repr(str(path)[-120:])
 
 
-def clash(first: PurePosixPath, second: PurePosixPath) -> InputError:
+def duplicate_error(first: PurePosixPath, second: PurePosixPath) -> InputError:
     return InputError(
         f"The archive holds both {quote(first)} and {quote(second)}. Keep one of them."
     )
@@ -118,13 +118,13 @@ class _DirectoryGuard(io.BufferedReader):
         return data
 
     def _enforce(self, entries: int) -> None:
-        self.limits.enforce("archive_entries", entries, "The archive has {} entries", _FEWER)
+        self.limits.enforce("archive_entries", entries, "The archive has {} entries", _SIZE_HINT)
 
 
 def _files(archive: ZipFile, size: int, limits: Limits) -> dict[PurePosixPath, ZipInfo]:
     # zipfile stops at an entry's declared size, so an entry cannot unpack to more than it says.
     unpacked = sum(entry.file_size for entry in archive.infolist())
-    limits.enforce("unpacked_bytes", unpacked, "The archive unpacks to {} bytes", _FEWER)
+    limits.enforce("unpacked_bytes", unpacked, "The archive unpacks to {} bytes", _SIZE_HINT)
     files = {}
     for entry in archive.infolist():
         # Windows PowerShell writes backslashes, and macOS writes accents decomposed.
@@ -134,7 +134,7 @@ def _files(archive: ZipFile, size: int, limits: Limits) -> dict[PurePosixPath, Z
                 f"The path {quote(name)} leads out of the archive. Make the archive again, from "
                 "inside the folder that holds the data."
             )
-        if name.endswith("/") or _LITTER.search(name):
+        if name.endswith("/") or _HIDDEN.search(name):
             continue
         if PurePosixPath(name) in files:
             raise InputError(f"The archive holds {quote(name)} twice. Keep one of them.")

@@ -14,6 +14,7 @@ from paritywatch.limits import Limits
 from paritywatch.sequences import VALUE
 
 _HEADER_BYTES = 4096
+_PARSE_ERRORS = (ValueError, TypeError, SyntaxError, TokenError, struct.error)
 
 
 def read_shape(file: IO[bytes], size: int, limits: Limits) -> tuple[int, int]:
@@ -23,15 +24,7 @@ def read_shape(file: IO[bytes], size: int, limits: Limits) -> tuple[int, int]:
         first_version = npy.read_magic(start) == (1, 0)
         read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         shape, _, dtype = read(start)
-    except (
-        ValueError,
-        TypeError,
-        SyntaxError,
-        TokenError,
-        RecursionError,
-        MemoryError,
-        struct.error,
-    ):
+    except (*_PARSE_ERRORS, RecursionError, MemoryError):
         raise InputError("This is not a NumPy array. Save it with numpy.save.") from None
     if dtype.kind not in "biuf":
         raise InputError(f"The array holds {dtype.name} values. Save it as plain real numbers.")

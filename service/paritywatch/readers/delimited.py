@@ -15,6 +15,7 @@ from paritywatch.limits import Limits
 from paritywatch.readers.batches import trimmed
 from paritywatch.readers.grid import SAMPLE_ROWS, Block, Cells, find_header, read_grid, usual_width
 from paritywatch.readers.quoting import Rows, cell_pattern, split_rows
+from paritywatch.reporting.format import counted
 from paritywatch.table import Table
 
 # Where two fit as well, the first wins: cells hold commas far more often than the others.
@@ -44,8 +45,8 @@ def read_delimited(blocks: Iterator[bytes], limits: Limits) -> Table:
     limits.enforce_shape(0, dialect.width)
     body = chain([start[dialect.body :].encode()], blocks)
     line = start.count("\n", 0, dialect.body) + 1
-    runs = split_rows(body, dialect.separator, line, limits)
-    cells = (block for rows in runs if (block := _cells(rows, dialect)))
+    chunks = split_rows(body, dialect.separator, line, limits)
+    cells = (block for rows in chunks if (block := _cells(rows, dialect)))
     table = read_grid(dialect.header, dialect.header_line, cells, "line", limits)
     return replace(table, decimal_mark=_decimal_mark(table.frame, dialect.separator))
 
@@ -73,28 +74,27 @@ def _cells(rows: Rows, dialect: _Dialect) -> Block | None:
 
 def _describe_ragged(line: int, width: int, dialect: _Dialect) -> str:
     if width > dialect.width:
-        mend = f"Put quotes around any cell that holds {dialect.separator!r}, or name every column."
+        hint = f"Put quotes around any cell that holds {dialect.separator!r}, or name every column."
     else:
-        mend = "Give it a cell for each column, even an empty one, or remove it if it is no data."
-    cells = "1 cell" if width == 1 else f"{width:,} cells"
+        hint = "Give it a cell for each column, even an empty one, or remove it if it is not data."
     return (
-        f"Line {line} has {cells}, where the table under the header at line "
-        f"{dialect.header_line} has {dialect.width:,}. {mend}"
+        f"Line {line} has {counted(width, 'cell')}, where the table under the header at line "
+        f"{dialect.header_line} has {dialect.width:,}. {hint}"
     )
 
 
 def _find_dialect(start: str, limits: Limits) -> _Dialect:
     declared = _DECLARED.match(start)
     separators, offset = (declared[1], declared.end()) if declared else (_SEPARATORS, 0)
-    readings = [_reading(start, offset, separator, limits) for separator in separators]
-    found = [reading for reading in readings if reading]
-    if len(found) < len(readings):
+    dialects = [_try_separator(start, offset, separator, limits) for separator in separators]
+    found = [dialect for dialect in dialects if dialect]
+    if len(found) < len(dialects):
         raise InputError("The file has no rows. Give it a header, and a row for each case.")
-    if fitting := [reading for reading in found if reading.fit > 0]:
+    if fitting := [dialect for dialect in found if dialect.fit > 0]:
         # The wrong separator can make a table of a few late rows, and a title of all the others.
-        return max(fitting, key=lambda reading: reading.fit - reading.header_line)
+        return max(fitting, key=lambda dialect: dialect.fit - dialect.header_line)
     # The file has one column, or ragged rows. Its header decides, and failing that the comma.
-    return max(reversed(found), key=lambda reading: (-reading.header_line, len(reading.header)))
+    return max(reversed(found), key=lambda dialect: (-dialect.header_line, len(dialect.header)))
 
 
 def _decimal_mark(frame: pl.DataFrame, separator: str) -> Literal[".", ",", ""]:
@@ -106,7 +106,7 @@ def _decimal_mark(frame: pl.DataFrame, separator: str) -> Literal[".", ",", ""]:
     return "." if marks == {"."} else "," if marks == {","} else ""
 
 
-def _reading(start: str, offset: int, separator: str, limits: Limits) -> _Dialect | None:
+def _try_separator(start: str, offset: int, separator: str, limits: Limits) -> _Dialect | None:
     rows, spans = _first_rows(start, offset, separator, limits)
     if not rows:
         return None

@@ -20,7 +20,7 @@ def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
     with ZipFile(path) as archive:
         with archive.open(WORKBOOK) as file:
             workbook = ElementTree.parse(file).getroot()
-        part = _part(archive, workbook, sheet)
+        part = _sheet_path(archive, workbook, sheet)
         with archive.open(part) as file:
             if not _has_formulas(file):
                 return {}
@@ -36,7 +36,7 @@ def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
     return {None, "", "0"} if asks else {None, ""}
 
 
-def _part(archive: ZipFile, workbook: ElementTree.Element, sheet: str) -> str:
+def _sheet_path(archive: ZipFile, workbook: ElementTree.Element, sheet: str) -> str:
     """The name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
     entry = next(entry for entry in workbook.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))

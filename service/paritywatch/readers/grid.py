@@ -12,7 +12,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import column_key, columns_of
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches
-from paritywatch.readers.non_data_rows import NUMBER, refuse_stray_rows
+from paritywatch.readers.non_data_rows import NUMBER, refuse_non_data_rows
 from paritywatch.table import Table
 
 SAMPLE_ROWS = 100
@@ -51,7 +51,7 @@ def read_grid(
     frame = batches.frame()
     kept = [column for column, name in zip(frame, header, strict=False) if name or column.count()]
     table = Table(pl.DataFrame(kept), pl.concat(all_lines), unit)
-    refuse_stray_rows(table, [name for name in header if name])
+    refuse_non_data_rows(table, [name for name in header if name])
     return table
 
 
@@ -80,7 +80,9 @@ def find_header(rows: Sequence[Cells]) -> int:
 def _first_wide_row(rows: Sequence[Cells]) -> int:
     width = usual_width(rows)
     most = max(_filled(row) for row in rows if len(row) == width)
-    full = next(i for i, row in enumerate(rows) if _filled(row) + _lacks_corner(row, most) >= most)
+    full = next(
+        i for i, row in enumerate(rows) if _filled(row) + _has_unnamed_index(row, most) >= most
+    )
     if not _looks_like_data(rows[full], rows[full + 1 :]):
         return full
     # The header has numbers for names, or the first full row is data under a header with gaps.
@@ -108,7 +110,7 @@ def _filled(row: Cells) -> int:
     return len(row) - row.count("")
 
 
-def _lacks_corner(row: Cells, most: int) -> bool:
+def _has_unnamed_index(row: Cells, most: int) -> bool:
     """pandas and R leave the name of their index empty."""
     return not row[0] and all(row[1:most])
 

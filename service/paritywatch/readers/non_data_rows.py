@@ -26,11 +26,11 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
 """Words that a case may bear too: SD is South Dakota, and Max is a name."""
 _FOOTER_ROWS = 8
 _LEADING_COLUMNS = 3
-_SUSPECTS = 1_000
+_MAX_CANDIDATES = 1_000
 _SLICE_ROWS = 2**18
 
 
-def refuse_stray_rows(table: Table, named: list[str]) -> None:
+def refuse_non_data_rows(table: Table, named: list[str]) -> None:
     """`named` leaves out the columns that have no name in the file."""
     if (row := _repeated_header(list(map(table.frame.get_column, named)))) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
@@ -56,7 +56,7 @@ def _repeated_header(columns: list[pl.Series]) -> int | None:
         rows = rows.filter(column[rows].to_frame("cell").select(is_name).to_series())
     # Data can repeat its own column's name, as 'smoker' does, so all names must be there.
     if len(rows):
-        cells = zip(*(column[rows[:_SUSPECTS]] for column in columns), strict=True)
+        cells = zip(*(column[rows[:_MAX_CANDIDATES]] for column in columns), strict=True)
         for row, spelled in zip(rows, cells, strict=False):
             if sorted(column_key(cell or "") for cell in spelled) == keys:
                 return int(row)
@@ -70,7 +70,7 @@ def _totals(frame: pl.DataFrame) -> int | None:
     rows = _rows_where(frame, first_cell.str.contains(_label(_TOTAL)))
     if len(rows) == 1 and rows[0] == last:
         return last
-    if len(rows) and _only_figures(frame[rows], with_gaps=len(rows) > 1):
+    if len(rows) and _one_word_and_numbers(frame[rows], with_gaps=len(rows) > 1):
         return int(rows[0])
     return min((row for row in _footer(frame) if _is_summary(frame, row)), default=None)
 
@@ -102,33 +102,33 @@ def _is_unique(column: pl.Series, row: int) -> bool:
 def _is_summary(frame: pl.DataFrame, row: int) -> bool:
     """Numbers beside a word like 'mean' that no other row has, or sums of those above."""
     cells, words = _filled(frame, row)
-    figures = [frame.to_series(index).head(row + 1) for index in cells if index not in words]
+    numeric = [frame.to_series(index).head(row + 1) for index in cells if index not in words]
     for index in words:
         column, leads = frame.to_series(index), index == min(cells)
         if not _is_unique(column, row):
             continue
         if re.match(_label(f"{_TOTAL}|{_SUMMARY}" if leads else _TOTAL), cells[index]):
             return True
-        if leads and _labels_figures(column.head(row + 1), figures, len(cells) < frame.width):
+        if leads and _is_summary_label(column.head(row + 1), numeric, len(cells) < frame.width):
             return True
     # Where many rows lack a first cell, only the last is worth a pass over every column.
     suspect = row == frame.height - 1 or frame.to_series(0).null_count() <= _FOOTER_ROWS
-    return 0 not in cells and suspect and any(map(_ends_in_sum, figures))
+    return 0 not in cells and suspect and any(map(_ends_in_sum, numeric))
 
 
-def _labels_figures(labels: pl.Series, figures: list[pl.Series], has_gaps: bool) -> bool:
+def _is_summary_label(labels: pl.Series, numeric: list[pl.Series], has_gaps: bool) -> bool:
     """Whether the last label, which might be a case's, is shown up by the rows above it."""
-    label, above = labels[-1], labels.head(-1).tail(_SUSPECTS).cast(pl.String).drop_nulls()
+    label, above = labels[-1], labels.head(-1).tail(_MAX_CANDIDATES).cast(pl.String).drop_nulls()
     for words, statistic in _STATISTICS.items():
         if re.match(_label(words), label):
             among_ids = 2 * above.str.contains(r"\d").sum() > len(above)
-            return among_ids or (has_gaps and any(_ends_in(statistic, each) for each in figures))
+            return among_ids or (has_gaps and any(_ends_in(statistic, each) for each in numeric))
     # 'p9' under 'p8' is a case, whatever it holds.
     is_next_id = re.sub(r"\d", "", label) in above.str.replace_all(r"\d", "")
-    return has_gaps and not is_next_id and any(map(_ends_in_sum, figures))
+    return has_gaps and not is_next_id and any(map(_ends_in_sum, numeric))
 
 
-def _only_figures(rows: pl.DataFrame, with_gaps: bool) -> bool:
+def _one_word_and_numbers(rows: pl.DataFrame, with_gaps: bool) -> bool:
     """Whether each row holds one word, and otherwise numbers."""
     words = pl.sum_horizontal(~pl.all().cast(pl.String).str.contains(NUMBER)) <= 1
     gaps = pl.any_horizontal(pl.all().is_null()) if with_gaps else True

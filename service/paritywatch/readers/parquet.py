@@ -10,7 +10,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import Locate, columns_of, refuse_nul, series_of
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.batches import Batches, trimmed
-from paritywatch.readers.subprocess_reader import BATCH_CELLS, Order, isolated
+from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, decode_in_subprocess
 from paritywatch.table import Table
 
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
@@ -18,15 +18,16 @@ _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, dat
 
 def read_parquet(path: Path, limits: Limits) -> Table:
     batches = Batches(limits)
-    with isolated(parquet_batches, path, Order(kind="Parquet file", limits=limits)) as rows:
+    request = DecodeRequest(kind="Parquet file", limits=limits)
+    with decode_in_subprocess(parquet_batches, path, request) as rows:
         for batch in rows:
             batches.add(batch)
     return Table(batches.frame())
 
 
-def parquet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
+def parquet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
     """This runs in the child process."""
-    limits = order.limits
+    limits = request.limits
     stored = pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True)
     width = len(stored.collect_schema())
     limits.enforce_shape(stored.select(pl.len()).collect().item(), width)
@@ -42,7 +43,7 @@ def parquet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
         limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
         for column in columns:
             refuse_nul(column, locate)
-            _refuse_far_dates(column, locate)
+            _refuse_dates_out_of_range(column, locate)
         yield trimmed(pl.DataFrame(columns))
         done += batch.height
 
@@ -68,7 +69,7 @@ def _plain(column: pl.Series) -> pl.Series:
         ) from None
 
 
-def _refuse_far_dates(column: pl.Series, locate: Locate) -> None:
+def _refuse_dates_out_of_range(column: pl.Series, locate: Locate) -> None:
     if column.dtype in (pl.Date, pl.Datetime):
         far = ~column.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
         if far.any():

@@ -15,7 +15,7 @@ from paritywatch.limits import Limits
 from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
 
 _INSIDE = r'(?:[^"]++|"")*+'
-_MEND_QUOTE = 'Close it where the cell ends, and write a quote inside the cell as "".'
+_QUOTE_HINT = 'Close it where the cell ends, and write a quote inside the cell as "".'
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ def split_rows(
             rows = Rows(text[: ends[-1] + 1], ends, lines[:-1], widths, padded)
             if len(ends) < len(breaks):
                 line_widths = np.diff(marks.searchsorted(breaks[: passed[-1] + 1]), prepend=0) + 1
-                _refuse_swallowed_rows(rows, np.diff(lines), line_widths, separator)
+                _refuse_multiline_quotes(rows, np.diff(lines), line_widths, separator)
             yield rows
             text, line = text[ends[-1] + 1 :], int(lines[-1])
         rest = text + rest
         what = f"The row at line {line} has {{}} bytes"
         limits.enforce("row_bytes", len(rest), what, "Check that its quotes are closed.")
     if rest:
-        raise InputError(f"A quote in the row at line {line} is never closed. {_MEND_QUOTE}")
+        raise InputError(f"A quote in the row at line {line} is never closed. {_QUOTE_HINT}")
 
 
 def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
@@ -80,7 +80,7 @@ def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
     return any(suspect[data[edge]].any() for edge in edges)
 
 
-def _refuse_swallowed_rows(
+def _refuse_multiline_quotes(
     rows: Rows, spans: Positions, line_widths: Positions, separator: str
 ) -> None:
     """Two stray quotes, such as ditto marks, make one valid cell of all the rows between them."""
@@ -112,16 +112,16 @@ def _requote(text: bytes, separator: str, line: int) -> bytes:
     bare = rf'([^{separator}\n"]*+"[^{separator}\n]*+)'
     pattern = rf"(?<![^{separator}\n])(?:{cell_pattern(separator)}|{runs_on}|{bare})"
 
-    def mend(match: re.Match[bytes]) -> bytes:
+    def requote_cell(match: re.Match[bytes]) -> bytes:
         inside, cell = match.groups()
         if cell is None:
             return match[0] if inside is None else b'"%b"' % inside
         if cell.lstrip().startswith(b'"') and cell.count(QUOTE) % 2:
             place = line + text.count(NEWLINE, 0, match.start())
-            raise InputError(f"A quote at line {place} does not enclose its cell. {_MEND_QUOTE}")
+            raise InputError(f"A quote at line {place} does not enclose its cell. {_QUOTE_HINT}")
         return b'"%b"' % cell.replace(b'"', b'""')
 
-    return re.sub(pattern.encode(), mend, text)
+    return re.sub(pattern.encode(), requote_cell, text)
 
 
 def _space(separator: str) -> str:

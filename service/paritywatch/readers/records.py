@@ -1,6 +1,6 @@
-"""A JSON list of records, or JSON Lines, parsed a run of whole records at a time.
+"""A JSON list of records, or JSON Lines, parsed a chunk of whole records at a time.
 
-Numbers keep their spelling, as in CSV, so a long id loses no digit and no run decides a type.
+Numbers keep their spelling, as in CSV, so a long id loses no digit and no chunk decides a type.
 """
 
 import json
@@ -22,14 +22,14 @@ from paritywatch.table import Table
 
 # JSON under a comment or a code fence is known for JSON, so that its refusal names the cause.
 _START = re.compile(rb'\s*+(?:(?://|#|```).*+\s*+)*+(?:\[\s*+[\[\]{]|\{\s*+["\'}])')
-_SHAPE = 'Write a list of flat records, like [{"label": 1}], or one such record on each line.'
+_FORMAT_HINT = 'Write a list of flat records, like [{"label": 1}], or one such record on each line.'
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda word: None if word == "NaN" else word
 )
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Chunk:
     records: list[Any]
     lines: Positions
     keys: Positions
@@ -44,25 +44,25 @@ def read_records(blocks: Iterator[bytes], limits: Limits) -> Table:
     batches, all_lines = Batches(limits), []
     names: dict[str, str] = {}
     by_line = None
-    for run in _runs(blocks, limits):
+    for chunk in _chunks(blocks, limits):
         if by_line is None:
             # Where records share a line, its number would not help to find one.
-            by_line = bool(np.diff(run.lines).all())
+            by_line = bool(np.diff(chunk.lines).all())
 
-        def locate(row: int, run: _Run = run, by_line: bool = by_line) -> str:
-            return f"line {run.lines[row]}" if by_line else f"row {batches.rows + row + 1}"
+        def locate(row: int, chunk: _Chunk = chunk, by_line: bool = by_line) -> str:
+            return f"line {chunk.lines[row]}" if by_line else f"row {batches.rows + row + 1}"
 
-        frame = _frame(run, limits, locate)
+        frame = _frame(chunk, limits, locate)
         frame.columns = [names.setdefault(column_key(name), name) for name in frame.columns]
         batches.add(frame)
-        all_lines.append(pl.Series(run.lines, dtype=pl.UInt32))
+        all_lines.append(pl.Series(chunk.lines, dtype=pl.UInt32))
     frame = batches.frame()
     return Table(frame, pl.concat(all_lines), "line") if by_line else Table(frame)
 
 
-def _frame(run: _Run, limits: Limits, locate: Locate) -> pl.DataFrame:
-    frame = frame_of_records(run.records, limits, locate)
-    repeats = run.keys != np.fromiter(map(len, run.records), np.intp)
+def _frame(chunk: _Chunk, limits: Limits, locate: Locate) -> pl.DataFrame:
+    frame = frame_of_records(chunk.records, limits, locate)
+    repeats = chunk.keys != np.fromiter(map(len, chunk.records), np.intp)
     if repeats.any():
         raise InputError(
             f"The record at {locate(int(repeats.argmax()))} has a key twice. Keep one."
@@ -70,15 +70,15 @@ def _frame(run: _Run, limits: Limits, locate: Locate) -> pl.DataFrame:
     return trimmed(frame.cast(pl.String)) if frame.width else frame
 
 
-def _runs(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Run]:
+def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
     first = next(blocks)
     listed = first.lstrip().startswith(b"[")
-    # Each run of a list is parsed as if a record came before it, so the first needs a comma too.
+    # Each chunk of a list is parsed as if a record came before it, so the first needs a comma too.
     first = first.replace(b"[", b",", 1) if listed else first
     rest, line, empty = b"", 1, True
     for block in chain([first], blocks):
         text = rest + block
-        starts, ends, colons = _outline(text, line, limits)
+        starts, ends, colons = _find_records(text, line, limits)
         if len(ends):
             whole, text = text[: ends[-1]], text[ends[-1] :]
             breaks = find(whole, NEWLINE)
@@ -87,21 +87,21 @@ def _runs(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Run]:
                 whole = np.insert(np.frombuffer(whole, np.uint8), commas, ord(",")).tobytes()
             records = _parse(b"[{}%b]" % whole, line)[1:]
             if len(records) != len(ends):
-                raise InputError(f"The list holds a value that is no record. {_SHAPE}")
+                raise InputError(f"The list holds a value that is not a record. {_FORMAT_HINT}")
             keys = np.diff(colons.searchsorted(ends), prepend=0)
-            yield _Run(records, line + breaks.searchsorted(starts[: len(ends)]), keys)
+            yield _Chunk(records, line + breaks.searchsorted(starts[: len(ends)]), keys)
             line, empty = line + len(breaks), False
         rest = text
         what = f"The record at or after line {line} has {{}} bytes"
-        limits.enforce("row_bytes", len(rest), what, _SHAPE)
+        limits.enforce("row_bytes", len(rest), what, _FORMAT_HINT)
     if empty and rest.translate(None, b" \t\n") == b",]":
         return
     ending = (b"[{}" if listed else b"") + rest.rstrip()
     if ending and _parse(ending, line) != [{}]:
-        raise InputError(f"The file ends in a value that is no record. {_SHAPE}")
+        raise InputError(f"The file ends in a value that is not a record. {_FORMAT_HINT}")
 
 
-def _outline(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions, Positions]:
+def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions, Positions]:
     """Where records start and end, and the colons that are not inside strings."""
     plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     quotes = find(plain, QUOTE)
@@ -113,7 +113,7 @@ def _outline(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positio
     if len(depth):
         deepest = line + text.count(NEWLINE, 0, brackets[depth.argmax()])
         what = f"The JSON at line {deepest} is nested {{}} levels deep"
-        limits.enforce("json_depth", int(depth.max()), what, _SHAPE)
+        limits.enforce("json_depth", int(depth.max()), what, _FORMAT_HINT)
     # Nothing past the bracket that closes the list is a record.
     inside = np.minimum.accumulate(depth) >= 0
     starts, ends = (brackets[inside & marked] for marked in (opens & (depth == 1), depth == 0))
@@ -127,5 +127,5 @@ def _parse(text: bytes, line: int) -> Any:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise InputError(
             f"The JSON is not valid at line {line + error.lineno - 1}: {cause[0].lower()}"
-            f"{cause[1:]}. {_SHAPE}"
+            f"{cause[1:]}. JSON has no comments, code fences or trailing commas. {_FORMAT_HINT}"
         ) from None

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
-from paritywatch.limits import Limits
-from paritywatch.readers.archives import Archive, clash, quote
+from paritywatch.readers.archives import Archive, duplicate_error, quote
 from paritywatch.readers.arrays import read_shape, read_values
+from paritywatch.reporting.format import counted
 from paritywatch.sequences import VALUE, Sequences, StreamShape, steps_column
 from paritywatch.table import Table
 
@@ -25,13 +25,13 @@ Files = dict[str, dict[str, PurePosixPath]]
 
 
 @dataclass
-class _Faults:
+class _SampleErrors:
     """Gathered, so that a large archive need not be sent again for each one."""
 
     by_sample: dict[str, str] = field(default_factory=dict)
 
-    def add(self, sample: str, fault: object) -> None:
-        self.by_sample.setdefault(sample, str(fault))
+    def add(self, sample: str, error: object) -> None:
+        self.by_sample.setdefault(sample, str(error))
 
     def refuse(self) -> None:
         if not self.by_sample:
@@ -40,8 +40,8 @@ class _Faults:
         lines = [f"Sample {quote(one)}: {self.by_sample[one]}" for one in samples[:_LISTED]]
         if rest := samples[_LISTED:]:
             lines.append(f"{len(rest):,} more: {', '.join(map(quote, rest[: 10 * _LISTED]))}.")
-        count = "1 sample" if len(samples) == 1 else f"{len(samples):,} samples"
-        lead = f"{count} cannot be used. Mend each, or remove its row from labels.csv."
+        count = counted(len(samples), "sample")
+        lead = f"{count} cannot be used. Fix each, or remove its row from labels.csv."
         raise InputError("\n".join([lead, *lines]))
 
 
@@ -50,20 +50,17 @@ def holds_arrays(archive: Archive) -> bool:
 
 
 def read_samples(
-    archive: Archive,
-    target: Path,
-    limits: Limits,
-    on_progress: Callable[[float], object],
+    archive: Archive, target: Path, on_progress: Callable[[float], object]
 ) -> tuple[Table, Sequences]:
-    """Headers are checked first, so that most faults are known before any value is unpacked."""
+    """Headers are checked first, so that most errors are known before any value is unpacked."""
     with archive.table("labels.csv", f"It must hold {LAYOUT}.") as labels:
         samples = _samples(labels)
     files = _files(archive, samples)
-    faults = _Faults()
+    limits, errors = archive.limits, _SampleErrors()
     wanted = len(samples) * len(files)
     limits.enforce("archive_entries", wanted, "labels.csv calls for {} arrays", "Send fewer.")
-    shapes = [_shape(archive, name, files[name], samples, limits, faults) for name in files]
-    faults.refuse()
+    shapes = [_shape(archive, name, files, samples, errors) for name in files]
+    errors.refuse()
     total = sum(sum(shape.steps) * shape.width for shape in shapes)
     stored = total * VALUE.itemsize
     limits.enforce("unpacked_bytes", stored, "The arrays need {} bytes", "Send fewer samples.")
@@ -77,13 +74,13 @@ def read_samples(
                     with archive.open(files[shape.name][sample]) as file:
                         values = read_values(file)
                 except InputError as error:
-                    faults.add(sample, error)
-                if not faults.by_sample:
+                    errors.add(sample, error)
+                if not errors.by_sample:
                     yield values
                 before, done = done, done + steps * shape.width
                 if 100 * done // total > 100 * before // total:
                     on_progress(done / total)
-        faults.refuse()
+        errors.refuse()
 
     try:
         return labels, Sequences.write(target, shapes, arrays())
@@ -94,11 +91,7 @@ def read_samples(
 
 def _samples(labels: Table) -> list[str]:
     index = labels.column("index")
-    if index.has_nulls():
-        raise InputError(
-            f"Column 'index' is empty at {labels.locate(index.is_null().arg_true()[0])}. Give the "
-            "name of the sample's folder."
-        )
+    labels.refuse_cells("index", index.is_null(), "but needs the name of the sample's folder.")
     problem = "as an earlier row does. Give each sample one row."
     labels.refuse_cells("index", ~index.is_first_distinct(), problem)
     return index.str.normalize("NFC").to_list()
@@ -114,7 +107,7 @@ def _files(archive: Archive, samples: list[str]) -> Files:
         if path.suffix.lower() == ".npy" and sample in listed and stream not in (path.stem, ""):
             first = files.setdefault(stream, {}).setdefault(sample, path)
             if first != path:
-                raise clash(first, path)
+                raise duplicate_error(first, path)
     if not files:
         example = quote(f"{samples[0]}/{samples[0]}_<stream>.npy")
         raise InputError(f"No array belongs to a row of labels.csv. Name them like {example}.")
@@ -122,32 +115,28 @@ def _files(archive: Archive, samples: list[str]) -> Files:
 
 
 def _shape(
-    archive: Archive,
-    stream: str,
-    files: dict[str, PurePosixPath],
-    samples: list[str],
-    limits: Limits,
-    faults: _Faults,
+    archive: Archive, stream: str, files: Files, samples: list[str], errors: _SampleErrors
 ) -> StreamShape:
     steps, widths = [], {}
     for sample in samples:
-        if (path := files.get(sample)) is None:
-            faults.add(sample, f"{quote(f'{sample}/{sample}_{stream}.npy')} is missing.")
+        if (path := files[stream].get(sample)) is None:
+            errors.add(sample, f"{quote(f'{sample}/{sample}_{stream}.npy')} is missing.")
             continue
         try:
             with archive.open(path) as file:
-                length, widths[sample] = read_shape(file, archive.files[path].file_size, limits)
+                size = archive.files[path].file_size
+                length, widths[sample] = read_shape(file, size, archive.limits)
             steps.append(length)
         except InputError as error:
-            faults.add(sample, error)
+            errors.add(sample, error)
     counts = Counter(widths.values())
     usual = max(counts, key=counts.__getitem__, default=0)
     for sample, width in widths.items():
         if width != usual:
-            faults.add(
+            errors.add(
                 sample,
-                f"{quote(files[sample])} has {width:,} features, where most have {usual:,}. Save "
-                "it as steps × features.",
+                f"{quote(files[stream][sample])} has {width:,} features, where most have "
+                f"{usual:,}. Save it as steps × features.",
             )
     return StreamShape(stream, usual, steps)
 

@@ -8,7 +8,7 @@ from paritywatch.errors import InputError
 
 _UNPACK = "Unpack it, and send the table itself or a zip archive."
 _SAVE = "Save the table as CSV, xlsx or Parquet."
-_FOREIGN = {
+_UNSUPPORTED = {
     rb"\xd0\xcf\x11\xe0": f"an .xls workbook, or one that needs a password. {_SAVE}",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": f"compressed. {_UNPACK}",
     rb"(?s).{257}ustar[ \0]": f"a tar archive. {_UNPACK}",
@@ -29,7 +29,7 @@ def file_kind(path: Path) -> Literal["parquet", "zip", "text"]:
     # A header can start with PAR1 too, but no text has Parquet's control bytes soon after.
     if start.startswith(b"PAR1") and re.search(rb"[\0-\x08\x15]", start):
         return "parquet"
-    for signature, description in _FOREIGN.items():
+    for signature, description in _UNSUPPORTED.items():
         if re.match(signature, start):
             raise InputError(f"The file is {description}")
     return "text"

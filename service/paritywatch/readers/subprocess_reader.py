@@ -26,45 +26,47 @@ BATCH_CELLS = 2**19
 
 _MESSAGE = struct.Struct("<cQ")
 """A message's kind and the size of what follows: rows as Arrow IPC, or a refusal as text."""
-_ROWS, _REFUSAL = b"R", b"!"
+_ROWS, _ERROR = b"R", b"!"
 _CHILD = f"from {__name__} import serve; serve()"
 # Each thread's stack and buffers count toward the limit on memory.
 _FEW_THREADS = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 
 
-class Order(BaseModel):
+class DecodeRequest(BaseModel):
     kind: str
     """What messages call the file."""
     limits: Limits
     sheet: str | None = None
 
-    def failure(self) -> str:
+    def failure_message(self) -> str:
         return (
             f"The {self.kind} is damaged, or needs more than {self.limits.decoding_bytes:,} bytes "
             "to decode, which is the limit `decoding_bytes`. Save it again, or save it as CSV."
         )
 
 
-Decoder = Callable[[Path, Order], Iterator[pl.DataFrame]]
+Decoder = Callable[[Path, DecodeRequest], Iterator[pl.DataFrame]]
 
 
 @contextmanager
-def isolated(decoder: Decoder, path: Path, order: Order) -> Iterator[Iterator[pl.DataFrame]]:
-    """What `decoder(path, order)` yields, from a child process that ends when the block does."""
+def decode_in_subprocess(
+    decoder: Decoder, path: Path, request: DecodeRequest
+) -> Iterator[Iterator[pl.DataFrame]]:
+    """What `decoder(path, request)` yields, from a child process that ends when the block does."""
     name = f"{decoder.__module__}:{decoder.__name__}"
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", _CHILD, name, path, order.model_dump_json()],
+        [sys.executable, "-P", "-c", _CHILD, name, path, request.model_dump_json()],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         # A panic can quote cells, which must not reach a log.
         stderr=subprocess.DEVNULL,
         env=os.environ | _FEW_THREADS,
     ) as child:
-        timer = Timer(order.limits.decoding_seconds, child.kill)
+        timer = Timer(request.limits.decoding_seconds, child.kill)
         deadline = time.monotonic() + timer.interval
         timer.start()
         try:
-            yield _batches(child, order, deadline)
+            yield _batches(child, request, deadline)
         finally:
             timer.cancel()
             child.kill()
@@ -74,25 +76,25 @@ def serve() -> None:
     """The child's side: write one file's rows to standard output."""
     name, path, given = sys.argv[1:]
     decoder: Decoder = resolve_name(name)
-    order = Order.model_validate_json(given)
+    request = DecodeRequest.model_validate_json(given)
     if sys.platform == "linux":
         import resource
 
         # A core dump would leave the file's contents on disk.
         for limit, most in (
-            (resource.RLIMIT_DATA, order.limits.decoding_bytes),
+            (resource.RLIMIT_DATA, request.limits.decoding_bytes),
             (resource.RLIMIT_CORE, 0),
         ):
             soft, hard = resource.getrlimit(limit)
             resource.setrlimit(limit, (most if soft < 0 else min(most, soft), hard))
     try:
-        for batch in decoder(Path(path), order):
+        for batch in decoder(Path(path), request):
             _send(_ROWS, batch.write_ipc(None).getvalue())
     except InputError as error:
-        _send(_REFUSAL, str(error).encode(errors="replace"))
+        _send(_ERROR, str(error).encode(errors="replace"))
     except BaseException:
         # Each native library turns a panic into a class of its own, which is no Exception.
-        _send(_REFUSAL, order.failure().encode())
+        _send(_ERROR, request.failure_message().encode())
 
 
 def _send(kind: bytes, content: bytes) -> None:
@@ -101,23 +103,23 @@ def _send(kind: bytes, content: bytes) -> None:
 
 
 def _batches(
-    child: subprocess.Popen[bytes], order: Order, deadline: float
+    child: subprocess.Popen[bytes], request: DecodeRequest, deadline: float
 ) -> Iterator[pl.DataFrame]:
     assert child.stdout is not None
     for kind, content in _messages(child.stdout):
-        if kind == _REFUSAL:
+        if kind == _ERROR:
             raise InputError(content.decode())
         yield pl.read_ipc(content)
     if child.wait() == 0:
         return
     if time.monotonic() >= deadline:
         raise InputError(
-            f"The {order.kind} takes more than {order.limits.decoding_seconds:,} s to decode, "
+            f"The {request.kind} takes more than {request.limits.decoding_seconds:,} s to decode, "
             "which is the limit `decoding_seconds`. Save the table as CSV."
         )
     if child.returncode == 1:
         raise RuntimeError("The process that decodes files failed before it had read one.")
-    raise InputError(order.failure())
+    raise InputError(request.failure_message())
 
 
 def _messages(pipe: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:

@@ -14,7 +14,7 @@ NEWLINE, QUOTE = b'\n"'
 
 Positions = NDArray[np.intp]
 
-_MEND = (
+_ENCODING_HINT = (
     "Save it as UTF-8, or name its `encoding`: Excel writes cp1252 for CSV, and utf-16 for "
     "Unicode Text."
 )
@@ -36,9 +36,11 @@ def text_blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
             block = (read := text.read(BLOCK_CHARACTERS)).replace("\ufeff", "").encode()
         except UnicodeEncodeError as error:
             line += error.object.count("\n", 0, error.start)
-            raise InputError(f"The file is not {encoding} text at line {line}. {_MEND}") from None
+            raise InputError(
+                f"The file is not {encoding} text at line {line}. {_ENCODING_HINT}"
+            ) from None
         except UnicodeError:
-            raise InputError(f"The file is not {encoding} text. {_MEND}") from None
+            raise InputError(f"The file is not {encoding} text. {_ENCODING_HINT}") from None
         if (nul := block.find(0)) >= 0:
             line += block.count(NEWLINE, 0, nul)
             raise InputError(

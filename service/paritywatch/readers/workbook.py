@@ -15,7 +15,7 @@ from paritywatch.readers.archives import Archive
 from paritywatch.readers.batches import trimmed
 from paritywatch.readers.formulas import WORKBOOK, formula_errors
 from paritywatch.readers.grid import SAMPLE_ROWS, find_header, read_grid
-from paritywatch.readers.subprocess_reader import BATCH_CELLS, Order, isolated
+from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, decode_in_subprocess
 from paritywatch.table import Table
 
 _LISTED = 20
@@ -28,9 +28,8 @@ def is_workbook(archive: Archive) -> bool:
 def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limits) -> Table:
     largest = max(entry.file_size for entry in archive.files.values())
     limits.enforce("table_bytes", largest, "A part of the workbook unpacks to {} bytes", SEND_LESS)
-    with isolated(
-        sheet_batches, path, Order(kind="workbook", sheet=sheet, limits=limits)
-    ) as batches:
+    request = DecodeRequest(kind="workbook", sheet=sheet, limits=limits)
+    with decode_in_subprocess(sheet_batches, path, request) as batches:
         first = next(batches, None)
         if first is None:
             raise InputError("The sheet is empty. Give it a header, and a row for each case.")
@@ -40,15 +39,15 @@ def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limit
         return read_grid(rows[index], first[index, 0], blocks, "row", limits)
 
 
-def sheet_batches(path: Path, order: Order) -> Iterator[pl.DataFrame]:
+def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
     """Rows that are not empty, each after its number. This runs in the child process."""
-    limits = order.limits
+    limits = request.limits
     with path.open("rb") as file:
-        sheet = _choose(CalamineWorkbook.from_filelike(file), order.sheet)
+        sheet = _choose(CalamineWorkbook.from_filelike(file), request.sheet)
     if sheet.start is None:
         return
-    mend = "Clear stray cells far from the table, or save it as CSV."
-    limits.enforce("sheet_cells", sheet.height * sheet.width, "The sheet spans {} cells", mend)
+    hint = "Clear stray cells far from the table, or save it as CSV."
+    limits.enforce("sheet_cells", sheet.height * sheet.width, "The sheet spans {} cells", hint)
     limits.enforce_shape(sheet.height, sheet.width)
     rows = _rows(sheet, sheet.start[1], formula_errors(path, sheet.name))
     while batch := list(islice(rows, BATCH_CELLS // sheet.width + 1)):

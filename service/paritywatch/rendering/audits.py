@@ -5,54 +5,39 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Component, Group, Report
-from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.rendering.figures import interval, is_measured, share
+from paritywatch.fairness.report import Attribute, Comparison, Group, Report
+from paritywatch.fairness.verdicts.band import FairnessBand
+from paritywatch.fairness.verdicts.disparities import Disparity
+from paritywatch.rendering.filters import interval, is_measured, share
+from paritywatch.rendering.forest import ForestAxis
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import judged_scale, linear_scale, percentage, ratio_scale
-from paritywatch.rendering.strips import Ruler
 from paritywatch.reporting.estimate import Estimate, ends
 
 PLOTTED_GROUPS = 24
-EVERYWHERE = (-math.inf, math.inf)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One rate of one group, with the estimate that is held against the band."""
-
-    comparison: Comparison
-    component: Component
-
-    @property
-    def judged(self) -> Estimate:
-        estimate: Estimate = getattr(self.component, self.comparison.judged_on)
-        return estimate
-
-    @property
-    def words(self) -> str:
-        return rate_words(self.component.rate, self.component.class_name)
+UNBOUNDED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
 class RateBlock:
     """Every group on one rate. Criteria that share the rate share the block."""
 
-    first: Reading
-    ruler: Ruler
+    first: Disparity
+    axis: ForestAxis
     criteria: dict[str, None] = field(default_factory=dict)
-    groups: dict[str, Reading] = field(default_factory=dict)
+    groups: dict[str, Disparity] = field(default_factory=dict)
 
 
-def readings(comparisons: Iterable[Comparison]) -> list[Reading]:
-    return [Reading(each, component) for each in comparisons for component in each.components]
+def components(attribute: Attribute, comparisons: Iterable[Comparison]) -> list[Disparity]:
+    """Return each rate of each comparison, even one whose verdict is `undefined`."""
+    return [Disparity(attribute, each, rate) for each in comparisons for rate in each.components]
 
 
-def ruler_for(shown: Sequence[Reading]) -> Ruler:
-    """For readings that are all ratios, or all differences."""
-    judged_on, band = shown[0].comparison.judged_on, shown[0].comparison.band
-    scale = judged_scale(judged_on, [reading.judged for reading in shown], band)
-    return Ruler(scale, band, parity=int(judged_on == "ratio"))
+def axis_for(shown: Sequence[Disparity]) -> ForestAxis:
+    """Return an axis that fits these disparities, which are all ratios or all differences."""
+    band = FairnessBand.used_by(shown[0].comparison)
+    scale = judged_scale(band.judged_on, [disparity.judged for disparity in shown], band.edges)
+    return ForestAxis(scale, band.edges, band.parity)
 
 
 def compared(attribute: Attribute, *, deciding: bool) -> list[Comparison]:
@@ -69,19 +54,21 @@ def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison
     return grid
 
 
-def rate_blocks(comparisons: Sequence[Comparison]) -> list[RateBlock]:
-    """All ratios are on one ruler, so that their lengths can be compared."""
-    rulers = {
-        kind: ruler_for(readings(each for each in comparisons if each.judged_on == kind))
+def rate_blocks(attribute: Attribute, comparisons: Sequence[Comparison]) -> list[RateBlock]:
+    """All ratios are on one axis, so that their lengths can be compared."""
+    shown = components(attribute, comparisons)
+    axes = {
+        kind: axis_for([each for each in shown if each.comparison.judged_on == kind])
         for kind in {each.judged_on for each in comparisons}
     }
     blocks: dict[str, RateBlock] = {}
-    for reading in readings(comparisons):
-        comparison = reading.comparison
-        block = blocks.setdefault(reading.words, RateBlock(reading, rulers[comparison.judged_on]))
+    for disparity in shown:
+        comparison = disparity.comparison
+        axis = axes[comparison.judged_on]
+        block = blocks.setdefault(disparity.rate_words, RateBlock(disparity, axis))
         block.criteria[CRITERIA[comparison.criterion].words] = None
         # The first criterion has this rate alone, so its correction is the rate's own.
-        block.groups.setdefault(comparison.group, reading)
+        block.groups.setdefault(comparison.group, disparity)
     return list(blocks.values())
 
 
@@ -128,13 +115,13 @@ def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
     plots = {}
     for group in _largest([group for group in attribute.groups if group.name in names]):
         plot = plots[group.name] = Plot(x, y, "Threshold", "Ratio")
-        plot.shade(EVERYWHERE, spec.band, "band")
+        plot.shade(UNBOUNDED, spec.band, "band")
         if spec.prediction is None:
-            plot.line([(spec.threshold, end) for end in EVERYWHERE], "rule")
+            plot.line([(spec.threshold, end) for end in UNBOUNDED], "rule")
     for curve in drawn:
         if curve.group in plots:
-            spots = zip(report.thresholds, curve.ratios, strict=True)
-            plots[curve.group].line(spots, f"curve {curve.rate}")
+            points = zip(report.thresholds, curve.ratios, strict=True)
+            plots[curve.group].line(points, f"curve {curve.rate}")
     return plots
 
 

@@ -13,15 +13,16 @@ from paritywatch.monitoring.overview import (
     Series,
 )
 from paritywatch.monitoring.periods import before
-from paritywatch.rendering.audits import EVERYWHERE, PLOTTED_GROUPS
-from paritywatch.rendering.figures import interval, is_measured, moment, number, tone
+from paritywatch.rendering.audits import PLOTTED_GROUPS, UNBOUNDED
+from paritywatch.rendering.filters import interval, is_measured, local_time, number
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, judged_scale, time_scale
 from paritywatch.reporting.estimate import Estimate, ends, value_of
+from paritywatch.reporting.tones import tone
 
 _MARKED_POINTS = 40
 """More marks than this would hide each other."""
-_URGENCY = ("unfair", "inconclusive", "fair", "undefined")
+_PRIORITY = ("unfair", "inconclusive", "fair", "undefined")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def timelines(overview: DeploymentOverview) -> Iterator[Timeline]:
         windows = [window for window in history.windows if window.schedule_id == schedule_id]
         series = [each for each in history.series if each.schedule_id == schedule_id]
         groups = [list(each) for _, each in groupby(series, lambda s: (s.attribute, s.group))]
-        groups.sort(key=lambda lines: _urgency(overview, lines))
+        groups.sort(key=lambda lines: _priority(overview, lines))
         x = time_scale([window.window.end for window in windows], zone)
         known = [window for window in windows if window.model_version]
         versions = [new for old, new in pairwise(known) if old.model_version != new.model_version]
@@ -58,9 +59,9 @@ def timelines(overview: DeploymentOverview) -> Iterator[Timeline]:
         yield Timeline(schedule_id, windows, panels, len(groups) - len(panels), versions)
 
 
-def _urgency(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bool, int]:
+def _priority(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bool, int]:
     calm = all(alert.status != "open" for alert in _alerts_on(overview, lines[0]))
-    return calm, min(_URGENCY.index(line.points[-1].verdict) for line in lines)
+    return calm, min(_PRIORITY.index(line.points[-1].verdict) for line in lines)
 
 
 def _alerts_on(overview: DeploymentOverview, series: Series) -> list[Alert]:
@@ -81,14 +82,14 @@ def _panels(
         estimates = [_judged(line, point) for line in alike for point in line.points]
         y = judged_scale(series.judged_on, estimates, series.band)
         plot = Plot(x, y, "", series.judged_on.capitalize())
-        plot.shade(EVERYWHERE, series.band, "band")
+        plot.shade(UNBOUNDED, series.band, "band")
         for alert in _alerts_on(overview, series):
             start, end = _span(overview, alert)
             if start <= x.high and end >= x.low:
-                plot.shade((start, end), EVERYWHERE, "alert")
-                plot.line([(start, edge) for edge in EVERYWHERE], "alert")
+                plot.shade((start, end), UNBOUNDED, "alert")
+                plot.line([(start, edge) for edge in UNBOUNDED], "alert")
         for window in versions:
-            plot.line([(window.window.end.timestamp(), edge) for edge in EVERYWHERE], "rule")
+            plot.line([(window.window.end.timestamp(), edge) for edge in UNBOUNDED], "rule")
         _draw(plot, series, overview.deployment.timezone)
         panels.append(Panel(series, _judged(series, series.points[-1]), plot))
     return panels
@@ -106,9 +107,9 @@ def _draw(plot: Plot, series: Series, zone: str) -> None:
         trend.append((time, value))
         if point.verdict != "undefined" and is_measured(judged):
             plot.line([(time, end) for end in ends(judged)], f"whisker {tone(point.verdict)}")
-        if value is not None and (few or point is series.points[-1] or not plot.y.holds(value)):
+        if value is not None and (few or point is series.points[-1] or not plot.y.contains(value)):
             title = (
-                f"{moment(point.window.end, zone)}: {number(value, series.band)} "
+                f"{local_time(point.window.end, zone)}: {number(value, series.band)} "
                 f"({interval(judged, 'number', series.band)}), {point.verdict}"
             )
             plot.mark(time, value, tone(point.verdict), title)
@@ -129,5 +130,5 @@ def _span(overview: DeploymentOverview, alert: Alert) -> tuple[float, float]:
     shown_by = [breach.window.end.timestamp() for breach in alert.breaches]
     start = min([window_end(alert.opened_by, alert.opened_at), *shown_by])
     if alert.resolved_at is None:
-        return start, EVERYWHERE[1]
+        return start, UNBOUNDED[1]
     return start, max(start, window_end(alert.resolved_by, alert.resolved_at))

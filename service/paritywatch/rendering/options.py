@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.verdicts.band import FairnessBand
-from paritywatch.rendering.audits import EVERYWHERE, Reading, readings, ruler_for
-from paritywatch.rendering.figures import is_measured, number, share, tone
+from paritywatch.fairness.verdicts.disparities import Disparity
+from paritywatch.rendering.audits import UNBOUNDED, axis_for, components
+from paritywatch.rendering.filters import is_measured, number, share
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import linear_scale, numbers_in, percentage
 from paritywatch.reporting.estimate import Estimate, ends, value_of
+from paritywatch.reporting.tones import tone
 
 if TYPE_CHECKING:
     from paritywatch.mitigation.report import Candidate
@@ -21,31 +23,31 @@ if TYPE_CHECKING:
 class Option:
     position: int
     """From 1. It labels the option in the plot."""
-    tried: "Candidate | Arm"
-    worst: Reading | None
+    result: "Candidate | Arm"
+    worst: Disparity | None
     """Of the criterion's groups and rates. None if none could be measured."""
 
     @property
     def accuracy(self) -> Estimate:
-        return self.tried.audit.overall.rates.accuracy
+        return self.result.audit.overall.rates.accuracy
 
 
-def line_up(
-    tried: "Sequence[Candidate | Arm]", criterion: CriterionName, columns: Sequence[str]
+def summarize(
+    results: "Sequence[Candidate | Arm]", criterion: CriterionName, columns: Sequence[str]
 ) -> list[Option]:
     options = []
-    for position, each in enumerate(tried, 1):
+    for position, each in enumerate(results, 1):
         attribute = next(a for a in each.audit.attributes if a.columns == columns)
-        found = readings(c for c in attribute.comparisons if c.criterion == criterion)
-        known = [reading for reading in found if is_measured(reading.judged)]
-        options.append(Option(position, each, max(known, key=_unfairness, default=None)))
+        found = [c for c in attribute.comparisons if c.criterion == criterion]
+        known = [d for d in components(attribute, found) if is_measured(d.judged)]
+        options.append(Option(position, each, max(known, key=_severity, default=None)))
     return options
 
 
-def _unfairness(reading: Reading) -> tuple[bool, bool, bool, float]:
+def _severity(disparity: Disparity) -> tuple[bool, bool, bool, float]:
     """By distance alone, a tiny group's noise would hide a large group's proven harm."""
-    component = reading.component
-    distance = FairnessBand.used_by(reading.comparison).distance(value_of(reading.judged))
+    component = disparity.component
+    distance = FairnessBand.used_by(disparity.comparison).distance(value_of(disparity.judged))
     unfair, unproven = component.verdict == "unfair", component.verdict != "fair"
     return unfair, component.within_band is False, unproven, distance
 
@@ -61,23 +63,23 @@ def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
     ]
     if not placed:
         return None
-    ruler, first = ruler_for([worst for _, worst, _, _ in placed]), placed[0][1]
+    axis, first = axis_for([worst for _, worst, _, _ in placed]), placed[0][1]
     curves = [_penalty_curve(option) for option in options]
     accuracies = numbers_in(option.accuracy for option in options)
     accuracies += [y for curve in curves for _, y in curve if y is not None]
     x_title = f"Worst {first.comparison.judged_on} for {CRITERIA[first.comparison.criterion].words}"
-    plot = Plot(ruler.scale, linear_scale(accuracies, percentage), x_title, "Accuracy")
-    plot.shade(ruler.band, EVERYWHERE, "band")
-    plot.line([(ruler.parity or 0, end) for end in EVERYWHERE], "rule")
+    plot = Plot(axis.scale, linear_scale(accuracies, percentage), x_title, "Accuracy")
+    plot.shade(axis.band, UNBOUNDED, "band")
+    plot.line([(axis.parity or 0, end) for end in UNBOUNDED], "rule")
     for curve in curves:
         plot.line(curve, "curve penalty")
     for option, worst, x, y in placed:
         style = tone(worst.component.verdict)
         plot.line([(end, y) for end in ends(worst.judged)], f"whisker {style}")
         plot.line([(x, end) for end in ends(option.accuracy)], f"whisker {style}")
-        plot.mark(x, y, style, f"{option.tried.name}: {number(x, ruler.band)}, {share(y)}")
+        plot.mark(x, y, style, f"{option.result.name}: {number(x, axis.band)}, {share(y)}")
     for option, _, x, y in placed:
-        style = "recommended" if option.tried.name == recommended else "option"
+        style = "recommended" if option.result.name == recommended else "option"
         plot.label(x, y, str(option.position), style)
     return plot
 
@@ -85,5 +87,5 @@ def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
 def _penalty_curve(option: Option) -> list[tuple[float, float | None]]:
     return [
         (step.headline.value, step.accuracy) if step.headline else (0, None)
-        for step in getattr(option.tried, "trade_off", ())
+        for step in getattr(option.result, "trade_off", ())
     ]

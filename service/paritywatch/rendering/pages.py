@@ -5,25 +5,17 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.report import Report
+from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.rendering import audits, deployments, figures, options, strips
+from paritywatch.monitoring import DeploymentOverview
+from paritywatch.rendering import audits, deployments, filters, forest, options
 from paritywatch.reporting.format import confidence_level, counted, series
 
 if TYPE_CHECKING:
     from paritywatch.diagnosis.report import DiagnosisReport
-    from paritywatch.fairness.report import Report
     from paritywatch.mitigation.report import MitigationReport
-    from paritywatch.monitoring import DeploymentOverview
     from paritywatch.studies.report import StudyReport
-
-# By name, so that an audit's page does not wait for scikit-learn, which a study's report imports.
-_PAGES = {
-    "Report": "audit.html",
-    "MitigationReport": "mitigation.html",
-    "StudyReport": "study.html",
-    "DiagnosisReport": "diagnosis.html",
-    "DeploymentOverview": "deployment.html",
-}
 
 _TEMPLATES = Environment(
     loader=PackageLoader("paritywatch.rendering"),
@@ -36,15 +28,31 @@ _TEMPLATES.globals.update(
     audits=audits,
     deployments=deployments,
     options=options,
-    strips=strips,
+    forest=forest,
     CRITERIA=CRITERIA,
+    FairnessBand=FairnessBand,
     rate_words=rate_words,
 )
-_TEMPLATES.filters.update(figures.FILTERS, counted=counted, level=confidence_level, series=series)
+_TEMPLATES.filters.update(filters.FILTERS, counted=counted, level=confidence_level, series=series)
 
 
 def render(
     report: "Report | MitigationReport | StudyReport | DiagnosisReport | DeploymentOverview",
 ) -> str:
     """The report as one self-contained page. Save it as UTF-8."""
-    return _TEMPLATES.get_template(_PAGES[type(report).__name__]).render(report=report)
+    return _TEMPLATES.get_template(_template_for(report)).render(report=report)
+
+
+def _template_for(report: object) -> str:
+    """Name a report's template. Slow packages load late, so an audit never waits for them."""
+    if isinstance(report, Report):
+        return "audit.html"
+    if isinstance(report, DeploymentOverview):
+        return "deployment.html"
+    from paritywatch.mitigation import MitigationReport
+
+    if isinstance(report, MitigationReport):
+        return "mitigation.html"
+    from paritywatch.diagnosis import DiagnosisReport
+
+    return "diagnosis.html" if isinstance(report, DiagnosisReport) else "study.html"

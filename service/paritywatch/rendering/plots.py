@@ -1,4 +1,4 @@
-"""A plot with two axes. Values go in, and places come out for the template to draw."""
+"""A plot with two axes. Values go in, and positions come out for the template to draw."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from itertools import groupby
 
 from paritywatch.rendering.scales import Scale
 
-Spot = tuple[float, float]
+Point = tuple[float, float]
 
 _SMALLEST = (2.4, 3.0)
 """The pixels in one percent of a labeled plot's width and height, on a phone."""
@@ -31,7 +31,7 @@ class Mark:
 class Label:
     x: float
     y: float
-    shift: Spot
+    shift: Point
     """In pixels."""
     text: str
     style: str
@@ -48,7 +48,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Plot:
-    """Its places count from the top left, as SVG's do."""
+    """Its positions count from the top left, as SVG's do."""
 
     x: Scale
     y: Scale
@@ -60,47 +60,47 @@ class Plot:
     marks: list[Mark] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
 
-    def shade(self, across: Sequence[float], up: Sequence[float], style: str) -> None:
-        (left, bottom), (right, top) = map(self._inside, across, up)
+    def shade(self, xs: Sequence[float], ys: Sequence[float], style: str) -> None:
+        (left, bottom), (right, top) = map(self._clamped, xs, ys)
         self.boxes.append(Box(left, top, round(right - left, 2), round(bottom - top, 2), style))
 
-    def line(self, spots: Iterable[tuple[float, float | None]], style: str) -> None:
+    def line(self, points: Iterable[tuple[float, float | None]], style: str) -> None:
         """It breaks where a value is missing. A value between two gaps is left as a dot."""
-        places = (None if y is None else self._place(x, y) for x, y in spots)
-        for _, run in groupby(places, bool):
-            if steps := [f"{place[0]:g} {place[1]:g}" for place in run if place]:
+        positions = (None if y is None else self._position(x, y) for x, y in points)
+        for _, run in groupby(positions, bool):
+            if steps := [f"{position[0]:g} {position[1]:g}" for position in run if position]:
                 self.paths.setdefault(style, []).append(f"M{'L'.join(steps)}h0")
 
     def mark(self, x: float, y: float, tone: str, title: str) -> None:
-        across, down = self._place(x, y)
-        sides = {"left": across < 0, "right": across > 100, "up": down < 0, "down": down > 100}
+        x_at, y_at = self._position(x, y)
+        sides = {"left": x_at < 0, "right": x_at > 100, "up": y_at < 0, "down": y_at > 100}
         shape = next((side for side, beyond in sides.items() if beyond), tone)
-        self.marks.append(Mark(*self._inside(x, y), shape, tone, title))
+        self.marks.append(Mark(*self._clamped(x, y), shape, tone, title))
 
     def label(self, x: float, y: float, text: str, style: str) -> None:
         """As near to that spot as the marks and the other labels allow."""
-        place = self._inside(x, y)
+        position = self._clamped(x, y)
         taken = [
             *(_pixels((mark.x, mark.y), (0, 0)) for mark in self.marks),
             *(_pixels((label.x, label.y), label.shift) for label in self.labels),
         ]
 
-        def is_free(shift: Spot) -> bool:
-            return all(math.dist(_pixels(place, shift), other) >= _LABEL_SIZE for other in taken)
+        def is_free(shift: Point) -> bool:
+            return all(math.dist(_pixels(position, shift), other) >= _LABEL_SIZE for other in taken)
 
         shifts = [
             (round(ring * _LABEL_SIZE * math.cos(turn)), round(ring * _LABEL_SIZE * math.sin(turn)))
             for ring in _RINGS
             for turn in map(math.radians, _DIRECTIONS)
         ]
-        self.labels.append(Label(*place, next(filter(is_free, shifts), shifts[0]), text, style))
+        self.labels.append(Label(*position, next(filter(is_free, shifts), shifts[0]), text, style))
 
-    def _place(self, x: float, y: float) -> Spot:
+    def _position(self, x: float, y: float) -> Point:
         return self.x.at(x), round(100 - self.y.at(y), 2)
 
-    def _inside(self, x: float, y: float) -> Spot:
+    def _clamped(self, x: float, y: float) -> Point:
         return self.x.clamped(x), round(100 - self.y.clamped(y), 2)
 
 
-def _pixels(place: Spot, shift: Spot) -> Spot:
-    return place[0] * _SMALLEST[0] + shift[0], place[1] * _SMALLEST[1] + shift[1]
+def _pixels(position: Point, shift: Point) -> Point:
+    return position[0] * _SMALLEST[0] + shift[0], position[1] * _SMALLEST[1] + shift[1]

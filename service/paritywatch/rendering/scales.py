@@ -1,4 +1,4 @@
-"""Axes. A place is a percentage of the drawing, which can so take any width with its text at
+"""Axes. A position is a percentage of the drawing, which can so take any width with its text at
 full size."""
 
 import math
@@ -13,11 +13,11 @@ from dateutil.relativedelta import relativedelta
 from paritywatch.reporting.estimate import Estimate
 
 _MARGIN = 4
-_FAR = 2000
+_OFF_SCALE = 2000
 """Stands for infinity: a line toward it leaves the drawing almost upright."""
 _LABEL_GAP = 11
-_REACHES = (1.1, 1.25, 1.5, 2, 4, 10, 20, 100, 1e3, 1e6)
-_INTERVAL_REACH, _VALUE_REACH = 4, 20
+_RATIO_LIMITS = (1.1, 1.25, 1.5, 2, 4, 10, 20, 100, 1e3, 1e6)
+_INTERVAL_LIMIT, _VALUE_LIMIT = 4, 20
 """A wider interval or a further value is cut off, since it would shrink the band to a line."""
 _TIME_STEPS = (
     *(relativedelta(minutes=n) for n in (1, 5, 15, 30)),
@@ -40,27 +40,29 @@ class Scale:
     def at(self, value: float) -> float:
         """Below 0 or above 100 if the value is off the scale."""
         if self.log and value <= 0:
-            return -_FAR
+            return -_OFF_SCALE
         low, high, value = map(math.log if self.log else _halve, (self.low, self.high, value))
         if high > low:
             share = (value - low) / (high - low)
         else:
             share = 0.5 if value == low else math.copysign(math.inf, value - low)
-        return round(min(max(_MARGIN + (100 - 2 * _MARGIN) * share, -_FAR), _FAR), 2)
+        return round(min(max(_MARGIN + (100 - 2 * _MARGIN) * share, -_OFF_SCALE), _OFF_SCALE), 2)
 
     def clamped(self, value: float) -> float:
         return min(max(self.at(value), 0), 100)
 
-    def holds(self, value: float) -> bool:
+    def contains(self, value: float) -> bool:
         return 0 <= self.at(value) <= 100
 
     def labeled(self, labels: Iterable[tuple[float, str]]) -> Self:
         """With as many of these ticks as fit, the first ones first."""
         ticks: list[tuple[float, str]] = []
         for value, label in labels:
-            place = self.at(value)
-            if self.holds(value) and all(abs(place - taken) >= _LABEL_GAP for taken, _ in ticks):
-                ticks.append((place, label))
+            position = self.at(value)
+            if self.contains(value) and all(
+                abs(position - taken) >= _LABEL_GAP for taken, _ in ticks
+            ):
+                ticks.append((position, label))
         return replace(self, ticks=tuple(sorted(ticks)))
 
 
@@ -100,18 +102,18 @@ def ratio_scale(estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
 
     values = [estimate.value for estimate in estimates if estimate.value is not None]
 
-    def reach(side: int) -> float:
+    def limit(side: int) -> float:
         def furthest(ratios: Iterable[float]) -> float:
             return max((r if side > 0 else 1 / r for r in ratios if r > 0), default=1)
 
         needed = max(
             furthest(band) * 1.05,
-            min(furthest(numbers_in(estimates)), _INTERVAL_REACH),
-            min(furthest(values), _VALUE_REACH),
+            min(furthest(numbers_in(estimates)), _INTERVAL_LIMIT),
+            min(furthest(values), _VALUE_LIMIT),
         )
-        return next((reach for reach in _REACHES if reach >= needed), _REACHES[-1])
+        return next((limit for limit in _RATIO_LIMITS if limit >= needed), _RATIO_LIMITS[-1])
 
-    low, high = float(f"{1 / reach(-1):.2g}"), reach(1)
+    low, high = float(f"{1 / limit(-1):.2g}"), limit(1)
     ticks = (*band, low, high, 1, 2, 0.5, 4, 0.25)
     return Scale(low, high, log=True).labeled((tick, plain(tick)) for tick in ticks)
 
@@ -122,9 +124,9 @@ def judged_scale(judged_on: str, estimates: Sequence[Estimate], band: Sequence[f
     return linear_scale([*numbers_in(estimates), *(2 * edge for edge in band)], edges=band)
 
 
-def time_scale(moments: Sequence[datetime], zone: str) -> Scale:
+def time_scale(times: Sequence[datetime], zone: str) -> Scale:
     """Of POSIX timestamps, with ticks at round times on that zone's clocks."""
-    first, last = (moment.astimezone(ZoneInfo(zone)) for moment in (min(moments), max(moments)))
+    first, last = (time.astimezone(ZoneInfo(zone)) for time in (min(times), max(times)))
     scale = Scale(first.timestamp(), last.timestamp())
     if last - first < timedelta(minutes=1):
         return scale.labeled([(scale.low, f"{first.day} {first:%b %Y, %H:%M}")])

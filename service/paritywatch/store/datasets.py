@@ -76,7 +76,7 @@ def table_as_csv(store: Store, key: str) -> Iterator[bytes]:
 
     def pieces() -> Iterator[bytes]:
         with _stored_table(store, key) as path:
-            for index, piece in enumerate(Table.pieces(path)):
+            for index, piece in enumerate(Table.load_batches(path)):
                 yield from write_csv(piece, with_header=index == 0)
 
     csv = pieces()

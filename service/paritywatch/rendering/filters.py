@@ -12,12 +12,7 @@ from pydantic import BaseModel
 from paritywatch.reporting import format as text
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.format import MISSING, yes_no
-
-_TONES = {
-    "good": ("fair", "fairer", "clear", "resolved"),
-    "bad": ("unfair", "less_fair", "found", "open"),
-    "unsure": ("inconclusive",),
-}
+from paritywatch.reporting.tones import tone
 
 
 def number(value: float | None, band: Sequence[float] = ()) -> str:
@@ -74,38 +69,20 @@ def upper_first(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:]
 
 
-def tone(status: str) -> str:
-    """The class that gives a status its shape and color."""
-    return next((tone for tone, statuses in _TONES.items() if status in statuses), "neutral")
-
-
 def settings(spec: BaseModel) -> dict[str, str]:
     """The fields that hold something, each as the JSON that would set it."""
     fields = spec.model_dump(mode="json", exclude_none=True).items()
     return {name: json.dumps(v, ensure_ascii=False) for name, v in fields if v not in ([], {})}
 
 
-def moment(time: datetime | None, zone: str) -> str:
+def local_time(time: datetime | None, zone: str) -> str:
     return MISSING if time is None else f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}"
 
 
-def whole(count: int) -> str:
+def integer(count: int) -> str:
     return f"{count:,}"
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
-    "decimals": decimals,
-    "exact": exact,
-    "interval": interval,
-    "moment": moment,
-    "number": number,
-    "points": points,
-    "settings": settings,
-    "share": share,
-    "tone": tone,
-    "upper_first": upper_first,
-    "value_of": value_of,
-    "whole": whole,
-    "words": words,
-    "yes_no": yes_no,
-}
+_NUMBER_FILTERS = (number, share, points, decimals, exact, integer, interval, value_of)
+_TEXT_FILTERS = (words, upper_first, tone, yes_no, settings, local_time)
+FILTERS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (*_NUMBER_FILTERS, *_TEXT_FILTERS)}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paritywatch.rendering.figures import is_measured
+from paritywatch.rendering.filters import is_measured
 from paritywatch.rendering.scales import Scale, linear_scale, numbers_in, ratio_scale
 from paritywatch.reporting.estimate import Estimate, ends
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """What the strips of one table share."""
+class ForestAxis:
+    """What the forest of one table share."""
 
     scale: Scale
     band: Sequence[float]
@@ -23,8 +23,8 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class Strip:
-    """In places on a ruler. An arrow shows where the interval goes on past the scale."""
+class IntervalBar:
+    """In positions on a axis. An arrow shows where the interval goes on past the scale."""
 
     start: float
     end: float
@@ -33,20 +33,20 @@ class Strip:
     value: float | None
 
 
-def strip(estimate: Estimate, ruler: Ruler) -> Strip | None:
+def interval_bar(estimate: Estimate, axis: ForestAxis) -> IntervalBar | None:
     if not is_measured(estimate):
         return None
-    scale, value, (low, high) = ruler.scale, estimate.value, ends(estimate)
-    return Strip(
+    scale, value, (low, high) = axis.scale, estimate.value, ends(estimate)
+    return IntervalBar(
         start=scale.clamped(low),
         end=scale.clamped(high),
         arrow_at_start=scale.at(low) < 0,
         arrow_at_end=scale.at(high) > 100,
-        value=scale.at(value) if value is not None and scale.holds(value) else None,
+        value=scale.at(value) if value is not None and scale.contains(value) else None,
     )
 
 
-def evidence_ruler(evidence: "Evidence", beside: "Sequence[Evidence]") -> Ruler | None:
+def evidence_axis(evidence: "Evidence", beside: "Sequence[Evidence]") -> ForestAxis | None:
     """Shared with the pieces of the same measure. None if there is nothing to hold it against."""
     low, high = evidence.tolerated_low, evidence.tolerated_high
     edges = [edge for edge in (low, high) if edge is not None]
@@ -55,6 +55,6 @@ def evidence_ruler(evidence: "Evidence", beside: "Sequence[Evidence]") -> Ruler 
     band = (-math.inf if low is None else low, math.inf if high is None else high)
     effects = [each.effect for each in beside if each.measure == evidence.measure]
     if evidence.measure.endswith(("_ratio", "_to_target")):
-        return Ruler(ratio_scale(effects, edges), band, 1)
+        return ForestAxis(ratio_scale(effects, edges), band, 1)
     span = (0.5, 1) if evidence.measure.endswith("_auc") else (0, 2 * edges[-1] or 1)
-    return Ruler(linear_scale([*span, *numbers_in(effects)], edges=edges), band, None)
+    return ForestAxis(linear_scale([*span, *numbers_in(effects)], edges=edges), band, None)
