@@ -24,11 +24,11 @@ class Population:
 
     subjects: int
     rows_each: int = 1
-    """On average."""
+    """A subject has this many rows on average."""
     bias: float = 0
-    """How much lower the logits of group b are."""
+    """The logits of group b are lower by this much."""
     correlation: float = 0.4
-    """Of the logits within one subject."""
+    """This is the correlation of the logits within one subject."""
     prevalence: float = 0.4
     minority: float = 0.4
     shared: bool = False

@@ -44,7 +44,7 @@ def test_every_candidate_is_reported_with_its_policy():
 def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
     problem = prepared(DATA, SPEC)
     fitting = CrossFitting(problem, list(METHODS))
-    folds, decisions = assign_folds(problem, fitting.rankings, 1), fitting.held_out(1)
+    folds, decisions = assign_folds(problem, fitting.sorted_scores, 1), fitting.held_out(1)
     held, rest = DATA.filter(folds == 0), DATA.filter(folds != 0)
     assert set(held["subject"]).isdisjoint(rest["subject"])
     for fitted in mitigated(rest, SPEC, repeats=1).candidates[1:]:
@@ -118,7 +118,7 @@ def test_without_labels_parity_is_mitigated_and_its_cost_is_called_unknown():
     assert "accuracy is unknown" in report.reason
 
 
-def test_without_labels_selecting_a_whole_group_is_no_mend():
+def test_without_labels_selecting_a_whole_group_is_no_fix():
     data = {"s": [1] * 80 + [0] * 20 + [1] * 30 + [0] * 70, "g": ["a"] * 100 + ["b"] * 100}
     report = mitigated(data, {"score": "s", "sensitive": "g"}, criterion="statistical_parity")
     assert report.recommended == "none"
@@ -142,7 +142,7 @@ def test_a_threshold_off_the_scale_is_not_taken_for_fairness(label):
     assert "selects every row" in report.reason
 
 
-def test_a_large_search_that_is_thinned_says_so():
+def test_a_large_search_that_is_subsampled_says_so():
     report = mitigated(
         DATA, SPEC, criterion="conditional_use_accuracy_equality", repeats=1, folds=2
     )
@@ -211,7 +211,7 @@ def test_any_small_ragged_table_gives_a_report_without_nan(criterion):
         assert {"nan", "inf", "-inf"}.isdisjoint(" ".join(said).replace(")", " ").split())
 
 
-def test_percent_scores_at_the_default_threshold_are_doubted():
+def test_percent_scores_at_the_default_threshold_get_a_warning():
     data = DATA.with_columns(score=(100 * pl.col("score") - 5).clip(0))
     report = mitigated(data, SPEC, repeats=1)
     assert "`threshold` is 0.5" in by_code(report.findings)["threshold_off_scale"]

@@ -101,7 +101,7 @@ def test_percentages_in_place_of_probabilities_are_noticed():
         ({"schema_version": 2}, "schema_version"),
         ({"fallback_threshold": float("nan")}, "finite"),
         ({"sensitive": []}, "a value for each sensitive column"),
-        ({"sensitive": [{"name": "sex", "bins": [2, 1]}]}, "rising order"),
+        ({"sensitive": [{"name": "sex", "bins": [2, 1]}]}, "ascending order"),
         ({"groups": [{"values": [v], "threshold": 0, "favored": None} for v in "aA"]}, "once"),
     ],
 )

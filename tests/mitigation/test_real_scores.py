@@ -10,7 +10,7 @@ from benchmarks.mitigation_scores import adult, compas, depresjon
 from tests.mitigation.lookup import by_code, candidate, comparison
 
 
-def test_compas_is_mended_by_leveling_down_unless_a_floor_forbids_it(real_data):
+def test_compas_is_mitigated_by_leveling_down_unless_a_floor_forbids_it(real_data):
     case = compas(real_data)
     report = paritywatch.mitigate(case.table, **case.spec)
     step = comparison(candidate(report).change, "equal_opportunity")
@@ -55,7 +55,7 @@ def test_on_adult_new_people_get_parity_as_accurately_as_with_fairlearn(real_dat
     assert np.mean(results["ours"][:, 1] - results["fairlearn"][:, 1]) > -0.005
 
 
-def test_a_model_worse_than_chance_is_not_mended_by_selecting_everyone(real_data):
+def test_a_model_worse_than_chance_is_not_mitigated_by_selecting_everyone(real_data):
     table = pl.read_csv(real_data / "adult-predictions.csv")
     report = paritywatch.mitigate(table, label="label_value", score="score", sensitive="gender")
     assert "two_valued_score" in by_code(report.findings)

@@ -70,7 +70,7 @@ def test_reaching_the_band_by_a_step_that_could_be_chance_is_not_enough():
     assert "could be chance" in choice.reason
 
 
-def test_the_more_is_tried_the_surer_a_gain_must_be():
+def test_the_more_is_tried_the_stronger_the_evidence_must_be():
     slight = model(800, 407)
     assert choose(slight=slight).name == "slight"
     assert choose(slight=slight, **{f"idle {n}": BIASED for n in range(15)}).name == "none"
@@ -127,7 +127,7 @@ def test_a_refitted_policy_that_is_unlike_the_held_out_ones_is_flagged():
     assert "240 of 4,000" in flags_of(Trial("x", held_out, refitted=model(800, 900)))["unstable"]
 
 
-def test_a_planted_bias_is_mended_on_fresh_data():
+def test_a_planted_bias_is_mitigated_on_fresh_data():
     runs = recommendations(Population(4000, bias=0.8), runs=10)
     assert runs["acted"].all()
     assert runs["within_band"].all()

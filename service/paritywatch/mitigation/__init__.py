@@ -1,8 +1,8 @@
-"""Decision policies fitted on a model's scores, and the rule for recommending one."""
+"""This package fits decision policies to a model's scores, and recommends one of them."""
 
 from paritywatch.mitigation.constraint import Constraint, Fit
+from paritywatch.mitigation.mitigating import MitigationResult, mitigate
 from paritywatch.mitigation.options import MitigationOptions
-from paritywatch.mitigation.outcome import MitigationResult, mitigate
 from paritywatch.mitigation.policy import CandidateName, Decisions, Policy
 from paritywatch.mitigation.preparation import MitigationInputs, prepare
 from paritywatch.mitigation.recommendation import Appraisal, Recommendation, Trial, recommend

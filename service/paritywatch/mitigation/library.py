@@ -1,4 +1,4 @@
-"""A mitigation in one call, behind `paritywatch.mitigate`."""
+"""This module runs a whole mitigation in one call, for `paritywatch.mitigate`."""
 
 from collections.abc import Mapping
 
@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.mitigation.mitigating import mitigate
 from paritywatch.mitigation.options import MitigationOptions
-from paritywatch.mitigation.outcome import mitigate
 from paritywatch.mitigation.preparation import prepare
 from paritywatch.mitigation.report import MitigationReport
 from paritywatch.schema import describe_errors
@@ -15,7 +15,7 @@ from paritywatch.table import Table
 
 
 def mitigate_table(table: object, keywords: Mapping[str, object]) -> MitigationReport:
-    """`keywords` are the fields of an audit's spec and of the options, which share no name."""
+    """Mitigate a table. `keywords` holds the fields of the audit's spec and of the options."""
     own = {name: keywords[name] for name in MitigationOptions.model_fields if name in keywords}
     try:
         spec = AuditSpec.model_validate({k: v for k, v in keywords.items() if k not in own})

@@ -1,4 +1,4 @@
-"""The candidates that a mitigation sets against doing nothing."""
+"""This module lists the post-processing methods that a mitigation compares with the baseline."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +13,16 @@ from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 @dataclass(frozen=True)
 class Method:
+    """A post-processing method, which fits a rule to the groups' threshold sweeps."""
+
     search: Callable[[Sequence[ThresholdSweep], MitigationInputs], Fit]
-    obstacle: Callable[[MitigationInputs], str | None] = lambda _: None
-    """Why it cannot be tried on these rows, if it cannot."""
+    skip_reason: Callable[[MitigationInputs], str | None] = lambda _: None
+    """This returns why the method cannot be tried on these inputs, or None if it can."""
+    uses_tau: bool = False
 
 
-def _needs_probabilities(problem: MitigationInputs) -> str | None:
-    spec, low, high = problem.rows.spec, problem.scores.min(), problem.scores.max()
+def _needs_probabilities(inputs: MitigationInputs) -> str | None:
+    spec, low, high = inputs.rows.spec, inputs.scores.min(), inputs.scores.max()
     if low < 0 or high > 1:
         return (
             f"Reject option needs probabilities, and column {spec.score!r} runs from {low:g} to "
@@ -30,33 +33,35 @@ def _needs_probabilities(problem: MitigationInputs) -> str | None:
     return None
 
 
-def against_tau(
-    name: CandidateName, fit: Fit, cuts: Sequence[ThresholdSweep], problem: MitigationInputs
+def tau_skip_reason(
+    name: CandidateName, fit: Fit, sweeps: Sequence[ThresholdSweep], inputs: MitigationInputs
 ) -> str | None:
-    """Why a reject option came back without the `tau` that was asked for, if it did."""
-    goal, tau = problem.goal, problem.options.tau
-    if tau is None or name == "group_thresholds" or fit.rule.tau or not goal.movable(cuts):
+    """Explain why a reject option could not use the requested `tau`, or return None if it did."""
+    goal, tau = inputs.goal, inputs.options.tau
+    if tau is None or fit.rule.tau or not (METHODS[name].uses_tau and goal.fittable_groups(sweeps)):
         return None
-    floorless = replace(problem, goal=replace(goal, min_sensitivity=0))
-    if METHODS[name].search(cuts, floorless).rule.tau:
+    unconstrained = replace(inputs, goal=replace(goal, min_sensitivity=0))
+    if METHODS[name].search(sweeps, unconstrained).rule.tau:
         return (
             f"With `tau` at {tau:g}, some group's true positive rate stays below "
             f"`min_sensitivity`, {goal.min_sensitivity:g}. Lower the floor, or leave out `tau`."
         )
     return (
         f"With `tau` at {tau:g}, some group would be decided little better than chance, or have a "
-        "rate with no ratio to the reference's. Lower `tau`, or leave it out to have it searched."
+        "rate with no ratio to the reference's. Lower `tau`, or leave it out to search for one."
     )
 
 
+def _reject_option(*, two_sided: bool) -> Method:
+    def search(sweeps: Sequence[ThresholdSweep], inputs: MitigationInputs) -> Fit:
+        tau = inputs.options.tau
+        return search_reject_option(sweeps, inputs.goal, two_sided=two_sided, tau=tau)
+
+    return Method(search, _needs_probabilities, uses_tau=True)
+
+
 METHODS: dict[CandidateName, Method] = {
-    "reject_option": Method(
-        lambda cuts, p: search_reject_option(cuts, p.goal, tau=p.options.tau),
-        _needs_probabilities,
-    ),
-    "reject_option_two_sided": Method(
-        lambda cuts, p: search_reject_option(cuts, p.goal, tau=p.options.tau, two_sided=True),
-        _needs_probabilities,
-    ),
-    "group_thresholds": Method(lambda cuts, p: search_group_thresholds(cuts, p.goal)),
+    "reject_option": _reject_option(two_sided=False),
+    "reject_option_two_sided": _reject_option(two_sided=True),
+    "group_thresholds": Method(lambda sweeps, inputs: search_group_thresholds(sweeps, inputs.goal)),
 }

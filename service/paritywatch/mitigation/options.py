@@ -1,4 +1,4 @@
-"""What a user asks of a mitigation, beside the audit's spec."""
+"""This module defines the options of a mitigation, which are given beside an audit's spec."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,28 +11,38 @@ from paritywatch.schema import Input
 
 
 class MitigationOptions(Input):
+    """The options that say what a mitigation aims at and how it is cross-validated.
+
+    Every option has a default.\f
+
+    Example:
+        >>> options = MitigationOptions(criterion="equalized_odds", min_sensitivity=0.7, folds=10)
+    """
+
     criterion: CriterionName = "equal_opportunity"
-    """The criterion to bring within the band."""
+    """The mitigation tries to bring this criterion within the band."""
     attribute: str | None = None
-    """The sensitive column whose groups get their own thresholds. It is needed only if the spec
+    """The groups of this sensitive column get their own thresholds. It is needed only if the spec
     names several and does not ask for their `intersections`."""
     target: Annotated[list[float], Field(min_length=2, max_length=2)] | float | None = None
-    """The lowest and highest ratio that a search aims at. One number stands for itself and its
-    reciprocal, as far as the band allows. By default, halfway from each edge of the band to 1."""
+    """A search aims between these two ratios. One number stands for itself and its reciprocal, as
+    far as the band allows. The default is halfway from each edge of the band to 1."""
     tau: float | None = Field(default=None, ge=0.5, le=1)
     """The reject region is 1 − τ to τ. By default τ is searched; the paper fixes it at 0.6."""
     min_sensitivity: float = Field(default=0, ge=0, le=1)
     """The searches keep each group's true positive rate at or above this, on the rows that they
     fit to. A finding names any policy that cannot."""
     folds: int = Field(default=5, ge=2, le=20)
-    """The subjects are dealt into this many parts, each decided by a policy fitted on the rest."""
+    """The subjects are split into this many cross-validation folds. Each fold is decided by a
+    policy that was fitted on the others."""
     seed: int = Field(default=1, ge=0, lt=2**32)
-    """Of the deal into folds."""
+    """This seeds the random split into folds."""
     repeats: int = Field(default=3, ge=1, le=10)
-    """How many deals to try. The first is reported, and the rest show whether the seed matters."""
+    """The cross-validation runs this many times, with different splits. The first is reported, and
+    the rest show whether the seed matters."""
 
     def target_in(self, band: Sequence[float]) -> list[float] | None:
-        """The lowest and highest ratio to aim at, if the user gave any."""
+        """Return the two target ratios if any were given, refusing those outside the `band`."""
         target, (low, high) = self.target, band
         if isinstance(target, int | float):
             if not low <= target <= high:

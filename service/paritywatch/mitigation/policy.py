@@ -1,4 +1,4 @@
-"""A fitted decision rule, as JSON that gives the same decisions wherever it is applied."""
+"""This module stores a fitted rule as JSON that gives the same decisions wherever it is applied."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -27,56 +27,82 @@ class PolicyColumn(Output):
     """A sensitive column that the policy reads."""
 
     name: str
-    """Its header. Letter case does not matter."""
+    """This is the column's header. Letter case does not matter."""
     bins: list[float]
-    """For numbers, the values at which a new group starts. Empty if each value is a group."""
+    """In a numeric column, a new group starts at each of these values. The list is empty if each
+    value is a group."""
 
 
 class PolicyGroup(Output):
+    """A group that the policy was fitted on, with its threshold."""
+
     values: list[str]
-    """The group in each of the policy's `sensitive` columns. Letter case does not matter."""
+    """These name the group in each of the policy's `sensitive` columns. Letter case does not
+    matter."""
     threshold: float
     """A score at or above this is positive."""
     favored: bool | None
-    """For a reject option, whether the group's rows in the reject region become positive."""
+    """For a reject option, this says whether the group's rows in the reject region become
+    positive."""
 
 
 class Decisions(Output):
+    """A policy's decisions for a batch of rows."""
+
     decisions: list[bool]
-    """One for each row, in order."""
+    """There is one decision for each row, in order."""
     fallback_rows: list[int]
-    """The rows, counted from 0, whose group is unknown or one that the policy was not fitted on."""
+    """These rows, counted from 0, have a group that is unknown or that the policy was not fitted
+    on."""
     fallback_threshold: float
-    """The threshold that decided those rows."""
+    """This threshold decided the `fallback_rows`."""
     warning: str | None
-    """Says so in words if there are any, or if the scores seem to be on another scale."""
+    """This warns of any `fallback_rows`, and of scores that seem to be on another scale."""
 
 
 class Policy(Output):
-    """A row is positive when its score reaches the threshold of its group."""
+    """A deterministic rule: a row is positive when its score reaches its group's threshold.
+
+    A mitigation's report holds one for each candidate.\f
+
+    Example:
+        >>> policy = Policy.from_json(Path("policy.json").read_bytes())
+        >>> decisions = policy.decide({"risk": [0.45], "sex": ["female"]}).decisions
+    """
 
     schema_version: Literal[1]
-    """Of this format."""
+    """This is the version of the policy format."""
     kind: CandidateName
-    """The method that chose the thresholds. All kinds are applied alike."""
+    """This method chose the thresholds. All kinds are applied alike."""
     score: str
-    """The column of the model's scores."""
+    """This column holds the model's scores."""
     score_range: list[float] = Field(min_length=2, max_length=2)
-    """The lowest and highest score that it was fitted on."""
+    """These are the lowest and highest score that the policy was fitted on."""
     sensitive: list[PolicyColumn]
-    """Empty for `none`, which treats all rows alike."""
+    """These columns define the groups. The list is empty for `none`, which treats all rows
+    alike."""
     missing_values: list[str]
-    """Values of a sensitive column that mean 'unknown', as an empty cell does."""
+    """These values of a sensitive column mean 'unknown', as an empty cell does."""
     groups: list[PolicyGroup]
-    """Those that it was fitted on."""
+    """The policy was fitted on these groups."""
     fallback_threshold: float
-    """The model's own threshold. It decides a row whose group is unknown or not in `groups`."""
+    """This is the model's own threshold. It decides a row whose group is unknown or not in
+    `groups`."""
     tau: float | None
-    """For a reject option, the τ from which the thresholds follow."""
+    """For a reject option, the thresholds follow from this τ."""
 
     @classmethod
     def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> Self:
-        """The rule that was fitted to this problem, with names in place of group codes."""
+        """Make a policy from a fitted rule, with names in place of group codes.
+
+        Args:
+            kind: The method that fitted the rule.
+            rule: A threshold for each group code of `problem.grouping`.
+            problem: The inputs that the rule was fitted to.
+
+        Example:
+            >>> policy = Policy.of("group_thresholds", fit.rule, prepare(table, spec, options))
+        """
         rows, grouping = problem.rows, problem.grouping
         spec, columns = rows.spec, () if kind == "none" else grouping.columns
         names = [g.groups.names for column in columns for g in rows.groupings if g.name == column]
@@ -103,7 +129,17 @@ class Policy(Output):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """Load a policy as it was downloaded, or as `model_dump_json` wrote it."""
+        """Load a policy as it was downloaded, or as `model_dump_json` wrote it.
+
+        Args:
+            text: The policy's JSON.
+
+        Raises:
+            InputError: The text is not a policy that this version can apply.
+
+        Example:
+            >>> policy = Policy.from_json(Path("policy.json").read_bytes())
+        """
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:
@@ -113,29 +149,53 @@ class Policy(Output):
             ) from error
 
     def columns(self) -> list[str]:
-        """The columns that `decide` reads."""
+        """Return the names of the columns that `decide` reads.
+
+        Example:
+            >>> policy.columns()
+            ['risk', 'sex']
+        """
         return list(dict.fromkeys([self.score, *(column.name for column in self.sensitive)]))
 
     def decide(self, table: object, *, limits: Limits = DEFAULT_LIMITS) -> Decisions:
-        """Decide each row of a pandas, polars or Arrow table or a dict of columns."""
+        """Decide each row by the threshold of its group.
+
+        Args:
+            table: A pandas, polars or Arrow table, a dict of columns or a list of records. It
+                needs the columns that `columns` names.
+            limits: The limits on the input, such as the number of groups.
+
+        Returns:
+            The decisions in row order, with the rows that got the fallback threshold.
+
+        Raises:
+            InputError: A column or a score is missing, or a reject option is given a score
+                outside 0 to 1.
+
+        Example:
+            With thresholds of 0.4 for women and 0.5 for men:
+
+            >>> policy.decide({"risk": [0.45, 0.45], "sex": ["female", "male"]}).decisions
+            [True, False]
+        """
         rows = table if isinstance(table, Table) else Table.of(table, self.columns())
-        # As the audit reads them, so that these are the decisions that the report judged.
+        # The scores are read as an audit reads them, so that the decisions match the report's.
         scores = read_against(rows, self.score, [self.fallback_threshold])
         if (missing := np.isnan(scores)).any():
             raise InputError(
                 f"Column {self.score!r} has no score at {rows.locate(int(missing.argmax()))}, so "
                 "that row cannot be decided. Fill in the model's score, or leave the row out."
             )
-        if self.tau is not None and (strays := (scores < 0) | (scores > 1)).any():
-            row = int(strays.argmax())
+        if self.tau is not None and (outside := (scores < 0) | (scores > 1)).any():
+            row = int(outside.argmax())
             raise InputError(
                 f"Column {self.score!r} holds {scores[row]:g} at {rows.locate(row)}, but this "
                 "policy was fitted on probabilities. Send scores between 0 and 1."
             )
-        codes, strangers = self._match(rows, limits)
+        codes, unseen = self._match(rows, limits)
         rule = Rule(np.array([group.threshold for group in self.groups]), self.fallback_threshold)
         fallback = np.flatnonzero(codes < 0).tolist() if self.sensitive else []
-        warnings = self._fallback_warning(rows, fallback, strangers), self._scale_warning(scores)
+        warnings = self._fallback_warning(rows, fallback, unseen), self._scale_warning(scores)
         return Decisions(
             decisions=rule.decide(scores, codes).tolist(),
             fallback_rows=fallback,
@@ -144,7 +204,7 @@ class Policy(Output):
         )
 
     def _match(self, rows: Table, limits: Limits) -> tuple[Codes, list[str]]:
-        """Each row's position in `groups` or -1, and the names of the groups that are not there."""
+        """Return each row's position in `groups` or -1, and the names of the unseen groups."""
         if not self.sensitive:
             return np.full(rows.rows, -1), []
         read = partial(read_groups, rows, missing_values=self.missing_values, limits=limits)
@@ -158,28 +218,28 @@ class Policy(Output):
         ]
         fitted = {_key(group.values): code for code, group in enumerate(self.groups)}
         codes = np.array([fitted.get(_key(cell), -1) for cell in cells], np.intp)
-        strangers = [CROSS.join(cell) for cell in cells if all(cell) and _key(cell) not in fitted]
-        return codes[positions], strangers
+        unseen = [CROSS.join(cell) for cell in cells if all(cell) and _key(cell) not in fitted]
+        return codes[positions], unseen
 
-    def _fallback_warning(self, rows: Table, fallback: list[int], strangers: list[str]) -> str:
+    def _fallback_warning(self, rows: Table, fallback: list[int], unseen: list[str]) -> str:
         if not fallback:
             return ""
-        named = f" It was not fitted on {listing(strangers)}." if strangers else ""
+        named = f" It was not fitted on {listing(unseen)}." if unseen else ""
         return (
             f"The policy does not know the group of {len(fallback):,} of {rows.rows:,} rows, first "
-            f"at {rows.locate(fallback[0])}.{named} There the model's own threshold, "
-            f"{self.fallback_threshold:g}, decided."
+            f"at {rows.locate(fallback[0])}.{named} Those rows were decided by the model's own "
+            f"threshold, {self.fallback_threshold:g}."
         )
 
     def _scale_warning(self, scores: Floats) -> str:
-        """Percentages sent in place of probabilities, say, would all be decided alike."""
+        """Warn if most scores are out of range, as percentages in place of probabilities are."""
         low, high = self.score_range
-        strays = np.count_nonzero((scores < low) | (scores > high))
-        if 2 * strays <= len(scores):
+        outside = np.count_nonzero((scores < low) | (scores > high))
+        if 2 * outside <= len(scores):
             return ""
         return (
-            f"{strays:,} of {len(scores):,} scores lie outside {low:g} to {high:g}, the range that "
-            "the policy was fitted on. Check that they come from the same model, on the same scale."
+            f"{outside:,} of {len(scores):,} scores lie outside {low:g} to {high:g}, the range "
+            "that the policy was fitted on. Check that they come from the same model and scale."
         )
 
     @model_validator(mode="after")
@@ -188,7 +248,7 @@ class Policy(Output):
         if len(keys) < len(self.groups) or any(len(key) != len(self.sensitive) for key in keys):
             raise ValueError("each group must occur once, with a value for each sensitive column")
         if any(low >= high for column in self.sensitive for low, high in pairwise(column.bins)):
-            raise ValueError("`bins` must be in rising order")
+            raise ValueError("`bins` must be in ascending order")
         return self
 
 

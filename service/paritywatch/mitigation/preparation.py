@@ -1,4 +1,4 @@
-"""From a table, a spec and options to a problem that can be solved. All refusals are here."""
+"""This module reads and validates a mitigation's inputs. Every refusal happens here."""
 
 from dataclasses import dataclass
 
@@ -20,27 +20,44 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class MitigationInputs:
+    """The validated inputs of a mitigation, which `prepare` returns and `mitigate` takes."""
+
     rows: AuditInputs
     scores: Floats
-    """Those of `rows`, which here are sure to exist."""
+    """These are the scores of `rows`, which a mitigation always has."""
     attribute: int
-    """The position in `rows.groupings` of the one whose groups get thresholds."""
+    """This is the position in `rows.groupings` of the attribute whose groups get thresholds."""
     goal: Constraint
     options: MitigationOptions
-    """With their defaults filled in."""
+    """The options have their defaults filled in."""
 
     @property
     def grouping(self) -> Grouping:
+        """Return the groups that get thresholds."""
         return self.rows.groupings[self.attribute]
 
 
 def prepare(
     table: Table, spec: AuditSpec, options: MitigationOptions, *, limits: Limits = DEFAULT_LIMITS
 ) -> MitigationInputs:
-    """Read and check everything that `mitigate` needs, raising `InputError` if it will not do."""
+    """Read and validate everything that `mitigate` needs.
+
+    Args:
+        table: The rows, with scores from a model that was not trained on them.
+        spec: An audit's spec that names a `score`.
+        options: The criterion, the target and the cross-validation settings.
+        limits: The limits on the input, such as the number of groups.
+
+    Raises:
+        InputError: The table, the spec and the options do not fit together.
+
+    Example:
+        >>> spec = AuditSpec(label="ill", score="risk", sensitive=["sex"])
+        >>> inputs = prepare(table, spec, MitigationOptions(criterion="equalized_odds"))
+    """
     attribute = _choose_attribute(spec, options.attribute)
     target = options.target_in(spec.band)
-    rows = read_inputs(table, _judging(spec, options), limits=limits)
+    rows = read_inputs(table, _with_criterion(spec, options), limits=limits)
     if rows.scores is None:
         raise InputError(
             "A mitigation moves thresholds, so it needs the model's scores and not only its "
@@ -52,16 +69,11 @@ def prepare(
     if subjects < 2:
         raise InputError(
             f"Column {spec.subject!r} names only one subject, but a policy must be fitted on some "
-            "and judged on others. Add more subjects."
+            "and evaluated on others. Add more subjects."
         )
     grouping = rows.groupings[attribute]
-    goal = Constraint(
-        options.criterion,
-        grouping.reference or 0,
-        spec.band,
-        target,
-        options.min_sensitivity,
-    )
+    reference = grouping.reference or 0
+    goal = Constraint(options.criterion, reference, spec.band, target, options.min_sensitivity)
     filled = {
         "attribute": grouping.name if len(grouping.columns) == 1 else None,
         "target": goal.ratios,
@@ -89,8 +101,8 @@ def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
     )
 
 
-def _judging(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
-    """The spec, with the criterion that is mitigated among those that decide a verdict."""
+def _with_criterion(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
+    """Return the spec with the mitigated criterion among those that decide a verdict."""
     if spec.baseline_score is not None:
         raise InputError(
             "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare "
@@ -120,7 +132,7 @@ def _check_labels(rows: AuditInputs, options: MitigationOptions) -> None:
 
 
 def _check_predictions(table: Table, rows: AuditInputs, scores: Floats) -> None:
-    """Policies start from the threshold, so it must be how the model really decides."""
+    """Refuse predictions that do not follow from the threshold, since policies start from it."""
     spec = rows.spec
     differing = np.flatnonzero(rows.decisions != (scores >= spec.threshold))
     if len(differing):

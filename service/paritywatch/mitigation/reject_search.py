@@ -1,4 +1,4 @@
-"""Which groups a reject option should favor, and with what τ.
+"""This module searches for the groups that a reject option should favor, and for its τ.
 
 The sets of groups worth favoring are the lowest few by the criterion's rate, or the highest few.
 Running totals over the groups in that order give every such set at once.
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from paritywatch.arrays import Floats
-from paritywatch.mitigation.constraint import Constraint, Fit, nearest
+from paritywatch.mitigation.constraint import Constraint, Fit, relax_until_feasible
 from paritywatch.mitigation.rules import Rule, reject_option, reject_region, unchanged
 from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
@@ -23,37 +23,48 @@ def search_reject_option(
     two_sided: bool = False,
     tau: float | None = None,
 ) -> Fit:
-    """The most accurate reject option that meets the goal. Without `tau`, that is searched."""
+    """Find the most accurate reject option that meets the constraint, or else the nearest.
+
+    Args:
+        cuts: Each group's threshold sweep, as `cut_scores` returns them.
+        goal: The constraint to meet.
+        two_sided: Whether the other groups' rows in the reject region become negative.
+        tau: A fixed τ. By default it is searched from 0.5 to 1, in steps of 0.001.
+
+    Example:
+        >>> sweeps = cut_scores(scores, labels, codes, groups=2)
+        >>> search_reject_option(sweeps, Constraint("equal_opportunity", reference=0)).rule.tau
+    """
     threshold = cuts[0].threshold
-    own = unchanged(len(cuts), threshold)
-    if not (groups := goal.movable(cuts)):
-        return Fit(own, on_target=False, exact=True)
-    order = np.argsort([goal.rates(cuts[group].own)[0] for group in groups], kind="stable")
+    baseline = unchanged(len(cuts), threshold)
+    if not (groups := goal.fittable_groups(cuts)):
+        return Fit(baseline, on_target=False, exact=True)
+    order = np.argsort([goal.rates(cuts[g].baseline_counts)[0] for g in groups], kind="stable")
     ranked = [groups[place] for place in order]
     taus = TAUS if tau is None else np.array([tau])
     low, high = reject_region(taus, threshold)
     edges = np.stack([high if two_sided else np.full_like(high, threshold), low])
-    followers = goal.followers(cuts)
+    small_groups = goal.small_groups(cuts)
 
-    def outcomes(group: int) -> Floats:
-        """Axes: not favored or favored; merit and then each rate; τ."""
-        made = cuts[group].at(edges)
-        counts = cuts[group].counts_at(made)
-        admitted = goal.admits(cuts[group], counts) | (group in followers)
-        merit = np.where(admitted, cuts[group].merit[made], -np.inf)
-        return np.stack([merit, *goal.rates(counts)], axis=1)
+    def evaluate(group: int) -> Floats:
+        """Return an array on the axes (favored or not, objective and then each rate, τ)."""
+        chosen = cuts[group].at(edges)
+        counts = cuts[group].counts_at(chosen)
+        feasible = goal.is_feasible(cuts[group], counts) | (group in small_groups)
+        objective = np.where(feasible, cuts[group].objective[chosen], -np.inf)
+        return np.stack([objective, *goal.rates(counts)], axis=1)
 
-    merits, rates = np.split(np.array([outcomes(group) for group in ranked]), [1], axis=2)
+    objectives, rates = np.split(np.array([evaluate(group) for group in ranked]), [1], axis=2)
     is_reference = np.equal(ranked, goal.reference).reshape(-1, 1, 1, 1)
-    steers = ~is_reference & ~np.isin(ranked, followers).reshape(-1, 1, 1, 1)
-    merit = _over_groups(np.add, merits)[:, 0]
+    constrains = ~is_reference & ~np.isin(ranked, small_groups).reshape(-1, 1, 1, 1)
+    objective = _over_groups(np.add, objectives)[:, 0]
     reference = _over_groups(np.add, np.where(is_reference, rates, 0))
-    least = _over_groups(np.minimum, np.where(steers, rates, np.inf))
-    most = _over_groups(np.maximum, np.where(steers, rates, -np.inf))
+    least = _over_groups(np.minimum, np.where(constrains, rates, np.inf))
+    most = _over_groups(np.maximum, np.where(constrains, rates, -np.inf))
 
-    def search(widening: float) -> Rule | None:
-        lowest, highest = goal.limits(reference, widening)
-        within = np.where(((lowest <= least) & (most <= highest)).all(axis=1), merit, -np.inf)
+    def search(relaxation: float) -> Rule | None:
+        lowest, highest = goal.limits(reference, relaxation)
+        within = np.where(((lowest <= least) & (most <= highest)).all(axis=1), objective, -np.inf)
         choice, step = np.unravel_index(within.argmax(), within.shape)
         if within[choice, step] == -np.inf:
             return None
@@ -61,12 +72,14 @@ def search_reject_option(
         favored = np.isin(range(len(cuts)), ranked[last + 1 :] if upper else ranked[: last + 1])
         return reject_option(favored, float(taus[step]), two_sided=two_sided, threshold=threshold)
 
-    rule = nearest(search) or own
+    rule = relax_until_feasible(search) or baseline
     return Fit(rule, goal.is_met(cuts, rule), exact=tau is not None and len(ranked) == 2)
 
 
 def _over_groups(combine: np.ufunc, values: Floats) -> Floats:
-    """From the axes (group, favored or not) to one for the choice of groups to favor: the first
-    1, 2, ... of them, and then all but the first 1, 2, ..."""
+    """Reduce the axes (group, favored or not) to one axis for the set of favored groups.
+
+    The sets are the first 1, 2, ... groups, and then all but the first 1, 2, ... groups.
+    """
     first, rest = combine.accumulate(values)[:-1], combine.accumulate(values[::-1])[-2::-1]
     return np.concatenate([combine(first[:, 1], rest[:, 0]), combine(first[:, 0], rest[:, 1])])

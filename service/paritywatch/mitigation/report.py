@@ -1,4 +1,4 @@
-"""What a mitigation answers."""
+"""This module defines the report of a mitigation."""
 
 from typing import Literal
 
@@ -22,63 +22,73 @@ FlagCode = Literal[
 
 
 class Flag(Output):
-    """Something to weigh before using a candidate or an arm."""
+    """A warning to weigh before using a candidate or an arm."""
 
     code: FlagCode
-    """The kind of trouble. It stays the same across releases."""
+    """This names the kind of problem. It stays the same across releases."""
     message: str
-    """What happened here, with the figures."""
+    """This says what happened, with the figures."""
 
 
 class Candidate(Output):
+    """One method's policy, with its results on held-out subjects."""
+
     name: CandidateName
-    """The method, or `none` for the model as it is."""
+    """This is the method, or `none` for the model as it is."""
     policy_id: str | None
-    """Null where nothing is stored, as in the library."""
+    """This is the stored policy's id. It is null where nothing is stored, as in the library."""
     policy: Policy
-    """Refitted on all rows."""
+    """The policy is refitted on all rows."""
     on_target: bool | None
-    """Whether the policy meets the target on the rows it was fitted to. Null for `none`."""
+    """This says whether the policy meets the target on the rows that it was fitted to. It is null
+    for `none`."""
     audit: Report
-    """Of held-out decisions: each subject's come from a policy that was fitted without them.
-    AUC, calibration and threshold curves are the same for all, and are in the audit of `none`."""
+    """This audits the held-out decisions: each subject's come from a policy that was fitted without
+    them. AUC, calibration and threshold curves are the same for all candidates, and are in the
+    audit of `none`."""
     change: Change
-    """From `none`, on the same held-out decisions."""
+    """This is the paired change from `none`, on the same held-out decisions."""
     within_band: bool | None
-    """Whether the criterion's held-out ratios are all in the band. Null if there are none."""
+    """This says whether all of the criterion's held-out ratios are in the band. It is null if there
+    are none."""
     gain_holds: bool
-    """Whether it is sure to be fairer than `none`, allowing for the number of candidates."""
+    """This says whether it is significantly fairer than `none`, allowing for the number of
+    candidates."""
     flags: list[Flag]
-    """What to weigh before using it."""
+    """Weigh these warnings before using the policy."""
 
 
 class SkippedCandidate(Output):
+    """A method that could not be tried."""
+
     name: CandidateName
-    """The method."""
+    """This is the method's name."""
     reason: str
-    """Why it cannot be tried on these scores, or with these options."""
+    """This says why it cannot be tried on these scores, or with these options."""
 
 
 class MitigationReport(Output):
+    """The candidates of a mitigation, and the recommendation among them."""
+
     schema_version: int
-    """Of this report's layout."""
+    """This is the version of the report's layout."""
     criterion: CriterionName
-    """The one that was mitigated."""
+    """This criterion was mitigated."""
     columns: list[str]
-    """Those of the attribute that was mitigated."""
+    """These columns make up the attribute that was mitigated."""
     recommended: CandidateName
-    """The name of the candidate to use, which may well be `none`."""
+    """This names the candidate to use, which is often `none`."""
     reason: str
-    """Why, in a few plain sentences."""
+    """This explains the recommendation in a few sentences."""
     flags: list[Flag]
-    """The recommended candidate's."""
+    """These are the recommended candidate's flags."""
     candidates: list[Candidate]
-    """`none` is the first."""
+    """These are the methods that were tried, with `none` first."""
     skipped: list[SkippedCandidate]
-    """The methods that were not tried."""
+    """These methods could not be tried."""
     findings: list[Finding]
-    """About the fitting. Each candidate's audit has those about the data."""
+    """These findings are about the fitting. Each candidate's audit has those about the data."""
     options: MitigationOptions
-    """With their defaults filled in."""
+    """The options have their defaults filled in."""
     provenance: Provenance
-    """What the report was made from."""
+    """This records what the report was made from."""

@@ -1,4 +1,4 @@
-"""Every way to cut one group's scores in two, with the counts that follow. Searches read these."""
+"""This module computes a group's confusion counts at every threshold, for the searches to read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Codes, Floats
+from paritywatch.arrays import Codes, Floats, Mask, Rows
 from paritywatch.fairness.metrics.counts import Counts
 
 # Among equally accurate cuts, the one that changes the fewest decisions wins.
@@ -16,42 +16,54 @@ COST_OF_CHANGE = 1e-8
 
 @dataclass(frozen=True)
 class ThresholdSweep:
-    """Cut `i` selects the rows that score `scores[i]` or more. The last cut selects nobody."""
+    """One group's confusion counts at every cut point of its scores, as on an ROC curve.
+
+    Cut `i` selects the rows that score `scores[i]` or more, and the last cut selects nobody.
+
+    Args:
+        scores: The group's distinct scores, in ascending order.
+        counts: The confusion counts, with one entry for each cut.
+        threshold: The model's own threshold.
+        rows: The number of rows in the group.
+    """
 
     scores: Floats
-    """The group's distinct scores, rising."""
     counts: Counts
-    """One entry for each cut."""
     threshold: float
-    """The model's own."""
     rows: int
 
     @property
     def has_both_labels(self) -> bool:
+        """Tell whether the group has both positive and negative labels."""
         return bool(self.counts.tp[0] > 0 and self.counts.fp[0] > 0)
 
     @cached_property
-    def own(self) -> Counts:
-        """The counts at the model's own threshold."""
-        return self.counts_at(self.at(self.threshold))
+    def baseline_counts(self) -> Counts:
+        """Return the counts at the model's own threshold."""
+        return self.counts_for(self.threshold)
 
     @cached_property
-    def merit(self) -> Floats:
-        """What a search maximizes, summed over groups: the rows that are decided correctly."""
+    def objective(self) -> Floats:
+        """Return the correct decisions at each cut, whose sum over groups a search maximizes."""
         selected = self.counts.total(("tp", "fp", "unlabeled_selected"))
         changed = np.abs(selected - selected[self.at(self.threshold)])
-        merit: Floats = self.counts.total(("tp", "tn")) - COST_OF_CHANGE * changed
-        return merit
+        objective: Floats = self.counts.total(("tp", "tn")) - COST_OF_CHANGE * changed
+        return objective
 
-    def at(self, thresholds: Floats | float) -> NDArray[np.intp]:
-        """The cut that each threshold makes."""
+    def at(self, thresholds: Floats | float) -> Rows:
+        """Return the index of the cut that each threshold makes."""
         return np.asarray(np.searchsorted(self.scores, thresholds))
 
-    def counts_at(self, cuts: NDArray[np.intp]) -> Counts:
+    def counts_at(self, cuts: Rows) -> Counts:
+        """Return the confusion counts at these cuts."""
         return Counts(*(cell[cuts] for cell in self.counts))
 
+    def counts_for(self, threshold: float) -> Counts:
+        """Return the confusion counts at a threshold."""
+        return self.counts_at(self.at(threshold))
+
     def threshold_for(self, cut: int) -> float:
-        """A threshold that makes this cut: the model's own, or else midway between two scores."""
+        """Return a threshold for this cut: the model's own, or else midway between two scores."""
         if cut == self.at(self.threshold):
             return self.threshold
         below, above = self.scores[max(cut - 1, 0)], self.scores[cut]
@@ -60,16 +72,16 @@ class ThresholdSweep:
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """One group's rows in order of score. The cuts of any part of them need no further sorting."""
+class SortedScores:
+    """One group's rows sorted by score, so that sweeping a subset needs no further sorting."""
 
-    rows: NDArray[np.intp]
+    rows: Rows
     scores: Floats
     weights: Floats
-    """Of each row as an unlabeled, a negative and a positive one, of which two are 0."""
+    """These are each row's weights as an unlabeled, a negative and a positive row. Two are 0."""
 
-    def cuts(self, threshold: float, kept: NDArray[np.bool_] | None = None) -> ThresholdSweep:
-        """Of the rows that `kept` marks in the whole table, or of all."""
+    def sweep(self, threshold: float, kept: Mask | None = None) -> ThresholdSweep:
+        """Sweep the rows that `kept` marks in the whole table, or all rows."""
         places = np.arange(len(self.rows)) if kept is None else np.flatnonzero(kept[self.rows])
         scores = self.scores[places]
         starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
@@ -78,29 +90,30 @@ class Ranking:
         return ThresholdSweep(scores[starts], Counts(*sides), threshold, len(scores))
 
 
-def rank_scores(
+def sort_scores(
     scores: NDArray[np.floating],
     labels: Codes | None,
     codes: Codes,
     groups: int,
     weights: Floats | None = None,
     others: Sequence[Codes] = (),
-) -> list[Ranking]:
-    """The ranking of each group code. A label of -1 is missing; a code of -1 is in no group.
+) -> list[SortedScores]:
+    """Sort each group's rows by score.
 
-    `others` are the rows' codes in any other groupings.
+    A label of -1 is missing, and a code of -1 is in no group. `others` holds the rows' codes in any
+    other groupings, which break ties.
     """
     labels = np.full(len(scores), -1, np.int8) if labels is None else labels
-    # Ties go by all else that an audit sees, so the order of the rows makes no difference.
+    # Ties are broken by every other column of an audit, so the row order makes no difference.
     order = np.lexsort([*others, *([] if weights is None else [weights]), labels, scores, codes])
     starts = np.searchsorted(codes[order], np.arange(groups))
 
-    def ranking(rows: NDArray[np.intp]) -> Ranking:
+    def sort(rows: Rows) -> SortedScores:
         kinds = labels[rows] == np.array([[-1], [0], [1]])
         weight = 1.0 if weights is None else weights[rows]
-        return Ranking(rows, scores[rows].astype(np.float64), kinds * weight)
+        return SortedScores(rows, scores[rows].astype(np.float64), kinds * weight)
 
-    return [ranking(rows) for rows in np.split(order, starts)[1:]]
+    return [sort(rows) for rows in np.split(order, starts)[1:]]
 
 
 def cut_scores(
@@ -112,12 +125,26 @@ def cut_scores(
     weights: Floats | None = None,
     threshold: float = 0.5,
 ) -> list[ThresholdSweep]:
-    """The cuts of each group code, for a single fit on all rows."""
-    return [r.cuts(threshold) for r in rank_scores(scores, labels, codes, groups, weights)]
+    """Return each group's threshold sweep, for a single fit on all rows.
+
+    Args:
+        scores: Each row's score.
+        labels: Each row's label as 1, 0 or -1 for missing, or None if there are no labels.
+        codes: Each row's group code, or -1 if its group is unknown.
+        groups: The number of groups.
+        weights: Each row's weight. By default every row counts once.
+        threshold: The model's own threshold.
+
+    Example:
+        >>> sweeps = cut_scores(np.array([0.2, 0.7]), np.array([0, 1]), np.array([0, 0]), 1)
+        >>> sweeps[0].counts.tp
+        array([1., 1., 0.])
+    """
+    return [s.sweep(threshold) for s in sort_scores(scores, labels, codes, groups, weights)]
 
 
 def _split(rows: Floats) -> tuple[Floats, Floats]:
-    """The rows below each cut, and those from it up. Two sums, so that both ends are exactly 0."""
+    """Sum the rows below each cut and those from it up, separately, so that both ends are 0."""
     below, above = np.zeros((2, len(rows) + 1))
     np.cumsum(rows, out=below[1:])
     np.cumsum(rows[::-1], out=above[1:])

@@ -1,4 +1,4 @@
-"""Fit every candidate, judge it on held-out subjects, and report which to use."""
+"""This module fits every candidate, evaluates it on held-out subjects and builds the report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from paritywatch.fairness.auditing import build_report
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.findings import on_fitting, on_threshold
-from paritywatch.mitigation.methods import METHODS, against_tau
+from paritywatch.mitigation.methods import METHODS, tau_skip_reason
 from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.recommendation import Trial, recommend
@@ -19,11 +19,13 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class MitigationResult:
+    """The result of `mitigate`, which holds the `report` and the policies to store."""
+
     report: MitigationReport
 
     @property
     def policies(self) -> dict[str, Policy]:
-        """By id: what there is to store."""
+        """Return the policies that were given an id, by that id."""
         return {c.policy_id: c.policy for c in self.report.candidates if c.policy_id is not None}
 
 
@@ -33,22 +35,35 @@ def mitigate(
     data_sha256: str | None = None,
     policy_id: Callable[[CandidateName], str | None] = lambda _: None,
 ) -> MitigationResult:
-    """This refuses nothing: `prepare` has done that. `policy_id` is called once a candidate."""
+    """Cross-fit every method, and recommend a candidate.
+
+    This raises no `InputError`, since `prepare` has checked the inputs.
+
+    Args:
+        prepared: The inputs that `prepare` returned.
+        data_sha256: The hash of the source file. By default the columns are hashed.
+        policy_id: A function that is called once for each candidate, and returns the id under
+            which its policy will be stored.
+
+    Example:
+        >>> report = mitigate(prepare(table, spec, MitigationOptions())).report
+        >>> print(report.recommended, report.reason)
+    """
     rows, options, grouping = prepared.rows, prepared.options, prepared.grouping
     provenance = provenance_of(rows, data_sha256)
-    obstacles = {name: method.obstacle(prepared) for name, method in METHODS.items()}
-    fitting = CrossFitting(prepared, [name for name in METHODS if not obstacles[name]])
-    cuts = fitting.cuts()
-    fits, own = fitting.fit(cuts), unchanged(len(cuts), rows.spec.threshold)
-    obstacles |= {name: against_tau(name, fit, cuts, prepared) for name, fit in fits.items()}
-    fits = {name: fit for name, fit in fits.items() if not obstacles[name]}
+    skip_reasons = {name: method.skip_reason(prepared) for name, method in METHODS.items()}
+    fitting = CrossFitting(prepared, [name for name in METHODS if not skip_reasons[name]])
+    sweeps = fitting.sweeps()
+    fits, baseline = fitting.fit(sweeps), unchanged(len(sweeps), rows.spec.threshold)
+    skip_reasons |= {n: tau_skip_reason(n, fit, sweeps, prepared) for n, fit in fits.items()}
+    fits = {name: fit for name, fit in fits.items() if not skip_reasons[name]}
     fitting.names = list(fits)
 
-    deals = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
+    repeats = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
     trials: dict[CandidateName, Trial] = {"none": Trial("none", rows.decisions > 0)}
     for name, fit in fits.items():
         refitted = fit.rule.decide(prepared.scores, grouping.groups.codes)
-        trials[name] = Trial(name, deals[0][name], [deal[name] for deal in deals], refitted)
+        trials[name] = Trial(name, repeats[0][name], [each[name] for each in repeats], refitted)
     choice = recommend(rows, list(trials.values()), options.criterion, prepared.attribute)
 
     def candidate(name: CandidateName) -> Candidate:
@@ -58,7 +73,7 @@ def mitigate(
         return Candidate(
             name=name,
             policy_id=policy_id(name),
-            policy=Policy.of(name, fit.rule if fit else own, prepared),
+            policy=Policy.of(name, fit.rule if fit else baseline, prepared),
             on_target=fit.on_target if fit else None,
             audit=build_report(held_out, data_sha256=provenance.data_sha256),
             change=appraisal.change,
@@ -72,11 +87,11 @@ def mitigate(
         criterion=options.criterion,
         columns=list(grouping.columns),
         recommended=next(name for name in trials if name == choice.name),
-        reason=" ".join([*(doubt.message for doubt in on_threshold(prepared)), choice.reason]),
+        reason=" ".join([*(each.message for each in on_threshold(prepared)), choice.reason]),
         flags=choice.flags,
         candidates=[candidate(name) for name in trials],
-        skipped=[SkippedCandidate(name=name, reason=why) for name, why in obstacles.items() if why],
-        findings=on_fitting(prepared, cuts, fits),
+        skipped=[SkippedCandidate(name=n, reason=why) for n, why in skip_reasons.items() if why],
+        findings=list(on_fitting(prepared, sweeps, fits)),
         options=options,
         provenance=provenance,
     )
