@@ -78,7 +78,7 @@ class Cohort:
         self["score"] = self.model.predict(self.table())
 
     def mislead(self, rows):
-        """Turn the model's answer around."""
+        """Invert the scores of these rows."""
         self["score"] = np.where(rows, 1 - self["score"], self["score"])
 
     def table(self):
@@ -235,7 +235,7 @@ def erratic_decisions(c):
     with_decisions_only(c)
 
 
-def threshold_parts_groups(c):
+def threshold_separates_groups(c):
     """The scores are close, but on opposite sides of the threshold."""
     c["score"] = np.where(c.in_b, 0.04, 0.01)
     c.spec["threshold"] = 0.02
@@ -263,7 +263,7 @@ CAUSES = {
     "subject_leakage": [split_by_row],
     "unawareness": [attribute_as_feature],
     "proxy": [one_proxy, proxy_in_combination],
-    "awareness": [erratic_scores, erratic_decisions, threshold_parts_groups],
+    "awareness": [erratic_scores, erratic_decisions, threshold_separates_groups],
     "counterfactual": [model_reads_attribute, model_reads_descendant],
 }
 

@@ -56,7 +56,7 @@ def power(runs):
 
 
 def status_among_all(cohort, code):
-    """As the whole diagnosis would give it, for a fraction of the work."""
+    """Return the status that the whole diagnosis would give, for a fraction of the work."""
     alone = cohort.diagnose(checks=[code]).checks[0].status
     if alone != "found":
         return alone

@@ -78,7 +78,7 @@ def test_a_flip_counts_the_decisions_that_cross_the_threshold():
     assert [counts(piece) for piece in seen.evidence] == [{"b": (3, 10)}, {"a": (3, 10)}]
 
 
-def test_a_range_of_ages_is_stood_for_by_its_median():
+def test_a_range_of_ages_is_represented_by_its_median():
     shown = []
     model = scorer(["g"], lambda age: shown.append(age.tolist()) or age > 40)
     check("counterfactual", {"g": [21, 39, 25, 80, 41, 50], "y": [0] * 6}, model, bins={"g": [40]})

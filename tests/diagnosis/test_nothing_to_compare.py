@@ -95,7 +95,7 @@ def test_errors_that_are_unknown_are_not_said_to_be_absent(code):
 @pytest.mark.parametrize(
     ("code", "columns", "spec", "reason"),
     [
-        ("proxy", {}, {"features": ["g"]}, "no feature but the sensitive column"),
+        ("proxy", {}, {"features": ["g"]}, "no feature other than the sensitive"),
         ("measurement", {}, {"features": ["x"]}, "No value is missing"),
         ("measurement", {"site": ["one"] * 4}, {"source": "site"}, "come from one 'site'"),
         ("truncation", {"n": [1, 2, None, None]}, {"steps": ["n"], "length": 5}, "No row of 'b'"),

@@ -1,4 +1,8 @@
-"""Where a bias comes from: table and spec -> prepared columns -> effects -> statuses -> report."""
+"""This package looks for the sources of a bias.
+
+`prepare` reads a table by its spec. `diagnose` then has each check estimate effects, tests them,
+and builds the report.
+"""
 
 from paritywatch.diagnosis.assessment import applicable_checks, causes_by_remedy, diagnose
 from paritywatch.diagnosis.codes import CheckCode, Remedy

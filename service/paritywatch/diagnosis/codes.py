@@ -1,4 +1,4 @@
-"""The fixed words of a diagnosis, which programs match on."""
+"""This module lists the stable codes of a diagnosis, which programs match on."""
 
 from typing import Literal
 
@@ -63,7 +63,7 @@ Remedy = Literal[
     "group_thresholds",
     "fairness_penalty",
     "length_policy",
-    # These are work on the data or the model.
+    # These are changes that the user makes to the data or the model.
     "collect_data",
     "review_labels",
     "align_measurement",

@@ -1,4 +1,4 @@
-"""Shares, means and AUCs in each part of a partition, with intervals that respect subjects."""
+"""This module pairs the shared estimators with the counts that a diagnosis reports beside them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,13 +18,13 @@ from paritywatch.stats.statistic import Statistic
 
 
 @dataclass(frozen=True)
-class Measured:
+class LevelEstimates:
     """A statistic in each level of a partition, with the counts that a report shows beside it."""
 
     partition: Partition
     statistic: Statistic
     counts: Floats | None
-    """If it is a proportion, its numerators."""
+    """These are the numerators, if the statistic is a proportion."""
     totals: Floats
     subjects: Floats
 
@@ -37,22 +37,22 @@ class Measured:
         return cls(partition, statistic, counts, totals, subjects)
 
 
-def shares(partition: Partition, outcomes: Codes | Mask) -> Measured:
+def proportions(partition: Partition, outcomes: Codes | Mask) -> LevelEstimates:
     """Measure the share of 1s among the rows that hold 0 or 1. A row with -1 is left out."""
     hits = partition.rows_among(outcomes == 1)
-    return Measured.among(outcomes >= 0, partition, proportion(partition, outcomes), hits)
+    return LevelEstimates.among(outcomes >= 0, partition, proportion(partition, outcomes), hits)
 
 
-def shares_of_units(partition: Partition, hits: Floats, units: Floats) -> Measured:
+def ratio_of_sums(partition: Partition, hits: Floats, units: Floats) -> LevelEstimates:
     """Measure Σ hits / Σ units, where each row has many units, as a sequence has steps."""
     clusters = partition.clusters
     hits, units = partition.by_cluster(hits), partition.by_cluster(units)
     counts, totals = clusters.total(hits), clusters.total(units)
     share = clustered_proportion(hits, units, clusters, totals)
-    return Measured(partition, share, counts, totals, clusters.total(np.sign(units)))
+    return LevelEstimates(partition, share, counts, totals, clusters.total(np.sign(units)))
 
 
-def adjusted_shares(partition: Partition, outcomes: Codes, strata: Codes) -> Measured:
+def standardized_ratios(partition: Partition, outcomes: Codes, strata: Codes) -> LevelEstimates:
     """Measure each level's share as a multiple of what its mix of strata predicts.
 
     This is indirect standardization. The prediction is taken as fixed, which errs toward a wide
@@ -61,16 +61,16 @@ def adjusted_shares(partition: Partition, outcomes: Codes, strata: Codes) -> Mea
     known = (outcomes >= 0) & (partition.codes >= 0)
     among = np.unique(strata[known], return_inverse=True)[1]
     expected = (np.bincount(among, outcomes[known]) / np.bincount(among))[among]
-    measured = shares(partition, outcomes)
+    measured = proportions(partition, outcomes)
     scale = divide(measured.totals, sums_by(partition.codes[known], expected, len(partition.names)))
     scaled = measured.statistic.transformed(lambda ends: Interval(*(end * scale for end in ends)))
     return replace(measured, statistic=scaled, counts=None)
 
 
-def means(partition: Partition, values: Floats, sizes: Floats | None = None) -> Measured:
+def means(partition: Partition, values: Floats, sizes: Floats | None = None) -> LevelEstimates:
     """Measure the mean of values that are never negative. A row with NaN is left out."""
     statistic = mean(partition, values, sizes=sizes, bounds=(0, np.inf), pooled=True)
-    return Measured.among(~np.isnan(values), partition, statistic)
+    return LevelEstimates.among(~np.isnan(values), partition, statistic)
 
 
 def aucs(
@@ -78,24 +78,28 @@ def aucs(
     values: Floats | Codes,
     outcomes: Codes,
     weights: Callable[[], Floats | None] = lambda: None,
-) -> Measured:
-    """How often a row with outcome 1 has a higher value than one with 0; a tie counts half.
+) -> LevelEstimates:
+    """Measure the AUC of the values for the outcome in each level.
+
+    A tie counts half.
 
     A row with outcome -1 is left out. Weights are made when needed, since thousands of AUCs may be
     waiting to be judged.
     """
 
-    def at(level: float) -> Interval:
+    def at(confidence: float) -> Interval:
         subjects = partition.subjects if partition.repeats else None
         ranking = Ranking.of(values.astype(np.float64), outcomes, weights(), subjects)
-        return auc_interval(ranking.divided(partition.codes, len(partition.names)), level)
+        return auc_interval(ranking.divided(partition.codes, len(partition.names)), confidence)
 
-    return Measured.among(outcomes >= 0, partition, Statistic(cache(at)))
+    return LevelEstimates.among(outcomes >= 0, partition, Statistic(cache(at)))
 
 
-def with_doubled_variance(measured: Measured) -> Measured:
-    """Of a share or an AUC to which a row adds both as itself and through another row: as its
-    neighbor, or by training the model that scores it."""
+def with_doubled_variance(measured: LevelEstimates) -> LevelEstimates:
+    """Widen the interval of a proportion or an AUC to which each row contributes twice.
+
+    A row counts as itself, and also as another row's neighbor or in the training of its model.
+    """
 
     def widen(ends: Interval) -> Interval:
         low, high = (np.clip(ends.value + 2**0.5 * (end - ends.value), 0, 1) for end in ends[1:])

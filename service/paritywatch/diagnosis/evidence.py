@@ -1,8 +1,8 @@
-"""From measured effects to judged evidence."""
+"""This module tests a check's effects against their tolerances, and describes them as evidence."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from paritywatch.arrays import DECIMALS
 from paritywatch.diagnosis.codes import EvidenceStatus
@@ -15,47 +15,48 @@ from paritywatch.stats.multiplicity import bonferroni
 _ORDER: list[EvidenceStatus] = ["found", "inconclusive", "clear", "context"]
 
 
-@dataclass(frozen=True)
-class Judged:
+class Tested(NamedTuple):
+    """An effect with its uncorrected interval and its status."""
+
     effect: Effect
     bounds: Bounds
     status: EvidenceStatus
 
 
-def judge(effects: Sequence[Effect], confidence: float, checks: int) -> list[Judged]:
-    """The effects with their statuses, the most telling first.
+def evaluate_effects(effects: Sequence[Effect], confidence: float, checks: int) -> list[Tested]:
+    """Give each effect a status, and sort them with the strongest evidence first.
 
-    By Bonferroni's rule, each of the `checks` gets an equal share of the chance of a false alarm,
-    and divides it among its effects. `clear` needs no correction, since all effects must be so.
+    By Bonferroni's correction, each of the `checks` gets an equal share of the false alarm rate,
+    and divides it among its effects. `clear` needs no correction, since all effects must be clear.
     """
-    tries = sum(effect.tries for effect in effects if effect.tolerance)
-    corrected = bonferroni(1 - confidence, checks * max(tries, 1))
-    judged = []
+    tests = sum(effect.tests for effect in effects if effect.tolerance)
+    corrected = bonferroni(1 - confidence, checks * max(tests, 1))
+    tested = []
     for effect in effects:
         bounds = effect.at(confidence)
-        judged.append(Judged(effect, bounds, _status(effect, bounds, corrected)))
-    return sorted(judged, key=lambda j: (_ORDER.index(j.status), j.effect.summarizes, -_size(j)))
+        tested.append(Tested(effect, bounds, _status(effect, bounds, corrected)))
+    return sorted(tested, key=lambda t: (_ORDER.index(t.status), t.effect.summarizes, -_size(t)))
 
 
 def _status(effect: Effect, bounds: Bounds, corrected: float) -> EvidenceStatus:
     tolerance = effect.tolerance
     if tolerance is None:
         return "context"
-    # So that 12 of 20 against 15 of 20 is on the edge 0.8, and not a rounding error outside it.
+    # Rounding puts 12 of 20 against 15 of 20 on the edge 0.8, and not just outside it.
     value, low, high = (round(end, DECIMALS) for end in bounds)
     if tolerance.low <= low and high <= tolerance.high:
         return "clear"
     # A ratio to a rate of 0 has no value, but its lower end can still be above the tolerance.
-    if (value > tolerance.high or low > tolerance.high) and low > tolerance.chance:
-        return "found" if effect.at(corrected).low > tolerance.chance else "inconclusive"
-    if value < tolerance.low and high < tolerance.chance:
-        return "found" if effect.at(corrected).high < tolerance.chance else "inconclusive"
+    if (value > tolerance.high or low > tolerance.high) and low > tolerance.null:
+        return "found" if effect.at(corrected).low > tolerance.null else "inconclusive"
+    if value < tolerance.low and high < tolerance.null:
+        return "found" if effect.at(corrected).high < tolerance.null else "inconclusive"
     return "inconclusive"
 
 
-def _size(judged: Judged) -> float:
-    """How far the effect is from harmless, in units that compare across measures."""
-    tolerance, (value, low, _) = judged.effect.tolerance, judged.bounds
+def _size(tested: Tested) -> float:
+    """Return the effect's size relative to its tolerance, so that measures can be compared."""
+    tolerance, (value, low, _) = tested.effect.tolerance, tested.bounds
     value = low if math.isnan(value) else value
     if tolerance is None or math.isnan(value):
         return -math.inf
@@ -66,11 +67,12 @@ def _size(judged: Judged) -> float:
     return size if math.isinf(tolerance.low) else abs(size)
 
 
-def evidence_of(judged: Judged, confidence: float) -> Evidence:
-    effect = judged.effect
+def evidence_of(tested: Tested, confidence: float) -> Evidence:
+    """Describe a tested effect for the report."""
+    effect, bounds, status = tested
     tolerance = effect.tolerance or Tolerance(-math.inf, math.inf, 0)
     sides = [_side(side, confidence) for side in effect.sides]
-    amount = _amount(judged.bounds, tolerance, confidence)
+    amount = _amount(bounds, tolerance, confidence)
     detail = " against ".join(filter(None, map(_side_in_words, sides)))
     description = f"{effect.words}: {amount}{f', from {detail}' if detail else ''}. {effect.remark}"
     return Evidence(
@@ -78,22 +80,22 @@ def evidence_of(judged: Judged, confidence: float) -> Evidence:
         attribute=effect.attribute,
         group=effect.group,
         column=effect.column,
-        effect=Estimate.of(*judged.bounds),
+        effect=Estimate.of(*bounds),
         tolerated_low=finite(tolerance.low),
         tolerated_high=finite(tolerance.high),
-        status=judged.status,
+        status=status,
         description=description.strip(),
         sides=sides,
     )
 
 
 def _side(side: Side, confidence: float) -> EvidenceSide:
-    measured, part = side
+    measured, level = side
     return EvidenceSide(
-        name=measured.partition.names[part],
-        count=None if measured.counts is None else round(measured.counts[part]),
-        total=round(measured.totals[part]),
-        subjects=round(measured.subjects[part]),
+        name=measured.partition.names[level],
+        count=None if measured.counts is None else round(measured.counts[level]),
+        total=round(measured.totals[level]),
+        subjects=round(measured.subjects[level]),
         value=Estimate.of(*side.at(confidence)),
     )
 

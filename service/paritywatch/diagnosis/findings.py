@@ -1,4 +1,4 @@
-"""Findings about how a diagnosis read its columns."""
+"""This module reports findings about how a diagnosis read its columns."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""How well features predict a yes or no, for subjects that the predictor never saw."""
+"""This module predicts a binary outcome from features, out of fold and grouped by subject."""
 
 import math
 from collections.abc import Sequence
@@ -8,21 +8,21 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from paritywatch.arrays import Codes, Floats, Mask, sums_by
 from paritywatch.diagnosis.levels import level_codes
-from paritywatch.diagnosis.subsample import draw_from_each, generator
+from paritywatch.diagnosis.subsample import generator, stratified_sample
 from paritywatch.inputs.features import Categories, Feature, Numbers
 from paritywatch.stats.folds import stratified_group_kfold
 
 _FOLDS = 5
 _PRIOR_ROWS = 5
-"""A level's rate is pulled toward the overall one, as if it had this many average rows more."""
+"""A level's rate is shrunk toward the overall one, as if it had this many more average rows."""
 _TREE_FOLDS = 3
 _TREE_LEVELS = 128
 _TREE_ROWS = 10_000
-"""Of each outcome, to train on."""
+"""The trees are trained on at most this many rows of each outcome."""
 
 
-def by_levels(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) -> Floats:
-    """For each row, how much more often the outcome is 1 at its level, in the other folds.
+def target_encoding(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) -> Floats:
+    """Score each row by its level's outcome rate in the other folds, less the overall rate.
 
     A missing value is a level too. Numbers get more levels the more subjects there are.
     """
@@ -31,22 +31,23 @@ def by_levels(feature: Feature, outcomes: Codes, subjects: Codes, folds: Codes) 
     shape = _FOLDS, int(levels.max()) + 1
     cells = np.ravel_multi_index((folds, levels), shape)
 
-    def elsewhere(counted: Mask) -> Floats:
+    def out_of_fold(counted: Mask) -> Floats:
         own = sums_by(cells, counted, math.prod(shape)).reshape(shape)
         return np.asarray(own.sum(axis=0) - own, np.float64)
 
-    hits, rows = elsewhere(outcomes == 1), elsewhere(outcomes >= 0)
+    hits, rows = out_of_fold(outcomes == 1), out_of_fold(outcomes >= 0)
     overall = hits.sum(axis=1, keepdims=True) / np.maximum(rows.sum(axis=1, keepdims=True), 1)
     lift: Floats = (hits - overall * rows) / (rows + _PRIOR_ROWS)
     return lift.ravel()[cells]
 
 
-def level_folds(subjects: Codes, groups: Codes) -> Codes:
+def encoding_folds(subjects: Codes, groups: Codes) -> Codes:
+    """Give each row a fold for `target_encoding`, stratified by group."""
     return stratified_group_kfold(groups, subjects, _FOLDS, generator())
 
 
-def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> Floats:
-    """For each row, a score that rises with the chance of outcome 1, by boosted trees."""
+def boosted_tree_scores(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> Floats:
+    """Score each row by boosted trees that were fitted on other subjects to predict outcome 1."""
     from sklearn.ensemble import HistGradientBoostingRegressor  # slow, and only workers need it
 
     inputs = np.column_stack([1 + level_codes(feature, _TREE_LEVELS) for feature in features])
@@ -54,7 +55,7 @@ def by_trees(features: Sequence[Feature], outcomes: Codes, subjects: Codes) -> F
     scores = np.zeros(len(outcomes))
     for fold in range(_TREE_FOLDS):
         held_out = folds == fold
-        train = draw_from_each(np.where(held_out, -1, outcomes), _TREE_ROWS)
+        train = stratified_sample(np.where(held_out, -1, outcomes), _TREE_ROWS)
         if not held_out.any() or len(np.unique(outcomes[train])) < 2:
             continue
         trees = HistGradientBoostingRegressor(

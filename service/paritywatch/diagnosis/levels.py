@@ -1,4 +1,4 @@
-"""Any feature as a few levels that can be compared."""
+"""This module discretizes any feature into a few levels that can be compared."""
 
 import numpy as np
 
@@ -6,27 +6,30 @@ from paritywatch.arrays import Codes, Floats
 from paritywatch.inputs.features import Feature, Numbers
 
 
-def quantile_codes(values: Floats, parts: int) -> Codes:
-    """Each value's part, from 0 up, or -1 for NaN. Equal values stay together, so there can be
-    fewer parts; but a value that most rows share gets a part to itself."""
+def quantile_codes(values: Floats, count: int) -> Codes:
+    """Return each value's quantile bin, from 0 up, or -1 for NaN.
+
+    Equal values stay together, so there can be fewer than `count` bins. A value that most rows
+    share gets a bin to itself.
+    """
     known = ~np.isnan(values)
     _, position, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     middles = (np.cumsum(counts) - counts / 2) / max(known.sum(), 1)
-    part = np.unique((middles * parts).astype(int), return_inverse=True)[1]
+    quantile = np.unique((middles * count).astype(int), return_inverse=True)[1]
     codes = np.full(len(values), -1, np.int16)
-    codes[known] = part[position]
+    codes[known] = quantile[position]
     return codes
 
 
 def level_codes(feature: Feature, most: int) -> Codes:
-    """At most that many levels, from 0 up: quantiles, or categories with the rarest merged."""
+    """Code a feature in at most `most` levels: quantiles, or categories with the rarest merged."""
     if isinstance(feature, Numbers):
         return quantile_codes(feature.values, most)
     return np.minimum(feature.codes.astype(np.int16), most - 1)
 
 
 def level_names(feature: Feature, codes: Codes) -> list[str]:
-    """For what `level_codes` gave."""
+    """Name each of the levels that `level_codes` gave."""
     count = int(codes.max()) + 1
     if isinstance(feature, Numbers):
         return [_span(feature.values[codes == level]) for level in range(count)]

@@ -1,4 +1,4 @@
-"""From a table and a spec to checked arrays. Everything that can be refused is refused here."""
+"""This module reads and validates a diagnosis's inputs. Every refusal happens here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import polars as pl
 from paritywatch.arrays import Codes, Floats
 from paritywatch.diagnosis import roles
 from paritywatch.diagnosis.causal.graph import Graph, read_graph
+from paritywatch.diagnosis.effects import Tolerance
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
@@ -31,27 +32,30 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class DiagnosisInputs:
-    """Every array has one entry for each row, and every column its name in the table."""
+    """The validated inputs of a diagnosis, which `prepare` returns and `diagnose` takes.
+
+    Every array has one entry for each row, and every column has its name in the table.
+    """
 
     table: Table
     spec: DiagnosisSpec
-    """With `positive` and `reference` filled in."""
+    """The spec has `positive` and `reference` filled in."""
     labels: Codes
-    """1, 0, or -1 where missing."""
+    """Each label is 1, 0, or -1 where it is missing."""
     decisions: Codes
-    """As `labels`. All are missing if the spec names no output of a model."""
+    """These are coded as `labels` are. All are missing if the spec names no output of a model."""
     scores: Floats | None
     ids: Ids | None
     subjects: Codes
     """Without `ids`, each row has a number of its own."""
     groupings: Sequence[Grouping]
     attributes: Sequence[Partition]
-    """The same groups, ready to be compared."""
+    """These are the same groups as partitions, which the estimators take."""
     features: Sequence[Feature]
     weights: dict[str, float]
-    """Of the features that count toward the distance between people. They sum to 1."""
+    """These weigh the features in the distance between people. They sum to 1."""
     targets: dict[str, dict[str, float]]
-    """For an attribute, each group's share of the target population."""
+    """For an attribute, this holds each group's share of the target population."""
     times: Numbers | None
     split: Categories | None
     source: Categories | None
@@ -59,11 +63,18 @@ class DiagnosisInputs:
     steps: Sequence[Numbers]
     graph: Graph
     nodes: dict[str, Feature]
-    """The graph's columns, but for the attributes."""
+    """These are the graph's columns, except for the attributes."""
+    scorer: Scorer | None = None
+    """This is the model to score rows with, which `diagnose` fills in."""
+
+    @property
+    def band(self) -> Tolerance:
+        """Return the tolerance for a ratio of sizes or rates."""
+        return Tolerance.ratio(self.spec.tolerances.ratio)
 
     @cached_property
     def one_decision(self) -> Finding | None:
-        """The warning that the decisions are all alike, if they are."""
+        """Return the warning that the decisions are all alike, if they are."""
         made = self.decisions[self.decisions >= 0]
         threshold = None if self.spec.prediction else self.spec.threshold
         if len(made) and made.min() == made.max():
@@ -73,7 +84,7 @@ class DiagnosisInputs:
         return None
 
     def _has_default_threshold_off_scale(self) -> bool:
-        """As with scores from 0 to 100, a few of which do fall below 0.5."""
+        """Detect scores such as 0 to 100 at the default threshold, which a few do fall below."""
         if self.scores is None or self.spec.prediction is not None:
             return False
         is_default = self.spec.threshold == DEFAULT_THRESHOLD
@@ -81,7 +92,7 @@ class DiagnosisInputs:
 
     @cached_property
     def errors(self) -> Codes:
-        """1 where the decision is wrong, 0 where it is right and -1 where that is unknown.
+        """Mark wrong decisions with 1, right ones with 0 and unknown ones with -1.
 
         Under `one_decision` all are unknown, since they would only repeat the labels.
         """
@@ -89,14 +100,14 @@ class DiagnosisInputs:
         return np.where(known, self.labels != self.decisions, -1).astype(np.int8)
 
     def why_errors_are_unknown(self) -> str:
-        """Empty if some are known."""
+        """Explain why no decision can be called right or wrong, or return '' if some can."""
         if (self.errors >= 0).any():
             return ""
         alike = self.one_decision
         return alike.message if alike else "No row has both a label and a decision."
 
     def why_no_errors(self) -> str:
-        """Empty if there are some to compare."""
+        """Explain why there are no errors to compare, or return '' if there are some."""
         if (self.errors == 1).any():
             return ""
         return self.why_errors_are_unknown() or (
@@ -105,25 +116,28 @@ class DiagnosisInputs:
         )
 
     @cached_property
-    def spare_columns(self) -> list[str]:
-        """Those to which the spec gives no role, and whose headers do not suggest an id."""
+    def unused_columns(self) -> list[str]:
+        """List the columns that have no role in the spec and whose headers do not suggest an id."""
         spec, columns = self.spec, self.table.columns
         ids = spec.possible_subjects(columns)
         used = {resolve_column(name, columns) for name in [*spec.roles(), *spec.features, *ids]}
         return [column for column in columns if column not in used]
 
-    def read(self, column: str) -> Feature:
+    def read_feature(self, column: str) -> Feature:
+        """Read any column of the table as a feature."""
         return _read_feature(self.table, self.spec, column)
 
     def features_besides(self, attribute: Partition) -> list[Feature]:
+        """List the features other than the attribute's own column."""
         return [feature for feature in self.features if feature.column != attribute.column]
 
-    def inputs_of(self, scorer: Scorer | None) -> list[str]:
-        names = scorer.columns() if scorer else ()
+    def model_inputs(self) -> list[str]:
+        """List the columns that the scorer reads, which are none without a scorer."""
+        names = self.scorer.columns() if self.scorer else ()
         return list(dict.fromkeys(resolve_column(name, self.table.columns) for name in names))
 
-    def divide(self, column: str, names: Sequence[str], codes: Codes) -> Partition:
-        """The first part is the reference."""
+    def partition(self, column: str, names: Sequence[str], codes: Codes) -> Partition:
+        """Partition the rows by these codes, with the first level as the reference."""
         return Partition(column, names, codes, self.subjects)
 
 
@@ -134,9 +148,20 @@ def prepare(
     model_columns: Sequence[str] = (),
     limits: Limits = DEFAULT_LIMITS,
 ) -> DiagnosisInputs:
-    """Read and check all that the spec names, raising `InputError` if it will not do.
+    """Read and validate everything that the spec names.
 
-    Pass a scorer's `columns()` as `model_columns`, to learn now whether the table has them.
+    Args:
+        table: The rows to diagnose.
+        spec: The columns' roles, and the checks to run.
+        model_columns: A scorer's `columns()`, to learn now whether the table has them.
+        limits: The limits on the input, such as the number of features.
+
+    Raises:
+        InputError: The table does not fit the spec, or is over a limit.
+
+    Example:
+        >>> spec = DiagnosisSpec(label="ill", sensitive=["sex"], features=["age", "visits"])
+        >>> report = diagnose(prepare(table, spec))
     """
     for name in [*spec.columns(), *model_columns]:
         table.column(name)
@@ -174,9 +199,9 @@ def prepare(
             named(column): roles.read_target(sensitive[named(column)], amounts)
             for column, amounts in spec.population.items()
         },
-        times=roles.read_clock(table, named(spec.timestamp)) if spec.timestamp else None,
-        split=roles.read_parts(table, named(spec.split), spec) if spec.split else None,
-        source=roles.read_parts(table, named(spec.source), spec) if spec.source else None,
+        times=roles.read_timestamps(table, named(spec.timestamp)) if spec.timestamp else None,
+        split=roles.read_levels(table, named(spec.split), spec) if spec.split else None,
+        source=roles.read_levels(table, named(spec.source), spec) if spec.source else None,
         connections=roles.read_counts(table, named(spec.connections)) if spec.connections else None,
         steps=[roles.read_counts(table, named(name)) for name in spec.steps_in(table.columns)],
         graph=graph,
@@ -185,7 +210,7 @@ def prepare(
 
 
 def _read_feature(table: Table, spec: DiagnosisSpec, column: str) -> Feature:
-    """The checks treat numbers as categories where there are at most two, as in a 0/1 flag."""
+    """Read a feature, treating numbers as categories if there are at most two, as in a flag."""
     categorical = column in {resolve_column(name, table.columns) for name in spec.categorical}
     feature = read_feature(table, column, spec.missing_values, categorical=categorical)
     if isinstance(feature, Numbers):

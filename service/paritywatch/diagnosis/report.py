@@ -1,4 +1,4 @@
-"""What a diagnosis answers."""
+"""This module defines the report of a diagnosis."""
 
 from paritywatch.diagnosis.codes import CheckCode, CheckStatus, EvidenceStatus, MeasureName, Remedy
 from paritywatch.diagnosis.spec import DiagnosisSpec
@@ -6,122 +6,133 @@ from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
-SCHEMA_VERSION = 1
-
 
 class EvidenceSide(Output):
-    """One of the things that are compared: a group, a period, a source or a column's level."""
+    """One side of a comparison: a group, a period, a source or a column's level."""
 
     name: str
-    """As the data spells it, or a range of values."""
+    """This is the name as the data spells it, or a range of values."""
     count: int | None
-    """If `value` is a share: how many of `total`."""
+    """If `value` is a proportion, this is its numerator."""
     total: int
-    """The rows, subjects, pairs or steps that `value` is measured on."""
+    """`value` is measured on this many rows, subjects, pairs or steps."""
     subjects: int
-    """The people behind `total`."""
+    """This many people contribute to `total`."""
     value: Estimate
-    """The share, mean or AUC on this side."""
+    """This is the proportion, mean or AUC on this side."""
 
 
 class Evidence(Output):
-    """One measured effect."""
+    """One estimated effect, with its tolerance and status."""
 
     measure: MeasureName
-    """What kind of number `effect` is."""
+    """This says what kind of number `effect` is."""
     attribute: str | None
-    """The sensitive column, if the effect concerns one."""
+    """This is the sensitive column, if the effect concerns one."""
     group: str | None
-    """The group of `attribute` that it concerns."""
+    """This is the group of `attribute` that the effect concerns."""
     column: str | None
-    """The other column that it concerns: a feature, the source or the timestamp, for instance."""
+    """This is any other column that the effect concerns, such as a feature, the source or the
+    timestamp."""
     effect: Estimate
-    """Its size. The interval is not corrected for the number of comparisons."""
+    """This is the effect size. Its interval is not corrected for the number of comparisons."""
     tolerated_low: float | None
-    """An effect below this matters. Null if none does."""
+    """An effect below this matters. It is null if there is no lower limit."""
     tolerated_high: float | None
-    """An effect above this matters. Null if none does."""
+    """An effect above this matters. It is null if there is no upper limit."""
     status: EvidenceStatus
     """`context` is for information, and does not bear on the check's status."""
     description: str
-    """All of this in a sentence or two."""
+    """This states the effect in a sentence or two."""
     sides: list[EvidenceSide]
-    """What was compared. Of two, the second is the reference."""
+    """These are the estimates that were compared. Of two, the second is the reference."""
 
 
 class PairMember(Output):
+    """One of the two rows of an `UnlikePair`."""
+
     location: str
-    """Where the row is in the file, such as 'line 12'."""
+    """This says where the row is in the file, such as 'line 12'."""
     subject: str | None
-    """Null if the spec names no `subject`."""
+    """This is the subject's id. It is null if the spec names no `subject`."""
     groups: list[str | None]
-    """One for each sensitive column."""
+    """This is the row's group in each sensitive column."""
     output: float
-    """The score or, without one, the decision as 0 or 1."""
+    """This is the score or, without one, the decision as 0 or 1."""
 
 
 class UnlikePair(Output):
     """Two similar people whom the model treats differently."""
 
     first: PairMember
-    """The one with the higher output."""
+    """This person has the higher output."""
     second: PairMember
-    """The one with the lower output."""
+    """This person has the lower output."""
     distance: float
-    """In standard deviations of the weighted features."""
+    """The distance between them is in standard deviations of the weighted features."""
     gap: float
-    """Between their outputs, from 0 to 1. It is 1 for a pair listed for its decisions."""
+    """Their outputs differ by this much, from 0 to 1. It is 1 for a pair that is listed for its
+    decisions."""
     allowed: float
-    """The gap that their distance allows."""
+    """Their distance allows a gap of this much."""
 
 
 class Check(Output):
+    """The result of looking for one source of bias."""
+
     code: CheckCode
-    """The cause that was looked for."""
+    """This names the cause that was looked for."""
     status: CheckStatus
-    """`found`: an effect matters, and chance does not explain it. `clear`: every interval excludes
-    an effect that matters."""
+    """It is `found` if an effect is beyond its tolerance and statistically significant, and `clear`
+    if every interval is within its tolerance. Otherwise it is `inconclusive`, or `not_checked` if
+    an input is missing."""
     message: str
-    """What the status means here, with the first piece of evidence."""
+    """This says what the status means here, with the first piece of evidence."""
     effect: Estimate | None
-    """The size of the first piece of evidence."""
+    """This is the effect size of the first piece of evidence."""
     evidence: list[Evidence]
-    """What bears most on the status comes first. At most 100 pieces."""
+    """The strongest evidence comes first. At most 100 pieces are listed."""
     comparisons: int
-    """How many effects were judged, listed or not."""
+    """This many effects were tested, whether they are listed or not."""
     pairs: list[UnlikePair]
-    """For `awareness`: the worst pairs."""
+    """For `awareness`, these are the similar pairs that are treated most differently."""
     sampled_rows: int | None
-    """If the check looked at a sample, how many rows that had; of several, the largest."""
+    """If the check used a sample, this is its number of rows. Of several samples, it is the
+    largest."""
     needs: list[str]
-    """If `not_checked`: the fields of the spec that it lacks, or `unused_columns`."""
+    """If the status is `not_checked`, these are the missing fields of the spec, or
+    `unused_columns`."""
     advice: str
-    """What to do next."""
+    """This says what to do next."""
     mitigations: list[Remedy]
-    """If `found`: what fits this cause, best first."""
+    """If the status is `found`, these mitigations address the cause, best first."""
 
 
 class DiagnosisProvenance(Output):
+    """A record of what a diagnosis was made from."""
+
     data_sha256: str
-    """The hash of the uploaded file or, where there is none, of the columns that were read."""
+    """This is the hash of the uploaded file or, without one, of the columns that were read."""
     spec: DiagnosisSpec
-    """With its defaults filled in."""
+    """The spec has its defaults filled in."""
     version: str
-    """Of paritywatch."""
+    """This version of paritywatch made the report."""
 
 
 class DiagnosisReport(Output):
+    """The results of the checks for sources of bias."""
+
     schema_version: int
-    """Of this report's layout."""
+    """This is the version of the report's layout."""
     summary: str
-    """The checks by status, in a few sentences."""
+    """This lists the checks by status, in a few sentences."""
     rows: int
-    """In the table."""
+    """The table has this many rows."""
     subjects: int
-    """As many as `rows` if the spec names no `subject`."""
+    """This is the number of subjects, which equals `rows` if the spec names no `subject`."""
     checks: list[Check]
-    """Those that the spec asks for, always in the same order."""
+    """These are the checks that the spec asks for, always in the same order."""
     findings: list[Finding]
-    """About how the columns were read."""
+    """These findings are about how the columns were read."""
     provenance: DiagnosisProvenance
-    """What the report was made from."""
+    """This records what the report was made from."""

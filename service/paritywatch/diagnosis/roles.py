@@ -1,4 +1,4 @@
-"""The optional parts of a spec, read and checked against the table."""
+"""This module reads the optional fields of a spec, and validates them against the table."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -18,8 +18,8 @@ _MICROSECONDS_A_DAY = 86_400e6
 _COMPACT_DATES = (1900_01_01, 2100_01_01)
 
 
-def read_clock(table: Table, column: str) -> Numbers:
-    """Days since 1970, or plain numbers (years, visits, seconds) in the column's own unit."""
+def read_timestamps(table: Table, column: str) -> Numbers:
+    """Read times as days since 1970, or plain numbers (years, visits) in their own unit."""
     with suppress(InputError):
         numbers = read_numbers(table, column)
         if ((numbers < _COMPACT_DATES[0]) | (numbers > _COMPACT_DATES[1])).any():
@@ -28,14 +28,16 @@ def read_clock(table: Table, column: str) -> Numbers:
     return Numbers(column, instants.to_numpy() / _MICROSECONDS_A_DAY)
 
 
-def read_parts(table: Table, column: str, spec: DiagnosisSpec) -> Categories:
-    parts = read_categories(table, column, spec.missing_values, limit=MAX_CATEGORIES)
-    if not parts.names:
+def read_levels(table: Table, column: str, spec: DiagnosisSpec) -> Categories:
+    """Read a column of splits or sources as categories, refusing one that is empty."""
+    levels = read_categories(table, column, spec.missing_values, limit=MAX_CATEGORIES)
+    if not levels.names:
         raise InputError(f"No row has a value in {column!r}. Fill it in, or leave it unnamed.")
-    return parts
+    return levels
 
 
 def read_counts(table: Table, column: str) -> Numbers:
+    """Read a column of counts, refusing negative ones."""
     counts = read_numbers(table, column)
     problem = "and a count cannot be negative. Correct the cell, or leave it empty."
     table.refuse_cells(column, pl.Series(counts < 0), problem)
@@ -43,7 +45,7 @@ def read_counts(table: Table, column: str) -> Numbers:
 
 
 def read_target(attribute: Partition, amounts: Mapping[str, float]) -> dict[str, float]:
-    """Shares that sum to 1, under the data's spelling of each group that it has."""
+    """Normalize the target population to shares, under the data's spelling of each group."""
     spelled = {match_key(name): name for name in attribute.names}
     target = {spelled.get(match_key(name), name): amount for name, amount in amounts.items()}
     where = f"`population` for {attribute.column!r}"
@@ -60,10 +62,15 @@ def read_target(attribute: Partition, amounts: Mapping[str, float]) -> dict[str,
 def read_weights(
     spec: DiagnosisSpec, features: Sequence[str], sensitive: Collection[str]
 ) -> dict[str, float]:
-    """A sensitive column does not make two people less alike, unless the user says that it does."""
+    """Return the features' weights in the distance, which sum to 1.
+
+    A sensitive column has none unless the user gives it one, since it must not excuse a gap.
+    """
     weights = {column: float(column not in sensitive) for column in features}
     weights |= {resolve_column(name, features): w for name, w in spec.feature_weights.items()}
     if spec.feature_weights and not any(weights.values()):
-        raise InputError("`feature_weights` leaves no feature a weight above 0. Give one some.")
+        raise InputError(
+            "`feature_weights` leaves no feature a weight above 0. Raise at least one."
+        )
     total = sum(weights.values())
     return {column: weight / total for column, weight in weights.items() if weight}

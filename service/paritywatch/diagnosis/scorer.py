@@ -1,4 +1,4 @@
-"""What a diagnosis needs of a model."""
+"""This module defines the interface through which a diagnosis calls a model."""
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -16,20 +16,32 @@ class Decided(Protocol):
     """The answer of a model that has its own decision rule, such as a threshold for each group."""
 
     @property
-    def decisions(self) -> Sequence[bool]: ...
+    def decisions(self) -> Sequence[bool]:
+        """Return one decision for each row."""
 
 
 class Scorer(Protocol):
-    """A stored model as it is, or a client of a deployed one."""
+    """A model that a diagnosis can score rows with, such as a stored model or an endpoint.
+
+    Example:
+        >>> class VisitsModel:
+        ...     def columns(self):
+        ...         return ["visits"]
+        ...
+        ...     def predict(self, table):
+        ...         return table.column("visits").to_numpy() / 10
+        >>> report = diagnose(prepare(table, spec), scorer=VisitsModel())
+    """
 
     def columns(self) -> Sequence[str]:
-        """Every column that can affect a decision."""
+        """Return every column that can affect a decision."""
 
     def predict(self, table: Table, /) -> ArrayLike | Decided:
-        """For each row a decision, or a score that is positive from the spec's `threshold` up."""
+        """Return each row's decision, or a score that is compared with the spec's `threshold`."""
 
 
 def decide(scorer: Scorer, table: Table, threshold: float) -> Mask:
+    """Return the model's decisions, refusing an answer that is not one number for each row."""
     answer = scorer.predict(table)
     outputs = np.asarray(answer.decisions if isinstance(answer, Decided) else answer)
     if outputs.shape != (table.rows,) or outputs.dtype.kind not in "bif" or np.isnan(outputs).any():

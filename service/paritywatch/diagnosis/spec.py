@@ -1,4 +1,4 @@
-"""What a user asks of a diagnosis."""
+"""This module defines the spec of a diagnosis."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Self, get_args
@@ -20,83 +20,93 @@ Amount = Annotated[float, Field(ge=0, le=1e15)]
 
 
 class Tolerances(Input):
-    """How large an effect must be to matter."""
+    """The sizes beyond which an effect matters."""
 
     ratio: RatioBand = Field([0.8, 1.25])
-    """The lowest and highest harmless ratio of two sizes or rates."""
+    """A ratio of two sizes or rates is tolerated between these two values."""
     missing_gap: float = Field(0.05, gt=0, lt=1)
-    """The largest harmless gap between two groups' shares of missing values."""
+    """Two groups' shares of missing values may differ by this much."""
     auc_gap: float = Field(0.1, gt=0, lt=1)
-    """The largest harmless gap between two groups in a feature's AUC for the label."""
+    """A feature's AUC for the label may differ between two groups by this much."""
     proxy_auc: float = Field(0.65, gt=0.5, lt=1)
-    """The highest harmless AUC with which features tell a group from the rest."""
+    """Features may predict membership of a group with an AUC of up to this."""
     unlike_share: float = Field(0.05, gt=0, lt=1)
-    """The largest harmless share of similar pairs that are treated too differently."""
+    """Up to this share of similar pairs may be treated too differently."""
     changed_share: float = Field(0.01, gt=0, lt=1)
-    """The largest harmless share of decisions that change with the sensitive attribute."""
+    """Up to this share of decisions may change with the sensitive attribute."""
 
 
 class CausalEdge(Input):
-    """One arrow of a causal graph, between two columns."""
+    """One directed edge of a causal graph, between two columns."""
 
     cause: str
-    """The column that the arrow leaves."""
+    """The edge starts at this column."""
     effect: str
-    """The column that it points to."""
+    """The edge points to this column."""
 
 
 class DiagnosisSpec(ColumnRoles):
-    """Which columns play which role. A check that lacks one says so, and the others still run."""
+    """The columns' roles in a diagnosis.
+
+    A check that lacks an input says so, and the others still run.\f
+
+    Example:
+        >>> spec = DiagnosisSpec(label="ill", sensitive=["sex"], features=["age"], score="risk")
+    """
 
     label: str
-    """The column of true outcomes."""
+    """This column holds the true outcomes."""
     features: list[str] = Field([])
-    """The columns that the model takes, or would take."""
+    """The model takes these columns, or would take them."""
     prediction: str | None = None
-    """The column of the model's decisions, on rows that it was not trained on."""
+    """This column holds the model's decisions, on rows that it was not trained on."""
     score: str | None = None
-    """The column of the model's scores, on rows that it was not trained on."""
+    """This column holds the model's scores, on rows that it was not trained on."""
     threshold: float = DEFAULT_THRESHOLD
     """A score at or above this is a positive decision, unless `prediction` gives that."""
     timestamp: str | None = None
-    """The column of dates or times, or of numbers that rise with time."""
+    """This column holds dates or times, or numbers that increase with time."""
     split: str | None = None
-    """The column that divides the rows, as into train and test, or into folds."""
+    """This column divides the rows into train and test, or into folds."""
     source: str | None = None
-    """The column that says where a label came from, such as the site or the rater."""
+    """This column says where a label came from, such as the site or the rater."""
     connections: str | None = None
-    """The column that counts a person's links to others."""
+    """This column counts a person's links to others."""
     population: dict[str, dict[str, Amount]] = Field({})
-    """For a sensitive column, each group's share or count in the population that the model is
-    meant for, as in {"sex": {"female": 0.51, "male": 0.49}}."""
+    """For a sensitive column, this gives each group's share or count in the population that the
+    model is meant for, as in {"sex": {"female": 0.51, "male": 0.49}}."""
     length: int | None = Field(None, ge=1, le=10**9)
-    """The number of steps at which sequences are cut."""
+    """Sequences are truncated at this number of steps."""
     steps: list[str] = Field([], max_length=20)
-    """The columns that give each row's number of steps. By default those whose names end in
+    """These columns give each row's number of steps. The default is those whose names end in
     `_steps`, which a dataset of sequences has for each stream."""
     feature_weights: dict[str, Amount] = Field({})
-    """How much each feature counts toward the distance between two people. By default 1, and 0
-    for a sensitive column."""
+    """These weigh the features in the distance between two people. The default is 1, and 0 for a
+    sensitive column."""
     lipschitz: float = Field(1, gt=0, le=1e6)
-    """How far two scores may differ for each standard deviation of distance."""
+    """Two scores may differ by this much for each standard deviation of distance."""
     model_id: str | None = None
-    """The stored model that `counterfactual` scores rows with."""
+    """The `counterfactual` check scores rows with this stored model."""
     endpoint_id: str | None = None
-    """In place of `model_id`: the endpoint of a deployed model."""
+    """In place of `model_id`, it scores rows with the deployed model at this endpoint."""
     graph: list[CausalEdge] = Field([], max_length=1000)
-    """What causes what, for `counterfactual`. Without it, the attribute alone is flipped."""
+    """This is the causal graph for `counterfactual`. Without it, only the attribute is flipped."""
     categorical: list[str] = Field([])
-    """Columns whose numbers are codes. A column of words is categorical anyway."""
+    """The numbers in these columns are category codes. A column of words is categorical anyway."""
     checks: list[CheckCode] = Field(list(get_args(CheckCode)), min_length=1)
-    """The checks to run. By default, all."""
+    """These checks are run. The default is all of them."""
     tolerances: Tolerances = Tolerances()
-    """How large an effect must be to matter."""
+    """These say how large an effect must be to matter."""
     confidence: float = Field(0.95, ge=0.5, le=0.9999)
-    """The level of every interval. Clean data raises a check in at most 1 − this of diagnoses."""
+    """This is the confidence level of every interval. The false alarm rate of a whole diagnosis is
+    at most 1 minus this."""
 
     def columns(self, available: Iterable[str] = ()) -> list[str]:
-        """The columns that the diagnosis reads. Pass a table's `available` columns: some checks
-        look at those that the spec does not name."""
+        """List the columns that the diagnosis reads.
+
+        Pass a table's `available` columns, since some checks read those that the spec does not
+        name.
+        """
         available = list(available)
         searches = self.has_output and self.features and "omitted_variable" in self.checks
         further = (
@@ -109,19 +119,20 @@ class DiagnosisSpec(ColumnRoles):
         return list(dict.fromkeys([*named, *further]))
 
     def roles(self) -> list[str]:
-        """The columns that are named as something other than a feature."""
+        """List the columns that are named as something other than a feature."""
         outputs = [self.prediction, self.score]
         context = [self.subject, self.timestamp, self.split, self.source, self.connections]
         return [n for n in (self.label, *self.sensitive, *outputs, *context) if n is not None]
 
     def steps_in(self, available: Iterable[str]) -> list[str]:
-        """The columns that give the length of each row's sequences."""
+        """List the columns that give the length of each row's sequences."""
         if self.length is None:
             return []
         return self.steps or [c for c in available if column_key(c).endswith("_steps")]
 
     @property
     def has_output(self) -> bool:
+        """Tell whether the spec names a model's scores or decisions."""
         return self.score is not None or self.prediction is not None
 
     @model_validator(mode="before")

@@ -1,4 +1,4 @@
-"""Rows drawn at random, and the same ones every time, so that a diagnosis can be repeated."""
+"""This module draws random samples of rows with a fixed seed, so that a diagnosis is repeatable."""
 
 import numpy as np
 
@@ -6,17 +6,18 @@ from paritywatch.arrays import Codes, Rows
 
 
 def generator() -> np.random.Generator:
+    """Return a new random generator with the diagnosis's fixed seed."""
     # A user's own data may come from seed 0, and must not line up with these draws.
     return np.random.default_rng([0, *b"diagnosis"])
 
 
-def draw(rows: Rows, most: int) -> Rows:
-    """At most that many of the rows, in their order."""
+def simple_sample(rows: Rows, most: int) -> Rows:
+    """Draw at most `most` of the rows, keeping their order."""
     return rows if len(rows) <= most else np.sort(generator().choice(rows, most, replace=False))
 
 
-def draw_from_each(codes: Codes, most: int) -> Rows:
-    """At most that many rows of each code but -1, in their order. A small group stays whole."""
+def stratified_sample(codes: Codes, most: int) -> Rows:
+    """Draw at most `most` rows of each code other than -1, keeping their order."""
     shuffled = generator().permutation(np.flatnonzero(codes >= 0))
     by_code = shuffled[np.argsort(codes[shuffled], kind="stable")]
     ordered = codes[by_code]

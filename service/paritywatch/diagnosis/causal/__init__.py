@@ -1,1 +1,1 @@
-"""Causal graphs, and the counterfactual rows that follow from them."""
+"""This package reads causal graphs, and computes the counterfactual rows that follow from them."""

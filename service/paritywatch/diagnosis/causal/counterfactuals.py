@@ -1,4 +1,4 @@
-"""The rows that a model would be shown if their people belonged to another group."""
+"""This module builds the rows that a model would see if their people were in another group."""
 
 from dataclasses import replace
 
@@ -7,9 +7,9 @@ import polars as pl
 
 from paritywatch.arrays import Rows
 from paritywatch.diagnosis.causal.graph import descendants
-from paritywatch.diagnosis.causal.scm import Mechanism, World
+from paritywatch.diagnosis.causal.scm import Mechanism, NodeValues
 from paritywatch.diagnosis.preparation import DiagnosisInputs
-from paritywatch.diagnosis.subsample import draw_from_each, generator
+from paritywatch.diagnosis.subsample import generator, stratified_sample
 from paritywatch.inputs.features import Categories, Feature, Numbers
 from paritywatch.inputs.numbers import read_numbers
 from paritywatch.stats.partition import Partition
@@ -19,14 +19,14 @@ DRAWS = 12
 _FITTED_ROWS = 40_000
 
 
-class Worlds:
-    """For one sensitive column, and a model that reads `inputs`."""
+class Counterfactuals:
+    """The counterfactual rows for one sensitive column and a model that reads `inputs`."""
 
     def __init__(self, data: DiagnosisInputs, attribute: Partition, inputs: list[str]) -> None:
         self._data, self._attribute, self._inputs = data, attribute, inputs
         groups = {a.column: Categories(a.column, tuple(a.names), a.codes) for a in data.attributes}
-        self._world: World = data.nodes | groups
-        # What is no input and leads to none cannot change a decision.
+        self._nodes: NodeValues = data.nodes | groups
+        # A column cannot change a decision unless it is an input or an ancestor of one.
         reached = [
             column
             for column in descendants(data.graph, attribute.column)
@@ -35,37 +35,38 @@ class Worlds:
         self._examples = {
             column: self._example_rows(feature)
             for column in (attribute.column, *reached)
-            if isinstance(feature := self._world[column], Categories)
+            if isinstance(feature := self._nodes[column], Categories)
         }
-        self.fitted_rows = draw_from_each(attribute.codes, _FITTED_ROWS // len(attribute.names))
+        self.fitted_rows = stratified_sample(attribute.codes, _FITTED_ROWS // len(attribute.names))
         self.mechanisms = self._fit(reached, self.fitted_rows) if reached else []
 
     def actual(self, rows: Rows) -> Table:
-        return self._table(rows, {c: self._world[c].take(rows) for c in self._affected()})
+        """Return the model's inputs for these rows as they are."""
+        return self._table(rows, {c: self._nodes[c].take(rows) for c in self._affected()})
 
     def changed(self, rows: Rows, group: int, mechanisms: list[Mechanism]) -> Table:
-        """With the rows put into that group, and the change carried through the mechanisms."""
-        actual = {column: feature.take(rows) for column, feature in self._world.items()}
+        """Return the rows as members of `group`, with the change propagated by `mechanisms`."""
+        actual = {column: feature.take(rows) for column, feature in self._nodes.items()}
         column, names = self._attribute.column, tuple(self._attribute.names)
         changed = actual | {column: Categories(column, names, np.full(len(rows), group))}
         random = generator()
         for mechanism in mechanisms:
-            chance = random.random((2, len(rows)))
-            changed[mechanism.effect.column] = mechanism.respond(actual, changed, chance)
+            uniforms = random.random((2, len(rows)))
+            changed[mechanism.effect.column] = mechanism.counterfactual(actual, changed, uniforms)
         return self._table(rows, {column: changed[column] for column in self._affected()})
 
     def _affected(self) -> list[str]:
         return [self._attribute.column, *(m.effect.column for m in self.mechanisms)]
 
     def _fit(self, effects: list[str], rows: Rows) -> list[Mechanism]:
-        world = {column: feature.take(rows) for column, feature in self._world.items()}
+        nodes = {column: feature.take(rows) for column, feature in self._nodes.items()}
         people, subjects = np.unique(self._data.subjects[rows], return_inverse=True)
-        luck = generator().normal(size=(DRAWS, len(people)))
+        noise = generator().normal(size=(DRAWS, len(people)))
         graph = self._data.graph
-        return [Mechanism.fit(world, effect, graph[effect], subjects, luck) for effect in effects]
+        return [Mechanism.fit(nodes, effect, graph[effect], subjects, noise) for effect in effects]
 
     def _example_rows(self, feature: Categories) -> Rows:
-        """For each category, a row whose cell can stand for it. Of a range, the median."""
+        """Return a row whose cell represents each category. For a range, it is the median."""
         data, order = self._data, np.arange(len(feature.codes))
         if data.spec.bins_for(feature.column):
             values = read_numbers(data.table, feature.column, data.spec.missing_values)
@@ -75,7 +76,7 @@ class Worlds:
         return order[(np.searchsorted(codes, kinds) + np.searchsorted(codes, kinds, "right")) // 2]
 
     def _table(self, rows: Rows, features: dict[str, Feature]) -> Table:
-        """Cells keep the type and spelling of the data, but for numbers that can change."""
+        """Build the model's inputs. Unchanged cells keep the type and spelling of the data."""
         table = self._data.table
         columns = []
         for column in self._inputs:
@@ -84,7 +85,7 @@ class Worlds:
                 columns.append(pl.Series(column, feature.values, nan_to_null=True))
                 continue
             if feature:
-                original = self._world[column]
+                original = self._nodes[column]
                 assert isinstance(original, Categories)
                 moved = feature.codes != original.codes[rows]
                 source = rows.copy()

@@ -1,4 +1,4 @@
-"""A user's causal graph, checked against the table."""
+"""This module validates a user's causal graph against the table."""
 
 from collections.abc import Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -8,12 +8,13 @@ from paritywatch.errors import InputError
 from paritywatch.table import resolve_column
 
 Graph = dict[str, list[str]]
-"""Each column's causes. A cause comes before its effects."""
+"""This maps each column to its parents, in topological order."""
 
 
 def read_graph(
     edges: Sequence[CausalEdge], columns: Sequence[str], sensitive: Collection[str]
 ) -> Graph:
+    """Sort the edges into a graph, refusing a cycle or a graph that no sensitive column affects."""
     causes: Graph = {}
     for edge in edges:
         cause, effect = (resolve_column(name, columns) for name in (edge.cause, edge.effect))
@@ -27,13 +28,13 @@ def read_graph(
     if graph and not any(descendants(graph, column) for column in sensitive):
         raise InputError(
             "No edge of `graph` has a sensitive column as its `cause`, so there is no change to "
-            "carry. Add one, or check that the edges do not point backward."
+            "propagate. Add one, or check that the edges do not point backward."
         )
     return graph
 
 
 def descendants(graph: Graph, column: str) -> list[str]:
-    """All that the column affects, causes first."""
+    """List every column that this one affects, in topological order."""
     reached = [column]
     for effect, causes in graph.items():
         if any(cause in reached for cause in causes):

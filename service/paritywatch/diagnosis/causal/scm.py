@@ -1,4 +1,4 @@
-"""How each column of a causal graph follows from its causes, and what it would be if they changed.
+"""This module fits a structural causal model, and computes its counterfactuals.
 
 Each mechanism is linear: in a number's value, or in the probability of each category.
 """
@@ -12,11 +12,11 @@ import numpy as np
 from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.inputs.features import Categories, Feature, Numbers
 
-World = dict[str, Feature]
-"""The graph's columns, for some rows."""
+NodeValues = dict[str, Feature]
+"""This holds the graph's columns for some rows."""
 
 _WIDTH = 500
-"""For the categories of all causes together. Rarer ones count as one."""
+"""A mechanism encodes at most about this many categories in all. Rarer ones count as one."""
 _CATEGORIES = 100
 
 
@@ -43,61 +43,69 @@ class _Encoder:
 
 @dataclass(frozen=True)
 class Mechanism:
+    """A linear structural equation for one column, given its causes."""
+
     effect: _Encoder
     causes: Sequence[_Encoder]
     coefficients: Floats
-    """Inputs × outputs."""
+    """The axes are (inputs, outputs)."""
     errors: Floats
-    """Draws × inputs × outputs: how far off the coefficients might be, from these few subjects."""
+    """These are bootstrap errors of the coefficients, on the axes (draws, inputs, outputs)."""
 
     @classmethod
     def fit(
-        cls, world: World, effect: str, causes: Sequence[str], subjects: Codes, luck: Floats
+        cls, nodes: NodeValues, effect: str, causes: Sequence[str], subjects: Codes, noise: Floats
     ) -> Self:
-        """By least squares. `luck` is draws × subjects of standard normal numbers, by which each
-        subject's residuals are multiplied: a wild bootstrap."""
+        """Fit the equation by least squares, with errors from a wild cluster bootstrap.
+
+        `noise` holds standard normal numbers on the axes (draws, subjects), by which each subject's
+        residuals are multiplied.
+        """
         most = int(np.clip(_WIDTH // len(causes), 2, _CATEGORIES))
-        encoders = [_Encoder.of(world[cause], most) for cause in causes]
-        target, known = _Encoder.of(world[effect], _CATEGORIES), ~world[effect].missing
-        inputs, outputs = _inputs(encoders, world)[known], target.encode(world[effect])[known]
+        encoders = [_Encoder.of(nodes[cause], most) for cause in causes]
+        target, known = _Encoder.of(nodes[effect], _CATEGORIES), ~nodes[effect].missing
+        inputs, outputs = _inputs(encoders, nodes)[known], target.encode(nodes[effect])[known]
         solve = np.linalg.pinv(inputs.T @ inputs, rtol=1e-10, hermitian=True) @ inputs.T
         coefficients = solve @ outputs
         residuals = outputs - inputs @ coefficients
-        errors = [solve @ (draw[subjects[known], None] * residuals) for draw in luck]
+        errors = [solve @ (draw[subjects[known], None] * residuals) for draw in noise]
         return cls(target, encoders, coefficients, np.array(errors))
 
-    def nudged(self, draw: int, by: float) -> Self:
+    def perturbed(self, draw: int, by: float) -> Self:
+        """Return the equation with `by` times one bootstrap error added to its coefficients."""
         return replace(self, coefficients=self.coefficients + by * self.errors[draw])
 
-    def respond(self, actual: World, changed: World, chance: Floats) -> Feature:
-        """The effect's values in the changed world, with each row's own residual kept.
+    def counterfactual(self, actual: NodeValues, changed: NodeValues, uniforms: Floats) -> Feature:
+        """Return the effect's values under the changed causes, keeping each row's own residual.
 
-        `chance` is 2 × rows of uniform numbers, which stand in for the residual of a category.
+        `uniforms` holds two uniform numbers for each row, which stand in for a category's residual.
         """
         before, after = (_inputs(self.causes, w) @ self.coefficients for w in (actual, changed))
         feature = actual[self.effect.column]
         if isinstance(feature, Numbers):
             shift = self.effect.scale * (after - before)[:, 0]
             return replace(feature, values=feature.values + shift)
-        return replace(feature, codes=_recategorized(feature.codes, before, after, chance))
+        return replace(feature, codes=_recategorized(feature.codes, before, after, uniforms))
 
 
-def _inputs(causes: Sequence[_Encoder], world: Mapping[str, Feature]) -> Floats:
-    features = [world[cause.column] for cause in causes]
+def _inputs(causes: Sequence[_Encoder], nodes: Mapping[str, Feature]) -> Floats:
+    features = [nodes[cause.column] for cause in causes]
     encoded = [cause.encode(feature) for cause, feature in zip(causes, features, strict=True)]
     return np.column_stack([np.ones(len(encoded[0])), *encoded, *(f.missing for f in features)])
 
 
-def _recategorized(codes: Codes, before: Floats, after: Floats, chance: Floats) -> Codes:
-    """As few rows move as the new probabilities allow: from each category that became less likely,
-    in proportion, to those that became more so."""
+def _recategorized(codes: Codes, before: Floats, after: Floats, uniforms: Floats) -> Codes:
+    """Move as few rows as the new probabilities allow.
+
+    They go from each category that became less likely, in proportion, to those that became more so.
+    """
     before, after = (_probabilities(fitted) for fitted in (before, after))
     rows: Rows = np.flatnonzero((codes >= 0) & (codes < before.shape[1]))
-    leaves = chance[0, rows] * before[rows, codes[rows]] > after[rows, codes[rows]]
+    leaves = uniforms[0, rows] * before[rows, codes[rows]] > after[rows, codes[rows]]
     rows = rows[leaves]
     gains = np.maximum(after[rows] - before[rows], 0).cumsum(axis=1)
     moved = codes.copy()
-    moved[rows] = (gains < chance[1, rows, None] * gains[:, -1:]).sum(axis=1)
+    moved[rows] = (gains < uniforms[1, rows, None] * gains[:, -1:]).sum(axis=1)
     return moved
 
 

@@ -1,94 +1,91 @@
-"""Similar people whom the model treats differently."""
+"""This check tests individual fairness: whether the model treats similar people alike."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from paritywatch.arrays import Floats
-from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition
-from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, level_of
-from paritywatch.diagnosis.estimates import shares, with_doubled_variance
+from paritywatch.arrays import DECIMALS, Floats, Mask
+from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, CheckDefinition
+from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, each_level
+from paritywatch.diagnosis.estimates import LevelEstimates, proportions, with_doubled_variance
 from paritywatch.diagnosis.neighbors import Pairs, similar_pairs
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.report import PairMember, UnlikePair
 from paritywatch.stats.partition import Partition
 
 _LISTED = 10
-_ROUNDING = 0.01
+_MIN_ALLOWED_GAP = 0.01
 """Scores may always differ by this much."""
 _BOUNDARY = 0.5
-"""A sharp boundary parts some close pairs, about 0.32 for each standard deviation of distance when
-it runs through the middle of normal features. This allows for that, with a margin."""
-_TOO_LENIENT = 0.5
+"""A sharp boundary separates some close pairs, about 0.32 for each standard deviation of distance
+when it runs through the middle of normal features. This allows for that, with a margin."""
+_MAX_ALLOWED_GAP = 0.5
 """If most pairs are allowed a larger gap than this, even random outputs would pass."""
+_TOO_FAR_APART = (
+    "Even the most similar people here differ so much that nearly any gap is allowed. Give "
+    "fewer features a weight. Lower `lipschitz` to judge scores more strictly."
+)
+_EPSILON = 10.0**-DECIMALS
 
 
 class _Outputs(NamedTuple):
     values: Floats
-    """For each row, from 0 to 1."""
+    """Each row has a value from 0 to 1."""
     gaps: Floats
-    """For each pair, as is `allowed`."""
+    """Each pair has a gap, and a gap that is `allowed`."""
     allowed: Floats
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Estimate how often nearest neighbors' outputs differ by more than their distance allows."""
     if not data.weights:
-        return Examination([], doubt="No feature but the sensitive ones says who is similar.")
+        return CheckResult.inconclusive("There are only sensitive features to compare people by.")
     scores, note = _on_unit_scale(data.scores)
     known = (data.decisions >= 0) & (True if scores is None else ~np.isnan(scores))
     if len(np.unique(data.subjects[known])) < 2:
-        return Examination([], doubt="Fewer than two subjects have an output of the model.")
+        return CheckResult.inconclusive("Fewer than two subjects have an output of the model.")
     pairs = similar_pairs(data, np.flatnonzero(known))
-    reach = data.spec.lipschitz * pairs.distance
-    # However gentle the scores' slope, a boundary parts as many pairs.
-    boundary_reach = np.maximum(reach, pairs.distance)
+    allowed_gap = data.spec.lipschitz * pairs.distance
+    # A decision boundary separates as many pairs however gentle the scores' slope is.
+    boundary_gap = np.maximum(allowed_gap, pairs.distance)
     partitions = pairs.partitions
-    harm = Tolerance.up_to(data.spec.tolerances.unlike_share)
+    tolerance = Tolerance.up_to(data.spec.tolerances.unlike_share)
 
     def outputs(values: Floats, allowed: Floats) -> _Outputs:
         gaps = np.abs(values[pairs.first] - values[pairs.second])
         return _Outputs(values, gaps, np.minimum(allowed, 1))
 
-    def is_harmful(effects: list[Effect]) -> bool:
-        return any(effect.at(data.spec.confidence).value > harm.high for effect in effects)
+    def exceeds_tolerance(effects: list[Effect]) -> bool:
+        return any(effect.at(data.spec.confidence).value > tolerance.high for effect in effects)
 
-    listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * boundary_reach)
+    listed = decisions = outputs(data.decisions.astype(np.float64), _BOUNDARY * boundary_gap)
     effects: list[Effect] = []
     if not data.one_decision:
-        effects += (e for parts in partitions for e in _excess(parts, decisions, harm))
+        effects += (e for each in partitions for e in _excess(each, decisions, tolerance))
     if scores is not None:
-        scored = outputs(scores, np.maximum(reach, _ROUNDING))
-        unlike = [e for parts in partitions for e in _unlike(parts, scored, harm)]
-        if is_harmful(unlike) or not is_harmful(effects):
+        scored = outputs(scores, np.maximum(allowed_gap, _MIN_ALLOWED_GAP))
+        rates = [_rate(each, scored.gaps > scored.allowed + _EPSILON) for each in partitions]
+        what = "Share of similar pairs whose scores differ by more than their distance allows"
+        unlike = [e for rate in rates for e in each_level("unlike_scores", what, rate, tolerance)]
+        if exceeds_tolerance(unlike) or not exceeds_tolerance(effects):
             listed = scored
         effects += unlike
     if not data.one_decision:
-        agreeing = Side(with_doubled_variance(shares(partitions[0], decisions.gaps == 0)), 0)
-        words = "Share of similar pairs with the same decision"
-        effects.append(level_of("consistency", words, agreeing, None))
+        what = "Share of similar pairs with the same decision"
+        effects += each_level("consistency", what, _rate(partitions[0], decisions.gaps == 0), None)
 
-    doubt = (
-        "Even the most similar people here differ so much that nearly any gap is allowed. Give "
-        "fewer features a weight. Lower `lipschitz` to judge scores more strictly."
-    )
-    asked = len(np.unique(pairs.first))
-    if asked < known.sum():
+    reason = _TOO_FAR_APART if np.median(boundary_gap) > _MAX_ALLOWED_GAP else ""
+    if data.one_decision:
+        reason = data.one_decision.message
+    queried = len(np.unique(pairs.first))
+    if sampled := queried if queried < known.sum() else None:
         note += f" Neighbors were sought among {pairs.candidates:,} rows."
-    return Examination(
-        effects,
-        note.strip(),
-        data.one_decision.message
-        if data.one_decision
-        else doubt
-        if np.median(boundary_reach) > _TOO_LENIENT
-        else "",
-        sampled_rows=asked if asked < known.sum() else None,
-        pairs=_worst(data, pairs, listed),
-    )
+    return CheckResult(effects, note.strip(), reason, sampled, _worst(data, pairs, listed))
 
 
 def _on_unit_scale(scores: Floats | None) -> tuple[Floats | None, str]:
@@ -99,50 +96,37 @@ def _on_unit_scale(scores: Floats | None) -> tuple[Floats | None, str]:
     return ranks, "The scores are not probabilities, so their percentiles were compared."
 
 
-def _whose(parts: Partition, part: int) -> str:
-    return f", for {parts.describe(part)}" if parts.column else ""
+def _rate(partition: Partition, marked: Mask) -> LevelEstimates:
+    return with_doubled_variance(proportions(partition, marked))
 
 
-def _unlike(parts: Partition, scores: _Outputs, harm: Tolerance) -> Iterator[Effect]:
-    unlike = with_doubled_variance(shares(parts, scores.gaps > scores.allowed + 1e-12))
-    for part in range(len(parts.names)):
-        words = "Share of similar pairs whose scores differ by more than their distance allows"
-        yield level_of("unlike_scores", words + _whose(parts, part), Side(unlike, part), harm)
-
-
-def _excess(parts: Partition, decisions: _Outputs, harm: Tolerance) -> Iterator[Effect]:
-    parted = with_doubled_variance(shares(parts, decisions.gaps > 0))
-    allowed = parts.clusters.total(parts.by_cluster(decisions.allowed))
-    for part in range(len(parts.names)):
-        words = "Share of similar pairs with different decisions, less what their distance allows"
-        side = Side(parted, part)
-        effect = level_of("excess_disagreement", words + _whose(parts, part), side, harm)
-        yield replace(effect, at=partial(_less, side, allowed[part] / max(parted.totals[part], 1)))
-
-
-def _less(side: Side, allowed: float, level: float) -> Bounds:
-    return side.at(level).less(allowed)
+def _excess(partition: Partition, decisions: _Outputs, tolerance: Tolerance) -> Iterator[Effect]:
+    rate = _rate(partition, decisions.gaps > 0)
+    allowed = partition.clusters.total(partition.by_cluster(decisions.allowed))
+    what = "Share of similar pairs with different decisions, less what their distance allows"
+    effects = each_level("excess_disagreement", what, rate, tolerance)
+    for effect, share in zip(effects, allowed / np.maximum(rate.totals, 1), strict=True):
+        yield replace(effect, at=effect.sides[0].transformed(partial(add, -share)))
 
 
 def _worst(data: DiagnosisInputs, pairs: Pairs, outputs: _Outputs) -> list[UnlikePair]:
-    """No subject is listed twice, or one odd person would fill the list."""
+    """List the pairs that most exceed their allowed gap.
+
+    A subject is listed only once, or one outlier would fill the list.
+    """
     excess = outputs.gaps - outputs.allowed
     worst: list[UnlikePair] = []
     listed: set[int] = set()
     for pair in np.argsort(-excess, kind="stable"):
-        if excess[pair] <= 1e-12 or len(worst) == _LISTED:
+        if excess[pair] <= _EPSILON or len(worst) == _LISTED:
             break
         rows = sorted([pairs.first[pair], pairs.second[pair]], key=lambda r: -outputs.values[r])
         if listed.isdisjoint(subjects := data.subjects[rows].tolist()):
             listed.update(subjects)
+            first, second = (_member(data, int(row)) for row in rows)
+            distance, gap, allowed = pairs.distance[pair], outputs.gaps[pair], outputs.allowed[pair]
             worst.append(
-                UnlikePair(
-                    first=_member(data, int(rows[0])),
-                    second=_member(data, int(rows[1])),
-                    distance=pairs.distance[pair],
-                    gap=outputs.gaps[pair],
-                    allowed=outputs.allowed[pair],
-                )
+                UnlikePair(first=first, second=second, distance=distance, gap=gap, allowed=allowed)
             )
     return worst
 
@@ -156,15 +140,15 @@ def _member(data: DiagnosisInputs, row: int) -> PairMember:
     )
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "awareness",
-    examine,
-    needs=[FEATURES, OUTPUT],
+    run,
+    requirements=[FEATURES, OUTPUT],
     question="similar people are treated alike",
     found="Similar people are treated differently. The model may be erratic, or may use something "
     "that the distance leaves out.",
     clear="Similar people are treated alike.",
     advice="Read the worst pairs. If they really differ, say so in `feature_weights`. If not, "
-    "regularize the model, or take out the input that parts them.",
+    "regularize the model, or take out the input that separates them.",
     mitigations=["smooth_model", "remove_feature"],
 )

@@ -1,167 +1,153 @@
-"""Decisions that change when the sensitive attribute does."""
+"""This check looks for decisions that change when the sensitive attribute does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import product
 
 import numpy as np
 from scipy.special import stdtrit
 
 from paritywatch.arrays import Mask, Rows
-from paritywatch.diagnosis.causal.counterfactuals import DRAWS, Worlds
+from paritywatch.diagnosis.causal.counterfactuals import DRAWS, Counterfactuals
 from paritywatch.diagnosis.causal.scm import Mechanism
-from paritywatch.diagnosis.checks.definition import Definition, Need
-from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
-from paritywatch.diagnosis.estimates import shares
+from paritywatch.diagnosis.checks.definition import CheckDefinition, Requirement
+from paritywatch.diagnosis.codes import MeasureName
+from paritywatch.diagnosis.effects import Bounds, CheckResult, Effect, Side, Tolerance, exactly
+from paritywatch.diagnosis.estimates import proportions
 from paritywatch.diagnosis.preparation import DiagnosisInputs
-from paritywatch.diagnosis.scorer import Scorer, decide
-from paritywatch.diagnosis.subsample import draw
+from paritywatch.diagnosis.scorer import decide
+from paritywatch.diagnosis.subsample import simple_sample
 from paritywatch.reporting.format import counted
 from paritywatch.stats.partition import Partition
 from paritywatch.table import Table
 
 _GROUP_ROWS = 2_000
-_FARTHEST = 1.5
+_TYPICAL_MAX = 1.5
 """The largest of `DRAWS` normal draws is beyond this, to one side or the other, 4 times in 5."""
-_ERRATIC = (
-    "The model decided the same rows differently when asked twice, so no change can be put down to "
-    "the attribute. Fix its seed, or turn off its dropout."
+_MODEL = "`model_id` or `endpoint_id` (a model to score rows with)"
+_NONDETERMINISTIC = (
+    "The model decided the same rows differently when asked twice, so no change can be attributed "
+    "to the attribute. Fix its seed, or turn off its dropout."
 )
 
 
 @dataclass(frozen=True)
-class _Move:
-    """Some rows of one group, put into another."""
+class _Intervention:
+    """An intervention that puts some rows of one group into another."""
 
     attribute: Partition
     origin: int
     target: int
     rows: Rows
-    worlds: Worlds
+    counterfactuals: Counterfactuals
     decide: Callable[[Table], Mask]
 
     @cached_property
     def actual(self) -> Mask:
-        return self.decide(self.worlds.actual(self.rows))
+        return self.decide(self.counterfactuals.actual(self.rows))
 
     def is_repeatable(self) -> bool:
-        return np.array_equal(self.actual, self.decide(self.worlds.actual(self.rows)))
+        return np.array_equal(self.actual, self.decide(self.counterfactuals.actual(self.rows)))
 
     def changes(self, mechanisms: list[Mechanism]) -> Mask:
-        changed = self.decide(self.worlds.changed(self.rows, self.target, mechanisms))
+        changed = self.decide(self.counterfactuals.changed(self.rows, self.target, mechanisms))
         return np.not_equal(changed, self.actual)
 
     def share(self, changes: Mask) -> Side:
         name, subjects = self.attribute.names[self.origin], self.attribute.subjects[self.rows]
-        return Side(shares(Partition.whole(name, subjects), changes), 0)
+        return Side(proportions(Partition.whole(name, subjects), changes), 0)
+
+    def effect(self, measure: MeasureName, condition: str, tolerance: Tolerance) -> Effect:
+        """Describe the intervention as an effect of 0, for the caller to fill in."""
+        origin, target = self.attribute.describe(self.origin), self.attribute.names[self.target]
+        words = f"Share of decisions that change if {origin} becomes {target!r} {condition}"
+        return Effect(measure, words, exactly(0), tolerance).for_group(self.attribute, self.origin)
 
 
-def examine(data: DiagnosisInputs, scorer: Scorer | None) -> Examination:
-    assert scorer
-    inputs = data.inputs_of(scorer)
-    harm = Tolerance.above(data.spec.tolerances.changed_share, 0)
-    ask = partial(decide, scorer, threshold=data.spec.threshold)
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Estimate the share of decisions that change between each group and the reference."""
+    assert data.scorer
+    inputs = data.model_inputs()
+    tolerance = Tolerance.above(data.spec.tolerances.changed_share, 0)
+    ask = partial(decide, data.scorer, threshold=data.spec.threshold)
     effects: list[Effect] = []
     scored, sampled = np.zeros(data.table.rows, bool), False
     decisions: set[bool] = set()
     for attribute in data.attributes:
-        worlds = Worlds(data, attribute, inputs)
-        for origin, target in _routes(attribute):
+        counterfactuals = Counterfactuals(data, attribute, inputs)
+        to_reference = [(level, attribute.reference) for level in attribute.others()]
+        for origin, target in (pair for each in to_reference for pair in (each, each[::-1])):
             members = np.flatnonzero(attribute.codes == origin)
-            move = _Move(attribute, origin, target, draw(members, _GROUP_ROWS), worlds, ask)
-            if worlds.mechanisms or attribute.column in inputs:
-                if not move.is_repeatable():
-                    return Examination([], doubt=_ERRATIC)
-                scored[move.rows], sampled = True, sampled or len(move.rows) < len(members)
-                decisions.update(move.actual.tolist())
-            flip = _flipped(move, harm, is_input=attribute.column in inputs)
-            # Beside a graph, a flip alone describes no real person, and is only for comparison.
-            carried = [_carried(move, harm)] if worlds.mechanisms else []
-            effects += [*carried, replace(flip, tolerance=None) if carried else flip]
+            rows = simple_sample(members, _GROUP_ROWS)
+            intervention = _Intervention(attribute, origin, target, rows, counterfactuals, ask)
+            if counterfactuals.mechanisms or attribute.column in inputs:
+                if not intervention.is_repeatable():
+                    return CheckResult.inconclusive(_NONDETERMINISTIC)
+                scored[rows], sampled = True, sampled or len(rows) < len(members)
+                decisions.update(intervention.actual.tolist())
+            flip = _flipped(intervention, tolerance, is_input=attribute.column in inputs)
+            if counterfactuals.mechanisms:
+                # Beside a graph, a flip alone describes no real person, and is only context.
+                effects += [_propagated(intervention, tolerance), replace(flip, tolerance=None)]
+            else:
+                effects.append(flip)
     note = (
-        "This holds as far as the graph is right and each of its arrows is linear."
+        "This holds as far as the graph is right and each of its edges is linear."
         if data.graph
-        else "This is only a flip of the attribute, with all else fixed: give a `graph` to carry "
-        "the change to the features that it affects."
+        else "This is only a flip of the attribute, with all else fixed: give a `graph` to "
+        "propagate the change to the features that it affects."
     )
-    doubt = (
+    reason = (
         "The model decides every row alike. If it answers with scores, check that the "
         f"`threshold`, {data.spec.threshold:g}, is on their scale."
     ) * (len(decisions) == 1)
-    return Examination(effects, note, doubt, sampled_rows=int(scored.sum()) if sampled else None)
+    return CheckResult(effects, note, reason, sampled_rows=int(scored.sum()) if sampled else None)
 
 
-def _routes(attribute: Partition) -> Iterator[tuple[int, int]]:
-    for part in attribute.others():
-        yield part, attribute.reference
-        yield attribute.reference, part
-
-
-def _flipped(move: _Move, harm: Tolerance, *, is_input: bool) -> Effect:
-    attribute = move.attribute
-    effect = Effect(
-        "changed_by_flip",
-        _words(move, "and nothing else changes"),
-        exactly(0),
-        harm,
-        attribute=attribute.column,
-        group=attribute.names[move.origin],
-    )
+def _flipped(intervention: _Intervention, tolerance: Tolerance, *, is_input: bool) -> Effect:
+    effect = intervention.effect("changed_by_flip", "and nothing else changes", tolerance)
     if not is_input:
-        return replace(effect, remark=f"The model does not read {attribute.column!r}.")
-    side = move.share(move.changes([]))
+        return replace(effect, remark=f"The model does not read {effect.attribute!r}.")
+    side = intervention.share(intervention.changes([]))
     return replace(effect, at=side.at, sides=[side])
 
 
-def _carried(move: _Move, harm: Tolerance) -> Effect:
-    """The fitted arrows are uncertain too. The interval runs from the rows that change however the
-    coefficients are nudged within their errors, to those that change under the worst nudge."""
-    attribute, mechanisms = move.attribute, move.worlds.mechanisms
-    fitted = move.changes(mechanisms)
-    side = move.share(fitted)
-    freedom = attribute.clusters.sizes[[move.origin, move.target]].min() - 1
+def _propagated(intervention: _Intervention, tolerance: Tolerance) -> Effect:
+    """Estimate the share of decisions that change when the graph propagates the intervention.
 
-    def at(level: float) -> Bounds:
-        if not freedom:
+    The fitted coefficients are uncertain too. The interval runs from the rows that change under
+    every perturbation of them, to those that change under the worst one.
+    """
+    attribute, mechanisms = intervention.attribute, intervention.counterfactuals.mechanisms
+    fitted = intervention.changes(mechanisms)
+    side = intervention.share(fitted)
+    degrees = attribute.clusters.sizes[[intervention.origin, intervention.target]].min() - 1
+
+    def at(confidence: float) -> Bounds:
+        if not degrees:
             return Bounds(float(fitted.mean()), 0, 1)
-        reach = float(stdtrit(freedom, (1 + level) / 2)) / _FARTHEST
-        nudges = [(each, by) for each in range(DRAWS) for by in (reach, -reach)]
-        runs = [fitted, *(move.changes([m.nudged(*n) for m in mechanisms]) for n in nudges)]
-        surely = move.share(np.all(runs, axis=0)).at(level)
-        perhaps = move.share(max(runs, key=np.count_nonzero)).at(level)
-        return Bounds(float(fitted.mean()), surely.low, perhaps.high)
+        scale = float(stdtrit(degrees, (1 + confidence) / 2)) / _TYPICAL_MAX
+        draws = product(range(DRAWS), (scale, -scale))
+        models = ([mechanism.perturbed(*draw) for mechanism in mechanisms] for draw in draws)
+        runs = [fitted, *map(intervention.changes, models)]
+        always = intervention.share(np.all(runs, axis=0)).at(confidence)
+        at_most = intervention.share(max(runs, key=np.count_nonzero)).at(confidence)
+        return Bounds(float(fitted.mean()), always.low, at_most.high)
 
-    return Effect(
-        "changed_by_graph",
-        _words(move, "and its effects follow"),
-        cache(at),
-        harm,
-        [side],
-        attribute.column,
-        attribute.names[move.origin],
-        remark=f"The arrows were fitted on {counted(len(move.worlds.fitted_rows), 'row')}.",
-    )
+    effect = intervention.effect("changed_by_graph", "and its effects follow", tolerance)
+    rows = counted(len(intervention.counterfactuals.fitted_rows), "row")
+    return replace(effect, at=cache(at), sides=[side], remark=f"The edges were fitted on {rows}.")
 
 
-def _words(move: _Move, condition: str) -> str:
-    origin, target = move.attribute.describe(move.origin), move.attribute.names[move.target]
-    return f"Share of decisions that change if {origin} becomes {target!r} {condition}"
-
-
-CHECK = Definition(
+CHECK = CheckDefinition(
     "counterfactual",
-    examine,
-    needs=[
-        Need(
-            "model_id",
-            "`model_id` or `endpoint_id` (a model to score rows with)",
-            lambda _, scorer: scorer is not None,
-        )
-    ],
+    run,
+    requirements=[Requirement("model_id", _MODEL, lambda data: data.scorer is not None)],
     question="decisions change with the sensitive attribute",
     found="Some people would get another decision if they were in another group.",
     clear="Decisions stay the same when the sensitive attribute changes.",
     advice="Remove the attribute from the model, and replace each feature that it affects with "
-    "what is left of it once that effect is taken out.",
+    "its residual once that effect is taken out.",
     mitigations=["remove_feature", "fairness_penalty"],
 )

@@ -1,41 +1,44 @@
-"""What a check consists of."""
+"""This module defines what a check consists of."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from paritywatch.diagnosis.codes import CheckCode, Remedy
-from paritywatch.diagnosis.effects import Examination
+from paritywatch.diagnosis.effects import CheckResult
 from paritywatch.diagnosis.preparation import DiagnosisInputs
-from paritywatch.diagnosis.scorer import Scorer
 
 
 @dataclass(frozen=True)
-class Need:
+class Requirement:
+    """An input without which a check cannot run."""
+
     field: str
-    """Of the spec."""
+    """A report lists this field of the spec in `needs` if the requirement is not met."""
     words: str
-    met: Callable[[DiagnosisInputs, Scorer | None], bool]
+    is_met: Callable[[DiagnosisInputs], bool]
 
 
 @dataclass(frozen=True)
-class Definition:
+class CheckDefinition:
+    """A check's function and requirements, with the sentences that report each status."""
+
     code: CheckCode
-    examine: Callable[[DiagnosisInputs, Scorer | None], Examination]
-    needs: Sequence[Need]
+    run: Callable[[DiagnosisInputs], CheckResult]
+    requirements: Sequence[Requirement]
     question: str
-    """Completes 'The data cannot settle whether ...'."""
+    """This completes the sentence 'The data cannot settle whether ...'."""
     found: str
-    """What the data shows, and what that can and cannot say about a cause."""
+    """This says what the data shows, and what that can and cannot say about a cause."""
     clear: str
     advice: str
     mitigations: Sequence[Remedy]
 
 
-def named(field: str, what: str) -> Need:
-    """The need for a field of the spec to be filled in."""
-    return Need(field, f"`{field}` ({what})", lambda data, _: bool(getattr(data.spec, field)))
+def spec_field(field: str, what: str) -> Requirement:
+    """Require that a field of the spec is filled in. `what` explains it in the message."""
+    return Requirement(field, f"`{field}` ({what})", lambda data: bool(getattr(data.spec, field)))
 
 
-FEATURES = named("features", "the model's inputs")
-SUBJECT = named("subject", "whose row it is")
-OUTPUT = Need("score", "`score` or `prediction`", lambda data, _: data.spec.has_output)
+FEATURES = spec_field("features", "the model's inputs")
+SUBJECT = spec_field("subject", "whose row it is")
+OUTPUT = Requirement("score", "`score` or `prediction`", lambda data: data.spec.has_output)

@@ -1,22 +1,21 @@
-"""Label rates that differ by group."""
+"""This check looks for label rates that differ by group."""
 
-from paritywatch.diagnosis.checks.definition import Definition
-from paritywatch.diagnosis.effects import Examination, Tolerance, compare
-from paritywatch.diagnosis.estimates import shares
+from paritywatch.diagnosis.checks.definition import CheckDefinition
+from paritywatch.diagnosis.effects import CheckResult, compare
+from paritywatch.diagnosis.estimates import proportions
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
-    band = Tolerance.ratio(data.spec.tolerances.ratio)
-    rates = [shares(attribute, data.labels) for attribute in data.attributes]
-    what = "Rate of positive labels"
-    return Examination([e for rate in rates for e in compare("label_rate_ratio", what, rate, band)])
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Compare each group's rate of positive labels with the reference's."""
+    what, rates = "Rate of positive labels", [proportions(a, data.labels) for a in data.attributes]
+    return CheckResult([e for r in rates for e in compare("label_rate_ratio", what, r, data.band)])
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "historical",
-    examine,
-    needs=[],
+    run,
+    requirements=[],
     question="label rates differ by group",
     found="Label rates differ by group. That may record past inequality or a real difference in "
     "need: the data cannot tell which.",

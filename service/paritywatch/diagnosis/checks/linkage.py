@@ -1,47 +1,47 @@
-"""Errors that are concentrated on people with few connections."""
+"""This check looks for errors that are concentrated on people with few connections."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.diagnosis.checks.definition import OUTPUT, Definition, named
-from paritywatch.diagnosis.effects import Effect, Examination, Side, Tolerance, compare, level_of
-from paritywatch.diagnosis.estimates import shares
+from paritywatch.diagnosis.checks.definition import OUTPUT, CheckDefinition, spec_field
+from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, compare, each_level
+from paritywatch.diagnosis.estimates import proportions
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 
 _FEW = (0.1, 1 / 3)
-"""The quantiles up to which connections count as few. Harm to the very few would be lost in the
-second, and a gentle slope in the first."""
+"""Connections count as few up to each of these quantiles. The second alone would miss harm to the
+least connected, and the first alone a gentle trend."""
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Compare the error rate of people with few connections with that of the rest."""
     assert data.connections
     column, links = data.connections.column, data.connections.values
-    if doubt := data.why_no_errors():
-        return Examination([], doubt=doubt)
+    if reason := data.why_no_errors():
+        return CheckResult.inconclusive(reason)
     kinds = np.unique(links[~np.isnan(links)])
     if len(kinds) < 2:
-        return Examination([], doubt=f"Column {column!r} holds fewer than two different counts.")
+        return CheckResult.inconclusive(f"Column {column!r} holds fewer than two different counts.")
 
-    harm = Tolerance.above(data.spec.tolerances.ratio[1], 1, is_ratio=True)
+    tolerance = Tolerance.above(data.spec.tolerances.ratio[1], 1, is_ratio=True)
     effects: list[Effect] = []
     for cut in np.unique(np.minimum(np.nanquantile(links, _FEW, method="lower"), kinds[-2])):
         few = np.where(np.isnan(links), -1, links <= cut).astype(np.int8)
         names = [f"over {cut:.10g}", f"up to {cut:.10g}"]
-        rates = shares(data.divide(column, names, few), data.errors)
-        effects += compare("error_rate_ratio", "Error rate", rates, harm, by_group=False)
+        rates = proportions(data.partition(column, names, few), data.errors)
+        effects += compare("error_rate_ratio", "Error rate", rates, tolerance, by_group=False)
     for attribute in data.attributes:
-        exposed = shares(attribute, few)
-        for part in range(len(attribute.names)):
-            words = f"Share of rows with {names[1]} in {column!r}, for {attribute.describe(part)}"
-            effects.append(
-                level_of("few_connections", words, Side(exposed, part), None, column=column)
-            )
-    return Examination(effects)
+        what = f"Share of rows with {names[1]} in {column!r}"
+        exposure = each_level("few_connections", what, proportions(attribute, few), None)
+        effects += (replace(effect, column=column) for effect in exposure)
+    return CheckResult(effects)
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "linkage",
-    examine,
-    needs=[named("connections", "how many links each person has"), OUTPUT],
+    run,
+    requirements=[spec_field("connections", "how many links each person has"), OUTPUT],
     question="errors fall on people with few connections",
     found="The model errs more on people with few connections. It may rely on links where it "
     "should rely on what people do.",

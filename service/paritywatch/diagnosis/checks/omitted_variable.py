@@ -1,4 +1,4 @@
-"""Errors that a column explains, which the model does not use."""
+"""This check looks for a column that the model does not use and that explains its errors."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from paritywatch.arrays import Codes
 from paritywatch.diagnosis import held_out
-from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, Definition, Need
+from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, CheckDefinition, Requirement
 from paritywatch.diagnosis.codes import MeasureName
-from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, compare
-from paritywatch.diagnosis.estimates import adjusted_shares
+from paritywatch.diagnosis.effects import CheckResult, Effect, compare
+from paritywatch.diagnosis.estimates import standardized_ratios
 from paritywatch.diagnosis.levels import level_codes, level_names, quantile_codes
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.errors import InputError
@@ -19,28 +19,32 @@ from paritywatch.reporting.format import counted, series
 _COLUMNS = 100
 _QUANTILES, _CATEGORIES = 3, 12
 _ROWS_IN_A_STRATUM, _STRATA = 25, 200
+_UNUSED_COLUMN = Requirement(
+    "unused_columns", "a column that the spec does not name", lambda data: bool(data.unused_columns)
+)
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
-    if doubt := data.why_no_errors():
-        return Examination([], doubt=doubt)
-    read = {column: _read(data, column) for column in data.spare_columns[:_COLUMNS]}
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Compare label and error rates across each unused column, at equal predicted risk."""
+    if reason := data.why_no_errors():
+        return CheckResult.inconclusive(reason)
+    read = {column: _read(data, column) for column in data.unused_columns[:_COLUMNS]}
     usable = [feature for feature in read.values() if feature]
     strata = _strata(data) if usable else data.decisions
     effects = [effect for feature in usable for effect in _explained(data, feature, strata)]
 
     skipped = [repr(column) for column, feature in read.items() if not feature]
     note = f"Left out as ids, dates, free text or mixed values: {series(skipped)}." * bool(skipped)
-    doubt = "" if effects else "No unused column has values to compare."
-    if beyond := data.spare_columns[_COLUMNS:]:
-        doubt = f"The search stopped {counted(len(beyond), 'column')} short, at {beyond[0]!r}."
-    return Examination(effects, note, doubt)
+    reason = "" if effects else "No unused column has values to compare."
+    if beyond := data.unused_columns[_COLUMNS:]:
+        reason = f"The search stopped {counted(len(beyond), 'column')} short, at {beyond[0]!r}."
+    return CheckResult(effects, note, reason)
 
 
 def _read(data: DiagnosisInputs, column: str) -> Feature | None:
-    """Nobody named this column, so one that cannot be a feature is no reason to refuse."""
+    """Read an unused column, or return None for an id or one that cannot be a feature."""
     try:
-        feature = data.read(column)
+        feature = data.read_feature(column)
     except InputError:
         return None
     if isinstance(feature, Numbers):
@@ -53,13 +57,15 @@ def _read(data: DiagnosisInputs, column: str) -> Feature | None:
 
 
 def _strata(data: DiagnosisInputs) -> Codes:
-    """Rows of which the model knows the same. Within one, a column that only echoes the features
-    has nothing left to explain."""
+    """Stratify the rows by predicted risk and decision.
+
+    Within a stratum, a column that only repeats the features has nothing left to explain.
+    """
     risk = data.scores
     if risk is None:
-        risk = held_out.by_trees(data.features, data.labels, data.subjects)
-    parts = int(np.clip(data.table.rows // _ROWS_IN_A_STRATUM, 1, _STRATA))
-    return np.asarray(2 * quantile_codes(risk, parts) + (data.decisions == 1))
+        risk = held_out.boosted_tree_scores(data.features, data.labels, data.subjects)
+    bins = int(np.clip(data.table.rows // _ROWS_IN_A_STRATUM, 1, _STRATA))
+    return np.asarray(2 * quantile_codes(risk, bins) + (data.decisions == 1))
 
 
 def _explained(data: DiagnosisInputs, feature: Feature, strata: Codes) -> Iterator[Effect]:
@@ -67,35 +73,26 @@ def _explained(data: DiagnosisInputs, feature: Feature, strata: Codes) -> Iterat
     names = level_names(feature, codes)
     if feature.missing.any():
         codes, names = np.where(codes < 0, len(names), codes), [*names, "(missing)"]
-    levels = data.divide(feature.column, names, codes)
-    band = Tolerance.ratio(data.spec.tolerances.ratio)
-    # Misses at one end of a column and false alarms at the other leave the error rate level.
+    levels = data.partition(feature.column, names, codes)
+    # Misses at one end of a column and false alarms at the other leave the error rate flat.
     labels = np.where(data.errors < 0, -1, data.labels)
     rates: list[tuple[MeasureName, str, Codes]] = [
         ("adjusted_label_rate_ratio", "Rate of positive labels", labels),
         ("adjusted_error_rate_ratio", "Error rate", data.errors),
     ]
     for measure, what, outcomes in rates:
-        adjusted = adjusted_shares(levels, outcomes, strata)
-        what += " among rows that the model sees alike"
-        yield from compare(measure, what, adjusted, band, by_group=False)
+        adjusted = standardized_ratios(levels, outcomes, strata)
+        what += " among rows with the same predicted risk"
+        yield from compare(measure, what, adjusted, data.band, by_group=False)
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "omitted_variable",
-    examine,
-    needs=[
-        FEATURES,
-        OUTPUT,
-        Need(
-            "unused_columns",
-            "a column that the spec does not name",
-            lambda data, _: bool(data.spare_columns),
-        ),
-    ],
+    run,
+    requirements=[FEATURES, OUTPUT, _UNUSED_COLUMN],
     question="an unused column explains the model's errors",
-    found="A column that the model does not use goes with its errors. It may be a missing input, "
-    "or only a consequence of the outcome.",
+    found="A column that the model does not use is associated with its errors. It may be a "
+    "missing input, or only a consequence of the outcome.",
     clear="No unused column explains the errors. What was never recorded cannot be checked.",
     advice="If the column is known before the decision, and is fair to use, add it to the features "
     "and train again.",

@@ -1,116 +1,100 @@
-"""Groups of unequal size or, given a target population, of the wrong size."""
+"""This check looks for groups of unequal size or, given a target population, of the wrong size."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from paritywatch.arrays import Codes
-from paritywatch.diagnosis.checks.definition import Definition
-from paritywatch.diagnosis.effects import Bounds, Effect, Examination, Side, Tolerance, exactly
-from paritywatch.diagnosis.estimates import shares
+from paritywatch.diagnosis.checks.definition import CheckDefinition
+from paritywatch.diagnosis.codes import MeasureName
+from paritywatch.diagnosis.effects import CheckResult, Effect, Side, Tolerance, exactly
+from paritywatch.diagnosis.estimates import proportions
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting.format import counted
 from paritywatch.stats.partition import Partition
 
-Unit = Literal["row", "subject"]
+
+@dataclass(frozen=True)
+class _Units:
+    """The rows or the subjects of an attribute, each with its group code and its subject."""
+
+    noun: Literal["row", "subject"]
+    attribute: Partition
+    codes: Codes
+    subjects: Codes
+
+    def share(self, name: str, outcomes: Codes | None = None) -> Side:
+        """Estimate a group's share of all units, or the share of 1s in `outcomes` if given."""
+        names = self.attribute.names
+        if outcomes is None:
+            level = names.index(name) if name in names else len(names)
+            outcomes = np.where(self.codes < 0, -1, self.codes == level)
+        measured = proportions(Partition.whole(name, self.subjects), outcomes)
+        people = dict(zip(names, self.attribute.clusters.sizes, strict=True)).get(name, 0)
+        return Side(replace(measured, subjects=np.array([people], float)), 0)
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
-    band = Tolerance.ratio(data.spec.tolerances.ratio)
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Compare each group's rows and subjects with the reference's, and with any target."""
     effects: list[Effect] = []
     for attribute in data.attributes:
-        units: list[tuple[Unit, Codes, Codes]] = [("row", attribute.codes, data.subjects)]
+        kinds = [_Units("row", attribute, attribute.codes, data.subjects)]
         if attribute.repeats:
-            units.append(("subject", attribute.clusters.group, attribute.clusters.subject))
+            clusters = attribute.clusters
+            kinds.append(_Units("subject", attribute, clusters.group, clusters.subject))
         target = data.targets.get(attribute.column)
-        for unit, codes, subjects in units:
-            everyone = Partition.whole("all", subjects)
+        for units in kinds:
             # A population need not be balanced, so a target takes the place of equal sizes.
-            effects += _to_reference(attribute, unit, codes, everyone, None if target else band)
+            effects += _to_reference(units, None if target else data.band)
             if target:
-                effects += _to_target(attribute, unit, codes, everyone, target, band)
-    return Examination(effects)
+                effects += _to_target(units, target, data.band)
+    return CheckResult(effects)
 
 
-def _side(attribute: Partition, name: str, everyone: Partition, outcomes: Codes) -> Side:
-    """The group's share of the units that count, with the group's own number of subjects."""
-    measured = shares(replace(everyone, names=(name,)), outcomes)
-    people = dict(zip(attribute.names, attribute.clusters.sizes, strict=True)).get(name, 0)
-    return Side(replace(measured, subjects=np.array([people], float)), 0)
-
-
-def _share_of_all(attribute: Partition, name: str, everyone: Partition, codes: Codes) -> Side:
-    part = attribute.names.index(name) if name in attribute.names else len(attribute.names)
-    return _side(attribute, name, everyone, np.where(codes < 0, -1, codes == part))
-
-
-def _to_reference(
-    attribute: Partition, unit: Unit, codes: Codes, everyone: Partition, band: Tolerance | None
-) -> Iterator[Effect]:
+def _to_reference(units: _Units, band: Tolerance | None) -> Iterator[Effect]:
+    attribute, codes = units.attribute, units.codes
     reference = attribute.names[attribute.reference]
-    largest = _share_of_all(attribute, reference, everyone, codes)
-    for part in attribute.others():
-        name = attribute.names[part]
-        of_the_two = np.select([codes == part, codes == attribute.reference], [1, 0], -1)
-        yield Effect(
-            "row_ratio" if unit == "row" else "subject_ratio",
-            f"Number of {unit}s, {name!r} ÷ {reference!r} in {attribute.column!r}",
-            partial(_odds, _side(attribute, name, everyone, of_the_two)),
-            band,
-            [_share_of_all(attribute, name, everyone, codes), largest],
-            attribute.column,
-            name,
-            remark=_people(attribute, part) if attribute.repeats else "",
-            # The reference is the largest group, which could have been any of them.
-            tries=len(attribute.names) / 2,
-        )
+    reference_share = units.share(reference)
+    measure: MeasureName = "row_ratio" if units.noun == "row" else "subject_ratio"
+    # The reference is the largest group, which could have been any of them.
+    tests = len(attribute.names) / 2
+    for level in attribute.others():
+        name = attribute.names[level]
+        people = counted(int(attribute.clusters.sizes[level]), "subject")
+        of_the_two = np.select([codes == level, codes == attribute.reference], [1, 0], -1)
+        odds = units.share(name, of_the_two).transformed(lambda p: p / (1 - p) if p < 1 else np.inf)
+        words = f"Number of {units.noun}s, {name!r} ÷ {reference!r} in {attribute.column!r}"
+        remark = f"The rows of {name!r} come from {people}." if attribute.repeats else ""
+        sides = [units.share(name), reference_share]
+        effect = Effect(measure, words, odds, band, sides, remark=remark, tests=tests)
+        yield effect.for_group(attribute, level)
 
 
-def _to_target(
-    attribute: Partition,
-    unit: Unit,
-    codes: Codes,
-    everyone: Partition,
-    target: dict[str, float],
-    band: Tolerance,
-) -> Iterator[Effect]:
-    distance = 0.0
+def _to_target(units: _Units, target: dict[str, float], band: Tolerance) -> Iterator[Effect]:
+    column, what, distance = units.attribute.column, f"Share of {units.noun}s", 0.0
+    by_row = units.noun == "row"
+    measure: MeasureName = "row_share_to_target" if by_row else "subject_share_to_target"
     for name, wanted in target.items():
-        share = _share_of_all(attribute, name, everyone, codes)
+        share = units.share(name)
         distance += abs(share.at(0.5).value - wanted) / 2
-        yield Effect(
-            "row_share_to_target" if unit == "row" else "subject_share_to_target",
-            f"Share of {unit}s ÷ the target's {wanted:.1%}, for {name!r} in {attribute.column!r}",
-            partial(_relative, share, wanted),
-            band,
-            [share],
-            attribute.column,
-            name,
-        )
-    words = f"Share of {unit}s that would have to change their {attribute.column!r} to be on target"
-    yield Effect("distance_from_target", words, exactly(distance), None, attribute=attribute.column)
+        words = f"{what} ÷ the target's {wanted:.1%}, for {name!r} in {column!r}"
+        at = share.transformed(partial(_ratio_to, wanted))
+        yield Effect(measure, words, at, band, [share], column, name)
+    words = f"{what} that would have to change their {column!r} to be on target"
+    yield Effect("distance_from_target", words, exactly(distance), None, attribute=column)
 
 
-def _odds(share: Side, level: float) -> Bounds:
-    return Bounds(*(end / (1 - end) if end < 1 else np.inf for end in share.at(level)))
+def _ratio_to(target: float, share: float) -> float:
+    return share / target
 
 
-def _relative(share: Side, wanted: float, level: float) -> Bounds:
-    return Bounds(*(end / wanted for end in share.at(level)))
-
-
-def _people(attribute: Partition, part: int) -> str:
-    people = counted(int(attribute.clusters.sizes[part]), "subject")
-    return f"The rows of {attribute.names[part]!r} come from {people}."
-
-
-CHECK = Definition(
+CHECK = CheckDefinition(
     "population",
-    examine,
-    needs=[],
+    run,
+    requirements=[],
     question="a group is under-represented",
     found="The groups are out of proportion, so a model may learn less about the smaller ones.",
     clear="The groups are in proportion.",

@@ -1,25 +1,24 @@
-"""One subject on both sides of a split."""
-
-from dataclasses import replace
+"""This check looks for subjects that are on both sides of a split."""
 
 import numpy as np
 
-from paritywatch.diagnosis.checks.definition import SUBJECT, Definition, named
-from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, exactly
+from paritywatch.diagnosis.checks.definition import SUBJECT, CheckDefinition, spec_field
+from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, exactly
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting.format import counted, series
 
 
-def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
+def run(data: DiagnosisInputs) -> CheckResult:
+    """Count the subjects that have rows on more than one side."""
     assert data.split
     assert data.ids
     column = data.split.column
     if len(data.split.names) < 2:
-        return Examination([], doubt=f"Column {column!r} puts every row on the same side.")
-    sides = data.divide(column, data.split.names, data.split.codes)
+        return CheckResult.inconclusive(f"Column {column!r} puts every row on the same side.")
+    sides = data.partition(column, data.split.names, data.split.codes)
     shared = np.bincount(sides.clusters.subject, minlength=len(data.ids.names)) > 1
     if not shared.any():
-        return Examination([], is_exact=True)
+        return CheckResult([], is_exact=True)
 
     who = series([repr(name[:60]) for name in data.ids.names.filter(shared)])
     effect = Effect(
@@ -31,31 +30,21 @@ def examine(data: DiagnosisInputs, _scorer: object) -> Examination:
         remark=f"That is {shared.sum():,} of {counted(len(shared), 'subject')}: {who}.",
     )
     leaked, rows = sides.rows_among(shared[data.subjects]), sides.rows_among(sides.codes >= 0)
-    return Examination(
-        [
-            effect,
-            *(
-                replace(
-                    effect,
-                    measure="rows_of_shared_subjects",
-                    words=f"Share of the rows of {name!r} whose subject is on another side too",
-                    at=exactly(float(some / every)),
-                    tolerance=None,
-                    remark="",
-                )
-                for name, some, every in zip(sides.names, leaked, rows, strict=True)
-            ),
-        ]
-    )
+    effects = [effect]
+    for name, share in zip(sides.names, leaked / rows, strict=True):
+        words = f"Share of the rows of {name!r} whose subject is on another side too"
+        at = exactly(float(share))
+        effects.append(Effect("rows_of_shared_subjects", words, at, None, column=column))
+    return CheckResult(effects)
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "subject_leakage",
-    examine,
-    needs=[SUBJECT, named("split", "which side each row is on")],
+    run,
+    requirements=[SUBJECT, spec_field("split", "which side each row is on")],
     question="a subject is on both sides of the split",
     found="Some subjects are on both sides of the split. A model can recognize them, so its test "
-    "results may flatter it.",
+    "results may be optimistic.",
     clear="No subject is on both sides of the split.",
     advice="Split by subject, so that all of a person's rows are on one side, and evaluate again.",
     mitigations=["split_by_subject"],

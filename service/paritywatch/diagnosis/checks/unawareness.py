@@ -1,34 +1,27 @@
-"""A sensitive column among the model's inputs."""
+"""This check looks for a sensitive column among the model's inputs."""
 
-from paritywatch.diagnosis.checks.definition import FEATURES, Definition, Need
-from paritywatch.diagnosis.effects import Effect, Examination, Tolerance, exactly
+from dataclasses import replace
+
+from paritywatch.diagnosis.checks.definition import FEATURES, CheckDefinition
+from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, exactly
 from paritywatch.diagnosis.preparation import DiagnosisInputs
-from paritywatch.diagnosis.scorer import Scorer
 
 
-def examine(data: DiagnosisInputs, scorer: Scorer | None) -> Examination:
-    inputs = {feature.column for feature in data.features} | {*data.inputs_of(scorer)}
-    return Examination(
-        [
-            Effect(
-                "sensitive_feature",
-                f"Inputs that are the sensitive column {attribute.column!r}",
-                exactly(1),
-                Tolerance.up_to(0),
-                attribute=attribute.column,
-                column=attribute.column,
-            )
-            for attribute in data.attributes
-            if attribute.column in inputs
-        ],
-        is_exact=True,
-    )
+def run(data: DiagnosisInputs) -> CheckResult:
+    """List the sensitive columns that are features or inputs of the model."""
+    inputs = {feature.column for feature in data.features} | {*data.model_inputs()}
+    effects = []
+    for column in (attribute.column for attribute in data.attributes if attribute.column in inputs):
+        words = f"Inputs that are the sensitive column {column!r}"
+        effect = Effect("sensitive_feature", words, exactly(1), Tolerance.up_to(0), column=column)
+        effects.append(replace(effect, attribute=column))
+    return CheckResult(effects, is_exact=True)
 
 
-CHECK = Definition(
+CHECK = CheckDefinition(
     "unawareness",
-    examine,
-    needs=[Need("features", FEATURES.words, lambda data, scorer: bool(data.features or scorer))],
+    run,
+    requirements=[replace(FEATURES, is_met=lambda data: bool(data.features or data.scorer))],
     question="the model is given a sensitive column",
     found="The model is given a sensitive column, so it may decide by it.",
     clear="The model is given no sensitive column. Other features may still stand in for one.",
