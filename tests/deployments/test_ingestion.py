@@ -210,7 +210,7 @@ def test_odd_text_is_stored_as_text(bench):
     ("change", "words"),
     [
         ({"name": "a\0"}, "NUL"),
-        ({"timezone": "Mars/Olympus"}, "not a time zone"),
+        ({"timezone": "Mars/Olympus"}, "no time zone"),
         ({"retention": "90 days"}, "like P7D"),
         ({"retention": "P0D"}, "longer than zero"),
         ({"spec": SPEC | {"timestamp": "ID"}}, "different columns"),

@@ -101,7 +101,7 @@ def test_days_follow_the_calendar_and_hours_are_exact(moment, duration, earlier)
         ({"window": "P99999999999D"}, "100 years"),
         ({"window": None}, "either a `window`"),
         ({"probe": {"endpoint_id": "e", "dataset_id": "d"}}, "either a `window`"),
-        ({"timezone": "../../etc/passwd"}, "not a time zone"),
+        ({"timezone": "../../etc/passwd"}, "no time zone"),
     ],
 )
 def test_a_plan_that_cannot_run_is_refused(change, words):
