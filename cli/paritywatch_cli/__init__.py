@@ -1,1 +1,1 @@
-"""The `paritywatch` command: the one place that wires the API and the workers together."""
+"""The `paritywatch` command is the one place that wires the API and the workers together."""

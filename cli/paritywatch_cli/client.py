@@ -1,4 +1,4 @@
-"""The commands' side of the HTTP API."""
+"""This module is the commands' client for the HTTP API."""
 
 import os
 import re
@@ -27,12 +27,15 @@ _POLL_SECONDS = 0.5
 
 
 def job_path(job_id: str) -> str:
+    """Return the URL path of a job, whose id starts with its kind."""
     if not (match := _JOB_ID.fullmatch(job_id)):
         raise InputError(f"{job_id!r} is not an id. One looks like study_0065e3a1…, in full.")
     return f"/v1/{PLURALS[match[1]]}/{job_id}"
 
 
 class Client:
+    """This client calls one service, with the key in PARITYWATCH_API_KEY."""
+
     def __init__(self, url: str) -> None:
         key = os.environ.get("PARITYWATCH_API_KEY", "").strip()
         self._url = url
@@ -50,7 +53,7 @@ class Client:
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
-        """The service's problems become the errors that a local run would raise."""
+        """Stream a reply. The service's errors become those that a local run would raise."""
         try:
             with self._http.stream(method, path, **request) as reply:
                 if not reply.is_success:
@@ -69,11 +72,13 @@ class Client:
         return _error(reply.status_code, reply.json()["detail"] + hint)
 
     def call(self, method: str, path: str, **request: Any) -> Json:
+        """Send a request, and return the JSON of its reply."""
         with self.stream(method, path, **request) as reply:
             answer: Json = reply.json() if reply.read() else {}
         return answer
 
     def list_all(self, plural: str) -> Iterator[Json]:
+        """Yield every item of a collection, following its pages."""
         page = self.call("GET", f"/v1/{plural}")
         yield from page["data"]
         while cursor := page["next_cursor"]:
@@ -81,6 +86,7 @@ class Client:
             yield from page["data"]
 
     def upload(self, path: Path, encoding: str = "utf-8", sheet: str | None = None) -> Json:
+        """Upload a file, and return its dataset once it has been read."""
         query = {"name": path.name[:200], "encoding": encoding}
         query |= {"sheet": sheet} if sheet else {}
         with path.open("rb") as file:
@@ -88,7 +94,7 @@ class Client:
         return self.wait_for(dataset["id"])
 
     def run(self, kind: str, file: Path, encoding: str, sheet: str | None, **body: object) -> Any:
-        """The report of a job on a file, or on the dataset that `file` names."""
+        """Run a job on a file, or on the dataset that `file` names, and return its report."""
         uploaded = _JOB_ID.fullmatch(str(file)) and not file.exists()
         dataset_id = str(file) if uploaded else self.upload(file, encoding, sheet)["id"]
         job = self.call("POST", f"/v1/{PLURALS[kind]}", json={"dataset_id": dataset_id, **body})

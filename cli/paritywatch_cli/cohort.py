@@ -1,4 +1,4 @@
-"""A synthetic cohort for the demo. Nobody in it is real, and its bias is planted."""
+"""This is the demo's synthetic cohort. Nobody in it is real, and its bias is planted."""
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ _PATIENTS = 400
 
 
 def make_cohort() -> pl.DataFrame:
-    """`risk` is the score of a model that knows only `visits`."""
+    """Simulate the cohort, in which `risk` is the score of a model that knows only `visits`."""
     random = np.random.default_rng(1)
     female = random.random(_PATIENTS) < 0.35
     ill = random.random(_PATIENTS) < 0.45

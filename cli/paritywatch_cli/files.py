@@ -1,4 +1,4 @@
-"""A file named on the command line, read as the service would read it."""
+"""This module reads a file that is named on the command line, as the service would read it."""
 
 import hashlib
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class LocalData:
+    """This is a file's content, with its hash and the limits that it was read under."""
+
     table: Table
     sequences: Sequences | None
     sha256: str
@@ -25,7 +27,7 @@ class LocalData:
 
 @contextmanager
 def read_file(path: Path, encoding: str, sheet: str | None) -> Iterator[LocalData]:
-    """Sequences are unpacked to a file that lasts as long as the block."""
+    """Read a table or an archive. Sequences are unpacked to a file that lasts for the block."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name a saved file, not a folder or a pipe.")
     with path.open("rb") as file:

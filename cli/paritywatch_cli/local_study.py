@@ -1,4 +1,4 @@
-"""A study with no service: its parts are trained here, one after another."""
+"""This module runs a study without a service, one training process after another."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ from paritywatch_workers.supervision import KilledError, train
 
 
 def run_study(data: LocalData, spec: StudySpec) -> StudyResult:
+    """Plan a study, train its models under a progress bar, and build its report."""
     sequences = data.sequences
     widths = {stream.name: stream.width for stream in sequences.streams} if sequences else None
     plan = plan_study(data.table, spec, data.limits, streams=widths)
@@ -32,6 +33,7 @@ def run_study(data: LocalData, spec: StudySpec) -> StudyResult:
 
 
 def save_result(result: StudyResult, folder: Path) -> None:
+    """Write the held-out predictions and each arm's model to a folder."""
     with (folder / "predictions.csv").open("wb") as file:
         file.writelines(write_csv(result.predictions))
     for arm, model in result.models.items():

@@ -1,4 +1,4 @@
-"""The `paritywatch` command."""
+"""This module assembles the `paritywatch` command, and turns errors into exit statuses."""
 
 import io
 import sys
@@ -49,11 +49,11 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Is this classifier fair, how sure is that, and does a mitigation really help?"""
+    """Audit a classifier for fairness, with confidence intervals, and test whether a fix helps."""
 
 
 def main() -> None:
-    """What a user can mend ends in one sentence. Status 1 is kept for `--fail-on`."""
+    """Run the command. An input error ends in one message. Status 1 is kept for `--fail-on`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack users' letters
     try:
@@ -68,7 +68,7 @@ def main() -> None:
         _quit(f"{error.filename}: {error.strerror}." if error.filename else str(error), BAD_INPUT)
     except Exception:
         traceback.print_exc()
-        _quit("This is a fault in paritywatch.", FAULT)
+        _quit("This is a bug in paritywatch.", FAULT)
 
 
 def _quit(message: str, status: int) -> None:

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Several commands share these options."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -94,9 +94,10 @@ def _field_value(name: str, value: Any) -> object:
 
 
 class VariadicCommand(TyperCommand):
-    """After FILE, reads `--sensitive sex race` as `--sensitive sex --sensitive race`."""
+    """After FILE, this reads `--sensitive sex race` as `--sensitive sex --sensitive race`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Repeat an option that takes several values before each of them, and then parse."""
         lists = {name for p in self.params if p.multiple for name in p.opts}
         if not args or args[0].startswith("-"):
             return super().parse_args(ctx, args)

@@ -1,4 +1,4 @@
-"""The API on a socket and, when embedded, its workers beside it."""
+"""This module serves the API on a socket and, when it is embedded, runs its workers too."""
 
 import gc
 import socket
@@ -26,7 +26,7 @@ _DRAIN_SECONDS = 10
 
 @contextmanager
 def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
-    """Answer requests until the block ends. It gives the service's URL."""
+    """Answer requests until the block ends, and give the service's URL."""
     with ExitStack() as stack:
         if settings.embedded:
             stack.enter_context(_folder_lock(settings))
@@ -57,7 +57,7 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
 
 @contextmanager
 def _folder_lock(settings: Settings) -> Iterator[None]:
-    """The embedded queue lives in one process, so a second would take jobs that it cannot see."""
+    """Lock the data folder: a second process would take jobs that its own queue cannot see."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         lock = FileLock(settings.data_dir / "lock").acquire(blocking=False)

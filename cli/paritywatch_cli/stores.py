@@ -1,4 +1,4 @@
-"""Opening the store for a command, with its schema up to date."""
+"""This module opens the store for a command, with its schema up to date."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ from paritywatch_migrations import NewerSchemaError, is_current, migrate
 
 
 def read_settings(data_dir: Path | None = None) -> Settings:
+    """Read the settings, naming the environment variable of any that is not valid."""
     try:
         settings = Settings(data_dir=data_dir) if data_dir else Settings()
     except ValidationError as error:
@@ -30,7 +31,7 @@ def read_settings(data_dir: Path | None = None) -> Settings:
 
 @contextmanager
 def open_store(settings: Settings, *, upgrade: bool = False) -> Iterator[Store]:
-    """An embedded database is upgraded by whoever opens it, and a shared one only on request."""
+    """Open the store. An embedded database is always migrated, and a shared one only on request."""
     try:
         store = Store.open(settings)
         if upgrade or settings.embedded:

@@ -1,4 +1,4 @@
-"""Array types, and the few operations on them that every package needs."""
+"""This module holds array types, and the few operations on them that every package needs."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.signedinteger[Any]]
-"""For each row, its position in a list of names, or -1 where it has none."""
+"""Each row's code is its position in a list of names, or -1 where it has none."""
 Amounts = Floats | Codes
-"""Numbers to be summed. Where there is one for each row, whole ones stay in a narrow type."""
+"""These are numbers to sum. Where there is one for each row, integers stay in a narrow type."""
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
-"""Row indices."""
+"""These are row indices."""
 
 DECIMALS = 12
 """Rounding to this many hides floating-point error, such as the order in which rows were summed."""

@@ -1,16 +1,24 @@
-"""The error that every part raises for input that a user can mend."""
+"""These errors are raised by every package, and the API and the command turn them into replies."""
 
 
 class InputError(ValueError):
-    """A file, table or spec that cannot be used as it is.
+    """A file, table or spec cannot be used as it is.
 
-    The message is for the user: it names the column, the row and the mend. It can quote their
-    cells, so it belongs in a reply and never in a log.
+    Its one argument is a message for the user, which names the column, the row and the fix. It can
+    quote their cells, so it belongs in a reply and never in a log.
+
+    Example:
+        >>> import paritywatch
+        >>> try:
+        ...     paritywatch.audit({"sex": ["f", "m"]}, prediction="hired", sensitive=["sex"])
+        ... except paritywatch.InputError as error:
+        ...     print(error)
+        There is no column 'hired'. The columns are: sex.
     """
 
 
 class NotFoundError(LookupError):
-    """No such resource in the caller's project."""
+    """The caller's project has no such resource."""
 
 
 class ConflictError(Exception):
@@ -18,8 +26,8 @@ class ConflictError(Exception):
 
 
 class UnavailableError(Exception):
-    """A part that the service depends on is down or full. Trying again later can work."""
+    """A dependency of the service is down or full. Trying again later can work."""
 
 
 class TooManyError(Exception):
-    """The caller is past its share of requests or jobs, for now."""
+    """The caller has exceeded its rate limit or its quota of jobs, for now."""

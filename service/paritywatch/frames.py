@@ -1,4 +1,4 @@
-"""Data that is already in memory, as polars columns. No cell changes its meaning on the way."""
+"""This module converts in-memory data to polars columns, without changing any cell's meaning."""
 
 import unicodedata
 from collections import defaultdict
@@ -20,16 +20,16 @@ Locate = Callable[[int], str]
 _SCALARS = (str, int, float, Decimal, date, time, timedelta)
 _EXACT_IN_A_FLOAT = 2**53
 _PANDAS_RANGE_TYPES = ("interval", "period")
-"""pandas' ranges of numbers and of time, as in (30, 50] and 2024Q1."""
+"""These pandas types, as in (30, 50] and 2024Q1, are read as the text that they print."""
 
 
 def column_key(name: str) -> str:
-    """Equal for names that differ only in letter case, in spaces or in how accents are encoded."""
+    """Return a key that is equal for names that differ only in case, spaces or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def columns_of(data: Any) -> dict[str, Any]:
-    """A table's columns by their trimmed names, each still in the form that its library gives."""
+    """Return a table's columns by their trimmed names, each still in its own library's type."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -53,6 +53,7 @@ def columns_of(data: Any) -> dict[str, Any]:
 
 
 def series_of(name: str, cells: Any) -> pl.Series:
+    """Convert a list, or a NumPy, pandas, polars or Arrow column, with null for NaN."""
     if isinstance(cells, str | bytes | Mapping) or not isinstance(cells, Sized):
         raise InputError(f"Column {name!r} must be a list with one cell for each row.")
     if hasattr(cells, "isna"):
@@ -69,6 +70,7 @@ def series_of(name: str, cells: Any) -> pl.Series:
 def frame_of_records(
     records: Sequence[Mapping[str, object]], limits: Limits, locate: Locate | None = None
 ) -> pl.DataFrame:
+    """Convert records to a frame, merging keys that differ only in letter case or spaces."""
     locate = locate or _row
     if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
         row = next(row for row, record in enumerate(records) if not isinstance(record, Mapping))
@@ -88,12 +90,12 @@ def frame_of_records(
 
 
 def is_coded(column: pl.Series) -> bool:
-    """Whether it is dictionary-coded text. `==` would say no if its categories are private."""
+    """Tell whether a column is dictionary-encoded. `==` would miss private categories."""
     return isinstance(column.dtype, pl.Categorical | pl.Enum)
 
 
 def refuse_nul(column: pl.Series, locate: Locate) -> None:
-    """Postgres cannot hold a NUL, and any cell may end up in a report."""
+    """Refuse a NUL character, since Postgres cannot hold one and any cell may reach a report."""
     if column.dtype == pl.String or is_coded(column):
         found = column.cast(pl.String).str.contains("\0", literal=True)
         if found.any():
@@ -104,7 +106,7 @@ def refuse_nul(column: pl.Series, locate: Locate) -> None:
 
 
 def cell_text(cell: object) -> str | None:
-    """A typed cell as a text file would spell it."""
+    """Return a typed cell as a text file would spell it."""
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, bool):
@@ -126,7 +128,7 @@ def _name(label: object) -> str:
 
 
 def _cells(records: Sequence[Mapping[str, object]], keys: list[str], locate: Locate) -> list[Any]:
-    """The cells under any of one column's spellings."""
+    """Return the cells under any of one column's spellings."""
     if len(keys) == 1:
         return [record.get(keys[0]) for record in records]
     cells = []
@@ -198,7 +200,7 @@ def _types(cells: Iterable[object]) -> set[type]:
 
 
 def _python_scalar(cell: Any) -> Any:
-    """Python's own scalar for NumPy's, and None for NaN and for pandas' missing values."""
+    """Return Python's scalar for NumPy's, and None for NaN and for pandas' missing values."""
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
     if isinstance(cell, np.float32):
@@ -211,7 +213,7 @@ def _python_scalar(cell: Any) -> Any:
 
 
 def _shared_type(types: set[type], cells: list[Any]) -> type[pl.DataType] | None:
-    """The type that holds every cell exactly. There is none for a long id beside a float."""
+    """Return the type that holds every cell exactly. There is none for a long id beside a float."""
     if types <= {int, float}:
         bound = 2**63 if types == {int} else _EXACT_IN_A_FLOAT
         whole = [cell for cell in cells if type(cell) is int] if int in types else []

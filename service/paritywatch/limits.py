@@ -1,4 +1,4 @@
-"""How much the service takes before it refuses. Each default is above what users really bring."""
+"""These limits bound what the service accepts. Each default is above the size of real input."""
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
@@ -14,121 +14,121 @@ class Limits(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     upload_bytes: PositiveInt = 16 * GIB
-    """Bytes in an uploaded file."""
+    """An uploaded file may have this many bytes."""
 
     json_bytes: PositiveInt = 16 * 2**20
-    """Bytes in a JSON request."""
+    """A JSON request may have this many bytes."""
 
     queued_jobs: PositiveInt = 1_000
-    """Unfinished jobs in a project."""
+    """A project may have this many unfinished jobs."""
 
     requests_per_minute: PositiveInt = 60_000
-    """Requests with one key, counted by each API process."""
+    """One key may make this many requests a minute, counted by each API process."""
 
     columns: PositiveInt = 5_000
-    """Columns in a table."""
+    """A table may have this many columns."""
 
     cells: PositiveInt = 250_000_000
-    """Rows times columns in a table."""
+    """A table's rows times its columns may be this many."""
 
     record_cells: PositiveInt = 10_000_000
-    """Records times their distinct keys, in records that are sent inline."""
+    """In records that are sent inline, the records times their distinct keys may be this many."""
 
     sheet_cells: PositiveInt = 15_000_000
-    """Cells of a workbook's sheet, from its first filled cell to its last, empty ones included."""
+    """A sheet may span this many cells, from its first filled cell to its last."""
 
     unpacked_bytes: PositiveInt = 16 * GIB
-    """Bytes that an archive unpacks to."""
+    """An archive may unpack to this many bytes."""
 
     table_bytes: PositiveInt = 4 * GIB
-    """Bytes of one table's text or values, once unpacked."""
+    """One table's text or values may have this many bytes, once unpacked."""
 
     packed_table_bytes: PositiveInt = 64 * 2**20
-    """Bytes of a CSV file inside an archive: its labels, or one person's recording."""
+    """A CSV file in an archive, such as one person's recording, may have this many bytes."""
 
     row_bytes: PositiveInt = 4 * 2**20
-    """Bytes in one row of a text file, or in one record of a JSON file."""
+    """One row of a text file, or one record of a JSON file, may have this many bytes."""
 
     array_bytes: PositiveInt = 256 * 2**20
-    """Bytes in one sample's array, in an archive of sequences."""
+    """One sample's array, in an archive of sequences, may have this many bytes."""
 
     decoding_bytes: PositiveInt = 2 * GIB
-    """Memory for decoding a workbook or a Parquet file. It is enforced on Linux."""
+    """Decoding a workbook or a Parquet file may use this much memory. It is enforced on Linux."""
 
     decoding_seconds: PositiveInt = 600
-    """Time for decoding a workbook or a Parquet file."""
+    """Decoding a workbook or a Parquet file may take this long."""
 
     archive_entries: PositiveInt = 100_000
-    """Files and folders in an archive or a workbook."""
+    """An archive or a workbook may hold this many files and folders."""
 
     json_depth: PositiveInt = 32
-    """Levels of nesting in JSON."""
+    """JSON may be nested this many levels deep."""
 
     study_networks: PositiveInt = 50_000
-    """Networks that one study trains."""
+    """One study may train this many networks."""
 
     study_folds: PositiveInt = 500
-    """Folds in a study. Leaving out one subject at a time makes one for each."""
+    """A study may have this many folds. Leave-one-subject-out makes one for each subject."""
 
     study_rows: PositiveInt = 100_000_000
-    """A study's rows times its folds, and times three if it tunes anything."""
+    """A study's rows times its folds, and times three if it tunes anything, may be this many."""
 
     study_parts: PositiveInt = 500
-    """Jobs that one study divides into. Each is a few minutes of one core."""
+    """One study may be split into this many jobs, each a few minutes of one core."""
 
     network_weights: PositiveInt = 50_000_000
-    """Weights in one network."""
+    """One network may have this many weights."""
 
     sequence_steps: PositiveInt = 100_000
-    """Steps in a sequence that a model reads whole. Attention's time grows with their square."""
+    """A sequence that is read whole may have this many steps. Attention takes quadratic time."""
 
     groups: PositiveInt = 100
-    """Groups in one sensitive column."""
+    """One sensitive column may have this many groups."""
 
     audit_groups: PositiveInt = 1_000
-    """Groups in a whole audit, intersections included, counting each once for every class."""
+    """An audit may have this many groups, intersections included, each counted once per class."""
 
     diagnosis_features: PositiveInt = 500
-    """Features and columns of the causal graph in a diagnosis."""
+    """A diagnosis may have this many features and columns of the causal graph."""
 
     diagnosis_comparisons: PositiveInt = 5_000
-    """Those columns times the groups of all sensitive columns."""
+    """A diagnosis's columns times the groups of all its sensitive columns may be this many."""
 
     deployments: PositiveInt = 1_000
-    """Deployments in a project."""
+    """A project may have this many deployments."""
 
     schedules: PositiveInt = 20
-    """Schedules of one deployment."""
+    """One deployment may have this many schedules."""
 
     batch_rows: PositiveInt = 2_000_000
-    """Rows that one request stores in a deployment, decides by a policy or scores."""
+    """One request may store, score or apply a policy to this many rows."""
 
     window_rows: PositiveInt = 20_000_000
-    """Predictions in a window that is audited."""
+    """An audited window may hold this many predictions."""
 
     catch_up_ticks: PositiveInt = 24
-    """Ticks of a schedule that are run late, or left unfinished. Any more count as missed."""
+    """This many ticks of a schedule may run late or be unfinished. Any more count as missed."""
 
     revised_windows: PositiveInt = 60
-    """The latest windows of a schedule that late rows can revise."""
+    """Late rows can revise this many of a schedule's latest windows."""
 
     gauge_comparisons: PositiveInt = 100
-    """Comparisons of one schedule that `/metrics` shows, the worst verdicts first."""
+    """`/metrics` shows this many comparisons of one schedule, the worst verdicts first."""
 
     webhooks: PositiveInt = 20
-    """Webhooks in a project."""
+    """A project may have this many webhooks."""
 
     probe_rows: PositiveInt = 5_000_000
-    """Rows of one table that is sent to a model's endpoint."""
+    """A table that is sent to a model's endpoint may have this many rows."""
 
     probe_seconds: PositiveInt = 3600
-    """Time for an endpoint to score one table, after which no further batch is sent."""
+    """An endpoint has this long to score one table, after which no further batch is sent."""
 
     reply_bytes: PositiveInt = 16 * 2**20
-    """Bytes in an endpoint's reply to one batch."""
+    """An endpoint's reply to one batch may have this many bytes."""
 
     def enforce(self, limit: str, amount: int, what: str, hint: str) -> None:
-        """Refuse an `amount` past the field named `limit`. `what` has {} where its value goes."""
+        """Refuse an `amount` past the field named `limit`. `what` has {} where the limit goes."""
         allowed: int = getattr(self, limit)
         if amount > allowed:
             raise InputError(
@@ -136,6 +136,7 @@ class Limits(BaseModel):
             )
 
     def enforce_shape(self, rows: int, columns: int) -> None:
+        """Refuse a table with too many columns or cells."""
         self.enforce("columns", columns, "The table has {} columns", "Leave out those not needed.")
         self.enforce("cells", rows * columns, "The table has {} cells", SEND_LESS)
 

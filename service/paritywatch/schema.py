@@ -1,4 +1,4 @@
-"""Base classes of everything that crosses the API as JSON."""
+"""These are the base classes of everything that crosses the API as JSON."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ _ERRORS_SHOWN = 5
 
 
 class Input(BaseModel):
-    """What a user sends. A misspelt field is refused, since ignoring it would change the answer."""
+    """This is the base of requests. A misspelled field is refused, never ignored."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
@@ -23,10 +23,7 @@ def _require_every_field(schema: dict[str, Any]) -> None:
 
 
 class Output(BaseModel):
-    """The base of replies. Every field is always present, and generated clients are told so.
-
-    A field has a default only if it was added after a release, whose stored reports lack it.
-    """
+    """This is the base of responses. Fields have no defaults, so clients see them as required."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -37,18 +34,18 @@ class Output(BaseModel):
 
 
 def example(**fields: Any) -> ConfigDict:
-    """The `model_config` of a request whose entry in the OpenAPI document shows these fields."""
+    """Return the `model_config` that shows these fields as a request's example in OpenAPI."""
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
 def field_path(location: Sequence[str | int]) -> str:
-    """As a user would write it: `records[3].score`."""
+    """Write the location of an error as a user would, as in `records[3].score`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
     return "".join(steps).removeprefix(".")
 
 
 def describe_errors(errors: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's validation errors, as sentences that name each field."""
+    """Write pydantic's validation errors as sentences that name each field."""
     sentences = []
     for error in errors:
         if error["type"] == "default_factory_not_called":  # only an echo of another error

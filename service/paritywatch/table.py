@@ -1,4 +1,4 @@
-"""Rows as they were read, before any column has a role."""
+"""A table holds rows as they were read, before any column has a role."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,12 +15,12 @@ from paritywatch.limits import DEFAULT_LIMITS, Limits
 FORMAT_VERSION = 1
 _METADATA_KEY = "paritywatch.table"
 _SKIPPED = " skipped"
-"""The stored column of each row's line less its index. No trimmed name can collide with it."""
+"""This stored column holds each row's line minus its index. No trimmed name can collide with it."""
 _LISTED = 60
 _SAMPLED = 10_000
 
 Wanted = Collection[str] | Callable[[list[str]], Collection[str]] | None
-"""Columns by name, or a function from a table's columns to those names. None is all of them."""
+"""Columns are selected by name, or by a function of a table's columns. None selects them all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class Table:
     """Cells from a text file stay text; typed sources keep their types. An empty cell is null."""
 
     frame: pl.DataFrame
-    """Text may be dictionary-coded here. `column` gives it as plain text."""
+    """Text may be dictionary-encoded here. `column` gives it as plain text."""
     lines: pl.Series | None = None
-    """Where each row starts in its file, counting from 1. None if that is its own position."""
+    """Each row starts at this line of its file, from 1. It is None if lines are row numbers."""
     unit: Literal["line", "row"] = "row"
-    """What the file's editor calls the things that `lines` counts."""
+    """Messages use this word for what `lines` counts."""
     decimal_mark: Literal[".", ",", ""] = "."
-    """What the rest of the file suggests for a number like 1,234, or '' if it leaves that open."""
+    """The file suggests this decimal mark for a number like 1,234. It is '' if that is unclear."""
 
     @classmethod
     def of(cls, data: object, columns: Wanted = None) -> Self:
@@ -57,7 +57,7 @@ class Table:
     def from_records(
         cls, records: Sequence[Mapping[str, object]], limits: Limits = DEFAULT_LIMITS
     ) -> Self:
-        """A key that a record lacks is an empty cell. A column of mixed types becomes text."""
+        """Make a table in which a missing key is an empty cell, and mixed types become text."""
         return cls(frame_of_records(records, limits))
 
     @classmethod
@@ -78,7 +78,7 @@ class Table:
 
     @classmethod
     def load_batches(cls, path: Path, cells: int = 2**21) -> Iterator[Self]:
-        """What `save` wrote, about so many cells at a time, and without its line numbers."""
+        """Yield what `save` wrote, about `cells` cells at a time, without its line numbers."""
         stored = pl.scan_parquet(path, glob=False).drop(_SKIPPED, strict=False)
         rows = cells // len(stored.collect_schema()) + 1
         for start in range(0, max(1, stored.select(pl.len()).collect().item()), rows):
@@ -96,26 +96,28 @@ class Table:
 
     @property
     def rows(self) -> int:
+        """This is the number of rows."""
         return self.frame.height
 
     @property
     def columns(self) -> list[str]:
+        """These are the columns' names."""
         return self.frame.columns
 
     def column(self, name: str) -> pl.Series:
-        """The column of that name, whatever the letter case of the header."""
+        """Return the column of that name, whatever the letter case of the header."""
         column = self.coded(name)
         return column.cast(pl.String) if is_coded(column) else column
 
     def coded(self, name: str) -> pl.Series:
-        """As `column`, but text that is dictionary-coded stays so."""
+        """Return a column as `column` does, but keep dictionary-encoded text encoded."""
         column = self.frame.get_column(resolve_column(name, self.columns))
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"Column {name!r} must hold one word, number or date in each cell.")
         return column
 
     def locate(self, row: int) -> str:
-        """Where a user finds the row at this index, for messages: 'line 12' or 'row 3'."""
+        """Say where a user finds the row at this index, as in 'line 12' or 'row 3'."""
         return f"{self.unit} {row + 1 if self.lines is None else self.lines[int(row)]}"
 
     def refuse_cells(self, name: str, marked: pl.Series, problem: str) -> None:
@@ -128,7 +130,7 @@ class Table:
 
 
 def resolve_column(name: str, columns: Sequence[str]) -> str:
-    """The column with exactly that name, or else the only one that differs in case or spaces."""
+    """Return the column with that name, or else the only one that differs in case or spaces."""
     if name in columns:
         return name
     key = column_key(name)
@@ -143,7 +145,7 @@ def resolve_column(name: str, columns: Sequence[str]) -> str:
 
 
 def _compact(rows: pl.LazyFrame) -> pl.DataFrame:
-    """With repetitive text dictionary-coded, which takes 4 bytes a cell in place of 16 or more."""
+    """Collect rows with repetitive text dictionary-encoded, at 4 bytes a cell instead of 16."""
     head = rows.head(_SAMPLED).collect()
     if head.height < _SAMPLED:
         return head

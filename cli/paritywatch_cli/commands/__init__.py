@@ -1,1 +1,1 @@
-"""One module for each command. Each imports what it needs as it runs, so `--help` is quick."""
+"""Each command has a module, and imports what it needs as it runs, so that `--help` is quick."""

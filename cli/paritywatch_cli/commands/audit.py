@@ -1,4 +1,4 @@
-"""`paritywatch audit`"""
+"""This module defines `paritywatch audit`."""
 
 from typing import Annotated, Literal
 

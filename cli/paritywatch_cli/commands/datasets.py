@@ -1,4 +1,4 @@
-"""`paritywatch datasets`"""
+"""This module defines `paritywatch datasets`."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`paritywatch demo`"""
+"""This module defines `paritywatch demo`."""
 
 import logging
 from importlib.util import find_spec

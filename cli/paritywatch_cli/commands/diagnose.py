@@ -1,4 +1,4 @@
-"""`paritywatch diagnose`"""
+"""This module defines `paritywatch diagnose`."""
 
 from pathlib import Path
 from typing import Annotated

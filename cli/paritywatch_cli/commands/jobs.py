@@ -1,4 +1,4 @@
-"""`paritywatch jobs`"""
+"""This module defines `paritywatch jobs`."""
 
 import json
 

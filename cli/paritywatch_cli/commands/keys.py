@@ -1,4 +1,4 @@
-"""`paritywatch keys`"""
+"""This module defines `paritywatch keys`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""`paritywatch mitigate`"""
+"""This module defines `paritywatch mitigate`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`paritywatch serve`, `worker`, `migrate`, `check` and `openapi`"""
+"""This module defines `paritywatch serve`, `worker`, `migrate`, `check` and `openapi`."""
 
 import json
 import signal
@@ -16,7 +16,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
     data_dir: DataDir = None,
 ) -> None:
-    """Run the API. Unless PARITYWATCH_*_URL name shared servers, it runs embedded, workers too."""
+    """Run the API. Unless PARITYWATCH_*_URL name shared servers, it also runs its own workers."""
     from paritywatch.logs import configure_logs
     from paritywatch_cli.serving import serving
     from paritywatch_cli.stores import read_settings
@@ -59,7 +59,7 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 def check(data_dir: DataDir = None) -> None:
-    """Try the database, the broker and the blob store: /readyz for a process with no port."""
+    """Check that the database, the broker and the blob store answer, as /readyz does."""
     from paritywatch.store.outages import parts_down
     from paritywatch_cli.stores import open_store, read_settings
 
@@ -77,7 +77,7 @@ def openapi() -> None:
 
 
 def _stop_event() -> threading.Event:
-    """Set by SIGTERM or Ctrl-C, after which a second Ctrl-C ends the process at once."""
+    """Return an event that SIGTERM or Ctrl-C sets. A second Ctrl-C ends the process at once."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:

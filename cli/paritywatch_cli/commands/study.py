@@ -1,4 +1,4 @@
-"""`paritywatch study`"""
+"""This module defines `paritywatch study`."""
 
 from pathlib import Path
 from typing import Annotated, Literal

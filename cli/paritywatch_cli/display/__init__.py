@@ -1,1 +1,1 @@
-"""Reports as tables for a terminal. Users' text is never read as markup or control codes."""
+"""This package shows reports in a terminal. Users' text is never markup or control codes."""

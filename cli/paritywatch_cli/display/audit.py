@@ -1,4 +1,4 @@
-"""An audit's report."""
+"""This module shows an audit's report."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +18,7 @@ REPORT = Report
 
 
 def sections(report: Report) -> Iterator[RenderableType]:
+    """Yield the verdict, each attribute's groups and comparisons, any change, and the findings."""
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
     level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:
@@ -46,6 +47,7 @@ def interval(
 
 
 def findings(found: Sequence[Finding]) -> Iterator[RenderableType]:
+    """Yield a table of the findings, if there are any."""
     if found:
         yield table(["", "finding"], [(finding.severity, finding.message) for finding in found])
 

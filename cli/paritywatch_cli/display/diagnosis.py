@@ -1,4 +1,4 @@
-"""A diagnosis's report: one row for each check, and advice for what was found."""
+"""This module shows a diagnosis's report."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ REPORT = DiagnosisReport
 
 
 def sections(report: DiagnosisReport) -> Iterator[RenderableType]:
+    """Yield the summary, a row for each check, advice for what was found, and the findings."""
     yield plain(report.summary, "bold")
     yield table(
         ["check", "status", ""],

@@ -1,4 +1,4 @@
-"""A mitigation's report: one row for each candidate."""
+"""This module shows a mitigation's report, and the recommendation that a study shares."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +16,7 @@ REPORT = MitigationReport
 
 
 def sections(report: MitigationReport) -> Iterator[RenderableType]:
+    """Yield the recommendation, a row for each candidate, those skipped, and the findings."""
     yield recommendation(report.recommended, report.reason, report.flags)
     yield table(
         ["candidate", "accuracy", "change", "ratios", "in band", "gain holds", "flags"],
@@ -28,6 +29,7 @@ def sections(report: MitigationReport) -> Iterator[RenderableType]:
 
 
 def recommendation(name: str, reason: str, flags: Sequence[Flag]) -> RenderableType:
+    """Show which candidate or arm is recommended, why, and with what warnings."""
     return Lines(
         Text.assemble(("Recommended: ", "bold"), plain(name)),
         plain(reason),
@@ -36,6 +38,7 @@ def recommendation(name: str, reason: str, flags: Sequence[Flag]) -> RenderableT
 
 
 def flag_names(flags: Sequence[Flag]) -> str:
+    """List the flags' codes for a cell of a table."""
     return ", ".join(flag.code.replace("_", " ") for flag in flags)
 
 

@@ -1,4 +1,4 @@
-"""A study's report, around the paper's table: one row for each arm."""
+"""This module shows a study's report, with a row for each arm."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,7 @@ _RATIOS: dict[CriterionName, str] = {
 
 
 def sections(report: StudyReport) -> Iterator[RenderableType]:
+    """Yield the recommendation, the arms' mean metrics and their verdicts, and the findings."""
     yield recommendation(report.recommended, report.reason, report.flags)
     seeds, band = len(report.provenance.spec.seeds), report.provenance.spec.band
     yield table(

@@ -1,4 +1,4 @@
-"""The pieces that every display is made of."""
+"""This module holds the text, tables and progress bar that every display is made of."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,14 +17,17 @@ _PIPED_WIDTH = 160
 
 
 def plain(value: object, style: str = "") -> Text:
+    """Return a value as literal text, with a space for each character that cannot be printed."""
     return Text("".join(c if c.isprintable() else " " for c in str(value)), style)
 
 
 def status(word: str) -> Text:
+    """Return a verdict or a status in its color."""
     return Text(word.replace("_", " "), _STYLES[tone(word)])
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
+    """Make a table in which each cell is literal text, unless it is already styled."""
     grid = Table(
         title=plain(title, "bold") if title else None,
         title_justify="left",
@@ -41,6 +44,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str =
 
 
 def show(*sections: RenderableType) -> None:
+    """Print the sections, with an empty line between them."""
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
@@ -52,7 +56,7 @@ def show(*sections: RenderableType) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the share done. The bar is on standard error."""
+    """Show a bar on standard error, and give a function to call with the share that is done."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
     with Progress(

@@ -1,1 +1,1 @@
-"""Reading a table's columns in their roles: labels, groups, subjects and features."""
+"""This package reads a table's columns in their roles: labels, groups, subjects and features."""

@@ -1,4 +1,4 @@
-"""Feature columns, read as numbers or as categories, alike for studies and for diagnoses."""
+"""This module reads features as numbers or as categories, alike for studies and diagnoses."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -23,15 +23,15 @@ _ORDINAL = r"(?i)\d(?:st|nd|rd|th)$"
 
 @dataclass(frozen=True)
 class Numbers:
-    """A numeric feature."""
+    """This is a numeric feature."""
 
     column: str
     values: Floats
-    """Each row's number, or NaN where it is missing."""
+    """Each row has its number here, or NaN where it is missing."""
 
     @property
     def missing(self) -> Mask:
-        """The rows that have no value."""
+        """This marks the rows that have no value."""
         return np.isnan(self.values)
 
     def take(self, rows: Rows | slice) -> Self:
@@ -50,17 +50,17 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
-    """A categorical feature."""
+    """This is a categorical feature."""
 
     column: str
     names: tuple[str, ...]
-    """The categories as most rows spell them, the most frequent first."""
+    """The categories are spelled as most rows spell them, and the most frequent comes first."""
     codes: Codes
-    """Each row's position in `names`, or -1 where it is missing."""
+    """Each row has its position in `names` here, or -1 where it is missing."""
 
     @property
     def missing(self) -> Mask:
-        """The rows that have no value."""
+        """This marks the rows that have no value."""
         return self.codes < 0
 
     def take(self, rows: Rows | slice) -> Self:
@@ -123,8 +123,11 @@ def read_categories(
 
 
 def _is_mostly_numbers(cells: pl.Series, missing_values: Collection[Value]) -> bool:
-    """Most rows hold a number, as in a scale of 0 to 3 with many spellings of 'unknown', or most
-    distinct values are one, as in a measurement that was 'not done' for most people."""
+    """Tell whether most rows, or most distinct values, are numbers.
+
+    Rows decide for a scale of 0 to 3 with many spellings of 'unknown', and distinct values for a
+    measurement that was 'not done' for most people.
+    """
     distinct = Distinct.of(cells)
     text = distinct.values
     known = filled_text(text).is_not_null().to_numpy()

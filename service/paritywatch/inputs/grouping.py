@@ -1,4 +1,4 @@
-"""The groups of each sensitive column and of their intersection, each with its reference."""
+"""This module reads the groups and the reference of each sensitive column and intersection."""
 
 import math
 from collections.abc import Sequence
@@ -17,16 +17,16 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class Grouping:
-    """The groups of one sensitive column, or of the intersection of several."""
+    """A grouping holds the groups of one sensitive column, or of the intersection of several."""
 
     columns: tuple[str, ...]
     groups: Groups
     reference: int | None
-    """The reference group's position in `groups.names`. None only if there are no groups."""
+    """This is the reference's position in `groups.names`. It is None only if there are none."""
 
     @property
     def name(self) -> str:
-        """The column's name, or the columns' joined."""
+        """This is the column's name or, for an intersection, the columns' names joined."""
         return CROSS.join(self.columns)
 
 
@@ -85,7 +85,7 @@ def references_of(groupings: Sequence[Grouping]) -> dict[str, Value]:
 
 
 def _allowing_absence(columns: tuple[str, ...], groups: Groups, named: Value | None) -> Grouping:
-    """An absent reference becomes a group without rows."""
+    """Make a grouping in which an absent reference becomes a group without rows."""
     if named is None:
         return Grouping(columns, groups, int(groups.rows().argmax()) if groups.names else None)
     if groups.find(named) is None:

@@ -1,4 +1,4 @@
-"""Sensitive columns: which group each row belongs to."""
+"""This module reads which group of a sensitive column each row belongs to."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -25,14 +25,14 @@ _NUMERIC_CODES = {str(code) for code in range(21)}
 
 @dataclass(frozen=True)
 class Groups:
-    """The groups of a column, and which of them each row is in."""
+    """These are the groups of a column, and which of them each row is in."""
 
     names: tuple[str, ...]
-    """The groups that occur, sorted. Bins are in ascending order."""
+    """The groups that occur are sorted by name, and bins are in ascending order."""
     codes: Codes
-    """Each row's position in `names`, or -1 where its group is unknown."""
+    """Each row has its position in `names` here, or -1 where its group is unknown."""
     merged: tuple[tuple[str, ...], ...] = ()
-    """The spellings of each group that had several."""
+    """These are the spellings of each group that had several."""
 
     def find(self, name: Value) -> int | None:
         """Return the position of the group with that name, whatever its letter case."""
@@ -96,7 +96,7 @@ def _named(distinct: Distinct, missing_values: Collection[Value]) -> Groups:
 
 
 def _are_measurements(names: Sequence[str], rows: int) -> bool:
-    """Many numbers, or nearly a new one in every row, that are not just the codes 0 to 20."""
+    """Tell whether the names are many numbers, or nearly one per row, and not the codes 0 to 20."""
     if len(names) <= min(10, max(3, rows // 2)) or _NUMERIC_CODES.issuperset(names):
         return False
     numbers = pl.Series(names).str.replace(",", ".").cast(pl.Float64, strict=False)

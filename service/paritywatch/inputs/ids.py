@@ -1,4 +1,4 @@
-"""Columns that say whose row it is."""
+"""This module reads columns of ids, such as the subject that each row belongs to."""
 
 from dataclasses import dataclass
 
@@ -21,12 +21,12 @@ _IF_ROUNDED = (
 
 @dataclass(frozen=True)
 class Ids:
-    """A column of ids, as the distinct ids and each row's position among them."""
+    """A column of ids is held as the distinct ids and each row's position among them."""
 
     names: pl.Series
-    """The ids, sorted. They are trimmed text: 007 is not 7, and ab is not AB."""
+    """The ids are sorted, trimmed text: 007 is not 7, and ab is not AB."""
     codes: Codes
-    """Each row's position in `names`."""
+    """Each row has its position in `names` here."""
 
 
 def read_subjects(table: Table, roles: ColumnRoles) -> Ids | None:

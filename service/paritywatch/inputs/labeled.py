@@ -1,4 +1,4 @@
-"""A table's labels, groups and subjects, for work that needs no predictions."""
+"""This module reads a table's labels, groups and subjects, for work that needs no predictions."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,13 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class LabeledRows:
-    """The columns of `ColumnRoles`, with an entry for every row of the table."""
+    """These are the columns of `ColumnRoles`, with an entry for every row of the table."""
 
     outcomes: Outcomes
-    """The labels, and after them any other binary columns that were asked for."""
+    """The labels come first, and then any other binary columns that were asked for."""
     ids: Ids | None
     subjects: Codes
-    """Each row's subject. Without `ids`, each row has a number of its own."""
+    """Each row has its subject's code here. Without `ids`, each row has a code of its own."""
     groupings: tuple[Grouping, ...]
 
 

@@ -1,4 +1,4 @@
-"""Columns of numbers: scores, weights and numeric features."""
+"""This module reads columns of numbers: scores, weights and numeric features."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Labels and predictions: which class each row is in."""
+"""This module reads which class each row's label and prediction are in."""
 
 import re
 from collections import Counter
@@ -21,12 +21,12 @@ CLASSES_HINT = f"{SCORE_HINT} For an audit of more than two values, list them in
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Binary columns that share one positive value."""
+    """These are binary columns that share one positive value."""
 
     columns: tuple[Codes, ...]
-    """For each column, 1 where a row is positive, 0 where negative and -1 where it is missing."""
+    """Each column has 1 where a row is positive, 0 where negative and -1 where it is missing."""
     positive: Value
-    """The positive value as the spec names it, or else as the data spells it."""
+    """The positive value is spelled as in the spec, or else as in the data."""
     positive_occurs: bool
 
 
@@ -36,7 +36,7 @@ class _Column:
     distinct: Distinct
     values: list[str]
     keys: list[str | None]
-    """What each value means, or None if it is missing."""
+    """Each value has its normalized key here, or None if it is missing."""
 
 
 def read_binary(

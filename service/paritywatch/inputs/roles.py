@@ -1,4 +1,4 @@
-"""Which columns play which role. Every spec is built on this."""
+"""This module says which columns play which role. Every spec is built on it."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,7 +40,7 @@ Confidence = Annotated[float, Field(ge=0.5, le=1 - 1e-9)]
 
 
 class ColumnRoles(Input):
-    """The columns that give each row's label, groups and subject, and how they are read."""
+    """These fields name the columns of labels, groups and subjects, and say how to read them."""
 
     label: str | None = None
     """The column of true outcomes."""
@@ -49,7 +49,7 @@ class ColumnRoles(Input):
     sensitive: list[str] = Field(min_length=1, max_length=10)
     """The columns whose groups are compared."""
     subject: str | None = None
-    """The column that says whose row it is. Without it, rows are treated as independent."""
+    """The column of subject ids, such as patients'. Without it, rows are treated as independent."""
     reference: dict[str, Value] = Field(default_factory=dict)
     """For each sensitive column, the group to compare with. By default, the one with most rows."""
     bins: dict[str, list[float]] = Field(default_factory=dict)

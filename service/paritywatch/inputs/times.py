@@ -1,4 +1,4 @@
-"""Columns of dates and times, as instants in UTC."""
+"""This module reads columns of dates and times as instants in UTC."""
 
 import polars as pl
 
@@ -23,7 +23,7 @@ _DATE_AND_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d$"
 
 
 def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
-    """Microseconds in UTC, null where a cell is empty. A time without an offset is in `zone`."""
+    """Read times in UTC, with null for an empty cell. A time without an offset is in `zone`."""
     column = table.column(name)
     if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
         return column.dt.convert_time_zone("UTC").cast(_INSTANT)
@@ -43,7 +43,7 @@ def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
 
 
 def _unix_times(text: pl.Series) -> pl.Series:
-    """Ten digits are seconds since 1970, and thirteen are milliseconds."""
+    """Read ten digits as seconds since 1970, and thirteen as milliseconds."""
     count = text.cast(pl.Float64)
     return (count * 1e6).zip_with(count < 1e10, count * 1e3).round().cast(pl.Int64).cast(_INSTANT)
 
@@ -84,7 +84,7 @@ def _count(part: str) -> pl.Expr:
 
 
 def _time_of_day() -> pl.Expr:
-    """Null where no clock shows that hour."""
+    """Return the time since midnight, or null where the hour is not valid."""
     hour, half = _count("hour"), pl.col("half")
     hours = (
         pl.when(half.is_null() & (hour < 24))
@@ -98,7 +98,7 @@ def _time_of_day() -> pl.Expr:
 
 
 def _offset() -> pl.Expr:
-    """Null where the text gives none."""
+    """Return the offset from UTC, or null where the text gives none."""
     minutes = 60 * _count("offset_hours") + _count("offset_minutes")
     signed = pl.when(pl.col("sign") == "-").then(-minutes).otherwise(minutes)
     return pl.when(pl.coalesce("utc", "sign").is_not_null()).then(pl.duration(minutes=signed))

@@ -1,4 +1,4 @@
-"""A column as its distinct values, so that each spelling is interpreted once and not once a row."""
+"""This module finds a column's distinct values, so that each spelling is interpreted only once."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from paritywatch.frames import column_key, is_coded
 
 Positions = NDArray[np.integer[Any]]
 Value = str | bool | int | float
-"""A cell's value as a spec gives it."""
+"""A spec gives a cell's value as one of these."""
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null")
 """These mean that a label, a number, a time or an id is missing."""
 
@@ -30,12 +30,12 @@ _FEW = 8
 
 @dataclass(frozen=True)
 class Distinct:
-    """A column's distinct values, and which of them each row holds."""
+    """These are a column's distinct values, and which of them each row holds."""
 
     values: pl.Series
     """These are trimmed text, in no order and perhaps with repeats. An empty cell is ''."""
     positions: Positions
-    """Where each row's value is in `values`."""
+    """Each row has the position of its value in `values` here."""
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:

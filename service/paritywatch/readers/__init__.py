@@ -1,4 +1,4 @@
-"""Files to tables and sequences. A file's kind is told by its bytes, never by its name."""
+"""This package reads files as tables and sequences. It detects formats by content, not by name."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -29,9 +29,25 @@ def read_table(
     sheet: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Table:
-    """CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or the Depresjon or Psykose archive.
+    """Read CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or a Depresjon or Psykose archive.
 
-    `encoding` applies to text, and `sheet` to a workbook.
+    Args:
+        path: The file, whose format is detected from its content.
+        encoding: The encoding of text files, also inside an archive.
+        sheet: The sheet to read from a workbook. It is needed only if several hold a table.
+        limits: The sizes past which the file is refused.
+
+    Returns:
+        The table. Cells of a text file stay text until a spec gives their column a role.
+
+    Raises:
+        InputError: The file is malformed, ambiguous or too large.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("scores.csv").write_text("id;risk\\n007;0,5\\n")
+        >>> read_table(Path("scores.csv")).frame.to_dicts()
+        [{'id': '007', 'risk': '0,5'}]
     """
     kind = file_kind(path)
     if kind == "parquet":
@@ -47,7 +63,18 @@ def read_table(
 
 
 def holds_sequences(path: Path, limits: Limits = DEFAULT_LIMITS) -> bool:
-    """Whether the file is for `read_sequences`. Only an archive's list of entries is read."""
+    """Tell whether a file is an archive of arrays, for `read_sequences`, without unpacking it.
+
+    Args:
+        path: The file.
+        limits: The sizes past which an archive is refused.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("scores.csv").write_text("id,risk")
+        >>> holds_sequences(Path("scores.csv"))
+        False
+    """
     if file_kind(path) != "zip":
         return False
     with open_archive(path, limits) as archive:
@@ -62,10 +89,33 @@ def read_sequences(
     limits: Limits = DEFAULT_LIMITS,
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> tuple[Table, Sequences]:
-    """An archive's labels, and its arrays as one new file in `folder`.
+    """Read an archive of `labels.csv` and `<index>/<index>_<stream>.npy`, as D-Vlog is laid out.
 
-    The labels gain a column `<stream>_steps` for each stream. `on_progress` gets the share that is
-    done, at most 100 times, and can raise to stop the work.
+    Args:
+        path: The zip archive.
+        folder: An existing folder, in which the arrays are written to `sequences.bin`.
+        encoding: The encoding of `labels.csv`.
+        limits: The sizes past which the archive is refused.
+        on_progress: A function that is called at most 100 times with the share that is done. It
+            can raise to stop the work.
+
+    Returns:
+        The labels, with a column `<stream>_steps` added for each stream, and the sequences.
+
+    Raises:
+        InputError: The archive is malformed or too large. Unusable samples are listed together.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from zipfile import ZipFile
+        >>> import numpy as np
+        >>> np.save("audio.npy", np.zeros((5, 3)))
+        >>> with ZipFile("vlogs.zip", "w") as archive:
+        ...     archive.writestr("labels.csv", "index,label\\n7,depression\\n")
+        ...     archive.write("audio.npy", "7/7_audio.npy")
+        >>> labels, sequences = read_sequences(Path("vlogs.zip"), Path())
+        >>> labels.frame.to_dicts()
+        [{'index': '7', 'label': 'depression', 'audio_steps': 5}]
     """
     with open_archive(path, limits, encoding) as archive:
         return read_samples(archive, folder / "sequences.bin", on_progress)

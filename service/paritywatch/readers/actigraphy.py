@@ -1,4 +1,4 @@
-"""The Depresjon and Psykose archives, as one row per person and day."""
+"""This module reads the Depresjon and Psykose archives, as one row per person and day."""
 
 import re
 from dataclasses import replace
@@ -17,10 +17,12 @@ _ARCHIVE_HINT = "Send it whole, as published."
 
 
 def holds_actigraphy(archive: Archive) -> bool:
+    """Tell whether any file is named like a participant's recording."""
     return any(re.match(_PERSON, path.stem.lower()) for path in archive.files)
 
 
 def read_actigraphy(archive: Archive) -> Table:
+    """Summarize each person's activity by day, beside their gender, age and label."""
     people = _people(archive)
     days = []
     for subject, count in people.select("subject", "days").rows():
@@ -78,7 +80,7 @@ def _day_counts(table: Table) -> pl.Series:
 
 
 def _days(minutes: Table, count: int) -> pl.DataFrame:
-    """The first `count` dates, the partial first one included. Later, the device is often off."""
+    """Summarize the first `count` dates, even a partial one. Later, the device is often off."""
     activity = pl.Series(read_numbers(minutes, "activity"))
     minutes.refuse_cells("activity", activity.is_nan(), "but needs a count. Remove that row.")
     counts = pl.col("activity")
@@ -97,7 +99,7 @@ def _days(minutes: Table, count: int) -> pl.DataFrame:
 
 
 def _dates(minutes: Table) -> pl.Series:
-    """Each spelling is parsed once, at the first row that has it."""
+    """Read each row's date, parsing each spelling only at the first row that has it."""
     written = minutes.column("date")
     minutes.refuse_cells("date", filled_text(written).is_null(), "but needs a date. Fill it in.")
     first = written.arg_unique()

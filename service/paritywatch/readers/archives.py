@@ -1,4 +1,4 @@
-"""Zip archives, read in place. No entry is ever written to disk under its own name."""
+"""This module reads zip archives in place. No entry is ever written to disk under its own name."""
 
 import io
 import re
@@ -29,14 +29,16 @@ _SIZE_HINT = "Leave out the files that are not needed."
 
 @dataclass(frozen=True)
 class Archive:
+    """This is an open zip archive whose paths and sizes have been checked."""
+
     zip: ZipFile
     files: dict[PurePosixPath, ZipInfo]
-    """Without folders, hidden files and what macOS adds."""
+    """Folders, hidden files and macOS metadata are left out."""
     limits: Limits
     encoding: str
 
     def find(self, name: str) -> PurePosixPath | None:
-        """The file of that name, in any folder and any letter case. Exact copies count once."""
+        """Find the file of that name, in any folder and letter case. Exact copies count once."""
         if name.casefold() not in self._by_name:
             return None
         first, *others = self._by_name[name.casefold()]
@@ -54,7 +56,7 @@ class Archive:
 
     @contextmanager
     def open(self, path: PurePosixPath) -> Iterator[IO[bytes]]:
-        """Any fault that is found while the file is open is reported under its name."""
+        """Open a file, and put its name in any input error that is raised within the block."""
         try:
             with self.zip.open(self.files[path]) as file:
                 yield file
@@ -65,7 +67,7 @@ class Archive:
 
     @contextmanager
     def table(self, name: str, hint: str) -> Iterator[Table]:
-        """The CSV file of that name. A fault found within the block is reported under its name."""
+        """Read the CSV file of that name, and put its name in any input error within the block."""
         if (path := self.find(name)) is None:
             raise InputError(f"The archive has no {quote(name)}. {hint}")
         with self.open(path) as file:
@@ -76,6 +78,7 @@ class Archive:
 
 @contextmanager
 def open_archive(path: Path, limits: Limits, encoding: str = "utf-8") -> Iterator[Archive]:
+    """Open a zip archive, refusing one that is damaged, unsafe or past the limits."""
     with _DirectoryGuard(path, limits) as file:
         try:
             archive = ZipFile(file)
@@ -91,17 +94,19 @@ def open_archive(path: Path, limits: Limits, encoding: str = "utf-8") -> Iterato
 
 
 def quote(path: PurePosixPath | str) -> str:
+    """Quote the end of a path for a message."""
     return repr(str(path)[-120:])
 
 
 def duplicate_error(first: PurePosixPath, second: PurePosixPath) -> InputError:
+    """Return the error for two files that could each be the one that is needed."""
     return InputError(
         f"The archive holds both {quote(first)} and {quote(second)}. Keep one of them."
     )
 
 
 class _DirectoryGuard(io.BufferedReader):
-    """Counts entries as their list is read. zipfile would first build an object for each."""
+    """This counts entries as the directory is read, before zipfile builds an object for each."""
 
     def __init__(self, path: Path, limits: Limits) -> None:
         super().__init__(io.FileIO(path))

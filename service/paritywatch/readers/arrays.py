@@ -1,4 +1,4 @@
-"""NumPy's .npy files, as one sample's steps × features. Nothing is ever unpickled."""
+"""This module reads a .npy file as one sample's steps × features. Nothing is ever unpickled."""
 
 import io
 import struct
@@ -18,7 +18,7 @@ _PARSE_ERRORS = (ValueError, TypeError, SyntaxError, TokenError, struct.error)
 
 
 def read_shape(file: IO[bytes], size: int, limits: Limits) -> tuple[int, int]:
-    """Steps and width, from the header of a file of `size` bytes. A flat array has width 1."""
+    """Read steps and width from the header of a file of `size` bytes. A 1-D array has width 1."""
     start = io.BytesIO(file.read(_HEADER_BYTES))
     try:
         first_version = npy.read_magic(start) == (1, 0)
@@ -41,7 +41,7 @@ def read_shape(file: IO[bytes], size: int, limits: Limits) -> tuple[int, int]:
 
 
 def read_values(file: IO[bytes]) -> NDArray[np.float32]:
-    """The values of a file that `read_shape` has accepted."""
+    """Read the values of a file that `read_shape` has accepted, refusing any that is not finite."""
     try:
         stored = npy.read_array(file, allow_pickle=False)
     except (ValueError, TypeError):

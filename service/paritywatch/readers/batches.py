@@ -1,4 +1,4 @@
-"""A table that is built a batch of rows at a time, in little more memory than it ends up with."""
+"""This module builds a table in batches, in little more memory than the result needs."""
 
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ _ROWS_WORTH_CODING = 1_000
 
 @dataclass
 class Batches:
-    """A cell of text costs 16 bytes or more, and its code in a dictionary costs 4."""
+    """This collects batches of rows, dictionary-encoding text to 4 bytes a cell instead of 16."""
 
     limits: Limits
     rows: int = 0
@@ -22,7 +22,7 @@ class Batches:
     _frames: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, frame: pl.DataFrame) -> None:
-        """A column that only some batches have is empty in the others."""
+        """Add rows. A column that only some batches have is empty in the others."""
         self._types |= {one.name: _storage(one) for one in frame if one.name not in self._types}
         self.rows += frame.height
         self._bytes += int(frame.estimated_size())
@@ -32,13 +32,14 @@ class Batches:
         self._frames.append(pl.DataFrame(columns) if columns else frame)
 
     def frame(self) -> pl.DataFrame:
+        """Join the batches, refusing a table that has no rows."""
         if not self.rows or not self._types:
             raise InputError("The file has no rows of data. Give it a row for each case.")
         return pl.concat(self._frames, how="diagonal", rechunk=False)
 
 
 def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
-    """Without spaces around text, and null where nothing else was there."""
+    """Strip the spaces around text, and make a cell null if nothing else was there."""
     text = pl.col(pl.String).str.strip_chars()
     return frame.with_columns(pl.when(text != "").then(text))
 

@@ -1,4 +1,4 @@
-"""CSV, TSV and their relatives. Every cell stays text, until a column's role converts it."""
+"""This module reads CSV and TSV. Every cell stays text, until a column's role converts it."""
 
 import re
 from collections.abc import Iterator
@@ -30,14 +30,15 @@ class _Dialect:
     header: Cells
     header_line: int
     body: int
-    """The character at which the rows under the header start."""
+    """The rows under the header start at this character."""
     width: int
-    """Cells in a row. Either the header or the rows may end in separators that the other lacks."""
+    """A row has this many cells. The header or the rows may end in extra separators."""
     fit: int
-    """How well the first rows bear this separator out."""
+    """This scores how well the first rows fit the separator."""
 
 
 def read_delimited(blocks: Iterator[bytes], limits: Limits) -> Table:
+    """Read blocks of UTF-8 text as a table, detecting the separator and the header."""
     start = next(blocks).decode()
     if start and "\n" not in start:
         raise InputError("The file's first line is too long for a header. Put each row on a line.")
@@ -98,7 +99,7 @@ def _find_dialect(start: str, limits: Limits) -> _Dialect:
 
 
 def _decimal_mark(frame: pl.DataFrame, separator: str) -> Literal[".", ",", ""]:
-    """Programs that write decimal commas separate cells with something else."""
+    """Infer the decimal mark. Programs that write decimal commas never separate with commas."""
     if separator == ",":
         return "."
     first = frame.head(_SAMPLE_CELLS // frame.width + 1)
@@ -125,7 +126,7 @@ def _try_separator(start: str, offset: int, separator: str, limits: Limits) -> _
 def _first_rows(
     start: str, offset: int, separator: str, limits: Limits
 ) -> tuple[list[Cells], list[tuple[int, int]]]:
-    """Rows that are not empty, and where each begins and ends."""
+    """Return the first rows that are not empty, and where each begins and ends."""
     empty_rows = re.compile(rf'(?:(?:[^\S\n]|[{separator}]|"")*+\n)*+')
     cell = re.compile(rf"(?:{cell_pattern(separator)}|([^{separator}\n]*+))([{separator}\n])")
     rows: list[Cells] = []

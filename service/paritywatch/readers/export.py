@@ -1,4 +1,4 @@
-"""A table as CSV that is safe to open in a spreadsheet."""
+"""This module writes a table as CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,19 @@ _FORMULA = r'((?:^|[;\t\r\n])[\s"]*)([-=+@－＝＋＠])'
 
 
 def write_csv(table: Table, *, with_header: bool = True) -> Iterator[bytes]:
-    """UTF-8, in pieces. Text that would start a formula gets an apostrophe; numbers never do."""
+    """Yield a table as chunks of CSV in UTF-8.
+
+    Text that would start a formula in a spreadsheet gets an apostrophe. Numbers never do.
+
+    Args:
+        table: The table to write.
+        with_header: Whether to start with the columns' names.
+
+    Example:
+        >>> table = Table.of({"note": ["=1+1", "-2"]})
+        >>> b"".join(write_csv(table)).decode().splitlines()
+        ['note', "'=1+1", '-2']
+    """
     if with_header:
         yield _encode(pl.DataFrame({str(n): [name] for n, name in enumerate(table.columns)}))
     for rows in table.frame.iter_slices(_BATCH_CELLS // table.frame.width + 1):

@@ -1,4 +1,4 @@
-"""Formulas that gave an error or were never calculated. calamine reads both as empty cells."""
+"""This module finds formulas that failed or were never calculated. calamine reads both as ''."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ _CHUNK_BYTES = 2**20
 
 
 def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
-    """Errors such as #DIV/0!, by row and column from 0. A formula with no result is refused."""
+    """Return errors such as #DIV/0! by row and column, from 0. Refuse a formula with no result."""
     with ZipFile(path) as archive:
         with archive.open(WORKBOOK) as file:
             workbook = ElementTree.parse(file).getroot()
@@ -29,7 +29,7 @@ def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
 
 
 def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
-    """XlsxWriter stores 0 for a result, and asks whoever opens the file to calculate it all."""
+    """Return the results that mean 'not calculated'. XlsxWriter stores 0 and sets a flag."""
     asks = any(
         entry.get("fullCalcOnLoad") in ("1", "true") for entry in workbook.iterfind("{*}calcPr")
     )
@@ -37,7 +37,7 @@ def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
 
 
 def _sheet_path(archive: ZipFile, workbook: ElementTree.Element, sheet: str) -> str:
-    """The name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
+    """Return the name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
     entry = next(entry for entry in workbook.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     with archive.open("xl/_rels/workbook.xml.rels") as file:
@@ -80,7 +80,7 @@ def _errors(file: IO[bytes], placeholders: set[str | None]) -> dict[int, dict[in
 
 
 def _column_number(reference: str) -> int:
-    """28 for AB12."""
+    """Return the column of a cell's reference, from 1, as in 28 for AB12."""
     number = 0
     for letter in reference.rstrip("0123456789"):
         number = 26 * number + ord(letter) - ord("A") + 1

@@ -1,4 +1,4 @@
-"""Cells from a text file or a sheet, as a table under the row that names its columns."""
+"""This module finds the header among the cells of a text file or a sheet, and builds the table."""
 
 import re
 from collections import Counter
@@ -19,9 +19,9 @@ SAMPLE_ROWS = 100
 _NUMBER = re.compile(NUMBER)
 
 Cells = Sequence[str]
-"""A row's trimmed cells, '' where one is empty."""
+"""A row's cells are trimmed, and '' where one is empty."""
 Block = tuple[pl.DataFrame, pl.Series]
-"""Some rows of trimmed text, and the line where each starts."""
+"""A block is some rows of trimmed text, and the line where each starts."""
 
 
 def read_grid(
@@ -31,7 +31,7 @@ def read_grid(
     unit: Literal["line", "row"],
     limits: Limits,
 ) -> Table:
-    """Empty rows are left out, and so are empty columns that have no name."""
+    """Build the table under a header, without empty rows or empty columns that have no name."""
     limits.enforce_shape(0, len(header))
     names = _column_names(header, f"{unit} {header_line}")
     batches, all_lines = Batches(limits), []
@@ -56,7 +56,7 @@ def read_grid(
 
 
 def usual_width(rows: Sequence[Cells]) -> int:
-    """The number of cells in the rows that hold most of the data."""
+    """Return the number of cells in the rows that hold most of the data."""
     held: Counter[int] = Counter()
     for row in rows:
         held[len(row)] += _filled(row)
@@ -64,9 +64,9 @@ def usual_width(rows: Sequence[Cells]) -> int:
 
 
 def find_header(rows: Sequence[Cells]) -> int:
-    """The header's index among rows that are not empty. Rows above it are a title.
+    """Return the header's index among rows that are not empty. Rows above it are a title.
 
-    A title fills fewer cells than the table under it. A narrower row of the same names is no
+    A title fills fewer cells than the table under it. A narrower row of the same names is not a
     title: it starts a first table, whose rows must not be lost.
     """
     index = _first_wide_row(rows)
@@ -93,7 +93,7 @@ def _first_wide_row(rows: Sequence[Cells]) -> int:
 
 
 def _column_names(header: Cells, place: str) -> list[str]:
-    """Up to the last name. A column before it that has none is named for its position."""
+    """Return the names up to the last one. An unnamed column is named for its position."""
     if _only_numbers(header):
         raise InputError(
             f"The table starts with numbers at {place}. Add a row above it that names the columns."
@@ -111,12 +111,12 @@ def _filled(row: Cells) -> int:
 
 
 def _has_unnamed_index(row: Cells, most: int) -> bool:
-    """pandas and R leave the name of their index empty."""
+    """Tell whether only the first cell is empty, as pandas and R write their index's name."""
     return not row[0] and all(row[1:most])
 
 
 def _looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
-    """It holds a number, or a value that comes again in its column. A repeated header aside."""
+    """Tell whether a row holds a number, or a value that recurs in a different row below it."""
     pairs = (zip(row, other, strict=False) for other in below if other != row)
     return any(map(_NUMBER.match, row)) or any(a and a == b for a, b in chain.from_iterable(pairs))
 

@@ -1,6 +1,6 @@
-"""Rows that look like data and are not: a repeated header, totals, a note under the table.
+"""This module refuses rows that are not data: a repeated header, totals or a footnote.
 
-Each is refused and none is dropped, since a wrong guess either way would change a rate unseen.
+None is dropped, since a wrong guess either way would silently change a rate.
 """
 
 import math
@@ -23,7 +23,7 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
     r"min\.?|minimum": pl.Series.min,
     r"max\.?|maximum": pl.Series.max,
 }
-"""Words that a case may bear too: SD is South Dakota, and Max is a name."""
+"""These words can also be data: SD is South Dakota, and Max is a name."""
 _FOOTER_ROWS = 8
 _LEADING_COLUMNS = 3
 _MAX_CANDIDATES = 1_000
@@ -31,7 +31,7 @@ _SLICE_ROWS = 2**18
 
 
 def refuse_non_data_rows(table: Table, named: list[str]) -> None:
-    """`named` leaves out the columns that have no name in the file."""
+    """Refuse a repeated header, totals or a footnote. `named` lists the names in the header."""
     if (row := _repeated_header(list(map(table.frame.get_column, named)))) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
     if (row := _totals(table.frame)) is not None:
@@ -47,7 +47,7 @@ def refuse_non_data_rows(table: Table, named: list[str]) -> None:
 
 
 def _repeated_header(columns: list[pl.Series]) -> int | None:
-    """The names again, in any order: joined files may not share theirs."""
+    """Find a row that repeats the names in any order, since joined files can order them apart."""
     keys = sorted(column_key(column.name) for column in columns)
     names = pl.Series([column.name.lower() for column in columns]).implode()
     is_name = pl.first().cast(pl.String).str.to_lowercase().is_in(names)
@@ -64,7 +64,7 @@ def _repeated_header(columns: list[pl.Series]) -> int | None:
 
 
 def _totals(frame: pl.DataFrame) -> int | None:
-    """A word that begins rows of other shapes too, like a 'total' knee replacement, is data."""
+    """Find a row of totals. A word that also begins other rows, as in 'total' knee, is data."""
     last = frame.height - 1
     first_cell = pl.coalesce(pl.nth(range(min(frame.width, _LEADING_COLUMNS))).cast(pl.String))
     rows = _rows_where(frame, first_cell.str.contains(_label(_TOTAL)))
@@ -80,7 +80,7 @@ def _label(words: str) -> str:
 
 
 def _footer(frame: pl.DataFrame) -> Iterator[int]:
-    """The last rows, upward, while each holds numbers and a gap or a word that is its alone."""
+    """Yield the last rows, upward, while each holds numbers and a gap or a unique word."""
     for row in range(frame.height)[: -_FOOTER_ROWS - 1 : -1]:
         cells, words = _filled(frame, row)
         labeled = len(words) == 1 and _is_unique(frame.to_series(words[0]), row)
@@ -90,7 +90,7 @@ def _footer(frame: pl.DataFrame) -> Iterator[int]:
 
 
 def _filled(frame: pl.DataFrame, row: int) -> tuple[dict[int, str], list[int]]:
-    """A row's cells by position, and the positions of those that are not numbers."""
+    """Return a row's cells by position, and the positions of those that are not numbers."""
     cells = {index: cell for index, cell in enumerate(frame.row(row)) if cell is not None}
     return cells, [index for index, cell in cells.items() if not re.match(NUMBER, cell)]
 
@@ -100,7 +100,7 @@ def _is_unique(column: pl.Series, row: int) -> bool:
 
 
 def _is_summary(frame: pl.DataFrame, row: int) -> bool:
-    """Numbers beside a word like 'mean' that no other row has, or sums of those above."""
+    """Tell whether a row holds numbers beside a unique word like 'mean', or its columns' sums."""
     cells, words = _filled(frame, row)
     numeric = [frame.to_series(index).head(row + 1) for index in cells if index not in words]
     for index in words:
@@ -117,7 +117,7 @@ def _is_summary(frame: pl.DataFrame, row: int) -> bool:
 
 
 def _is_summary_label(labels: pl.Series, numeric: list[pl.Series], has_gaps: bool) -> bool:
-    """Whether the last label, which might be a case's, is shown up by the rows above it."""
+    """Tell whether the rows above show that the last label names a statistic, and not a case."""
     label, above = labels[-1], labels.head(-1).tail(_MAX_CANDIDATES).cast(pl.String).drop_nulls()
     for words, statistic in _STATISTICS.items():
         if re.match(_label(words), label):
@@ -129,7 +129,7 @@ def _is_summary_label(labels: pl.Series, numeric: list[pl.Series], has_gaps: boo
 
 
 def _one_word_and_numbers(rows: pl.DataFrame, with_gaps: bool) -> bool:
-    """Whether each row holds one word, and otherwise numbers."""
+    """Tell whether each row holds at most one word, and otherwise numbers."""
     words = pl.sum_horizontal(~pl.all().cast(pl.String).str.contains(NUMBER)) <= 1
     gaps = pl.any_horizontal(pl.all().is_null()) if with_gaps else True
     return bool(rows.select((words & gaps).all()).item())
@@ -140,7 +140,10 @@ def _numbers(column: pl.Series) -> pl.Series:
 
 
 def _ends_in(statistic: Callable[[pl.Series], Any], column: pl.Series) -> bool:
-    """To the digits that are written. A whole number may well be the largest or least by chance."""
+    """Tell whether the last cell is that statistic of the others, to the digits written.
+
+    An integer does not count, since it may well be the largest or the smallest by chance.
+    """
     numbers, decimals = _numbers(column), re.search(r"[.,](\d+)$", column[-1])
     expected, written = statistic(numbers.head(-1)), numbers[-1]
     if decimals is None or expected is None or written is None:
@@ -162,6 +165,6 @@ def _ends_in_note(table: Table) -> bool:
 
 
 def _rows_where(frame: pl.DataFrame, condition: pl.Expr) -> pl.Series:
-    """In slices, so that a coded column is never spelled out whole."""
+    """Find the matching rows in slices, so that an encoded column is never decoded whole."""
     marks = [part.select(condition).to_series() for part in frame.iter_slices(_SLICE_ROWS)]
     return pl.concat(marks).arg_true()

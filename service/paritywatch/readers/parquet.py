@@ -1,4 +1,4 @@
-"""Parquet files. Columns keep their types."""
+"""This module reads Parquet files, whose columns keep their types."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -17,6 +17,7 @@ _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, dat
 
 
 def read_parquet(path: Path, limits: Limits) -> Table:
+    """Read a Parquet file, decoding it in a child process."""
     batches = Batches(limits)
     request = DecodeRequest(kind="Parquet file", limits=limits)
     with decode_in_subprocess(parquet_batches, path, request) as rows:
@@ -26,7 +27,7 @@ def read_parquet(path: Path, limits: Limits) -> Table:
 
 
 def parquet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
-    """This runs in the child process."""
+    """Yield a Parquet file's rows in checked batches. This runs in the child process."""
     limits = request.limits
     stored = pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True)
     width = len(stored.collect_schema())

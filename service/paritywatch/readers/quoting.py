@@ -1,4 +1,4 @@
-"""Delimited text as runs of whole rows, each with its true line and its number of cells.
+"""This module splits delimited text into whole rows, each with its line and its number of cells.
 
 polars reads such text quickly, but it fills a short row with nulls, counts no lines, and takes any
 quote for the start or the end of a quoted cell. So rows are found and checked here first.
@@ -20,18 +20,20 @@ _QUOTE_HINT = 'Close it where the cell ends, and write a quote inside the cell a
 
 @dataclass(frozen=True)
 class Rows:
+    """This is a chunk of whole rows, with the line and the number of cells of each."""
+
     text: bytes
-    """Quoted as RFC 4180 says."""
+    """The text is quoted as RFC 4180 says."""
     ends: Positions
-    """Each row's final line feed."""
+    """These are the positions of each row's final line feed."""
     lines: Positions
     widths: Positions
     padded: bool
-    """False only if no cell needs trimming."""
+    """This is false only if no cell needs trimming."""
 
 
 def cell_pattern(separator: str) -> str:
-    """A cell in quotes, perhaps with spaces around them. The group is what the quotes hold."""
+    """Return a pattern for a quoted cell and any spaces around it. Its group is the content."""
     space = _space(separator)
     return rf'{space}"({_INSIDE})"{space}(?=[{separator}\n])'
 
@@ -39,7 +41,7 @@ def cell_pattern(separator: str) -> str:
 def split_rows(
     blocks: Iterable[bytes], separator: str, line: int, limits: Limits
 ) -> Iterator[Rows]:
-    """`line` is where the first block starts."""
+    """Yield chunks of whole rows, from blocks of which the first starts at `line`."""
     rest = b""
     for block in blocks:
         text, end, rest = (rest + block).rpartition(b"\n")
@@ -71,7 +73,7 @@ def split_rows(
 
 
 def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
-    """Whether a cell starts or ends in a quote, or in a byte that could belong to a space."""
+    """Tell whether a cell starts or ends in a quote, or in a byte that could belong to a space."""
     data = np.frombuffer(text, np.uint8)
     suspect = (np.arange(256) <= ord(" ")) | (np.arange(256) > ord("~"))
     suspect[[QUOTE, NEWLINE]] = True, False
@@ -83,7 +85,7 @@ def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
 def _refuse_multiline_quotes(
     rows: Rows, spans: Positions, line_widths: Positions, separator: str
 ) -> None:
-    """Two stray quotes, such as ditto marks, make one valid cell of all the rows between them."""
+    """Refuse two stray quotes, such as ditto marks, that make one cell of the rows between them."""
     alike = line_widths == np.repeat(rows.widths, spans)
     whole = np.logical_and.reduceat(alike, spans.cumsum() - spans)
     lone_quote = re.compile(rf'(?m)(^|[{separator}])"([{separator}]|$)'.encode())
@@ -98,7 +100,7 @@ def _refuse_multiline_quotes(
 
 
 def _well_quoted(text: bytes, quotes: Positions, separator: str) -> bool:
-    """Whether quotes open only at a cell's start and close only at its end, or are doubled."""
+    """Tell whether quotes open only at a cell's start and close only at its end, or are doubled."""
     data = np.frombuffer(text, np.uint8)
     border = np.zeros(256, bool)
     border[[ord(separator), NEWLINE, QUOTE]] = True

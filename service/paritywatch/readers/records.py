@@ -1,4 +1,4 @@
-"""A JSON list of records, or JSON Lines, parsed a chunk of whole records at a time.
+"""This module reads a JSON list of records, or JSON Lines, a chunk of whole records at a time.
 
 Numbers keep their spelling, as in CSV, so a long id loses no digit and no chunk decides a type.
 """
@@ -33,14 +33,16 @@ class _Chunk:
     records: list[Any]
     lines: Positions
     keys: Positions
-    """How many each record spells out. The parser keeps only the last of two that are equal."""
+    """Each record is written with this many keys. The parser keeps only the last of a duplicate."""
 
 
 def is_json(start: bytes) -> bool:
+    """Tell whether a file's first bytes look like JSON."""
     return _START.match(start) is not None
 
 
 def read_records(blocks: Iterator[bytes], limits: Limits) -> Table:
+    """Read blocks of UTF-8 JSON as a table of text."""
     batches, all_lines = Batches(limits), []
     names: dict[str, str] = {}
     by_line = None
@@ -102,7 +104,7 @@ def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
 
 
 def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions, Positions]:
-    """Where records start and end, and the colons that are not inside strings."""
+    """Return where records start and end, and the colons that are not inside strings."""
     plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     quotes = find(plain, QUOTE)
     # In ASCII, a square bracket is a curly one without the bit 0x20.

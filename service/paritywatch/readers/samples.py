@@ -1,4 +1,4 @@
-"""Archives in D-Vlog's layout: `labels.csv` beside `<index>/<index>_<stream>.npy`."""
+"""This module reads D-Vlog's layout: `labels.csv` beside `<index>/<index>_<stream>.npy`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -21,12 +21,12 @@ LAYOUT = "labels.csv beside <index>/<index>_<stream>.npy"
 _LISTED = 10
 
 Files = dict[str, dict[str, PurePosixPath]]
-"""Each stream's file for each sample."""
+"""This maps each stream and sample to its file."""
 
 
 @dataclass
 class _SampleErrors:
-    """Gathered, so that a large archive need not be sent again for each one."""
+    """This collects errors, so that a large archive need not be sent again for each one."""
 
     by_sample: dict[str, str] = field(default_factory=dict)
 
@@ -46,13 +46,17 @@ class _SampleErrors:
 
 
 def holds_arrays(archive: Archive) -> bool:
+    """Tell whether the archive has any .npy file."""
     return any(path.suffix.lower() == ".npy" for path in archive.files)
 
 
 def read_samples(
     archive: Archive, target: Path, on_progress: Callable[[float], object]
 ) -> tuple[Table, Sequences]:
-    """Headers are checked first, so that most errors are known before any value is unpacked."""
+    """Read the labels, and write the arrays to `target`.
+
+    Headers are checked first, so that most errors are known before any value is unpacked.
+    """
     with archive.table("labels.csv", f"It must hold {LAYOUT}.") as labels:
         samples = _samples(labels)
     files = _files(archive, samples)
@@ -98,7 +102,7 @@ def _samples(labels: Table) -> list[str]:
 
 
 def _files(archive: Archive, samples: list[str]) -> Files:
-    """Arrays of samples that have no row are left alone: removing a row is how one is left out."""
+    """Find the arrays of the listed samples. Removing its row is how a sample is left out."""
     listed = set(samples)
     files: Files = {}
     for path in archive.files:

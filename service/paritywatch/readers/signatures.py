@@ -1,4 +1,4 @@
-"""A file's kind, from its first bytes."""
+"""This module detects a file's format from its first bytes."""
 
 import re
 from pathlib import Path
@@ -21,7 +21,7 @@ _UNSUPPORTED = {
 
 
 def file_kind(path: Path) -> Literal["parquet", "zip", "text"]:
-    """A format that people have at hand and that is not read is refused by its name."""
+    """Detect a file's format, and refuse a common but unsupported one by name."""
     with path.open("rb") as file:
         start = file.read(512)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):

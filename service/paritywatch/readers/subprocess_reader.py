@@ -25,7 +25,7 @@ from paritywatch.limits import Limits
 BATCH_CELLS = 2**19
 
 _MESSAGE = struct.Struct("<cQ")
-"""A message's kind and the size of what follows: rows as Arrow IPC, or a refusal as text."""
+"""A header gives the kind and size of what follows: rows as Arrow IPC, or an error as text."""
 _ROWS, _ERROR = b"R", b"!"
 _CHILD = f"from {__name__} import serve; serve()"
 # Each thread's stack and buffers count toward the limit on memory.
@@ -33,12 +33,15 @@ _FEW_THREADS = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class DecodeRequest(BaseModel):
+    """This is what the child process is told about the file that it decodes."""
+
     kind: str
-    """What messages call the file."""
+    """Messages call the file by this name."""
     limits: Limits
     sheet: str | None = None
 
     def failure_message(self) -> str:
+        """Explain a crash, whose cause may be damage or too little memory."""
         return (
             f"The {self.kind} is damaged, or needs more than {self.limits.decoding_bytes:,} bytes "
             "to decode, which is the limit `decoding_bytes`. Save it again, or save it as CSV."
@@ -52,7 +55,7 @@ Decoder = Callable[[Path, DecodeRequest], Iterator[pl.DataFrame]]
 def decode_in_subprocess(
     decoder: Decoder, path: Path, request: DecodeRequest
 ) -> Iterator[Iterator[pl.DataFrame]]:
-    """What `decoder(path, request)` yields, from a child process that ends when the block does."""
+    """Give the batches of `decoder(path, request)`, from a child that ends with the block."""
     name = f"{decoder.__module__}:{decoder.__name__}"
     with subprocess.Popen(
         [sys.executable, "-P", "-c", _CHILD, name, path, request.model_dump_json()],
@@ -73,7 +76,7 @@ def decode_in_subprocess(
 
 
 def serve() -> None:
-    """The child's side: write one file's rows to standard output."""
+    """In the child, decode one file under the limits, and write its rows to standard output."""
     name, path, given = sys.argv[1:]
     decoder: Decoder = resolve_name(name)
     request = DecodeRequest.model_validate_json(given)
@@ -123,7 +126,7 @@ def _batches(
 
 
 def _messages(pipe: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """A message that is cut short means that the child died, which its exit status tells."""
+    """Yield whole messages. A truncated one means that the child died, as its exit status tells."""
     while len(start := pipe.read(_MESSAGE.size)) == _MESSAGE.size:
         kind, size = _MESSAGE.unpack(start)
         if len(content := pipe.read(size)) == size:

@@ -1,4 +1,4 @@
-"""Text files, a block at a time, so that memory does not follow a file's size."""
+"""This module reads text a block at a time, so that memory does not grow with a file's size."""
 
 import io
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _ENCODING_HINT = (
 
 
 def text_blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """The text as UTF-8, cut anywhere. Every line ends in LF, the last one too."""
+    """Yield the text as blocks of UTF-8, cut anywhere. Every line ends in LF, the last one too."""
     try:
         # Bytes that do not decode are let through as surrogates, so that their line can be named.
         text = io.TextIOWrapper(file, encoding, "surrogateescape")
@@ -57,9 +57,10 @@ def text_blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def find(data: bytes, byte: int) -> Positions:
+    """Return every position of a byte."""
     return np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
 
 
 def unquoted(positions: Positions, quotes: Positions) -> Positions:
-    """Those with an even number of quotes before them."""
+    """Keep the positions that are outside quotes, with an even number of quotes before them."""
     return positions[quotes.searchsorted(positions) % 2 == 0] if len(quotes) else positions

@@ -1,4 +1,4 @@
-"""Excel workbooks. Cells become the text that a CSV of the sheet would hold, at full precision."""
+"""This module reads an Excel sheet as the text that its CSV would hold, at full precision."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,10 +22,12 @@ _LISTED = 20
 
 
 def is_workbook(archive: Archive) -> bool:
+    """Tell whether a zip archive is an xlsx workbook."""
     return WORKBOOK in map(str, archive.files)
 
 
 def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limits) -> Table:
+    """Read one sheet of a workbook, decoding it in a child process."""
     largest = max(entry.file_size for entry in archive.files.values())
     limits.enforce("table_bytes", largest, "A part of the workbook unpacks to {} bytes", SEND_LESS)
     request = DecodeRequest(kind="workbook", sheet=sheet, limits=limits)
@@ -40,7 +42,7 @@ def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limit
 
 
 def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
-    """Rows that are not empty, each after its number. This runs in the child process."""
+    """Yield the rows that are not empty, each after its number. This runs in the child process."""
     limits = request.limits
     with path.open("rb") as file:
         sheet = _choose(CalamineWorkbook.from_filelike(file), request.sheet)
@@ -62,7 +64,7 @@ def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
 
 
 def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
-    """The sheet that was named, or else the only visible one that holds a table."""
+    """Return the sheet that was named, or else the only visible one that holds a table."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     listed = ", ".join(repr(sheet.name[:40]) for sheet in sheets[:_LISTED])
     if name is not None:
@@ -81,7 +83,7 @@ def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
 def _rows(
     sheet: CalamineSheet, left: int, errors: dict[int, dict[int, str]]
 ) -> Iterator[tuple[object, ...]]:
-    """Cells that are merged down a column all hold the value that they show."""
+    """Yield each row after its number. Cells that are merged down a column all get its value."""
     merges = defaultdict(list)
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or []:
         if column == right and 0 <= column - left < sheet.width:

@@ -1,4 +1,4 @@
-"""An audit's comparisons and scores, arranged for its page."""
+"""This module arranges an audit's comparisons and scores for its page."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ UNBOUNDED = (-math.inf, math.inf)
 
 @dataclass(frozen=True)
 class RateBlock:
-    """Every group on one rate. Criteria that share the rate share the block."""
+    """This is the forest plot of every group on one rate, shared by the criteria that use it."""
 
     first: Disparity
     axis: ForestAxis
@@ -41,13 +41,13 @@ def axis_for(shown: Sequence[Disparity]) -> ForestAxis:
 
 
 def compared(attribute: Attribute, *, deciding: bool) -> list[Comparison]:
-    """Without an intersection's empty cells, which the table of groups lists."""
+    """Return the deciding comparisons or the others, without an intersection's empty groups."""
     empty = {group.name for group in attribute.groups if not group.rows}
     return [c for c in attribute.comparisons if c.deciding == deciding and c.group not in empty]
 
 
 def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison]]:
-    """For each group, its criteria."""
+    """Return each group's comparisons, one for each criterion."""
     grid: dict[str, list[Comparison]] = {}
     for comparison in comparisons:
         grid.setdefault(comparison.group, []).append(comparison)
@@ -55,7 +55,7 @@ def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison
 
 
 def rate_blocks(attribute: Attribute, comparisons: Sequence[Comparison]) -> list[RateBlock]:
-    """All ratios are on one axis, so that their lengths can be compared."""
+    """Make a block for each rate. All ratios share one axis, so their lengths can be compared."""
     shown = components(attribute, comparisons)
     axes = {
         kind: axis_for([each for each in shown if each.comparison.judged_on == kind])
@@ -73,7 +73,7 @@ def rate_blocks(attribute: Attribute, comparisons: Sequence[Comparison]) -> list
 
 
 def measured(results: Sequence[object], headers: Mapping[str, str]) -> dict[str, str]:
-    """The headers of those fields, like `rates.f1`, that any group or class has a value for."""
+    """Keep the headers of the fields, like `rates.f1`, that any group or class has a value for."""
 
     def has(result: object, path: str) -> bool:
         part, name = path.split(".")
@@ -84,6 +84,7 @@ def measured(results: Sequence[object], headers: Mapping[str, str]) -> dict[str,
 
 
 def calibration_plots(attribute: Attribute) -> dict[str, Plot]:
+    """Plot a reliability diagram for each of the largest groups."""
     binned = [group for group in attribute.groups if group.scores and group.scores.calibration]
     return {group.name: _calibration(group) for group in _largest(binned)}
 
@@ -106,7 +107,7 @@ def _calibration(group: Group) -> Plot:
 
 
 def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
-    """One for each group, with a line for each rate."""
+    """Plot ratios against the threshold for each of the largest groups, with a line per rate."""
     spec, drawn = report.provenance.spec, attribute.threshold_curves
     drawn = [curve for curve in drawn if any(ratio is not None for ratio in curve.ratios)]
     names = {curve.group for curve in drawn}
@@ -126,6 +127,6 @@ def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
 
 
 def _largest(groups: Sequence[Group]) -> list[Group]:
-    """In the order that they came in."""
+    """Keep the groups with the most rows, in their original order."""
     kept = {group.name for group in sorted(groups, key=lambda g: -g.rows)[:PLOTTED_GROUPS]}
     return [group for group in groups if group.name in kept]

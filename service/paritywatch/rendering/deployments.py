@@ -1,4 +1,4 @@
-"""A deployment's history, as one plot over time for each group and criterion."""
+"""This module plots a deployment's history over time, for each group and criterion."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ _PRIORITY = ("unfair", "inconclusive", "fair", "undefined")
 
 @dataclass(frozen=True)
 class Panel:
+    """This is the plot of one group and criterion, with its latest estimate."""
+
     series: Series
     latest: Estimate
     plot: Plot
@@ -34,17 +36,18 @@ class Panel:
 
 @dataclass(frozen=True)
 class Timeline:
-    """The windows of one schedule, or those that were audited directly."""
+    """A timeline holds the windows of one schedule, or those that were audited on demand."""
 
     schedule_id: str | None
     windows: list[AuditedWindow]
     groups: list[list[Panel]]
     groups_left_out: int
     versions: list[AuditedWindow]
-    """The windows in which another model version first fills a whole window."""
+    """In these windows, another model version first fills a whole window."""
 
 
 def timelines(overview: DeploymentOverview) -> Iterator[Timeline]:
+    """Yield a timeline for each schedule, and last one for the audits that had none."""
     history, zone = overview.history, overview.deployment.timezone
     schedule_ids = {window.schedule_id for window in history.windows}
     for schedule_id in sorted(schedule_ids, key=lambda id: (id is None, id)):
@@ -75,7 +78,7 @@ def _panels(
     x: Scale,
     versions: Sequence[AuditedWindow],
 ) -> list[Panel]:
-    """Of one group. Its ratios share a scale."""
+    """Plot each criterion of one group. Its ratios share a scale."""
     panels = []
     for series in lines:
         alike = [line for line in lines if line.judged_on == series.judged_on]
@@ -117,8 +120,11 @@ def _draw(plot: Plot, series: Series, zone: str) -> None:
 
 
 def _span(overview: DeploymentOverview, alert: Alert) -> tuple[float, float]:
-    """From the window that opened the alert to the one that resolved it. The axis is of the
-    windows' ends, which a schedule's delay puts earlier than the alert's own times."""
+    """Return the ends of the windows that opened and resolved an alert.
+
+    The axis is of the windows' ends, which a schedule's delay puts earlier than the alert's own
+    times.
+    """
     window_ends = {each.audit_id: each.window.end for each in overview.history.windows}
     schedule = next((s for s in overview.schedules if s.id == alert.schedule_id), None)
 

@@ -1,4 +1,4 @@
-"""Numbers and names as a page prints them. What is missing is a dash, and never 0."""
+"""These Jinja filters write numbers and names for a page. A missing value is a dash, never 0."""
 
 import json
 import math
@@ -16,7 +16,7 @@ from paritywatch.reporting.tones import tone
 
 
 def number(value: float | None, band: Sequence[float] = ()) -> str:
-    """With as many digits as it takes not to be mistaken for an edge of the band."""
+    """Write a number with as many digits as keep it on its own side of the band's edges."""
     if value is None:
         return MISSING
     plain = f"{value:.3g}" if abs(value) >= 1e6 else text.number(value, band)
@@ -24,32 +24,36 @@ def number(value: float | None, band: Sequence[float] = ()) -> str:
 
 
 def share(value: float | None) -> str:
+    """Write a proportion as a percentage."""
     if value is None:
         return MISSING
     return f"{value:.1%}" if 0.001 <= value <= 0.999 else text.percent(value)
 
 
 def points(change: float | None) -> str:
-    """A change of a share, in percentage points."""
+    """Write a difference between proportions in percentage points."""
     if change is None:
         return MISSING
     return f"{100 * change:+.1f}".replace("-", "−") if change else "0.0"
 
 
 def decimals(value: float | None) -> str:
+    """Write a number with at least three decimals."""
     return text.number(value, digits=3).replace("-", "−")
 
 
 def exact(value: float | None) -> str:
-    """For a setting, which a reader may copy."""
+    """Write a setting at full precision, since a reader may copy it."""
     return MISSING if value is None else repr(value).removesuffix(".0")
 
 
 def is_measured(estimate: Estimate) -> bool:
+    """Tell whether an estimate has a value or an end of its interval."""
     return (estimate.value, estimate.low, estimate.high) != (None, None, None)
 
 
 def interval(estimate: Estimate, form: str = "number", *band: Sequence[float]) -> str:
+    """Write a confidence interval, with the filter named `form` for each end."""
     if not is_measured(estimate):
         return ""
     if estimate.low is None and estimate.high is None:
@@ -61,25 +65,28 @@ def interval(estimate: Estimate, form: str = "number", *band: Sequence[float]) -
 
 
 def words(name: str) -> str:
-    """One of our own identifiers. Users' names are never reworded."""
+    """Write one of our own identifiers with spaces. Users' names are never reworded."""
     return name.replace("_", " ")
 
 
 def upper_first(phrase: str) -> str:
+    """Capitalize the first letter, and leave the rest as it is."""
     return phrase[:1].upper() + phrase[1:]
 
 
 def settings(spec: BaseModel) -> dict[str, str]:
-    """The fields that hold something, each as the JSON that would set it."""
+    """Return the fields that are not empty, each as the JSON that would set it."""
     fields = spec.model_dump(mode="json", exclude_none=True).items()
     return {name: json.dumps(v, ensure_ascii=False) for name, v in fields if v not in ([], {})}
 
 
 def local_time(time: datetime | None, zone: str) -> str:
+    """Write a time to the minute, in that time zone."""
     return MISSING if time is None else f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}"
 
 
 def integer(count: int) -> str:
+    """Write a count with thousands separators."""
     return f"{count:,}"
 
 

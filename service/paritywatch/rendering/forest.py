@@ -1,4 +1,4 @@
-"""One estimate with its interval, drawn against a band."""
+"""This module lays out the rows of a forest plot: an estimate and its interval against a band."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ForestAxis:
-    """What the forest of one table share."""
+    """The rows of one forest plot share this scale, band and line of parity."""
 
     scale: Scale
     band: Sequence[float]
@@ -24,7 +24,7 @@ class ForestAxis:
 
 @dataclass(frozen=True)
 class IntervalBar:
-    """In positions on a axis. An arrow shows where the interval goes on past the scale."""
+    """These are an estimate's positions. An arrow shows that the interval runs off the scale."""
 
     start: float
     end: float
@@ -34,6 +34,7 @@ class IntervalBar:
 
 
 def interval_bar(estimate: Estimate, axis: ForestAxis) -> IntervalBar | None:
+    """Place an estimate on an axis, or return None if it was not measured."""
     if not is_measured(estimate):
         return None
     scale, value, (low, high) = axis.scale, estimate.value, ends(estimate)
@@ -47,7 +48,7 @@ def interval_bar(estimate: Estimate, axis: ForestAxis) -> IntervalBar | None:
 
 
 def evidence_axis(evidence: "Evidence", beside: "Sequence[Evidence]") -> ForestAxis | None:
-    """Shared with the pieces of the same measure. None if there is nothing to hold it against."""
+    """Fit an axis to all evidence of the same measure. Return None without a band or an effect."""
     low, high = evidence.tolerated_low, evidence.tolerated_high
     edges = [edge for edge in (low, high) if edge is not None]
     if not edges or not is_measured(evidence.effect):

@@ -1,4 +1,4 @@
-"""A mitigation's candidates or a study's arms, side by side: accuracy against fairness."""
+"""This module compares a mitigation's candidates or a study's arms on accuracy and fairness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,20 +21,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Option:
+    """This is one candidate or arm, with its worst disparity."""
+
     position: int
-    """From 1. It labels the option in the plot."""
+    """This number, from 1, labels the option in the plot."""
     result: "Candidate | Arm"
     worst: Disparity | None
-    """Of the criterion's groups and rates. None if none could be measured."""
+    """This is the worst of the criterion's groups and rates, or None if none was measured."""
 
     @property
     def accuracy(self) -> Estimate:
+        """This is the accuracy on all held-out rows."""
         return self.result.audit.overall.rates.accuracy
 
 
 def summarize(
     results: "Sequence[Candidate | Arm]", criterion: CriterionName, columns: Sequence[str]
 ) -> list[Option]:
+    """Number the candidates or arms, and find each one's worst disparity on the criterion."""
     options = []
     for position, each in enumerate(results, 1):
         attribute = next(a for a in each.audit.attributes if a.columns == columns)
@@ -45,7 +49,7 @@ def summarize(
 
 
 def _severity(disparity: Disparity) -> tuple[bool, bool, bool, float]:
-    """By distance alone, a tiny group's noise would hide a large group's proven harm."""
+    """Rank by verdict first, or a tiny group's noise would hide a large group's proven harm."""
     component = disparity.component
     distance = FairnessBand.used_by(disparity.comparison).distance(value_of(disparity.judged))
     unfair, unproven = component.verdict == "unfair", component.verdict != "fair"
@@ -53,7 +57,7 @@ def _severity(disparity: Disparity) -> tuple[bool, bool, bool, float]:
 
 
 def trade_off_plot(options: Sequence[Option], recommended: str) -> Plot | None:
-    """None if no option has both an accuracy and a ratio."""
+    """Plot accuracy against the worst disparity, or return None if no option has both."""
     placed = [
         (option, option.worst, x, y)
         for option in options

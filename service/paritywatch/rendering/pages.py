@@ -1,4 +1,4 @@
-"""Which template shows which report, and what the templates can call."""
+"""This module chooses each report's template, and sets what the templates can call."""
 
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,23 @@ _TEMPLATES.filters.update(filters.FILTERS, counted=counted, level=confidence_lev
 def render(
     report: "Report | MitigationReport | StudyReport | DiagnosisReport | DeploymentOverview",
 ) -> str:
-    """The report as one self-contained page. Save it as UTF-8."""
+    """Render a report as one self-contained HTML page.
+
+    Args:
+        report: The report of an audit, a mitigation, a study or a diagnosis, or a deployment's
+            overview.
+
+    Returns:
+        The page, which must be saved as UTF-8.
+
+    Example:
+        >>> import paritywatch
+        >>> from paritywatch.rendering import render
+        >>> table = {"sex": ["f", "f", "m", "m"], "hired": [1, 0, 1, 0]}
+        >>> page = render(paritywatch.audit(table, prediction="hired", sensitive=["sex"]))
+        >>> "<title>Audit by sex: inconclusive" in page
+        True
+    """
     return _TEMPLATES.get_template(_template_for(report)).render(report=report)
 
 

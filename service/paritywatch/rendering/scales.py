@@ -1,5 +1,4 @@
-"""Axes. A position is a percentage of the drawing, which can so take any width with its text at
-full size."""
+"""Scales map values to percentages of a plot, so it can take any width with text at full size."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +13,7 @@ from paritywatch.reporting.estimate import Estimate
 
 _MARGIN = 4
 _OFF_SCALE = 2000
-"""Stands for infinity: a line toward it leaves the drawing almost upright."""
+"""This position stands for infinity: a line toward it leaves the plot almost vertically."""
 _LABEL_GAP = 11
 _RATIO_LIMITS = (1.1, 1.25, 1.5, 2, 4, 10, 20, 100, 1e3, 1e6)
 _INTERVAL_LIMIT, _VALUE_LIMIT = 4, 20
@@ -31,14 +30,16 @@ _TIME_TICKS = 4
 
 @dataclass(frozen=True)
 class Scale:
+    """A scale maps a range of values to positions from 0 to 100, with a margin."""
+
     low: float
     high: float
     log: bool = False
     ticks: tuple[tuple[float, str], ...] = ()
-    """Places, with their labels."""
+    """Each tick is a position and its label."""
 
     def at(self, value: float) -> float:
-        """Below 0 or above 100 if the value is off the scale."""
+        """Return a value's position, which is below 0 or above 100 if it is off the scale."""
         if self.log and value <= 0:
             return -_OFF_SCALE
         low, high, value = map(math.log if self.log else _halve, (self.low, self.high, value))
@@ -49,13 +50,15 @@ class Scale:
         return round(min(max(_MARGIN + (100 - 2 * _MARGIN) * share, -_OFF_SCALE), _OFF_SCALE), 2)
 
     def clamped(self, value: float) -> float:
+        """Return a value's position, or the nearest edge if it is off the scale."""
         return min(max(self.at(value), 0), 100)
 
     def contains(self, value: float) -> bool:
+        """Tell whether a value is on the scale."""
         return 0 <= self.at(value) <= 100
 
     def labeled(self, labels: Iterable[tuple[float, str]]) -> Self:
-        """With as many of these ticks as fit, the first ones first."""
+        """Return the scale with as many of these ticks as fit, preferring the first."""
         ticks: list[tuple[float, str]] = []
         for value, label in labels:
             position = self.at(value)
@@ -67,26 +70,29 @@ class Scale:
 
 
 def _halve(value: float) -> float:
-    """So that the distance between two huge scores does not overflow."""
+    """Halve a value, so that the distance between two huge scores does not overflow."""
     return value / 2
 
 
 def plain(value: float) -> str:
+    """Write a tick's label as a plain number."""
     return f"{value:,.10g}".replace("-", "−")
 
 
 def percentage(value: float) -> str:
+    """Write a tick's label as a percentage."""
     return f"{plain(100 * value)}%"
 
 
 def numbers_in(estimates: Iterable[Estimate]) -> list[float]:
+    """Return the values and the intervals' ends that exist."""
     return [n for e in estimates for n in (e.value, e.low, e.high) if n is not None]
 
 
 def linear_scale(
     values: Iterable[float], label: Callable[[float], str] = plain, edges: Sequence[float] = ()
 ) -> Scale:
-    """Over the values and the edges of a band, which are labeled before any round number."""
+    """Fit a scale to the values and a band's edges, which are labeled before any round number."""
     known = [value for value in (*values, *edges) if math.isfinite(value)] or [0, 1]
     low, high = min(known), max(known)
     rough = max(high / 5 - low / 5, 1e-300)
@@ -98,7 +104,7 @@ def linear_scale(
 
 
 def ratio_scale(estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
-    """Logarithmic, so that half and double lie equally far from parity."""
+    """Fit a logarithmic scale, so that half and double lie equally far from parity."""
 
     values = [estimate.value for estimate in estimates if estimate.value is not None]
 
@@ -119,13 +125,14 @@ def ratio_scale(estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
 
 
 def judged_scale(judged_on: str, estimates: Sequence[Estimate], band: Sequence[float]) -> Scale:
+    """Fit a logarithmic scale to ratios, or a linear one to differences."""
     if judged_on == "ratio":
         return ratio_scale(estimates, band)
     return linear_scale([*numbers_in(estimates), *(2 * edge for edge in band)], edges=band)
 
 
 def time_scale(times: Sequence[datetime], zone: str) -> Scale:
-    """Of POSIX timestamps, with ticks at round times on that zone's clocks."""
+    """Fit a scale of POSIX timestamps, with ticks at round times in that time zone."""
     first, last = (time.astimezone(ZoneInfo(zone)) for time in (min(times), max(times)))
     scale = Scale(first.timestamp(), last.timestamp())
     if last - first < timedelta(minutes=1):
