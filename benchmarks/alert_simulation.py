@@ -13,7 +13,7 @@ import numpy as np
 from paritywatch.fairness import build_report, read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import outside
-from paritywatch.monitoring.alpha_spending import alert_confidence, look_at, tick_allowance
+from paritywatch.monitoring.alpha_spending import alert_confidence, look_at, tick_alpha
 from paritywatch.monitoring.detectable_effect import smallest_detectable
 from paritywatch.stats import intervals
 from paritywatch.stats.clusters import Clusters
@@ -21,7 +21,7 @@ from paritywatch.stats.intervals import Interval
 from paritywatch.stats.proportions import ContingencyTable
 from paritywatch.table import Table
 
-ALLOWANCE, BAND, DAYS, WINDOW = tick_allowance("0 0 * * *"), (0.8, 1.2), 365, 7
+ALPHA, BAND, DAYS, WINDOW = tick_alpha("0 0 * * *"), (0.8, 1.2), 365, 7
 ONE_RATE = AuditSpec(prediction="p", sensitive=["g"], subject="who", reference={"g": "a"})
 FOUR_CRITERIA = AuditSpec(label="y", prediction="p", sensitive=["g"], reference={"g": "a"})
 
@@ -87,7 +87,7 @@ def false_alerts(traffic, ratio, years, revisions=1, seed=0):
         hits, strict, plain = traffic.hits(random, ratio, DAYS + WINDOW - 1), False, False
         for revision in range(1, revisions + 1):
             at = ratios_of_a_year(traffic, hits, revision / revisions)
-            strict |= outside(*at(alert_confidence(ALLOWANCE, revision, 1))[1:], BAND).any()
+            strict |= outside(*at(alert_confidence(ALPHA, revision, 1))[1:], BAND).any()
             plain |= outside(*at(0.95)[1:], BAND).any()
         alerted, judged_unfair = alerted + strict, judged_unfair + plain
     return alerted / years, judged_unfair / years
@@ -105,11 +105,11 @@ def look(traffic, hits, spec=ONE_RATE, random=None):
     if spec.label:
         columns["y"] = (decisions ^ (random.random(len(rows)) < 0.2)).astype(int)
     seen = read_inputs(Table.of(columns, spec.columns()), spec)
-    return look_at(seen, build_report(seen), ALLOWANCE, 1)
+    return look_at(seen, build_report(seen), ALPHA, 1)
 
 
 def alerts(look):
-    return any(reading.strict.verdict == "unfair" for reading in look.readings)
+    return any(each.component.verdict == "unfair" for each in look.adjusted.values())
 
 
 def days_until_caught(traffic, ratio, random):

@@ -139,11 +139,11 @@ def test_outcomes_that_have_not_come_by_the_end_of_the_delay_are_an_alert(bench)
 def test_a_failed_audit_is_an_alert_that_quotes_nothing(bench):
     days = Days(bench)
     jobs.stop(bench.store, days.fire(**UNSURE))
-    ticks.notice_failures(bench.store)
+    ticks.check_for_failures(bench.store)
     assert days.open() == []
     for _ in range(2):
         jobs.stop(bench.store, days.fire(**UNSURE), jobs.failure("Row 3 holds 'Ann'."))
-        ticks.notice_failures(bench.store)
+        ticks.check_for_failures(bench.store)
     assert days.open() == [("audit_failed", None)]
     assert days.live(**UNSURE) == []
     assert days.changes() == [("alert.opened", "audit_failed"), ("alert.resolved", "audit_failed")]

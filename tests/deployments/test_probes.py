@@ -60,7 +60,7 @@ def test_an_endpoint_that_answers_for_too_few_rows_fails_the_audit_and_alerts(be
     server.answers[:] = [reply(body={"predictions": [1]})]
     bench.schedule(bench.deploy(), midnight(-1), window=None, probe=probe)
     bench.tick(midnight(-1))
-    ticks.notice_failures(bench.store)
+    ticks.check_for_failures(bench.store)
     assert bench.audits()[0]["error"]["status"] == 422
     assert [alert["kind"] for alert in bench.alerts()] == ["audit_failed"]
 

@@ -12,7 +12,7 @@ from sqlalchemy import delete, select, text, update
 from paritywatch.store import jobs, keys
 from paritywatch.store.jobs import leases
 from paritywatch.store.outbound import events, outbox, webhooks
-from paritywatch.store.outbound.outbox import Outcome
+from paritywatch.store.outbound.outbox import DeliveryResult
 from paritywatch.store.tables import Delivery, Job, Webhook, new_id
 from paritywatch_migrations import migrate
 from paritywatch_workers.delivery import deliver_next
@@ -182,7 +182,7 @@ def test_a_dead_workers_delivery_is_sent_again_and_its_late_failure_undoes_nothi
     assert not deliver_next(store)
     skip_the_wait(store)
     assert deliver_next(store)
-    outbox.settle(store, abandoned, Outcome(1, 410, "It answered 410 Gone."))
+    outbox.settle(store, abandoned, DeliveryResult(1, 410, "It answered 410 Gone."))
     emit(store)
     assert [delivery.status for delivery in deliveries(store)] == ["succeeded", "pending"]
 

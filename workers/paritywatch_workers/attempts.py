@@ -7,11 +7,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import structlog
+from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError, NotFoundError
 from paritywatch.store import Store, datasets
 from paritywatch.store.jobs import failure, leases
 from paritywatch.store.jobs.leases import LeaseLostError
+from paritywatch.store.jobs.messages import JobResult, UploadRequest
 from paritywatch.store.outages import is_outage
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted
@@ -46,7 +48,11 @@ class Attempt:
     def table(self, columns: Wanted) -> tuple[Table, str]:
         """The job's dataset, and the hash of the file that it came from."""
         dataset = self.dataset()
-        return datasets.load(self.store, dataset, columns), dataset.request["sha256"]
+        return datasets.load(self.store, dataset, columns), UploadRequest.of(dataset).sha256
+
+    def succeed(self, result: JobResult, also: Callable[[Session], object] | None = None) -> None:
+        """Store the job's result, and whatever `also` adds, in one transaction."""
+        leases.succeed(self.store, self.job, result.stored(), also)
 
 
 Handler = Callable[[Attempt], None]

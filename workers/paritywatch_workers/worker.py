@@ -11,18 +11,16 @@ from celery.worker import state
 
 from paritywatch.store import Store
 from paritywatch.store.broker import TASK, Queue, celery_app
-from paritywatch.store.jobs import leases, recovery
-from paritywatch.store.outages import parts_down
+from paritywatch.store.jobs import leases
 from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
-from paritywatch_workers.delivery import delivery_chores
 from paritywatch_workers.handlers import HANDLERS
-from paritywatch_workers.scheduler import scheduler_chores
+from paritywatch_workers.periodic_tasks import periodic_tasks
 from paritywatch_workers.slots import Slots
 
 log = structlog.get_logger(__name__)
 
-_ORPHAN_SWEEP_SECONDS = 3600
+
 _SHUTDOWN_SECONDS = 20
 
 
@@ -30,25 +28,14 @@ _SHUTDOWN_SECONDS = 20
 def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     """Take jobs until the block ends. Training in progress then goes back to its queue."""
     shutdown = threading.Event()
-    sweep_seconds = store.settings.lease_seconds / 6
-    chores: list[tuple[float, Callable[[], None]]] = [
-        (sweep_seconds, partial(_requeue_lapsed, store, shutdown)),
-        *((sweep_seconds, partial(recovery.republish_lost, store, queue)) for queue in queues),
-        (_ORPHAN_SWEEP_SECONDS, partial(recovery.remove_orphans, store)),
-    ]
-    if "evaluation" in queues:  # so that training machines need no way out
-        chores += delivery_chores(store, shutdown)
-        chores += scheduler_chores(store)
-    for seconds, chore in chores:
-        _spawn(partial(_repeat, chore, seconds, shutdown))
+    for seconds, task in periodic_tasks(store, queues, shutdown):
+        _repeat_in_thread(task, seconds, shutdown)
     slots = {
         "evaluation": Slots(store.settings.evaluation_concurrency),
         "training": Slots(store.settings.training_concurrency),
     }
     consumers = [
-        _spawn(
-            partial(_repeat, partial(_consume, store, queue, slots[queue], shutdown), 1, shutdown)
-        )
+        _repeat_in_thread(partial(_consume, store, queue, slots[queue], shutdown), 1, shutdown)
         for queue in queues
         for _ in range(slots[queue].count)
     ]
@@ -108,27 +95,17 @@ def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:
     return job
 
 
-def _requeue_lapsed(store: Store, shutdown: threading.Event) -> None:
-    try:
-        recovery.requeue_lapsed(store)
-    except Exception:
-        # Every lease lapses while the database is down. Let their holders come back first.
-        while "database" in parts_down(store) and not shutdown.wait(1):
-            pass
-        shutdown.wait(store.settings.lease_seconds / 2)
-        raise
+def _repeat_in_thread(
+    task: Callable[[], None], seconds: float, shutdown: threading.Event
+) -> threading.Thread:
+    def repeat() -> None:
+        while not shutdown.is_set():
+            try:
+                task()
+            except Exception:
+                log.warning("periodic task failed", exc_info=True)
+            shutdown.wait(seconds)
 
-
-def _repeat(chore: Callable[[], None], seconds: float, shutdown: threading.Event) -> None:
-    while not shutdown.is_set():
-        try:
-            chore()
-        except Exception:
-            log.warning("chore failed", exc_info=True)
-        shutdown.wait(seconds)
-
-
-def _spawn(target: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=target, daemon=True)
+    thread = threading.Thread(target=repeat, daemon=True)
     thread.start()
     return thread

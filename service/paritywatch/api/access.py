@@ -11,7 +11,10 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
 
-from paritywatch.store import Store, keys
+from paritywatch.limits import Limits
+from paritywatch.store import Store, keys, resources
+from paritywatch.store.resources import R
+from paritywatch.store.tables import Kind
 
 _BEARER = HTTPBearer(
     scheme_name="ApiKey", description="A key from `paritywatch keys create`.", auto_error=False
@@ -19,9 +22,18 @@ _BEARER = HTTPBearer(
 
 
 @dataclass(frozen=True)
-class Admitted:
+class Principal:
     store: Store
     project_id: str
+
+    @property
+    def limits(self) -> Limits:
+        """The limits that apply to the caller's requests."""
+        return self.store.settings.limits
+
+    def find(self, table: type[R], resource_id: str, kind: Kind | None = None) -> R:
+        """Return a resource of the caller's project, or raise `NotFoundError`."""
+        return resources.get(self.store, table, self.project_id, resource_id, kind)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -32,19 +44,19 @@ def is_loopback(host: str | None) -> bool:
 
 
 @dataclass
-class Gate:
+class Authenticator:
     store: Store
     may_run_open: bool
     """Whether this is the embedded service, listening on loopback alone."""
     _minute: int = 0
     _requests: Counter[str] = field(default_factory=Counter)
 
-    def admit(self, request: Request) -> Admitted:
+    def authenticate(self, request: Request) -> Principal:
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
-        with self.store.glance() as session:
-            if self.may_run_open and not keys.any_key_made(session):
+        with self.store.autocommit_session() as session:
+            if self.may_run_open and not keys.any_key_exists(session):
                 _refuse_foreign_sites(request)
-                return Admitted(self.store, keys.DEFAULT_PROJECT_ID)
+                return Principal(self.store, keys.DEFAULT_PROJECT_ID)
             key = keys.authenticate(session, secret) if scheme.lower() == "bearer" else None
         if key is None:
             raise HTTPException(
@@ -56,7 +68,7 @@ class Gate:
         if key.scope == "read" and request.method != "GET":
             raise HTTPException(403, "This key may only read. Use one with the `write` scope.")
         self._count(key.id)
-        return Admitted(self.store, key.project_id)
+        return Principal(self.store, key.project_id)
 
     def _count(self, key_id: str) -> None:
         minute, second = divmod(int(time.time()), 60)
@@ -87,9 +99,9 @@ def _refuse_foreign_sites(request: Request) -> None:
         )
 
 
-async def _caller(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Admitted:
-    caller: Admitted = request.state.caller
+async def _caller(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Principal:
+    caller: Principal = request.state.caller
     return caller
 
 
-Caller = Annotated[Admitted, Depends(_caller)]
+Caller = Annotated[Principal, Depends(_caller)]

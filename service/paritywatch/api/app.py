@@ -6,10 +6,10 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from paritywatch.api.access import Gate
+from paritywatch.api.access import Authenticator
 from paritywatch.api.openapi import document_for_clients
-from paritywatch.api.problems import answer_with_problems
-from paritywatch.api.request_logging import Tracing
+from paritywatch.api.problems import add_problem_handlers
+from paritywatch.api.request_logging import RequestLogger
 from paritywatch.api.routes import (
     alerts,
     audits,
@@ -54,7 +54,7 @@ _RESOURCES = (
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
     app = _routes()
-    app.state.gate = Gate(store, may_run_open)
+    app.state.authenticator = Authenticator(store, may_run_open)
     return app
 
 
@@ -76,7 +76,7 @@ def _routes() -> FastAPI:
     )
     for resource in _RESOURCES:
         app.include_router(resource.router)
-    answer_with_problems(app)
+    add_problem_handlers(app)
     document_for_clients(app)
-    app.add_middleware(Tracing, observe=prometheus.observe_request)
+    app.add_middleware(RequestLogger, observe=prometheus.observe_request)
     return app

@@ -7,15 +7,15 @@ from fastapi import Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 
-def _documented(media_type: str, **schema: str) -> dict[str, Any]:
+def _file_response(media_type: str, **schema: str) -> dict[str, Any]:
     content = {media_type: {"schema": {"type": "string", **schema}}}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
-CSV = _documented("text/csv")
-BYTES = _documented("application/octet-stream", format="binary")
-PAGE = _documented("text/html")
-TEXT = _documented("text/plain")
+CSV = _file_response("text/csv")
+BYTES = _file_response("application/octet-stream", format="binary")
+PAGE = _file_response("text/html")
+TEXT = _file_response("text/plain")
 
 # A report is one file with no script, so a browser need allow nothing else.
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

@@ -3,18 +3,18 @@
 import asyncio
 import time
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
-from paritywatch.api.access import Admitted
+from paritywatch.api.access import Principal
 from paritywatch.api.problems import Problem
 from paritywatch.errors import ConflictError
 from paritywatch.schema import Output
-from paritywatch.store import resources
-from paritywatch.store.tables import UNFINISHED, Job
+from paritywatch.store.jobs.messages import JobRequest, JobResult
+from paritywatch.store.tables import UNFINISHED, Job, Kind
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Wait = Annotated[
@@ -23,6 +23,8 @@ Wait = Annotated[
 
 
 class Envelope(Output):
+    result_type: ClassVar[type[JobResult]] = JobResult
+
     id: str
     """Starts with the kind of resource, as in `audit_`."""
     status: Status
@@ -39,13 +41,18 @@ class Envelope(Output):
     """When it ended, however it did."""
 
     @classmethod
+    def shown_request(cls, job: Job) -> JobRequest | None:
+        """Return the job's request if the reply repeats its fields, which most replies do not."""
+        return None
+
+    @classmethod
     def of(cls, job: Job) -> Self:
         """A resource's own fields are those of the job's request and result, null until known."""
         between_steps = job.state == "waiting" or (job.state == "queued" and job.started_at)
         fields: dict[str, Any] = {
             **dict.fromkeys(cls.model_fields),
-            **job.request,
-            **(job.result or {}),
+            **dict(cls.shown_request(job) or ()),
+            **dict(cls.result_type.of(job) if job.result else ()),
             "id": job.id,
             "dataset_id": job.dataset_id,
             "status": "running" if between_steps else job.state,
@@ -58,25 +65,20 @@ class Envelope(Output):
         return cls.model_validate(fields)
 
 
-def find_job(caller: Admitted, job_id: str, kind: str) -> Job:
-    with caller.store.glance() as session:
-        return resources.find(session, Job, caller.project_id, job_id, kind)
-
-
-def find_succeeded(caller: Admitted, job_id: str, kind: str) -> Job:
-    job = find_job(caller, job_id, kind)
+def find_succeeded(caller: Principal, job_id: str, kind: Kind) -> Job:
+    job = caller.find(Job, job_id, kind)
     if job.state != "succeeded":
         raise ConflictError(f"This {kind} has no result: it is {Envelope.of(job).status}.")
     return job
 
 
-async def wait_for(caller: Admitted, job: Job, seconds: float) -> Job:
+async def wait_for(caller: Principal, job: Job, seconds: float) -> Job:
     """Between looks this holds neither a thread nor a database connection."""
     if not seconds or job.state not in UNFINISHED:
         return job
 
     def unfinished() -> bool:
-        with caller.store.glance() as session:
+        with caller.store.autocommit_session() as session:
             return session.scalar(select(Job.state).where(Job.id == job.id)) in UNFINISHED
 
     start = time.monotonic()
@@ -85,4 +87,4 @@ async def wait_for(caller: Admitted, job: Job, seconds: float) -> Job:
         await asyncio.sleep(min(0.01 + waited / 20, 0.5, seconds - waited))
         if not await run_in_threadpool(unfinished):
             break
-    return await run_in_threadpool(find_job, caller, job.id, job.kind)
+    return await run_in_threadpool(caller.find, Job, job.id, job.kind)

@@ -11,12 +11,11 @@ from sqlalchemy import ColumnElement
 from paritywatch.api.access import Caller
 from paritywatch.schema import Output
 from paritywatch.store import resources
-from paritywatch.store.tables import Owned
+from paritywatch.store.resources import R
 
 ID_PATTERN = r"^[a-z0-9_]{1,64}$"
 IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN, description="Only those of this id.")]
 
-R = TypeVar("R", bound=Owned)
 T = TypeVar("T", bound=Output)
 
 
@@ -43,16 +42,17 @@ class _Listing:
     limit: Annotated[int, Query(ge=1, le=200, description="The most to return.")] = 50
 
     def page(
-        self, table: type[R], show: Callable[[R], T], *conditions: ColumnElement[bool]
+        self,
+        table: type[R],
+        show: Callable[[R], T],
+        *conditions: ColumnElement[bool],
+        **equal: object,
     ) -> Page[T]:
+        """Return a page of the rows that meet the conditions and match the filters in `equal`."""
+        where = [*conditions, *resources.equal_to(table, **equal)]
         with self.caller.store.db() as session:
             rows, cursor = resources.page(
-                session,
-                table,
-                self.caller.project_id,
-                *conditions,
-                cursor=self.cursor,
-                limit=self.limit,
+                session, table, self.caller.project_id, *where, cursor=self.cursor, limit=self.limit
             )
         return Page(data=[show(row) for row in rows], next_cursor=cursor)
 

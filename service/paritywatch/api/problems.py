@@ -48,7 +48,7 @@ class Problem(Output):
         )
 
 
-def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def problem_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The `responses` of a route that can answer with these problems."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
@@ -60,13 +60,13 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(body, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
-def unexpected(error: Exception, request_id: str) -> Response:
+def unexpected_error(error: Exception, request_id: str) -> Response:
     if reason := outage_reason(error):
         return problem(503, f"{reason} Try again shortly.")
     return problem(500, f"This is a fault in paritywatch. Its log has it under {request_id}.")
 
 
-def answer_with_problems(app: FastAPI) -> None:
+def add_problem_handlers(app: FastAPI) -> None:
     for kind, status in _STATUSES.items():
 
         async def refuse(_: Request, error: Exception, status: int = status) -> Response:

@@ -14,8 +14,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic_core import from_json, to_json
 
-from paritywatch.api.access import Gate
-from paritywatch.api.problems import documented
+from paritywatch.api.access import Authenticator
+from paritywatch.api.problems import problem_responses
 from paritywatch.schema import field_path
 
 # Validation reports every bad item of a list, and no other request is served meanwhile.
@@ -31,7 +31,7 @@ def guarded_router(prefix: str, tag: str) -> APIRouter:
         prefix=prefix,
         tags=[tag],
         route_class=_GuardedRoute,
-        responses=documented(401, 403, 404, 409, 413, 415, 422, 429, 503),
+        responses=problem_responses(401, 403, 404, 409, 413, 415, 422, 429, 503),
     )
 
 
@@ -40,24 +40,24 @@ class _GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            gate: Gate = request.app.state.gate
-            request.state.caller = await run_in_threadpool(gate.admit, request)
-            limits = gate.store.settings.limits
+            authenticator: Authenticator = request.app.state.authenticator
+            request.state.caller = await run_in_threadpool(authenticator.authenticate, request)
+            limits = authenticator.store.settings.limits
             if self.body_field is None:
                 return await handle(_BoundedRequest(request, limits.upload_bytes, "Send less."))
             if not request.headers.get("content-type", "").lower().startswith("application/json"):
                 raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
-            mend = "Upload the rows to /v1/datasets, and send `dataset_id` instead."
-            return await handle(_BoundedRequest(request, limits.json_bytes, mend))
+            hint = "Upload the rows to /v1/datasets, and send `dataset_id` instead."
+            return await handle(_BoundedRequest(request, limits.json_bytes, hint))
 
         return guarded
 
 
 class _BoundedRequest(Request):
-    def __init__(self, request: Request, limit: int, mend: str) -> None:
+    def __init__(self, request: Request, limit: int, hint: str) -> None:
         super().__init__(request.scope, request.receive)
         self._limit = limit
-        self._too_large = f"The body is larger than the limit of {limit:,} bytes. {mend}"
+        self._too_large = f"The body is larger than the limit of {limit:,} bytes. {hint}"
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         self._check(int(self.headers.get("content-length", 0)))

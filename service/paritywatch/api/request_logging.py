@@ -10,7 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from paritywatch.api.problems import unexpected
+from paritywatch.api.problems import unexpected_error
 
 log = structlog.get_logger(__name__)
 
@@ -18,7 +18,7 @@ _REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
 _CLIENT_LEFT = 499
 
 
-class Tracing:
+class RequestLogger:
     def __init__(self, app: ASGIApp, observe: Callable[[str, str, int, float], None]) -> None:
         self.app, self.observe = app, observe
 
@@ -49,7 +49,7 @@ class Tracing:
                 log.exception("request broke")
                 if status is not None:
                     raise  # so that the client sees a broken download, not a short one
-                await unexpected(error, request_id)(scope, receive, send_with_id)
+                await unexpected_error(error, request_id)(scope, receive, send_with_id)
             # The route's pattern, since a path or a query can hold users' text.
             route = getattr(scope.get("route"), "path", "unmatched")
             seconds = round(time.perf_counter() - started, 4)

@@ -5,12 +5,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import WithJsonSchema, model_validator
 
-from paritywatch.api.access import Admitted
+from paritywatch.api.access import Principal
 from paritywatch.schema import Input
-from paritywatch.store import datasets
+from paritywatch.store import datasets, jobs
+from paritywatch.store.jobs.messages import UploadResult
+from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted, resolve_column
 
-# Up to this many of a dataset's cells are checked inside the request that submits a job.
+# Up to this many of a dataset's cells are checked inside the request that job_responses a job.
 CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
 # The table checks each record and names a bad one's row, so pydantic need not copy them all.
@@ -29,25 +31,23 @@ class Rows(Input):
             raise ValueError("send either `records` or `dataset_id`")
         return self
 
-    def table(self, caller: Admitted, columns: Wanted) -> Table:
+    def table(self, caller: Principal, columns: Wanted) -> Table:
         if self.dataset_id is None:
-            return Table.from_records(self.records or [], caller.store.settings.limits)
+            return Table.from_records(self.records or [], caller.limits)
         dataset = datasets.find_ready(caller.store, caller.project_id, self.dataset_id)
-        rows, limits = (dataset.result or {})["rows"], caller.store.settings.limits
-        limits.enforce("batch_rows", rows, "The dataset has {} rows", "Send them in parts.")
+        rows = UploadResult.of(dataset).rows
+        caller.limits.enforce("batch_rows", rows, "The dataset has {} rows", "Send them in parts.")
         return datasets.load(caller.store, dataset, columns)
 
 
-def check_dataset(
-    caller: Admitted,
-    dataset_id: str,
-    columns: Wanted,
-    check: Callable[[Table], object],
+def check_and_submit(
+    caller: Principal, job: Job, columns: Wanted, check: Callable[[Table], object]
 ) -> None:
-    """Refuse now what would fail as a job. Of a very large dataset, only the header is checked."""
-    dataset = datasets.find_ready(caller.store, caller.project_id, dataset_id)
-    header = datasets.header(dataset)
-    wanted = (columns(header) if callable(columns) else columns) or header
-    found = [resolve_column(column, header) for column in wanted]
-    if len(found) * (dataset.result or {})["rows"] <= CHECKED_AT_SUBMIT_CELLS:
+    """Queue a job, unless `check` refuses its dataset. Of a very large one, check the header."""
+    dataset = datasets.find_ready(caller.store, caller.project_id, job.dataset_id or "")
+    shape = UploadResult.of(dataset)
+    wanted = (columns(shape.columns) if callable(columns) else columns) or shape.columns
+    found = [resolve_column(column, shape.columns) for column in wanted]
+    if len(found) * shape.rows <= CHECKED_AT_SUBMIT_CELLS:
         check(datasets.load(caller.store, dataset, columns))
+    jobs.submit(caller.store, job)

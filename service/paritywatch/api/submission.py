@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,9 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from paritywatch.api.access import Caller
 from paritywatch.api.envelope import Envelope, Wait, wait_for
 from paritywatch.store.idempotency import create_once
-from paritywatch.store.tables import UNFINISHED, Job, Kind, Owned, new_id
+from paritywatch.store.resources import R
+from paritywatch.store.tables import UNFINISHED, Job, Kind, new_id
 
-R = TypeVar("R", bound=Owned)
+_PLURALS = {"study": "studies", "diagnosis": "diagnoses", "delivery": "deliveries"}
 
 _KEY = Header(
     alias="Idempotency-Key",
@@ -48,7 +49,7 @@ class _Creation:
                 key=self.idempotency_key,
                 fingerprint=fingerprint.hexdigest(),
             )
-        self.response.headers["Location"] = f"{self.request.url.path}/{made.id}"
+        self.response.headers["Location"] = f"/v1/{_PLURALS.get(noun, noun + 's')}/{made.id}"
         return made
 
 
@@ -91,7 +92,7 @@ async def _submission(creation: Creation, wait: Wait = 0) -> _Submission:
 Submission = Annotated[_Submission, Depends(_submission)]
 
 
-def submits(envelope: type[Envelope]) -> dict[str, Any]:
+def job_responses(envelope: type[Envelope]) -> dict[str, Any]:
     """The arguments that document a route which answers through a `Submission`."""
     return {
         "status_code": 201,

@@ -1,4 +1,4 @@
-"""What a schedule's audits have established, and the concerns that follow from it.
+"""What a schedule's audits have established, and the conditions that follow from it.
 
 A rate is in breach from a window whose strict interval lies wholly outside the band, until one
 whose reported interval lies wholly inside. A window that shows neither changes nothing. Audits end
@@ -10,15 +10,15 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.monitoring.alpha_spending import Key, Look, Reading
+from paritywatch.monitoring.alpha_spending import Key, Look
 from paritywatch.monitoring.detectable_effect import Detectable, smallest_detectable
-from paritywatch.monitoring.expected_groups import Attendance
+from paritywatch.monitoring.expected_groups import ExpectedGroups
 from paritywatch.monitoring.periods import Window
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.format import number, series
@@ -52,7 +52,7 @@ class Breach(Output):
     """That window."""
 
 
-class Concern(Output):
+class AlertCondition(Output):
     """A reason for an alert. It holds figures and groups' names, and nothing of any row."""
 
     kind: AlertKind
@@ -71,7 +71,7 @@ class Concern(Output):
         return json.dumps([self.kind, self.attribute, self.group], ensure_ascii=False)
 
 
-class Standing(BaseModel):
+class RateState(BaseModel):
     """The latest conclusive word on one rate of one group."""
 
     key: Key
@@ -84,91 +84,91 @@ class Failure(BaseModel):
     due_at: datetime
 
 
-class Evidence(BaseModel):
-    standings: list[Standing] = []
+class AlertState(BaseModel):
+    # The aliases are the keys of the stored JSON.
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    rates: list[RateState] = Field(default=[], alias="standings")
     latest_due_at: datetime | None = None
     """The next two are of this window."""
     no_data: str | None = None
     detectable: list[Detectable] | None = None
-    attendance: Attendance = Attendance()
+    expected_groups: ExpectedGroups = Field(default=ExpectedGroups(), alias="attendance")
     failure: Failure | None = None
 
     def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
-        standings = {standing.key: standing for standing in self.standings}
-        for reading in look.readings:
-            earlier, unfair = standings.get(reading.key), reading.strict.verdict == "unfair"
-            conclusive = unfair or reading.reported.verdict == "fair"
+        rates = {rate.key: rate for rate in self.rates}
+        for key, (reported, *_) in look.reported.items():
+            earlier, unfair = rates.get(key), look.adjusted[key].component.verdict == "unfair"
+            conclusive = unfair or reported.component.verdict == "fair"
             if conclusive and (earlier is None or earlier.due_at <= due_at):
-                breach = _breach(reading, look, audit_id, window) if unfair else None
-                standings[reading.key] = Standing(key=reading.key, due_at=due_at, breach=breach)
-        news: dict[str, object] = {"standings": list(standings.values())}
-        lack = _lack(look.report, delayed=window.end < due_at)
-        if lack is None:  # or a silence would page once more for every group
-            news["attendance"] = self.attendance.after(look.report, due_at)
+                breach = _breach(look, key, audit_id, window) if unfair else None
+                rates[key] = RateState(key=key, due_at=due_at, breach=breach)
+        changes: dict[str, object] = {"rates": list(rates.values())}
+        no_data = _no_data_reason(look.report, delayed=window.end < due_at)
+        if no_data is None:  # or an empty window would also open an alert for every group
+            changes["expected_groups"] = self.expected_groups.after(look.report, due_at)
         if self.failure and self.failure.due_at <= due_at:
-            news["failure"] = None
+            changes["failure"] = None
         if self.latest_due_at is None or self.latest_due_at <= due_at:
-            news |= {
-                "latest_due_at": due_at,
-                "no_data": lack,
-                "detectable": smallest_detectable(look),
-            }
-        return self.model_copy(update=news)
+            detectable = smallest_detectable(look)
+            changes |= {"latest_due_at": due_at, "no_data": no_data, "detectable": detectable}
+        return self.model_copy(update=changes)
 
     def after_failure(self, audit_id: str, due_at: datetime) -> Self:
         if self.failure and self.failure.due_at > due_at:
             return self
         return self.model_copy(update={"failure": Failure(audit_id=audit_id, due_at=due_at)})
 
-    def without(self, concern: Concern) -> Self:
-        """As if the concern had never been raised. New evidence can raise it again."""
-        about = (concern.attribute, concern.group)
-        if concern.kind == "no_data" and concern.group is not None:
-            return self.model_copy(update={"attendance": self.attendance.without(about)})
-        if concern.kind == "unfair":
-            kept = [standing for standing in self.standings if standing.key[:2] != about]
-            return self.model_copy(update={"standings": kept})
-        field = "no_data" if concern.kind == "no_data" else "failure"
+    def without(self, condition: AlertCondition) -> Self:
+        """As if the condition had never been raised. New evidence can raise it again."""
+        about = (condition.attribute, condition.group)
+        if condition.kind == "no_data" and condition.group is not None:
+            return self.model_copy(update={"expected_groups": self.expected_groups.without(about)})
+        if condition.kind == "unfair":
+            kept = [rate for rate in self.rates if rate.key[:2] != about]
+            return self.model_copy(update={"rates": kept})
+        field = "no_data" if condition.kind == "no_data" else "failure"
         return self.model_copy(update={field: None})
 
-    def concerns(self) -> list[Concern]:
+    def conditions(self) -> list[AlertCondition]:
         """One for each group with a breach, so that several criteria do not page several times."""
         breaches: defaultdict[tuple[str, str], list[Breach]] = defaultdict(list)
-        for standing in self.standings:
-            if standing.breach:
-                breaches[standing.key[:2]].append(standing.breach)
-        concerns = [_unfair(*about, its_breaches) for about, its_breaches in breaches.items()]
+        for rate in self.rates:
+            if rate.breach:
+                breaches[rate.key[:2]].append(rate.breach)
+        conditions = [_unfair(*about, its_breaches) for about, its_breaches in breaches.items()]
         if self.no_data:
-            concerns.append(_trouble("no_data", self.no_data))
-        for attribute, group in self.attendance.vanished():
+            conditions.append(_operational("no_data", self.no_data))
+        for attribute, group in self.expected_groups.vanished():
             reason = (
                 f"In {attribute}, the latest window has no rows of {group!r}, which used to come."
             )
-            concerns.append(_trouble("no_data", reason, attribute, group))
+            conditions.append(_operational("no_data", reason, attribute, group))
         if self.failure:
             # The error itself can quote a cell.
             reason = f"A scheduled audit failed. GET /v1/audits/{self.failure.audit_id} says why."
-            concerns.append(_trouble("audit_failed", reason))
-        return concerns
+            conditions.append(_operational("audit_failed", reason))
+        return conditions
 
 
-def _breach(reading: Reading, look: Look, audit_id: str, window: Window) -> Breach:
-    strict, judged_on = reading.strict, reading.comparison.judged_on
+def _breach(look: Look, key: Key, audit_id: str, window: Window) -> Breach:
+    adjusted = look.adjusted[key]
     return Breach(
-        rate=strict.rate,
-        class_name=strict.class_name,
-        criteria=reading.criteria,
-        reference=reading.attribute.reference or "",
-        judged_on=judged_on,
-        estimate=strict.ratio if judged_on == "ratio" else strict.difference,
+        rate=adjusted.component.rate,
+        class_name=adjusted.component.class_name,
+        criteria=[each.comparison.criterion for each in look.reported[key]],
+        reference=adjusted.attribute.reference or "",
+        judged_on=adjusted.comparison.judged_on,
+        estimate=adjusted.judged,
         confidence=look.confidence,
-        band=reading.comparison.band,
+        band=adjusted.comparison.band,
         audit_id=audit_id,
         window=window,
     )
 
 
-def _lack(report: Report, *, delayed: bool) -> str | None:
+def _no_data_reason(report: Report, *, delayed: bool) -> str | None:
     """Why the audit is blind, if it is. Only a window that has waited must have labels."""
     if not report.rows.used:
         return "The latest window holds no predictions."
@@ -184,13 +184,13 @@ def _lack(report: Report, *, delayed: bool) -> str | None:
     return None
 
 
-def _trouble(
+def _operational(
     kind: AlertKind, message: str, attribute: str | None = None, group: str | None = None
-) -> Concern:
-    return Concern(kind=kind, attribute=attribute, group=group, message=message, breaches=[])
+) -> AlertCondition:
+    return AlertCondition(kind=kind, attribute=attribute, group=group, message=message, breaches=[])
 
 
-def _unfair(attribute: str, group: str, breaches: list[Breach]) -> Concern:
+def _unfair(attribute: str, group: str, breaches: list[Breach]) -> AlertCondition:
     def figure(breach: Breach) -> str:
         value = breach.estimate.value
         amount = "without bound" if value is None else f"of {number(value, breach.band)}"
@@ -200,6 +200,6 @@ def _unfair(attribute: str, group: str, breaches: list[Breach]) -> Concern:
         f"In {attribute}, {group!r} is outside the band against {breaches[0].reference!r} in "
         f"{series([figure(breach) for breach in breaches])}."
     )
-    return Concern(
+    return AlertCondition(
         kind="unfair", attribute=attribute, group=group, message=message, breaches=breaches
     )

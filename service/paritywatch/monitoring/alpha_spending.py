@@ -5,18 +5,17 @@ intervals that it looks at in a year, so by Bonferroni's inequality the bound ho
 its windows overlap.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from paritywatch.fairness import AuditInputs, build_report
-from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
-from paritywatch.fairness.report import Attribute, Comparison, Component, Report
+from paritywatch.fairness.report import Report
+from paritywatch.fairness.verdicts.disparities import Disparity
 from paritywatch.monitoring.cron import ticks_a_year
 from paritywatch.stats.multiplicity import bonferroni
 
 FALSE_ALERTS_A_YEAR = 0.05
-_MANUAL_SHARE = 0.1
+_MANUAL_FRACTION = 0.1
 """Of the year's chance, what is set aside for runs that are asked for by hand."""
 
 Key = tuple[str, str, RateName, str | None]
@@ -24,68 +23,57 @@ Key = tuple[str, str, RateName, str | None]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One rate of one group against the reference's. Criteria that share a rate share this."""
-
-    attribute: Attribute
-    comparison: Comparison
-    criteria: list[CriterionName]
-    reported: Component
-    """As the audit's report has it."""
-    strict: Component
-    """At the confidence of alerts."""
-
-    @property
-    def key(self) -> Key:
-        return self.attribute.name, self.comparison.group, self.strict.rate, self.strict.class_name
-
-
-@dataclass(frozen=True)
 class Look:
-    """An audit as alerts see it."""
+    """One interim analysis: an audit, with its intervals adjusted for repeated testing."""
 
     report: Report
     confidence: float
-    readings: list[Reading]
+    """The confidence level of the adjusted intervals."""
+    reported: dict[Key, list[Disparity]]
+    """Each rate as the report has it, once for every deciding criterion that compares it."""
+    adjusted: dict[Key, Disparity]
+    """Each rate at `confidence`."""
 
 
-def _nth_share(n: int) -> float:
+def _nth_fraction(n: int) -> float:
     """1/2, 1/6, 1/12 and so on: however many there turn out to be, they sum to less than 1."""
     return 1 / (n * (n + 1))
 
 
-def tick_allowance(cron: str) -> float:
+def tick_alpha(cron: str) -> float:
     """The chance of a false alert that one window may spend, over all its revisions."""
-    return FALSE_ALERTS_A_YEAR * (1 - _MANUAL_SHARE) / ticks_a_year(cron)
+    return FALSE_ALERTS_A_YEAR * (1 - _MANUAL_FRACTION) / ticks_a_year(cron)
 
 
-def manual_allowance(cron: str, run: int) -> float:
+def manual_alpha(cron: str, run: int) -> float:
     """For the calendar year's nth run by hand, which is never readier to alert than a tick."""
-    return min(FALSE_ALERTS_A_YEAR * _MANUAL_SHARE * _nth_share(run), tick_allowance(cron))
+    return min(FALSE_ALERTS_A_YEAR * _MANUAL_FRACTION * _nth_fraction(run), tick_alpha(cron))
 
 
-def alert_confidence(allowance: float, revision: int, comparisons: int) -> float:
-    return bonferroni(allowance * _nth_share(revision), comparisons)
+def alert_confidence(alpha: float, revision: int, comparisons: int) -> float:
+    return bonferroni(alpha * _nth_fraction(revision), comparisons)
 
 
-def look_at(seen: AuditInputs, report: Report, allowance: float, revision: int) -> Look:
-    """`report` is the assessment of `seen`."""
-    reported = list(_deciding(report))
-    comparisons = len({key for key, *_ in reported})
-    confidence = max(alert_confidence(allowance, revision, comparisons), seen.spec.confidence)
+def look_at(inputs: AuditInputs, report: Report, alpha: float, revision: int) -> Look:
+    """Judge the rows behind `report` again, spending this revision's fraction of `alpha`."""
+    reported = _deciding_rates(report)
+    confidence = max(alert_confidence(alpha, revision, len(reported)), inputs.spec.confidence)
     # The decisions are made, and the quality of scores is slow to measure.
-    strictly = build_report(replace(seen, scores=None), data_sha256="unused", confidence=confidence)
-    strict = {key: component for key, *_, component in _deciding(strictly)}
-    readings: dict[Key, Reading] = {}
-    for key, attribute, comparison, component in reported:
-        reading = Reading(attribute, comparison, [], component, strict[key])
-        readings.setdefault(key, reading).criteria.append(comparison.criterion)
-    return Look(report, confidence, list(readings.values()))
+    again = build_report(
+        replace(inputs, scores=None),
+        data_sha256=report.provenance.data_sha256,
+        confidence=confidence,
+    )
+    adjusted = {key: disparities[0] for key, disparities in _deciding_rates(again).items()}
+    return Look(report, confidence, reported, adjusted)
 
 
-def _deciding(report: Report) -> Iterator[tuple[Key, Attribute, Comparison, Component]]:
+def _deciding_rates(report: Report) -> dict[Key, list[Disparity]]:
+    """Return the deciding criteria's components by rate, including those that are undefined."""
+    rates: dict[Key, list[Disparity]] = {}
     for attribute in report.attributes:
         for comparison in attribute.comparisons:
             for component in comparison.components if comparison.deciding else ():
                 key = attribute.name, comparison.group, component.rate, component.class_name
-                yield key, attribute, comparison, component
+                rates.setdefault(key, []).append(Disparity(attribute, comparison, component))
+    return rates

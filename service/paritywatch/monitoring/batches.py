@@ -15,7 +15,7 @@ from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.category_codes import (
     TOO_LONG,
-    Vocabulary,
+    CategoryCodes,
     code_classes,
     code_groups,
     nulls,
@@ -30,7 +30,7 @@ from paritywatch.table import Table
 class Batch:
     records: pl.DataFrame
     """Each id once, with the `row` of the table at which it first stands."""
-    vocabulary: Vocabulary
+    codes: CategoryCodes
     """With what this batch adds."""
     unlabeled: int = 0
     """Outcomes that were left out for having no label."""
@@ -49,7 +49,7 @@ def outcome_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
 def read_predictions(
     table: Table,
     spec: DeploymentSpec,
-    known: Vocabulary,
+    known: CategoryCodes,
     *,
     zone: str,
     model_version: str | None,
@@ -73,14 +73,16 @@ def read_predictions(
         "model_version": versions.fill_null(model_version) if model_version else versions,
         "cells": record_codec.pack(decisions, scores, weights, groups),
     }
-    return Batch(_once_each(table, spec, records), Vocabulary(negative, known_groups))
+    return Batch(_deduplicate(table, spec, records), CategoryCodes(negative, known_groups))
 
 
-def read_outcomes(table: Table, spec: DeploymentSpec, known: Vocabulary) -> Batch:
+def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
     """An empty label means 'not known yet', and takes no earlier outcome back."""
     (labels,), negative = code_classes(table, spec, known, [_label(spec)])
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
-    records = _once_each(table, spec, {"label": labels, "subject": subjects}, labels.is_not_null())
+    records = _deduplicate(
+        table, spec, {"label": labels, "subject": subjects}, labels.is_not_null()
+    )
     return Batch(records, replace(known, negative=negative), labels.null_count())
 
 
@@ -113,7 +115,7 @@ def _present(names: list[str | None], available: list[str]) -> list[str]:
     return [name for name in names if name is not None and column_key(name) in keys]
 
 
-def _once_each(
+def _deduplicate(
     table: Table, spec: DeploymentSpec, fields: dict[str, pl.Series], kept: pl.Series | bool = True
 ) -> pl.DataFrame:
     ids = _text(table, spec.id)
@@ -132,10 +134,10 @@ def _once_each(
     return records
 
 
-def _refuse_empty(table: Table, name: str, values: pl.Series, mend: str) -> None:
+def _refuse_empty(table: Table, name: str, values: pl.Series, hint: str) -> None:
     if values.has_nulls():
         place = table.locate(values.is_null().arg_true()[0])
-        raise InputError(f"Column {name!r} is empty at {place}. {mend}")
+        raise InputError(f"Column {name!r} is empty at {place}. {hint}")
 
 
 def _text(table: Table, name: str | None) -> pl.Series:
@@ -174,7 +176,7 @@ def _numbers(table: Table, name: str | None, *edges: float) -> pl.Series:
 def _read_weights(table: Table, name: str | None) -> pl.Series:
     weights = _numbers(table, name)
     if name is not None:
-        mend = "Give every record a weight of 0 or more."
-        _refuse_empty(table, name, weights, mend)
-        table.refuse_cells(name, weights < 0, f"which is negative. {mend}")
+        hint = "Give every record a weight of 0 or more."
+        _refuse_empty(table, name, weights, hint)
+        table.refuse_cells(name, weights < 0, f"which is negative. {hint}")
     return weights

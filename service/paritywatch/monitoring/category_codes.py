@@ -24,7 +24,7 @@ TOO_LONG = f"which is longer than {NAME_LENGTH} characters. Shorten it."
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class CategoryCodes:
     """What earlier batches have settled."""
 
     negative: Value | None
@@ -40,7 +40,7 @@ def _unless_missing(codes: Codes) -> pl.Series:
 
 
 def code_classes(
-    table: Table, spec: DeploymentSpec, known: Vocabulary, names: list[str | None]
+    table: Table, spec: DeploymentSpec, known: CategoryCodes, names: list[str | None]
 ) -> tuple[list[pl.Series], Value | None]:
     """A column of codes for each name, and the negative value as it is known afterwards."""
     named, negative = [name for name in names if name is not None], known.negative

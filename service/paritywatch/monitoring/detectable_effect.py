@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from paritywatch.arrays import Floats
 from paritywatch.fairness.metrics.rates import RATES, Proportion, RateName
 from paritywatch.fairness.verdicts.band import outside
-from paritywatch.monitoring.alpha_spending import Look, Reading
+from paritywatch.monitoring.alpha_spending import Key, Look
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.schema import Output
 from paritywatch.stats import intervals
@@ -36,48 +36,51 @@ class Detectable(Output):
 
 
 def smallest_detectable(look: Look) -> list[Detectable]:
-    shares = [r for r in look.readings if isinstance(RATES[r.reported.rate].formula, Proportion)]
-    return [_detectable(reading, look) for reading in shares]
+    keys = [key for key in look.reported if isinstance(RATES[key[2]].formula, Proportion)]
+    return [_detectable(key, look) for key in keys]
 
 
-def _detectable(reading: Reading, look: Look) -> Detectable:
-    attribute, group, rate, class_name = reading.key
-    reference, (low, high) = reading.reported.reference_rate.value, reading.comparison.band
+def _detectable(key: Key, look: Look) -> Detectable:
+    (attribute, group, rate, class_name), reported = key, look.reported[key][0]
+    reference, (low, high) = reported.component.reference_rate.value, reported.comparison.band
     below = above = None
-    if reference and reading.reported.group_rate.value is not None:
-        lower = _caught(np.linspace(0, low, _STEPS), reference, reading, look)
+    if reference and reported.component.group_rate.value is not None:
+        lower = _detected(np.linspace(0, low, _STEPS), reference, key, look)
         below = math.floor(100 * lower.max()) / 100 if lower.size else None
         if reference * high < 1:
-            higher = _caught(np.geomspace(high, 1 / reference, _STEPS), reference, reading, look)
+            higher = _detected(np.geomspace(high, 1 / reference, _STEPS), reference, key, look)
             above = math.ceil(100 * higher.min()) / 100 if higher.size else None
     return Detectable(
         attribute=attribute, group=group, rate=rate, class_name=class_name, below=below, above=above
     )
 
 
-def _caught(ratios: Floats, reference: float, reading: Reading, look: Look) -> Floats:
+def _detected(ratios: Floats, reference: float, key: Key, look: Look) -> Floats:
     """Those of these true ratios, all on one side of the band, at which an alert would open even
     in a window whose luck is at the edge of `POWER`."""
-    reported, strict, band = reading.reported, reading.strict, reading.comparison.band
+    reported, adjusted = look.reported[key][0].component, look.adjusted[key].component
+    band = look.adjusted[key].comparison.band
     edge, inward = (band[0], 1) if ratios[0] < 1 else (band[1], -1)
     level, group = look.report.provenance.spec.confidence, np.minimum(ratios * reference, 1)
-    # The alert turns on group − edge·reference. Bad luck moves each rate by its part in that.
+    # The alert turns on group − edge·reference. Each rate shifts by its share of that variance.
     variances = (
-        group * (1 - group) / _size(reported.group_rate, level),
-        reference * (1 - reference) / _size(reported.reference_rate, level),
+        group * (1 - group) / _effective_size(reported.group_rate, level),
+        reference * (1 - reference) / _effective_size(reported.reference_rate, level),
     )
     deviation = np.sqrt(variances[0] + edge**2 * variances[1])
     step = inward * ndtri(POWER) / np.maximum(deviation, 1e-12)
-    unlucky = (group + step * variances[0], reference - step * edge * variances[1])
+    shifted = (group + step * variances[0], reference - step * edge * variances[1])
     first, second = (
-        intervals.wilson(np.clip(rate, 0, 1), _size(seen, look.confidence), None, look.confidence)
-        for rate, seen in zip(unlucky, (strict.group_rate, strict.reference_rate), strict=True)
+        intervals.wilson(
+            np.clip(rate, 0, 1), _effective_size(seen, look.confidence), None, look.confidence
+        )
+        for rate, seen in zip(shifted, (adjusted.group_rate, adjusted.reference_rate), strict=True)
     )
     _, low, high = intervals.ratio(first, second)
     return ratios[outside(low, high, band)]
 
 
-def _size(rate: Estimate, confidence: float) -> Floats:
+def _effective_size(rate: Estimate, confidence: float) -> Floats:
     """How many independent rows would give an interval as wide. That carries over whatever
     subjects and weights have cost."""
     _, low, high = intervals.wilson(np.array(rate.value), _SIZES, None, confidence)

@@ -7,14 +7,14 @@ from pydantic import BaseModel
 
 from paritywatch.fairness.report import Report
 
-_REGULAR_ROWS = 30
+_MIN_EXPECTED_ROWS = 30
 """A group with this many rows in one window does not miss another by chance."""
 
 Member = tuple[str, str]
 """A sensitive column and one of its groups."""
 
 
-class Attendance(BaseModel):
+class ExpectedGroups(BaseModel):
     regular: set[Member] = set()
     present: set[Member] = set()
     """In the latest window, which was due at `due_at`."""
@@ -23,11 +23,11 @@ class Attendance(BaseModel):
     def after(self, report: Report, due_at: datetime) -> Self:
         columns = [attribute for attribute in report.attributes if len(attribute.columns) == 1]
         rows = {(each.name, group.name): group.rows for each in columns for group in each.groups}
-        many = {member for member, count in rows.items() if count >= _REGULAR_ROWS}
-        news: dict[str, object] = {"regular": self.regular | many}
+        many = {member for member, count in rows.items() if count >= _MIN_EXPECTED_ROWS}
+        changes: dict[str, object] = {"regular": self.regular | many}
         if self.due_at is None or self.due_at <= due_at:
-            news |= {"present": {member for member in rows if rows[member]}, "due_at": due_at}
-        return self.model_copy(update=news)
+            changes |= {"present": {member for member in rows if rows[member]}, "due_at": due_at}
+        return self.model_copy(update=changes)
 
     def without(self, member: object) -> Self:
         return self.model_copy(update={"regular": self.regular - {member}})

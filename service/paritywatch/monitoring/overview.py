@@ -5,7 +5,7 @@ from typing import Literal
 
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Verdict
-from paritywatch.monitoring.alert_state import Concern
+from paritywatch.monitoring.alert_state import AlertCondition
 from paritywatch.monitoring.detectable_effect import Detectable
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import DeploymentSpec, Probe
@@ -62,7 +62,7 @@ class Schedule(Output):
     """When it was made."""
 
 
-class Alert(Concern):
+class Alert(AlertCondition):
     """Something that a schedule found wrong, from when it began until it ended."""
 
     id: str

@@ -48,16 +48,16 @@ class LabelCoverage(Output):
     """`labeled` ÷ `rows`. Null for a group without rows."""
 
 
-def observe_window(
+def window_inputs(
     records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
 ) -> AuditInputs:
     table, coded = record_codec.unpack(records, spec, known)
-    seen = read_inputs(table, coded, allow_absent=True, limits=limits)
-    filled_in: dict[str, object] = {"reference": seen.spec.reference}
+    inputs = read_inputs(table, coded, allow_absent=True, limits=limits)
+    filled_in: dict[str, object] = {"reference": inputs.spec.reference}
     if spec.positive is None:
-        filled_in["positive"] = seen.spec.positive
-    findings = (*seen.findings, *_absent_groups(seen, known))
-    return replace(seen, spec=spec.model_copy(update=filled_in), findings=findings)
+        filled_in["positive"] = inputs.spec.positive
+    findings = (*inputs.findings, *_absent_groups(inputs, known))
+    return replace(inputs, spec=spec.model_copy(update=filled_in), findings=findings)
 
 
 def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
@@ -73,17 +73,17 @@ def probe_columns(spec: AuditSpec) -> list[str]:
     return [name for name in probe_spec(spec, None).columns() if name != _ANSWER]
 
 
-def observe_probe(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> AuditInputs:
+def probe_inputs(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> AuditInputs:
     """`spec` is a `probe_spec`."""
     answered = replace(table, frame=table.frame.with_columns(pl.Series(_ANSWER, answers)))
     return read_inputs(answered, spec, allow_absent=True, limits=limits)
 
 
-def references_to_fix(seen: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
+def references_to_fix(inputs: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
     """For each column that has no reference yet, the largest group, once there is a choice."""
     return {
         column: grouping.groups.names[grouping.reference or 0]
-        for column, grouping in zip(spec.sensitive, seen.groupings, strict=False)
+        for column, grouping in zip(spec.sensitive, inputs.groupings, strict=False)
         if spec.reference_for(column) is None and len(grouping.groups.names) > 1
     }
 
@@ -110,12 +110,12 @@ def label_coverage(report: Report) -> list[LabelCoverage]:
 
 
 def window_findings(
-    window: Window, kept_from: datetime | None, versions: list[VersionRows]
+    window: Window, retention_cutoff: datetime | None, versions: list[VersionRows]
 ) -> Iterator[Finding]:
-    if kept_from and window.start < kept_from:
+    if retention_cutoff and window.start < retention_cutoff:
         yield finding(
             "window_past_retention",
-            f"Rows from before {kept_from:%Y-%m-%d %H:%M} UTC are past the retention "
+            f"Rows from before {retention_cutoff:%Y-%m-%d %H:%M} UTC are past the retention "
             "period, so this audit covers only what the window holds after that.",
         )
     if len(versions) > 1:
@@ -127,8 +127,8 @@ def window_findings(
         )
 
 
-def _absent_groups(seen: AuditInputs, known: KnownGroups) -> Iterator[Finding]:
-    for column, grouping in zip(seen.spec.sensitive, seen.groupings, strict=False):
+def _absent_groups(inputs: AuditInputs, known: KnownGroups) -> Iterator[Finding]:
+    for column, grouping in zip(inputs.spec.sensitive, inputs.groupings, strict=False):
         groups = grouping.groups
         present = {name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows}
         if present and (absent := [repr(g) for g in known.get(column, []) if g not in present]):

@@ -17,7 +17,7 @@ class Store:
     settings: Settings
     engine: Engine
     db: sessionmaker[Session]
-    glance: sessionmaker[Session]
+    autocommit_session: sessionmaker[Session]
     """For one quick read. With no transaction, it saves two round trips."""
     blobs: Blobs
     broker: Broker

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from paritywatch.errors import ConflictError, NotFoundError
 from paritywatch.readers import holds_sequences, read_sequences, read_table, write_csv
 from paritywatch.store import Store, blob_keys, resources
+from paritywatch.store.jobs.messages import Stream, UploadRequest, UploadResult
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted
 
@@ -19,38 +19,37 @@ def ingest(
     dataset: Job,
     upload: Path,
     on_progress: Callable[[float], object] = lambda share: None,
-) -> dict[str, Any]:
+) -> UploadResult:
     """Store what the upload holds, and return what becomes the dataset's result."""
-    encoding, limits = dataset.request["encoding"], store.settings.limits
-    streams = None
+    request, limits = UploadRequest.of(dataset), store.settings.limits
+    encoding, streams = request.encoding, None
     if holds_sequences(upload, limits):
         with TemporaryDirectory(prefix="paritywatch-") as folder:
             table, sequences = read_sequences(
                 upload, Path(folder), encoding=encoding, limits=limits, on_progress=on_progress
             )
             store.blobs.put(blob_keys.sequences(dataset.id), sequences.path)
-        streams = [{"name": stream.name, "width": stream.width} for stream in sequences.streams]
+        streams = [Stream(name=stream.name, width=stream.width) for stream in sequences.streams]
     else:
-        table = read_table(upload, encoding=encoding, sheet=dataset.request["sheet"], limits=limits)
+        table = read_table(upload, encoding=encoding, sheet=request.sheet, limits=limits)
     on_progress(1)
     put_table(store, blob_keys.table(dataset.id), table)
     kind = "sequences" if streams else "table"
-    return {"kind": kind, "rows": table.rows, "columns": table.columns, "streams": streams}
+    return UploadResult(kind=kind, rows=table.rows, columns=table.columns, streams=streams)
 
 
 def header(dataset: Job) -> list[str]:
-    return list((dataset.result or {})["columns"])
+    return UploadResult.of(dataset).columns
 
 
 def stream_widths(dataset: Job) -> dict[str, int] | None:
     """None unless it is a dataset of sequences."""
-    streams = (dataset.result or {})["streams"]
-    return {stream["name"]: stream["width"] for stream in streams} if streams else None
+    streams = UploadResult.of(dataset).streams
+    return {stream.name: stream.width for stream in streams} if streams else None
 
 
 def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
-    with store.db() as session:
-        dataset = resources.find(session, Job, project_id, dataset_id, "dataset")
+    dataset = resources.get(store, Job, project_id, dataset_id, "dataset")
     if dataset.state != "succeeded":
         raise ConflictError(
             f"Dataset {dataset_id} has no rows to use: it is {dataset.state}. "

@@ -6,7 +6,6 @@ repeat makes the same id, and the primary key lets that exist only once.
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
 
 from sqlalchemy import delete, update
 from sqlalchemy.exc import IntegrityError
@@ -14,11 +13,10 @@ from sqlalchemy.exc import IntegrityError
 from paritywatch.errors import ConflictError, InputError, NotFoundError, TooManyError
 from paritywatch.store import Store
 from paritywatch.store.database import insert, now
-from paritywatch.store.tables import IdempotencyKey, Owned, new_id
+from paritywatch.store.resources import R
+from paritywatch.store.tables import IdempotencyKey, new_id
 
 REMEMBERED_FOR = timedelta(hours=24)
-
-R = TypeVar("R", bound=Owned)
 
 
 def create_once(
@@ -49,29 +47,29 @@ def create_once(
         locking = claim.on_conflict_do_update(
             index_elements=["project_id", "key"], set_={"key": key}
         )
-        tie = session.scalars(locking.returning(IdempotencyKey)).one()
-        if tie.fingerprint != fingerprint:
+        entry = session.scalars(locking.returning(IdempotencyKey)).one()
+        if entry.fingerprint != fingerprint:
             raise InputError("This Idempotency-Key was used for another request. Send a new key.")
-        if tie.resource_id != fresh_id:
-            if earlier := session.get(table, tie.resource_id):
+        if entry.resource_id != fresh_id:
+            if earlier := session.get(table, entry.resource_id):
                 return earlier
-            if tie.busy_until is None:
+            if entry.busy_until is None:
                 raise ConflictError(f"The {noun} that this Idempotency-Key made has been deleted.")
-            if tie.busy_until > moment:
+            if entry.busy_until > moment:
                 raise ConflictError("A request with this Idempotency-Key is still in progress.")
-            tie.busy_until = busy_until
+            entry.busy_until = busy_until
 
     try:
-        made = make(tie.resource_id)
+        made = make(entry.resource_id)
     except (InputError, NotFoundError, ConflictError, TooManyError):
-        # Refused, so nothing was made, and the key is free for the mended request.
+        # Refused, so nothing was made, and the key is free for the corrected request.
         with store.db.begin() as session:
             session.execute(delete(IdempotencyKey).where(this_key))
         raise
     except IntegrityError:
         # The earlier request was slow, not dead.
         with store.db() as session:
-            return session.get_one(table, tie.resource_id)
+            return session.get_one(table, entry.resource_id)
     with store.db.begin() as session:
         session.execute(update(IdempotencyKey).where(this_key).values(busy_until=None))
     return made

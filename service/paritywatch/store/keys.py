@@ -40,7 +40,7 @@ def authenticate(session: Session, secret: str) -> ApiKey | None:
     )
 
 
-def any_key_made(session: Session) -> bool:
+def any_key_exists(session: Session) -> bool:
     """Revoked keys count: revoking the last one must not open the service."""
     return bool(session.scalar(select(exists(ApiKey.id))))
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import NotFoundError
-from paritywatch.store.tables import Job, Owned
+from paritywatch.store import Store
+from paritywatch.store.tables import Base, Job, Kind, Owned
 
 R = TypeVar("R", bound=Owned)
 
@@ -16,13 +17,54 @@ R = TypeVar("R", bound=Owned)
 _PAGE_BYTES = 8 * 2**20
 
 
-def find(session: Session, table: type[R], project_id: str, resource_id: str, noun: str) -> R:
-    """Ids start with their noun, which keeps apart the kinds that share a table."""
+def find(
+    session: Session, table: type[R], project_id: str, resource_id: str, kind: Kind | None = None
+) -> R:
+    """Return a project's resource, or raise `NotFoundError`. A job must be of the given `kind`."""
+    noun = kind or table.noun()
     if resource_id.rpartition("_")[0] == noun and resource_id.isprintable():
         row = session.get(table, resource_id)
         if row is not None and row.project_id == project_id:
             return row
     raise NotFoundError(f"There is no {noun} {resource_id!r}.")
+
+
+def get(
+    store: Store, table: type[R], project_id: str, resource_id: str, kind: Kind | None = None
+) -> R:
+    """Return what `find` returns, read outside any transaction."""
+    with store.autocommit_session() as session:
+        return find(session, table, project_id, resource_id, kind)
+
+
+def lock(session: Session, table: type[R], resource_id: str | None) -> R | None:
+    """Return the row as it is now, if there is one, and lock it until the transaction ends.
+
+    A write that changes nothing locks on SQLite too, which has no FOR UPDATE. To avoid deadlocks,
+    lock a job before its parts, a schedule before its deployment, and a webhook before changing
+    its deliveries.
+    """
+    if resource_id is None:
+        return None
+    touch = update(table).where(table.id == resource_id).values(created_at=table.created_at)
+    return session.scalar(touch.returning(table), execution_options={"populate_existing": True})
+
+
+def lock_existing(session: Session, table: type[R], resource_id: str) -> R:
+    """Lock a row that was found earlier, or raise `NotFoundError` if it has been deleted since."""
+    if (row := lock(session, table, resource_id)) is None:
+        raise NotFoundError(f"{table.noun().capitalize()} {resource_id} has been deleted.")
+    return row
+
+
+def count(session: Session, *conditions: ColumnElement[bool]) -> int:
+    """Return the number of rows that meet all the conditions."""
+    return session.execute(select(func.count()).where(*conditions)).scalar_one()
+
+
+def equal_to(table: type[Base], **filters: object) -> list[ColumnElement[bool]]:
+    """Return a condition that each column equals its filter, leaving out the empty filters."""
+    return [getattr(table, name) == value for name, value in filters.items() if value]
 
 
 def page(

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from paritywatch.fairness import AuditInputs, build_report, read_inputs
@@ -12,81 +10,76 @@ from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring import windows
 from paritywatch.monitoring.alpha_spending import look_at
 from paritywatch.monitoring.spec import Probe
-from paritywatch.store import deployments
+from paritywatch.store import deployments, resources
 from paritywatch.store.database import now
-from paritywatch.store.deployments import alerts, audits, records, schedules
-from paritywatch.store.jobs import leases
+from paritywatch.store.deployments import alerts, audits, records
+from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest, SpecRequest
 from paritywatch.store.jobs.metrics import add_metrics
-from paritywatch.store.tables import Deployment, DeploymentAudit
+from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
 
-Seen = tuple[AuditInputs, dict[str, Any]]
-"""What an audit observes, and the fields of its result beside the report."""
-
 
 def run_audit(attempt: Attempt) -> None:
-    if "deployment_id" in attempt.job.request:
-        _audit_deployment(attempt)
+    """Audit the job's deployment if it names one, and otherwise its dataset."""
+    if request := DeploymentAuditRequest.if_any(attempt.job):
+        _audit_deployment(attempt, request)
     else:
-        _audit_dataset(attempt)
+        _audit_dataset(attempt, SpecRequest[AuditSpec].of(attempt.job).spec)
 
 
-def _audit_dataset(attempt: Attempt) -> None:
-    store, job = attempt.store, attempt.job
-    spec = AuditSpec.model_validate(job.request["spec"])
+def _audit_dataset(attempt: Attempt, spec: AuditSpec) -> None:
     table, sha256 = attempt.table(spec.columns)
-    seen = read_inputs(table, spec, limits=store.settings.limits)
+    inputs = read_inputs(table, spec, limits=attempt.store.settings.limits)
     del table  # its text is most of the memory
-    report = build_report(seen, data_sha256=sha256)
-    result = {"report": report.model_dump(mode="json")}
-    leases.succeed(store, job, result, lambda session: add_metrics(session, job, report))
+    report = build_report(inputs, data_sha256=sha256)
+    attempt.succeed(AuditResult(report=report), lambda db: add_metrics(db, attempt.job, report))
 
 
-def _audit_deployment(attempt: Attempt) -> None:
-    store, job = attempt.store, attempt.job
-    deployment, place = audits.begin(store, job)
-    if probe := job.request.get("probe"):
-        seen, result = _probe(attempt, deployment, Probe.model_validate(probe))
+def _audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None:
+    deployment, audit = audits.begin(attempt.store, attempt.job.id, request.deployment_id)
+    if request.probe:
+        inputs, versions = _probe(attempt, deployment, request.probe), None
     else:
-        seen, result = _read_window(attempt, deployment, place)
-    report = build_report(seen)
-    look = look_at(seen, report, place.allowance, place.revision) if place.allowance else None
-    result = {"model_version": place.only_version, **result, "report": report}
-    if seen.spec.label is not None:
-        result["label_coverage"] = windows.label_coverage(report)
+        inputs, versions = _read_window(attempt, deployment, audit)
+    report = build_report(inputs)
+    look = look_at(inputs, report, audit.alpha, audit.revision) if audit.alpha else None
+    version = versions[0].model_version if versions and len(versions) == 1 else audit.only_version
+    result = AuditResult(report=report, model_version=version)
+    if versions is not None:
+        result.model_versions = versions
+    if inputs.spec.label is not None:
+        result.label_coverage = windows.label_coverage(report)
 
-    def settle(session: Session) -> None:
-        schedule = schedules.lock(session, place.schedule_id) if place.schedule_id else None
-        audits.finish(session, job, report, result["model_version"])
+    def add_to_history(session: Session) -> None:
+        schedule = resources.lock(session, Schedule, audit.schedule_id)
+        audits.finish(session, attempt.job, report, version)
         if schedule and look:
-            alerts.note_success(session, schedule, place, look)
+            alerts.record_success(session, schedule, audit, look)
 
-    leases.succeed(store, job, to_jsonable_python(result), settle)
+    attempt.succeed(result, add_to_history)
 
 
-def _read_window(attempt: Attempt, deployment: Deployment, place: DeploymentAudit) -> Seen:
-    limits, window = attempt.store.settings.limits, audits.window_of(place)
+def _read_window(
+    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit
+) -> tuple[AuditInputs, list[windows.VersionRows]]:
+    limits, window = attempt.store.settings.limits, audits.window_of(audit)
     # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
-    engine = attempt.store.engine.execution_options(isolation_level="AUTOCOMMIT")
-    with Session(engine) as session:
-        kept_from = deployments.kept_from(deployment, now(session))
-        kept = window.model_copy(update={"start": max(window.start, kept_from or window.start)})
-        rows = records.read_window(session, deployment, kept, place.only_version, limits)
+    with attempt.store.autocommit_session() as session:
+        cutoff = deployments.retention_cutoff(deployment, now(session))
+        kept = window.model_copy(update={"start": max(window.start, cutoff or window.start)})
+        rows = records.read_window(session, deployment, kept, audit.only_version, limits)
         # After the rows, since a batch stored meanwhile can have brought a new group.
         groups = deployments.known_groups(session, deployment.id)
-    seen = _with_fixed_references(
-        attempt, deployment, lambda spec: windows.observe_window(rows, spec, groups, limits)
+    inputs = _with_fixed_references(
+        attempt, deployment, lambda spec: windows.window_inputs(rows, spec, groups, limits)
     )
     versions = windows.count_versions(rows)
-    findings = (*seen.findings, *windows.window_findings(window, kept_from, versions))
-    result: dict[str, Any] = {"model_versions": versions}
-    if len(versions) == 1:
-        result["model_version"] = versions[0].model_version
-    return replace(seen, findings=findings), result
+    findings = (*inputs.findings, *windows.window_findings(window, cutoff, versions))
+    return replace(inputs, findings=findings), versions
 
 
-def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> Seen:
+def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInputs:
     store = attempt.store
     endpoint = open_endpoint(
         store,
@@ -101,20 +94,20 @@ def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> Seen:
 
     def read_inputs(spec: AuditSpec) -> AuditInputs:
         spec = windows.probe_spec(spec, probe.threshold)
-        return windows.observe_probe(table, answers, spec, store.settings.limits)
+        return windows.probe_inputs(table, answers, spec, store.settings.limits)
 
-    return _with_fixed_references(attempt, deployment, read_inputs), {}
+    return _with_fixed_references(attempt, deployment, read_inputs)
 
 
 def _with_fixed_references(
     attempt: Attempt, deployment: Deployment, read_inputs: Callable[[AuditSpec], AuditInputs]
 ) -> AuditInputs:
     spec = deployments.spec_of(deployment).for_audit()
-    seen = read_inputs(spec)
-    if proposed := windows.references_to_fix(seen, spec):
+    inputs = read_inputs(spec)
+    if proposed := windows.references_to_fix(inputs, spec):
         deployment = deployments.fix_references(attempt.store, deployment.id, proposed)
         fixed = deployments.spec_of(deployment).for_audit()
         # Another audit may have fixed others, and an intersection's follows from its columns'.
-        if fixed.reference != seen.spec.reference or spec.intersections:
+        if fixed.reference != inputs.spec.reference or spec.intersections:
             return read_inputs(fixed)
-    return seen
+    return inputs

@@ -1,7 +1,6 @@
 """Reading an upload that is too large to read inside its request."""
 
 from paritywatch.store import blob_keys, datasets
-from paritywatch.store.jobs import leases
 from paritywatch_workers.attempts import Attempt
 
 
@@ -9,4 +8,4 @@ def read_dataset(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
     with store.blobs.local(blob_keys.scratch(job.id, "upload")) as upload:
         result = datasets.ingest(store, job, upload, attempt.report_progress)
-    leases.succeed(store, job, result)
+    attempt.succeed(result)

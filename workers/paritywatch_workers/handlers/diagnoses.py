@@ -1,14 +1,15 @@
 """A diagnosis, with the model that its counterfactual check scores rows with."""
 
 from paritywatch.diagnosis import DiagnosisSpec, Scorer, diagnose, prepare
-from paritywatch.store.jobs import artifacts, leases
+from paritywatch.store.jobs import artifacts
+from paritywatch.store.jobs.messages import ReportResult, SpecRequest
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
 
 
 def run_diagnosis(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
-    spec = DiagnosisSpec.model_validate(job.request["spec"])
+    spec = SpecRequest[DiagnosisSpec].of(job).spec
     table, sha256 = attempt.table(spec.columns)
     scorer: Scorer | None = None
     if spec.model_id is not None:
@@ -24,4 +25,4 @@ def run_diagnosis(attempt: Attempt) -> None:
         data_sha256=sha256,
         on_progress=attempt.report_progress,
     )
-    leases.succeed(store, job, {"report": report.model_dump(mode="json")})
+    attempt.succeed(ReportResult(report=report))

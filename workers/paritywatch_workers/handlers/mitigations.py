@@ -1,18 +1,15 @@
 """A mitigation: its report and its policies are stored together."""
 
-from paritywatch.fairness.spec import AuditSpec
-from paritywatch.mitigation import MitigationOptions, mitigate, prepare
-from paritywatch.store.jobs import leases
+from paritywatch.mitigation import mitigate, prepare
+from paritywatch.store.jobs.messages import MitigationJobRequest, ReportResult
 from paritywatch.store.tables import FittedPolicy, new_id
 from paritywatch_workers.attempts import Attempt
 
 
 def run_mitigation(attempt: Attempt) -> None:
-    job = attempt.job
-    spec = AuditSpec.model_validate(job.request["spec"])
-    table, sha256 = attempt.table(spec.columns)
-    options = MitigationOptions.model_validate(job.request["options"])
-    prepared = prepare(table, spec, options, limits=attempt.store.settings.limits)
+    job, request = attempt.job, MitigationJobRequest.of(attempt.job)
+    table, sha256 = attempt.table(request.spec.columns)
+    prepared = prepare(table, request.spec, request.options, limits=attempt.store.settings.limits)
     attempt.report_progress(0.1)
     outcome = mitigate(prepared, data_sha256=sha256, policy_id=lambda _: new_id("policy"))
     policies = [
@@ -25,5 +22,4 @@ def run_mitigation(attempt: Attempt) -> None:
         )
         for policy_id, policy in outcome.policies.items()
     ]
-    result = {"report": outcome.report.model_dump(mode="json")}
-    leases.succeed(attempt.store, job, result, lambda session: session.add_all(policies))
+    attempt.succeed(ReportResult(report=outcome.report), lambda session: session.add_all(policies))

@@ -25,10 +25,10 @@ from paritywatch_workers.supervision import StoppedError
 
 log = structlog.get_logger(__name__)
 
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 _LONGEST_RETRY_AFTER = 60
 _CHECK_INPUT = "Check `columns`, `types` and `input_name` against the model, and see its own log."
-_MENDS = {
+_HINTS = {
     400: _CHECK_INPUT,
     401: "Check its `credentials`.",
     403: "Check its `credentials`.",
@@ -102,9 +102,9 @@ class EndpointScorer:
                 if reply.succeeded:
                     return reply.body
                 status, asked = reply.status, min(reply.retry_after, _LONGEST_RETRY_AFTER)
-                failure = f"{reply.describe()} {_MENDS.get(status, '')}".rstrip()
+                failure = f"{reply.describe()} {_HINTS.get(status, '')}".rstrip()
             log.warning("endpoint call failed", endpoint_id=self.id, status=status)
-            if status is not None and status not in _PASSING:
+            if status is not None and status not in _TRANSIENT_STATUSES:
                 raise InputError(failure)
             if (delay := next(delays, None)) is None:
                 raise InputError(f"{failure} It was tried {len(self.retry_seconds) + 1} times.")
@@ -128,8 +128,7 @@ def open_endpoint(
     report_progress: Callable[[float], None] = lambda _: None,
 ) -> EndpointScorer:
     """With an attempt's `should_stop`, a cancel or a shutdown ends a probe between requests."""
-    with store.db() as session:
-        row = resources.find(session, Endpoint, project_id, endpoint_id, "endpoint")
+    row = resources.get(store, Endpoint, project_id, endpoint_id)
     spec = EndpointSpec.model_validate(row.spec)
     return EndpointScorer(
         row.id, spec, row.credentials, store.settings, should_stop, report_progress

@@ -10,7 +10,7 @@ from paritywatch.api.request_limits import resource_router
 from paritywatch.monitoring.alert_state import AlertKind
 from paritywatch.monitoring.overview import Alert
 from paritywatch.store import resources, tables
-from paritywatch.store.deployments import alerts, schedules
+from paritywatch.store.deployments import alerts
 
 router = resource_router("alerts")
 
@@ -26,26 +26,23 @@ def list_alerts(
     ] = None,
 ) -> Page[Alert]:
     """The project's alerts, newest first."""
-    wanted = {"deployment_id": deployment_id, "schedule_id": schedule_id, "kind": kind}
-    conditions = [getattr(tables.Alert, name) == value for name, value in wanted.items() if value]
-    if status:
-        is_open = tables.Alert.resolved_at.is_(None)
-        conditions.append(is_open if status == "open" else ~is_open)
-    return listing.page(tables.Alert, alerts.show, *conditions)
+    is_open = tables.Alert.resolved_at.is_(None)
+    conditions = [is_open if status == "open" else ~is_open] if status else []
+    filters = {"deployment_id": deployment_id, "schedule_id": schedule_id, "kind": kind}
+    return listing.page(tables.Alert, alerts.show, *conditions, **filters)
 
 
 @router.get("/{id}")
 def get_alert(id: str, caller: Caller) -> Alert:
     """What is wrong, with the latest figures that show it."""
-    with caller.store.db() as session:
-        return alerts.show(resources.find(session, tables.Alert, caller.project_id, id, "alert"))
+    return alerts.show(caller.find(tables.Alert, id))
 
 
 @router.delete("/{id}", status_code=204)
 def delete_alert(id: str, caller: Caller) -> None:
     """Remove it. An open one resolves first, and a later audit can raise it anew."""
     with caller.store.db.begin() as session:
-        alert = resources.find(session, tables.Alert, caller.project_id, id, "alert")
-        if schedule := schedules.lock(session, alert.schedule_id):
+        alert = resources.find(session, tables.Alert, caller.project_id, id)
+        if schedule := resources.lock(session, tables.Schedule, alert.schedule_id):
             alerts.dismiss(session, schedule, id)
         session.delete(alert)

@@ -1,18 +1,19 @@
 """`/v1/audits`"""
 
+from functools import partial
 from typing import Self
 
 from pydantic import model_validator
 from sqlalchemy import select
 
-from paritywatch.api.access import Admitted, Caller
+from paritywatch.api.access import Caller, Principal
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.history import VersionFilter
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.api.rows import Rows, check_dataset
-from paritywatch.api.submission import Submission, submits
+from paritywatch.api.rows import Rows, check_and_submit
+from paritywatch.api.submission import Submission, job_responses
 from paritywatch.fairness import audit, read_inputs
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
@@ -20,10 +21,16 @@ from paritywatch.monitoring.periods import Window, WindowRequest
 from paritywatch.monitoring.spec import Name, Probe
 from paritywatch.monitoring.windows import LabelCoverage, VersionRows
 from paritywatch.schema import example
-from paritywatch.store import deployments, jobs
+from paritywatch.store import jobs, resources
 from paritywatch.store.deployments import audits
+from paritywatch.store.jobs.messages import (
+    AuditResult,
+    DeploymentAuditRequest,
+    JobRequest,
+    SpecRequest,
+)
 from paritywatch.store.jobs.metrics import add_metrics
-from paritywatch.store.tables import DeploymentAudit, Job
+from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
 router = resource_router("audits")
 
@@ -88,8 +95,15 @@ class Audit(Envelope):
     superseded_by: str | None
     """The id of the revision that has replaced this one."""
 
+    result_type = AuditResult
 
-@router.post("", **submits(Audit))
+    @classmethod
+    def shown_request(cls, job: Job) -> JobRequest | None:
+        """Return the request of a deployment's audit. Any other has its spec in the report."""
+        return DeploymentAuditRequest.if_any(job)
+
+
+@router.post("", **job_responses(Audit))
 async def create_audit(body: AuditRequest, caller: Caller, submission: Submission) -> Audit:
     """Audit predictions. Inline records are audited at once; a dataset or a window, by a worker."""
 
@@ -97,7 +111,7 @@ async def create_audit(body: AuditRequest, caller: Caller, submission: Submissio
         if body.spec is not None:
             _audit_rows(caller, job, body, body.spec)
         elif body.deployment_id is not None and body.window is not None:
-            deployment = deployments.find(caller.store, caller.project_id, body.deployment_id)
+            deployment = caller.find(Deployment, body.deployment_id)
             window = body.window.within(deployment.timezone)
             audits.prepare(job, deployment.id, window, body.model_version)
             jobs.submit(caller.store, job)
@@ -105,19 +119,16 @@ async def create_audit(body: AuditRequest, caller: Caller, submission: Submissio
     return Audit.of(await submission.run("audit", start))
 
 
-def _audit_rows(caller: Admitted, job: Job, rows: Rows, spec: AuditSpec) -> None:
-    limits = caller.store.settings.limits
-    job.dataset_id, job.request = rows.dataset_id, {"spec": spec.model_dump(mode="json")}
+def _audit_rows(caller: Principal, job: Job, rows: Rows, spec: AuditSpec) -> None:
+    job.dataset_id, job.request = rows.dataset_id, SpecRequest(spec=spec).stored()
     if rows.dataset_id is None:
-        report = audit(rows.table(caller, spec.columns), spec, limits=limits)
+        report = audit(rows.table(caller, spec.columns), spec, limits=caller.limits)
         with caller.store.db.begin() as session:
-            jobs.record(session, job, {"report": report.model_dump(mode="json")})
+            jobs.record(session, job, AuditResult(report=report).stored())
             add_metrics(session, job, report)
     else:
-        check_dataset(
-            caller, rows.dataset_id, spec.columns, lambda t: read_inputs(t, spec, limits=limits)
-        )
-        jobs.submit(caller.store, job)
+        check = partial(read_inputs, spec=spec, limits=caller.limits)
+        check_and_submit(caller, job, spec.columns, check)
 
 
 @router.get("")
@@ -129,15 +140,10 @@ def list_audits(
     model_version: VersionFilter = None,
 ) -> Page[Audit]:
     """The project's audits, newest first. Superseded revisions are among them."""
-    conditions = [Job.dataset_id == dataset_id] if dataset_id else []
-    asked = {
-        "deployment_id": deployment_id,
-        "schedule_id": schedule_id,
-        "model_version": model_version,
-    }
-    if wanted := {name: value for name, value in asked.items() if value}:
-        conditions.append(Job.id.in_(select(DeploymentAudit.audit_id).filter_by(**wanted)))
-    return listing.page(Job, Audit.of, Job.kind == "audit", *conditions)
+    source = {"deployment_id": deployment_id, "schedule_id": schedule_id}
+    wanted = resources.equal_to(DeploymentAudit, **source, model_version=model_version)
+    conditions = [Job.id.in_(select(DeploymentAudit.audit_id).where(*wanted))] if wanted else []
+    return listing.page(Job, Audit.of, *conditions, kind="audit", dataset_id=dataset_id)
 
 
 add_job_routes(

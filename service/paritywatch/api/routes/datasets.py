@@ -15,10 +15,10 @@ from paritywatch.api.downloads import CSV, csv_download
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.api.submission import Submission, submits
+from paritywatch.api.submission import Submission, job_responses
 from paritywatch.errors import InputError
-from paritywatch.schema import Output
 from paritywatch.store import blob_keys, datasets, jobs
+from paritywatch.store.jobs.messages import JobRequest, Stream, UploadRequest, UploadResult
 from paritywatch.store.tables import Job
 
 # Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
@@ -33,15 +33,6 @@ _NO_CONTROLS = r"^[^\x00-\x1f]*$"
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 router = resource_router("datasets")
-
-
-class Stream(Output):
-    """One kind of signal in a dataset of sequences."""
-
-    name: str
-    """From the names of its files."""
-    width: int
-    """Features in each step."""
 
 
 class Dataset(Envelope):
@@ -62,9 +53,18 @@ class Dataset(Envelope):
     streams: list[Stream] | None
     """Null unless it holds sequences."""
 
+    result_type = UploadResult
+
+    @classmethod
+    def shown_request(cls, job: Job) -> JobRequest:
+        """Return the request, which has the file's name, hash and size."""
+        return UploadRequest.of(job)
+
 
 @router.post(
-    "", **submits(Dataset), openapi_extra={"requestBody": {"required": True, "content": _FILE}}
+    "",
+    **job_responses(Dataset),
+    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
 )
 async def create_dataset(
     request: Request,
@@ -91,14 +91,14 @@ async def create_dataset(
         asked = {"name": name, "encoding": encoding, "sheet": sheet, "sha256": sha256}
 
         def start(job: Job) -> None:
-            job.request = {**asked, "size": size}
+            job.request = UploadRequest(**asked, size=size).stored()
             if size <= READ_AT_ONCE_BYTES and _READERS.acquire(timeout=_READER_WAIT_SECONDS):
                 try:
                     result = datasets.ingest(store, job, upload)
                 finally:
                     _READERS.release()
                 with store.db.begin() as session:
-                    jobs.record(session, job, result)
+                    jobs.record(session, job, result.stored())
             else:
                 store.blobs.put(blob_keys.scratch(job.id, "upload"), upload)
                 jobs.submit(store, job)

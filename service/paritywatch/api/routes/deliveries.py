@@ -9,7 +9,7 @@ from paritywatch.api.access import Caller
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.schema import Output
-from paritywatch.store import resources, tables
+from paritywatch.store import tables
 from paritywatch.store.outbound import webhooks
 from paritywatch.store.tables import DeliveryStatus
 
@@ -63,17 +63,13 @@ def list_deliveries(
     status: Annotated[DeliveryStatus | None, Query(description="Only those in this state.")] = None,
 ) -> Page[Delivery]:
     """The project's delivery log, newest first."""
-    filters = {tables.Delivery.webhook_id: webhook_id, tables.Delivery.status: status}
-    conditions = [column == value for column, value in filters.items() if value]
-    return listing.page(tables.Delivery, Delivery.of, *conditions)
+    return listing.page(tables.Delivery, Delivery.of, webhook_id=webhook_id, status=status)
 
 
 @router.get("/{id}")
 def get_delivery(id: str, caller: Caller) -> Delivery:
     """What was sent, and how each attempt went."""
-    with caller.store.db() as session:
-        row = resources.find(session, tables.Delivery, caller.project_id, id, "delivery")
-    return Delivery.of(row)
+    return Delivery.of(caller.find(tables.Delivery, id))
 
 
 @router.post("/{id}/retry", status_code=202)

@@ -17,7 +17,7 @@ from paritywatch.monitoring.overview import Deployment
 from paritywatch.monitoring.periods import Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name
 from paritywatch.schema import Input, Output, example
-from paritywatch.store import deployments, tables
+from paritywatch.store import deployments, resources, tables
 from paritywatch.store.deployments import ingestion, retention
 from paritywatch.store.deployments.ingestion import Receipt
 
@@ -110,7 +110,7 @@ class Erasure(Output):
 
 
 def _find(id: str, caller: Caller) -> tables.Deployment:
-    return deployments.find(caller.store, caller.project_id, id)
+    return caller.find(tables.Deployment, id)
 
 
 Found = Annotated[tables.Deployment, Depends(_find)]
@@ -145,7 +145,7 @@ def get_deployment(deployment: Found) -> Deployment:
 def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
     """Change its name, its retention period, or the value that counts as negative."""
     with caller.store.db.begin() as session:
-        deployment = deployments.lock(session, deployment.id)
+        deployment = resources.lock_existing(session, tables.Deployment, deployment.id)
         deployment.name = body.name or deployment.name
         if body.negative is not None:
             deployments.set_negative(deployment, body.negative)

@@ -1,18 +1,19 @@
 """`/v1/diagnoses`"""
 
 from collections.abc import Sequence
+from functools import partial
 
-from paritywatch.api.access import Admitted, Caller
+from paritywatch.api.access import Caller, Principal
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.api.rows import check_dataset
-from paritywatch.api.submission import Submission, submits
+from paritywatch.api.rows import check_and_submit
+from paritywatch.api.submission import Submission, job_responses
 from paritywatch.diagnosis import DiagnosisReport, DiagnosisSpec, prepare
 from paritywatch.errors import InputError
 from paritywatch.schema import Input, example
-from paritywatch.store import jobs, resources
 from paritywatch.store.jobs import artifacts
+from paritywatch.store.jobs.messages import ReportResult, SpecRequest
 from paritywatch.store.tables import Endpoint, Job
 
 router = resource_router("diagnoses")
@@ -45,29 +46,25 @@ class Diagnosis(Envelope):
     report: DiagnosisReport | None
     """Null until it has succeeded."""
 
+    result_type = ReportResult[DiagnosisReport]
 
-@router.post("", **submits(Diagnosis))
+
+@router.post("", **job_responses(Diagnosis))
 async def create_diagnosis(
     body: DiagnosisRequest, caller: Caller, submission: Submission
 ) -> Diagnosis:
     """Run every check that the spec has the columns for, before or after training."""
-    spec, limits = body.spec, caller.store.settings.limits
 
     def start(job: Job) -> None:
-        inputs = _model_columns(caller, spec)
-        check_dataset(
-            caller,
-            body.dataset_id,
-            spec.columns,
-            lambda table: prepare(table, spec, model_columns=inputs, limits=limits),
-        )
-        job.dataset_id, job.request = body.dataset_id, {"spec": spec.model_dump(mode="json")}
-        jobs.submit(caller.store, job)
+        job.dataset_id, job.request = body.dataset_id, SpecRequest(spec=body.spec).stored()
+        inputs = _model_columns(caller, body.spec)
+        check = partial(prepare, spec=body.spec, model_columns=inputs, limits=caller.limits)
+        check_and_submit(caller, job, body.spec.columns, check)
 
     return Diagnosis.of(await submission.run("diagnosis", start))
 
 
-def _model_columns(caller: Admitted, spec: DiagnosisSpec) -> Sequence[str]:
+def _model_columns(caller: Principal, spec: DiagnosisSpec) -> Sequence[str]:
     if spec.model_id is not None:
         model = artifacts.open_model(caller.store, caller.project_id, spec.model_id)
         if model.reads_sequences:
@@ -76,9 +73,7 @@ def _model_columns(caller: Admitted, spec: DiagnosisSpec) -> Sequence[str]:
             )
         return model.columns()
     if spec.endpoint_id is not None:
-        with caller.store.db() as session:
-            row = resources.find(session, Endpoint, caller.project_id, spec.endpoint_id, "endpoint")
-        return list(row.spec["columns"])
+        return list(caller.find(Endpoint, spec.endpoint_id).spec["columns"])
     return ()
 
 

@@ -123,16 +123,14 @@ def list_endpoints(listing: Listing) -> Page[Endpoint]:
 @router.get("/{id}")
 def get_endpoint(id: str, caller: Caller) -> Endpoint:
     """How it is called, without its credentials."""
-    with caller.store.db() as session:
-        row = resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint")
-    return Endpoint.of(row)
+    return Endpoint.of(caller.find(tables.Endpoint, id))
 
 
 @router.patch("/{id}")
 def update_endpoint(id: str, body: EndpointChange, caller: Caller) -> Endpoint:
     """Replace its credentials, or change its name, batch size or timeout."""
     with caller.store.db.begin() as session:
-        row = resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint")
+        row = resources.find(session, tables.Endpoint, caller.project_id, id)
         row.name = body.name or row.name
         row.spec = row.spec | body.model_dump(exclude={"name", "credentials"}, exclude_none=True)
         if body.credentials is not None:
@@ -144,4 +142,4 @@ def update_endpoint(id: str, body: EndpointChange, caller: Caller) -> Endpoint:
 def delete_endpoint(id: str, caller: Caller) -> None:
     """Remove it with its credentials. Reports stay, and a schedule that still probes it fails."""
     with caller.store.db.begin() as session:
-        session.delete(resources.find(session, tables.Endpoint, caller.project_id, id, "endpoint"))
+        session.delete(resources.find(session, tables.Endpoint, caller.project_id, id))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from paritywatch.api.problems import documented
+from paritywatch.api.problems import problem_responses
 from paritywatch.errors import UnavailableError
 from paritywatch.schema import Output
 from paritywatch.store.outages import parts_down
@@ -23,9 +23,9 @@ async def check_health() -> Health:
     return Health(status="ok")
 
 
-@router.get("/readyz", responses=documented(503))
+@router.get("/readyz", responses=problem_responses(503))
 def check_readiness(request: Request) -> Health:
     """The database, the broker and the blob store all answer. If not, `detail` names them."""
-    if down := parts_down(request.app.state.gate.store):
+    if down := parts_down(request.app.state.authenticator.store):
         raise UnavailableError(f"Not ready: {', '.join(down)}.")
     return Health(status="ok")

@@ -16,7 +16,7 @@ from paritywatch.monitoring.periods import Moment, in_utc
 from paritywatch.monitoring.spec import Name
 from paritywatch.rendering import render
 from paritywatch.store.deployments import history
-from paritywatch.store.deployments.history import Choice
+from paritywatch.store.deployments.history import WindowFilter
 
 router = resource_router("deployments")
 
@@ -25,25 +25,25 @@ VersionFilter = Annotated[
 ]
 
 
-def _choice(
+def _filters(
     deployment: Found,
     schedule_id: IdFilter = None,
     model_version: VersionFilter = None,
     since: Annotated[Moment | None, Query(description="Only windows that end from here.")] = None,
     until: Annotated[Moment | None, Query(description="Only windows that end by then.")] = None,
     limit: Annotated[int, Query(ge=1, le=2000, description="The most windows to show.")] = 400,
-) -> Choice:
+) -> WindowFilter:
     since, until = (moment and in_utc(moment, deployment.timezone) for moment in (since, until))
-    return Choice(limit, schedule_id, model_version, since, until)
+    return WindowFilter(limit, schedule_id, model_version, since, until)
 
 
-Chosen = Annotated[Choice, Depends(_choice)]
+Filters = Annotated[WindowFilter, Depends(_filters)]
 
 
 @router.get("/{id}/history")
 def get_deployment_history(
     deployment: Found,
-    choice: Chosen,
+    filters: Filters,
     caller: Caller,
     criterion: Annotated[CriterionName | None, Query(description="Only this one.")] = None,
     cursor: Annotated[
@@ -53,12 +53,12 @@ def get_deployment_history(
     """Each criterion for each group, over the latest windows."""
     criteria = [criterion] if criterion else list(CRITERIA)
     with caller.store.db() as session:
-        return history.history(session, deployment, replace(choice, cursor=cursor), criteria)
+        return history.history(session, deployment, replace(filters, cursor=cursor), criteria)
 
 
 @router.get("/{id}/report.html", **PAGE)
-def get_deployment_page(deployment: Found, choice: Chosen, caller: Caller) -> Response:
+def get_deployment_page(deployment: Found, filters: Filters, caller: Caller) -> Response:
     """A page that plots the deciding criteria over time, with intervals, the band and alerts."""
     with caller.store.db() as session:
-        overview = history.overview(session, deployment, choice)
+        overview = history.overview(session, deployment, filters)
     return page(render(overview))

@@ -5,7 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
 from paritywatch.api.downloads import PAGE, page
-from paritywatch.api.envelope import Envelope, Wait, find_job, find_succeeded, wait_for
+from paritywatch.api.envelope import Envelope, Wait, find_succeeded, wait_for
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.rendering import render
 from paritywatch.store import jobs
@@ -29,29 +29,28 @@ def add_job_routes(
     @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
     async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
         """Its status and progress, and its result once there is one."""
-        job = await run_in_threadpool(find_job, caller, id, kind)
+        job = await run_in_threadpool(caller.find, Job, id, kind)
         return envelope.of(await wait_for(caller, job, wait))
 
     @router.post("/{id}/cancel", name=f"cancel_{kind}", response_model=envelope)
     def cancel(id: str, caller: Caller) -> Envelope:
         """Stop it. One that has already ended stays as it is."""
-        jobs.stop(caller.store, find_job(caller, id, kind).id)
-        return envelope.of(find_job(caller, id, kind))
+        jobs.stop(caller.store, caller.find(Job, id, kind).id)
+        return envelope.of(caller.find(Job, id, kind))
 
     @router.delete("/{id}", name=f"delete_{kind}", status_code=204, description=deletion)
     def delete(id: str, caller: Caller) -> None:
-        jobs.remove(caller.store, find_job(caller, id, kind))
+        jobs.remove(caller.store, caller.find(Job, id, kind))
 
 
 def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
     plural = router.prefix.removeprefix("/v1/")
 
     def list_all(listing: Listing) -> Page[Envelope]:
-        return listing.page(Job, envelope.of, Job.kind == kind)
+        return listing.page(Job, envelope.of, kind=kind)
 
     def list_by_dataset(listing: Listing, dataset_id: IdFilter = None) -> Page[Envelope]:
-        of_dataset = [Job.dataset_id == dataset_id] if dataset_id else []
-        return listing.page(Job, envelope.of, Job.kind == kind, *of_dataset)
+        return listing.page(Job, envelope.of, kind=kind, dataset_id=dataset_id)
 
     router.get(
         "",

@@ -1,15 +1,17 @@
 """`/v1/mitigations`"""
 
+from functools import partial
+
 from paritywatch.api.access import Caller
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.api.rows import check_dataset
-from paritywatch.api.submission import Submission, submits
+from paritywatch.api.rows import check_and_submit
+from paritywatch.api.submission import Submission, job_responses
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.mitigation import MitigationOptions, MitigationReport, prepare
 from paritywatch.schema import example
-from paritywatch.store import jobs
+from paritywatch.store.jobs.messages import MitigationJobRequest, ReportResult
 from paritywatch.store.tables import Job
 
 router = resource_router("mitigations")
@@ -38,25 +40,20 @@ class Mitigation(Envelope):
     report: MitigationReport | None
     """Null until it has succeeded."""
 
+    result_type = ReportResult[MitigationReport]
 
-@router.post("", **submits(Mitigation))
+
+@router.post("", **job_responses(Mitigation))
 async def create_mitigation(
     body: MitigationRequest, caller: Caller, submission: Submission
 ) -> Mitigation:
     """Compare doing nothing with reject options and per-group thresholds, and recommend one."""
-    spec, options = body.spec, body.model_dump(mode="json", exclude={"dataset_id", "spec"})
 
     def start(job: Job) -> None:
-        limits = caller.store.settings.limits
-        check_dataset(
-            caller,
-            body.dataset_id,
-            spec.columns,
-            lambda table: prepare(table, spec, body, limits=limits),
-        )
         job.dataset_id = body.dataset_id
-        job.request = {"spec": spec.model_dump(mode="json"), "options": options}
-        jobs.submit(caller.store, job)
+        job.request = MitigationJobRequest(spec=body.spec, options=body).stored()
+        check = partial(prepare, spec=body.spec, options=body, limits=caller.limits)
+        check_and_submit(caller, job, body.spec.columns, check)
 
     return Mitigation.of(await submission.run("mitigation", start))
 

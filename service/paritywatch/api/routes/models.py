@@ -49,14 +49,13 @@ class PredictionRequest(Rows):
 @router.get("")
 def list_models(listing: Listing, study_id: IdFilter = None) -> Page[StoredModel]:
     """The project's models, newest first."""
-    of_study = [TrainedModel.job_id == study_id] if study_id else []
-    return listing.page(TrainedModel, StoredModel.of, *of_study)
+    return listing.page(TrainedModel, StoredModel.of, job_id=study_id)
 
 
 @router.get("/{id}")
 def get_model(id: str, caller: Caller) -> StoredModel:
     """Which study and arm it comes from."""
-    return StoredModel.of(artifacts.find_model(caller.store, caller.project_id, id))
+    return StoredModel.of(caller.find(TrainedModel, id))
 
 
 @router.get("/{id}/file", **BYTES)
@@ -82,7 +81,6 @@ async def predict(
 
     start = start_scoring(caller, id, model, body.dataset_id)
     job = await wait_for(caller, await creation.create(Job, "scoring", start), wait)
-    creation.response.headers["Location"] = f"/v1/scorings/{job.id}"
     scoring = Scoring.of(job)
     if job.state in UNFINISHED:
         headers = creation.response.headers
@@ -97,4 +95,4 @@ async def predict(
 @router.delete("/{id}", status_code=204)
 def delete_model(id: str, caller: Caller) -> None:
     """Remove its weights. Its study's report stays as it is."""
-    artifacts.remove_model(caller.store, artifacts.find_model(caller.store, caller.project_id, id))
+    artifacts.remove_model(caller.store, caller.find(TrainedModel, id))

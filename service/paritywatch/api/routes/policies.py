@@ -12,7 +12,6 @@ from paritywatch.api.request_limits import resource_router
 from paritywatch.api.rows import Rows
 from paritywatch.mitigation import Decisions, Policy
 from paritywatch.schema import example
-from paritywatch.store.jobs import artifacts
 from paritywatch.store.tables import FittedPolicy
 
 router = resource_router("policies")
@@ -42,33 +41,32 @@ class DecisionRequest(Rows):
 @router.get("")
 def list_policies(listing: Listing, mitigation_id: IdFilter = None) -> Page[StoredPolicy]:
     """The project's policies, newest first."""
-    of_mitigation = [FittedPolicy.job_id == mitigation_id] if mitigation_id else []
-    return listing.page(FittedPolicy, StoredPolicy.of_row, *of_mitigation)
+    return listing.page(FittedPolicy, StoredPolicy.of_row, job_id=mitigation_id)
 
 
 @router.get("/{id}")
 def get_policy(id: str, caller: Caller) -> StoredPolicy:
     """Its thresholds. `Policy.from_json` opens this reply as it is."""
-    return StoredPolicy.of_row(artifacts.find_policy(caller.store, caller.project_id, id))
+    return StoredPolicy.of_row(caller.find(FittedPolicy, id))
 
 
 @router.get("/{id}/file", **BYTES)
 def get_policy_file(id: str, caller: Caller) -> Response:
     """The policy alone, as a JSON file to save."""
-    policy = artifacts.open_policy(caller.store, caller.project_id, id)
+    policy = Policy.model_validate(caller.find(FittedPolicy, id).document)
     return bytes_download(policy.model_dump_json(indent=2).encode(), f"{id}.json")
 
 
 @router.post("/{id}/decisions")
 def apply_policy(id: str, body: DecisionRequest, caller: Caller) -> Decisions:
     """Decide each row. The same row always gets the same decision, and nothing is stored."""
-    policy = artifacts.open_policy(caller.store, caller.project_id, id)
-    return policy.decide(body.table(caller, policy.columns()), limits=caller.store.settings.limits)
+    policy = Policy.model_validate(caller.find(FittedPolicy, id).document)
+    return policy.decide(body.table(caller, policy.columns()), limits=caller.limits)
 
 
 @router.delete("/{id}", status_code=204)
 def delete_policy(id: str, caller: Caller) -> None:
     """Stop serving it. Its mitigation's report stays as it is."""
-    policy = artifacts.find_policy(caller.store, caller.project_id, id)
+    policy = caller.find(FittedPolicy, id)
     with caller.store.db.begin() as session:
         session.delete(policy)

@@ -42,7 +42,7 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
 def read_metrics(caller: Caller) -> Response:
     """For Prometheus: the service's latency and queues, and the project's deployments."""
     with caller.store.db() as session:
-        deployed = deployment_gauges(session, caller.project_id, caller.store.settings.limits)
+        deployed = deployment_gauges(session, caller.project_id, caller.limits)
         stored = [*_queue_gauges(session), *deployed]
     metrics = _Collected([*_PROCESS.collect(), *_LATENCY.collect(), *stored])
     return Response(generate_latest(metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, Depends
 from pydantic import ValidationError
 
-from paritywatch.api.access import Admitted, Caller
+from paritywatch.api.access import Caller, Principal
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes import deployments as deployment_routes
 from paritywatch.api.routes.audits import Audit
-from paritywatch.api.submission import Creation, Submission, submits
-from paritywatch.errors import InputError, NotFoundError
+from paritywatch.api.submission import Creation, Submission, job_responses
+from paritywatch.errors import InputError
 from paritywatch.monitoring.cron import Cron
 from paritywatch.monitoring.overview import Schedule
 from paritywatch.monitoring.periods import Duration, Period, Zone
@@ -54,8 +54,8 @@ class ScheduleChange(Input):
     paused: bool | None = None
     """Ticks that fall in a pause are not run later, and do not count as missed."""
 
-    def applied_to(self, plan: ScheduleSpec) -> ScheduleSpec:
-        fields = plan.model_dump() | self.model_dump(exclude_unset=True)
+    def applied_to(self, spec: ScheduleSpec) -> ScheduleSpec:
+        fields = spec.model_dump() | self.model_dump(exclude_unset=True)
         try:
             return ScheduleSpec(
                 **{name: value for name, value in fields.items() if value is not None}
@@ -91,20 +91,16 @@ class Tick(Output):
 
 
 def _find(id: str, caller: Caller) -> tables.Schedule:
-    with caller.store.db() as session:
-        return resources.find(session, tables.Schedule, caller.project_id, id, "schedule")
+    return caller.find(tables.Schedule, id)
 
 
 Found = Annotated[tables.Schedule, Depends(_find)]
 
 
-def _check_probe(caller: Admitted, deployment: tables.Deployment, probe: Probe | None) -> None:
+def _check_probe(caller: Principal, deployment: tables.Deployment, probe: Probe | None) -> None:
     if probe is None:
         return
-    with caller.store.db() as session:
-        endpoint = resources.find(
-            session, tables.Endpoint, caller.project_id, probe.endpoint_id, "endpoint"
-        )
+    endpoint = caller.find(tables.Endpoint, probe.endpoint_id)
     header = datasets.header(datasets.find_ready(caller.store, caller.project_id, probe.dataset_id))
     for column in (*endpoint.spec["columns"], *probe_columns(deployments.spec_of(deployment))):
         resolve_column(column, header)
@@ -120,9 +116,7 @@ async def create_schedule(
         _check_probe(caller, deployment, body.probe)
         return schedules.add(caller.store, id, deployment.id, body)
 
-    schedule = await creation.create(tables.Schedule, "schedule", make)
-    creation.response.headers["Location"] = f"/v1/schedules/{schedule.id}"
-    return schedules.show(schedule)
+    return schedules.show(await creation.create(tables.Schedule, "schedule", make))
 
 
 @_of_deployment.get("/{id}/schedules")
@@ -136,8 +130,7 @@ def list_deployment_schedules(
 @_own.get("")
 def list_schedules(listing: Listing, deployment_id: IdFilter = None) -> Page[Schedule]:
     """The project's schedules, newest first."""
-    chosen = [tables.Schedule.deployment_id == deployment_id] if deployment_id else []
-    return listing.page(tables.Schedule, schedules.show, *chosen)
+    return listing.page(tables.Schedule, schedules.show, deployment_id=deployment_id)
 
 
 @_own.get("/{id}")
@@ -149,13 +142,12 @@ def get_schedule(schedule: Found) -> Schedule:
 @_own.patch("/{id}")
 def update_schedule(schedule: Found, body: ScheduleChange, caller: Caller) -> Schedule:
     """Edit it, pause it or let it go on. Its alerts stay open until an audit resolves them."""
-    deployment = deployments.find(caller.store, caller.project_id, schedule.deployment_id)
+    deployment = caller.find(tables.Deployment, schedule.deployment_id)
     _check_probe(caller, deployment, body.probe)
     with caller.store.db.begin() as session:
-        if (current := schedules.lock(session, schedule.id)) is None:
-            raise NotFoundError(f"Schedule {schedule.id} has been deleted.")
-        plan = body.applied_to(schedules.plan_of(current))
-        schedules.set_plan(session, current, deployment, plan)
+        current = resources.lock_existing(session, tables.Schedule, schedule.id)
+        spec = body.applied_to(schedules.spec_of(current))
+        schedules.set_spec(session, current, deployment, spec)
     return schedules.show(current)
 
 
@@ -166,18 +158,17 @@ def delete_schedule(schedule: Found, caller: Caller) -> None:
         schedules.remove(session, schedule.id)
 
 
-@_own.post("/{id}/run", **submits(Audit))
+@_own.post("/{id}/run", **job_responses(Audit))
 async def run_schedule(schedule: Found, caller: Caller, submission: Submission) -> Audit:
     """Audit as if it ticked now, even while paused. The audit can open and resolve alerts."""
     job = await submission.run("audit", lambda job: ticks.run_now(caller.store, schedule.id, job))
-    submission.creation.response.headers["Location"] = f"/v1/audits/{job.id}"
     return Audit.of(job)
 
 
 @_own.get("/{id}/ticks")
 def list_ticks(schedule: Found, listing: Listing) -> Page[Tick]:
     """When it ran and what it missed, newest first."""
-    return listing.page(tables.Tick, Tick.of, tables.Tick.schedule_id == schedule.id)
+    return listing.page(tables.Tick, Tick.of, schedule_id=schedule.id)
 
 
 router = APIRouter()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from paritywatch.api.access import Admitted
+from paritywatch.api.access import Principal
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
 from paritywatch.store import datasets, jobs
+from paritywatch.store.jobs.messages import JobRequest, ScoringRequest, ScoringResult
 from paritywatch.store.tables import Job
 from paritywatch.studies import Model, Predictions, plan_scoring
 
@@ -23,9 +24,16 @@ class Scoring(Envelope):
     predictions: Predictions | None
     """Null until it has succeeded."""
 
+    result_type = ScoringResult
+
+    @classmethod
+    def shown_request(cls, job: Job) -> JobRequest:
+        """Return the request, which names the model."""
+        return ScoringRequest.of(job)
+
 
 def start_scoring(
-    caller: Admitted, model_id: str, model: Model, dataset_id: str
+    caller: Principal, model_id: str, model: Model, dataset_id: str
 ) -> Callable[[str], Job]:
     def start(job_id: str) -> Job:
         store = caller.store
@@ -33,7 +41,7 @@ def start_scoring(
         table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)
         plan_scoring(model, table, widths, store.settings.limits)
         job = Job(id=job_id, project_id=caller.project_id, kind="scoring", queue="training")
-        job.dataset_id, job.request = dataset.id, {"model_id": model_id}
+        job.dataset_id, job.request = dataset.id, ScoringRequest(model_id=model_id).stored()
         jobs.submit(store, job)
         return job
 

@@ -1,5 +1,7 @@
 """`/v1/studies`"""
 
+from functools import partial
+
 from fastapi import Response
 
 from paritywatch.api.access import Caller
@@ -7,10 +9,11 @@ from paritywatch.api.downloads import CSV, csv_download
 from paritywatch.api.envelope import Envelope, find_succeeded
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.api.rows import check_dataset
-from paritywatch.api.submission import Submission, submits
+from paritywatch.api.rows import check_and_submit
+from paritywatch.api.submission import Submission, job_responses
 from paritywatch.schema import Input, example
-from paritywatch.store import blob_keys, datasets, jobs
+from paritywatch.store import blob_keys, datasets
+from paritywatch.store.jobs.messages import ReportResult, SpecRequest
 from paritywatch.store.tables import Job
 from paritywatch.studies import Preset, StudyOverrides, StudyReport, plan_study, resolve_spec
 
@@ -47,25 +50,21 @@ class Study(Envelope):
     report: StudyReport | None
     """Null until it has succeeded."""
 
+    result_type = ReportResult[StudyReport]
 
-@router.post("", **submits(Study))
+
+@router.post("", **job_responses(Study))
 async def create_study(body: StudyRequest, caller: Caller, submission: Submission) -> Study:
     """Train a baseline and its mitigations, and say which to use."""
-    store = caller.store
 
     def start(job: Job) -> None:
         spec = resolve_spec(body.preset, body.spec)
-        dataset = datasets.find_ready(store, caller.project_id, body.dataset_id)
-        widths = datasets.stream_widths(dataset)
-        check_dataset(
-            caller,
-            dataset.id,
-            spec.columns(datasets.header(dataset)),
-            lambda table: plan_study(table, spec, store.settings.limits, streams=widths),
-        )
+        dataset = datasets.find_ready(caller.store, caller.project_id, body.dataset_id)
         job.dataset_id, job.queue = dataset.id, "training"
-        job.request = {"spec": spec.model_dump(mode="json")}
-        jobs.submit(store, job)
+        job.request = SpecRequest(spec=spec).stored()
+        widths = datasets.stream_widths(dataset)
+        check = partial(plan_study, spec=spec, limits=caller.limits, streams=widths)
+        check_and_submit(caller, job, spec.columns(datasets.header(dataset)), check)
 
     return Study.of(await submission.run("study", start))
 

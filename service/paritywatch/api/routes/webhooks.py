@@ -13,7 +13,7 @@ from paritywatch.api.routes.deliveries import Delivery
 from paritywatch.api.submission import Creation
 from paritywatch.outbound.fields import Name, Url
 from paritywatch.schema import Input, Output, example
-from paritywatch.store import resources, tables
+from paritywatch.store import tables
 from paritywatch.store.outbound import webhooks
 from paritywatch.store.tables import EventType
 
@@ -137,8 +137,7 @@ def list_webhooks(listing: Listing) -> Page[Webhook]:
 @router.get("/{id}")
 def get_webhook(id: str, caller: Caller) -> Webhook:
     """Its settings, without its secret. `/v1/deliveries` has its log."""
-    with caller.store.db() as session:
-        return Webhook.of(resources.find(session, tables.Webhook, caller.project_id, id, "webhook"))
+    return Webhook.of(caller.find(tables.Webhook, id))
 
 
 @router.patch("/{id}")
@@ -172,9 +171,7 @@ async def test_webhook(id: str, caller: Caller, creation: Creation) -> Delivery:
             webhook = webhooks.find_locked(session, caller.project_id, id)
             return webhooks.send_test(session, webhook, delivery_id)
 
-    delivery = await creation.create(tables.Delivery, "delivery", make)
-    creation.response.headers["Location"] = f"/v1/deliveries/{delivery.id}"
-    return Delivery.of(delivery)
+    return Delivery.of(await creation.create(tables.Delivery, "delivery", make))
 
 
 @router.delete("/{id}", status_code=204)

@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from pydantic import ValidationError
-from sqlalchemy import func, select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from paritywatch.errors import InputError, NotFoundError
+from paritywatch.errors import InputError
 from paritywatch.inputs.values import Value
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.periods import before
@@ -15,11 +15,6 @@ from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.schema import describe_errors
 from paritywatch.store import Store, resources
 from paritywatch.store.tables import Deployment
-
-
-def find(store: Store, project_id: str, deployment_id: str) -> Deployment:
-    with store.db() as session:
-        return resources.find(session, Deployment, project_id, deployment_id, "deployment")
 
 
 def spec_of(deployment: Deployment) -> DeploymentSpec:
@@ -32,25 +27,10 @@ def show(deployment: Deployment) -> overview.Deployment:
 
 def add(store: Store, deployment: Deployment) -> Deployment:
     with store.db.begin() as session:
-        count = select(func.count()).where(Deployment.project_id == deployment.project_id)
-        store.settings.limits.enforce(
-            "deployments",
-            session.execute(count).scalar_one() + 1,
-            "The project would have {} deployments",
-            "Delete one that is no longer used.",
-        )
+        count = resources.count(session, Deployment.project_id == deployment.project_id) + 1
+        excess, hint = "The project would have {} deployments", "Delete one that is no longer used."
+        store.settings.limits.enforce("deployments", count, excess, hint)
         session.add(deployment)
-    return deployment
-
-
-def lock(session: Session, deployment_id: str) -> Deployment:
-    """Held until the transaction ends. Whoever also needs a schedule's takes that first."""
-    touch = update(Deployment).where(Deployment.id == deployment_id).values(name=Deployment.name)
-    deployment: Deployment | None = session.scalar(
-        touch.returning(Deployment), execution_options={"populate_existing": True}
-    )
-    if deployment is None:
-        raise NotFoundError(f"Deployment {deployment_id} has been deleted.")
     return deployment
 
 
@@ -58,7 +38,7 @@ def known_groups(session: Session, deployment_id: str) -> KnownGroups:
     return session.scalar(select(Deployment.groups).filter_by(id=deployment_id)) or {}
 
 
-def kept_from(deployment: Deployment, moment: datetime) -> datetime | None:
+def retention_cutoff(deployment: Deployment, moment: datetime) -> datetime | None:
     """Rows from before this count as gone, whether or not they have been deleted yet."""
     expired = deployment.retention and before(moment, deployment.retention, deployment.timezone)
     return max((each for each in (expired, deployment.purged_before) if each), default=None)
@@ -76,7 +56,7 @@ def set_negative(deployment: Deployment, negative: Value) -> None:
 def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:
     """Of two audits that propose references at once, the first prevails."""
     with store.db.begin() as session:
-        deployment = lock(session, deployment_id)
+        deployment = resources.lock_existing(session, Deployment, deployment_id)
         fixed = references | deployment.spec["reference"]
         deployment.spec = deployment.spec | {"reference": fixed}
     return deployment

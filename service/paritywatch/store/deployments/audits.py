@@ -1,15 +1,16 @@
 """Audits of a deployment: ordinary audit jobs, each with a row that places it in the history."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.fairness.report import Report
 from paritywatch.monitoring.periods import Window
-from paritywatch.store import Store, deployments, jobs
+from paritywatch.monitoring.spec import Probe
+from paritywatch.store import Store, resources
 from paritywatch.store.database import now
+from paritywatch.store.jobs.messages import DeploymentAuditRequest
 from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
@@ -19,12 +20,12 @@ def prepare(
     deployment_id: str,
     window: Window,
     model_version: str | None,
-    request: Mapping[str, Any] | None = None,
-    **place: object,
+    request_fields: Mapping[str, Probe | str | None] | None = None,
+    **columns: object,
 ) -> DeploymentAudit:
     """Fill in a blank job. Adding it to a session adds the returned row too."""
     audit = DeploymentAudit(
-        **{"original_id": job.id, "revision": 1, **place},
+        **{"original_id": job.id, "revision": 1, **columns},
         job=job,
         deployment_id=deployment_id,
         window_start=window.start,
@@ -32,14 +33,14 @@ def prepare(
         only_version=model_version,
         model_version=model_version,
     )
-    job.request = {
-        **(request or {}),
-        "deployment_id": deployment_id,
-        "schedule_id": audit.schedule_id,
-        "window": window.model_dump(mode="json"),
-        "model_version": model_version,
-        "revision": audit.revision,
-    }
+    job.request = DeploymentAuditRequest(
+        **(request_fields or {}),
+        deployment_id=deployment_id,
+        schedule_id=audit.schedule_id,
+        window=window,
+        model_version=model_version,
+        revision=audit.revision,
+    ).stored()
     return audit
 
 
@@ -47,12 +48,12 @@ def window_of(audit: DeploymentAudit) -> Window:
     return Window(start=audit.window_start, end=audit.window_end)
 
 
-def begin(store: Store, job: Job) -> tuple[Deployment, DeploymentAudit]:
+def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, DeploymentAudit]:
     """Wait for any batch that is being stored. Each later one will find this audit, and mark it
     stale if it changes the window."""
     with store.db.begin() as session:
-        deployment = deployments.lock(session, job.request["deployment_id"])
-        fresh = update(DeploymentAudit).filter_by(audit_id=job.id).values(stale=False)
+        deployment = resources.lock_existing(session, Deployment, deployment_id)
+        fresh = update(DeploymentAudit).filter_by(audit_id=job_id).values(stale=False)
         return deployment, session.scalars(fresh.returning(DeploymentAudit)).one()
 
 
@@ -72,6 +73,7 @@ def finish(session: Session, job: Job, report: Report, model_version: str | None
         ~DeploymentAudit.superseded,
     )
     for old in session.scalars(earlier).all():
-        if old_job := jobs.lock(session, old.audit_id):
-            old.superseded = True
-            old_job.request = old_job.request | {"superseded_by": job.id}
+        if old_job := resources.lock(session, Job, old.audit_id):
+            request = DeploymentAuditRequest.of(old_job)
+            old.superseded, request.superseded_by = True, job.id
+            old_job.request = request.stored()

@@ -20,9 +20,10 @@ from paritywatch.monitoring.overview import (
     Series,
 )
 from paritywatch.reporting.estimate import Estimate
-from paritywatch.store import deployments
+from paritywatch.store import deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, audits, schedules
+from paritywatch.store.jobs.messages import AuditResult
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric
 
 CURRENT = DeploymentAudit.verdict.is_not(None) & ~DeploymentAudit.superseded
@@ -34,7 +35,7 @@ _NOTHING = Estimate(value=None, low=None, high=None)
 
 
 @dataclass(frozen=True)
-class Choice:
+class WindowFilter:
     """Which windows: the latest `limit` of those that match."""
 
     limit: int
@@ -46,11 +47,14 @@ class Choice:
 
 
 def history(
-    session: Session, deployment: Deployment, choice: Choice, criteria: Collection[CriterionName]
+    session: Session,
+    deployment: Deployment,
+    filters: WindowFilter,
+    criteria: Collection[CriterionName],
 ) -> History:
     newest_first = (DeploymentAudit.window_end.desc(), DeploymentAudit.audit_id.desc())
-    query = select(DeploymentAudit).where(*_conditions(session, deployment, choice))
-    found = session.scalars(query.order_by(*newest_first).limit(choice.limit + 1)).all()
+    query = select(DeploymentAudit).where(*_conditions(session, deployment, filters))
+    found = session.scalars(query.order_by(*newest_first).limit(filters.limit + 1)).all()
     of_criteria = Metric.criterion.in_(criteria)
     widest = session.scalar(
         select(func.count())
@@ -60,7 +64,7 @@ def history(
         .limit(1)
     )
     # With hundreds of groups, a page holds fewer windows.
-    shown = found[: min(choice.limit, max(1, _POINTS // (widest or 1)))]
+    shown = found[: min(filters.limit, max(1, _POINTS // (widest or 1)))]
     windows = [_window(audit) for audit in reversed(shown)]
     of_windows = Metric.audit_id.in_([window.audit_id for window in windows])
     metrics = session.scalars(select(Metric).where(of_windows, of_criteria)).all()
@@ -71,42 +75,40 @@ def history(
     )
 
 
-def overview(session: Session, deployment: Deployment, choice: Choice) -> DeploymentOverview:
-    past = history(session, deployment, choice, deployments.spec_of(deployment).criteria)
+def overview(session: Session, deployment: Deployment, filters: WindowFilter) -> DeploymentOverview:
+    past = history(session, deployment, filters, deployments.spec_of(deployment).criteria)
     latest = session.get(Job, past.windows[-1].audit_id) if past.windows else None
-    result = (latest and latest.result) or {}
-    raised = select(Alert).filter_by(deployment_id=deployment.id)
-    if choice.schedule_id:
-        raised = raised.filter_by(schedule_id=choice.schedule_id)
+    result = AuditResult.of(latest) if latest else None
+    of_schedule = resources.equal_to(Alert, schedule_id=filters.schedule_id)
+    raised = select(Alert).where(Alert.deployment_id == deployment.id, *of_schedule)
     raised = raised.order_by(Alert.resolved_at.is_not(None), Alert.id.desc()).limit(_ALERTS_SHOWN)
     return DeploymentOverview(
         deployment=deployments.show(deployment),
-        model_version=choice.model_version,
+        model_version=filters.model_version,
         schedules=list(map(schedules.show, schedules.of_deployment(session, deployment.id))),
         history=past,
         alerts=list(map(alerts.show, session.scalars(raised))),
-        latest_summary=result["report"]["summary"] if result else None,
-        label_coverage=result.get("label_coverage") or [],
+        latest_summary=result.report.summary if result else None,
+        label_coverage=(result.label_coverage if result else None) or [],
         generated_at=now(session),
     )
 
 
 def _conditions(
-    session: Session, deployment: Deployment, choice: Choice
+    session: Session, deployment: Deployment, filters: WindowFilter
 ) -> list[ColumnElement[bool]]:
     conditions = [DeploymentAudit.deployment_id == deployment.id, CURRENT]
-    if choice.schedule_id:
-        conditions.append(DeploymentAudit.schedule_id == choice.schedule_id)
-    if choice.model_version:
-        conditions.append(DeploymentAudit.model_version == choice.model_version)
-    if choice.since:
-        conditions.append(DeploymentAudit.window_end >= choice.since)
-    if choice.until:
-        conditions.append(DeploymentAudit.window_end <= choice.until)
-    if choice.cursor:
-        last = session.get(DeploymentAudit, choice.cursor)
+    conditions += resources.equal_to(
+        DeploymentAudit, schedule_id=filters.schedule_id, model_version=filters.model_version
+    )
+    if filters.since:
+        conditions.append(DeploymentAudit.window_end >= filters.since)
+    if filters.until:
+        conditions.append(DeploymentAudit.window_end <= filters.until)
+    if filters.cursor:
+        last = session.get(DeploymentAudit, filters.cursor)
         if last is None or last.deployment_id != deployment.id:
-            raise InputError("This `cursor` leads nowhere any more. Start again without it.")
+            raise InputError("This `cursor` is no longer valid. Start again without it.")
         conditions.append(
             tuple_(DeploymentAudit.window_end, DeploymentAudit.audit_id)
             < (last.window_end, last.audit_id)

@@ -14,11 +14,11 @@ from paritywatch.monitoring.batches import (
     read_outcomes,
     read_predictions,
 )
-from paritywatch.monitoring.category_codes import Vocabulary
+from paritywatch.monitoring.category_codes import CategoryCodes
 from paritywatch.monitoring.periods import microseconds
 from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
-from paritywatch.store import Store, deployments
+from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import records, revisions
 from paritywatch.store.tables import Deployment
@@ -56,15 +56,15 @@ def add_predictions(
     if not table.rows:
         return _receipt(table)
 
-    def read(known: Vocabulary) -> Batch:
+    def read(known: CategoryCodes) -> Batch:
         return read_predictions(
             table, spec, known, zone=deployment.timezone, model_version=model_version, limits=limits
         )
 
     with _storing(store, deployment, read) as (session, deployment, batch):
         key, kept = deployment.key, batch.records
-        if kept_from := deployments.kept_from(deployment, now(session)):
-            kept = kept.filter(pl.col("predicted_us") >= microseconds(kept_from))
+        if retention_cutoff := deployments.retention_cutoff(deployment, now(session)):
+            kept = kept.filter(pl.col("predicted_us") >= microseconds(retention_cutoff))
         added = kept["id"].is_in(records.add_predictions(session, key, kept).implode())
         repeats = kept.filter(~added)
         status = records.compare(session, key, repeats)
@@ -88,7 +88,7 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
     if not table.rows:
         return _receipt(table)
 
-    def read(known: Vocabulary) -> Batch:
+    def read(known: CategoryCodes) -> Batch:
         return read_outcomes(table, spec, known)
 
     with _storing(store, deployment, read) as (session, deployment, batch):
@@ -108,29 +108,29 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 
 
 def _check_size(store: Store, table: Table) -> None:
-    mend = "Send it in several parts."
-    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", mend)
+    hint = "Send it in several parts."
+    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", hint)
 
 
 @contextmanager
 def _storing(
-    store: Store, deployment: Deployment, read: Callable[[Vocabulary], Batch]
+    store: Store, deployment: Deployment, read: Callable[[CategoryCodes], Batch]
 ) -> Iterator[tuple[Session, Deployment, Batch]]:
     """Reading is slow, so it is done without the lock, and again if it has gone out of date."""
     while True:
-        known = _vocabulary(deployment)
+        known = _codes(deployment)
         batch = read(known)
         with store.db.begin() as session:
-            deployment = deployments.lock(session, deployment.id)
-            if _vocabulary(deployment) == known:
-                deployment.spec = deployment.spec | {"negative": batch.vocabulary.negative}
-                deployment.groups = batch.vocabulary.groups
+            deployment = resources.lock_existing(session, Deployment, deployment.id)
+            if _codes(deployment) == known:
+                deployment.spec = deployment.spec | {"negative": batch.codes.negative}
+                deployment.groups = batch.codes.groups
                 yield session, deployment, batch
                 return
 
 
-def _vocabulary(deployment: Deployment) -> Vocabulary:
-    return Vocabulary(deployment.spec["negative"], deployment.groups)
+def _codes(deployment: Deployment) -> CategoryCodes:
+    return CategoryCodes(deployment.spec["negative"], deployment.groups)
 
 
 def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> None:

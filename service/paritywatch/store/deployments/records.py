@@ -100,10 +100,10 @@ def _inserting(on_sqlite: bool, fields: tuple[str, ...]) -> postgresql.Insert | 
 def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     """An outcome that has waited for its prediction stays. One of another subject blocks it."""
     insert = _inserting(on_sqlite, fields)
-    news = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
+    changes = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
     return insert.on_conflict_do_update(
         index_elements=["deployment_key", "id"],
-        set_={**news, "label": func.coalesce(Record.label, insert.excluded.label)},
+        set_={**changes, "label": func.coalesce(Record.label, insert.excluded.label)},
         where=Record.predicted_us.is_(None)
         & (Record.subject.is_(None) | (Record.subject == insert.excluded.subject)),
     ).returning(Record.id)

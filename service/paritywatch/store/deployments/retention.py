@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.errors import NotFoundError
 from paritywatch.monitoring.periods import microseconds
-from paritywatch.store import Store, deployments
+from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import schedules
 from paritywatch.store.tables import Deployment, Record
@@ -19,8 +19,8 @@ _PURGED_AT_ONCE = 20_000
 def set_retention(session: Session, deployment: Deployment, retention: str | None) -> None:
     """The deployment is locked."""
     for schedule in schedules.of_deployment(session, deployment.id):
-        schedules.plan_of(schedule).check_retention(retention)
-    deployment.purged_before = deployments.kept_from(deployment, now(session))
+        schedules.spec_of(schedule).check_retention(retention)
+    deployment.purged_before = deployments.retention_cutoff(deployment, now(session))
     deployment.retention = retention
 
 
@@ -37,10 +37,10 @@ def purge_expired(store: Store) -> None:
 def _purge_some(store: Store, deployment_id: str) -> int:
     """A slice at a time, so that batches wait for a moment and no longer."""
     with store.db.begin() as session:
-        deployment = deployments.lock(session, deployment_id)
-        if (kept_from := deployments.kept_from(deployment, now(session))) is None:
+        deployment = resources.lock_existing(session, Deployment, deployment_id)
+        if (retention_cutoff := deployments.retention_cutoff(deployment, now(session))) is None:
             return 0
-        purged, cutoff = 0, microseconds(kept_from)
+        purged, cutoff = 0, microseconds(retention_cutoff)
         for time in (Record.predicted_us, Record.waiting_us):
             oldest = select(time).where(Record.deployment_key == deployment.key, time < cutoff)
             last = session.scalar(oldest.order_by(time).offset(_PURGED_AT_ONCE).limit(1))
@@ -54,14 +54,14 @@ def erase(
     """Returns how many records there were of this subject, or with one of these ids."""
     with store.db.begin() as session:
         chosen = Record.id.in_(record_ids) if subject is None else Record.subject == subject
-        return _delete(session, deployments.lock(session, deployment_id), chosen)
+        return _delete(session, resources.lock_existing(session, Deployment, deployment_id), chosen)
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
     with store.db.begin() as session:
         for schedule in schedules.of_deployment(session, deployment_id):
             schedules.remove(session, schedule.id)
-        _delete(session, deployments.lock(session, deployment_id), true())
+        _delete(session, resources.lock_existing(session, Deployment, deployment_id), true())
         session.execute(delete(Deployment).where(Deployment.id == deployment_id))
 
 

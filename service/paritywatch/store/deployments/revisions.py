@@ -77,8 +77,8 @@ def _revise(
     if session.scalar(cleared) is None:
         return []
     moment = now(session)
-    kept_from = deployments.kept_from(deployment, moment)
-    if kept_from and old.window_start < kept_from:
+    retention_cutoff = deployments.retention_cutoff(deployment, moment)
+    if retention_cutoff and old.window_start < retention_cutoff:
         return []  # The revision would know less than the report that it replaced.
     job = Job(
         id=new_id("audit"), project_id=deployment.project_id, kind="audit", published_at=moment
@@ -91,7 +91,7 @@ def _revise(
         {"supersedes": old.audit_id},
         schedule_id=old.schedule_id,
         due_at=old.due_at,
-        allowance=old.allowance,
+        alpha=old.alpha,
         pending=True,
         original_id=old.original_id,
         revision=old.revision + 1,

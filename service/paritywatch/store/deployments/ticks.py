@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 
 import structlog
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from paritywatch.errors import NotFoundError, TooManyError
-from paritywatch.monitoring.alpha_spending import manual_allowance, tick_allowance
+from paritywatch.errors import TooManyError
+from paritywatch.monitoring.alpha_spending import manual_alpha, tick_alpha
 from paritywatch.monitoring.cron import ticks_after
 from paritywatch.monitoring.periods import seconds_in
-from paritywatch.store import Store, jobs
+from paritywatch.store import Store, jobs, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, audits, revisions, schedules
 from paritywatch.store.outages import is_outage
@@ -38,17 +38,17 @@ def fire_due(store: Store, moment: datetime | None = None) -> None:
 
 
 def _fire(store: Store, seen: Schedule, moment: datetime) -> list[Job]:
-    plan, first = schedules.plan_of(seen), seen.next_run_at or moment
+    spec, first = schedules.spec_of(seen), seen.next_run_at or moment
     # After a long downtime there are many ticks to count, so that is done without the lock.
-    later = takewhile(lambda tick: tick <= moment, ticks_after(plan.cron, plan.zone, first))
+    later = takewhile(lambda tick: tick <= moment, ticks_after(spec.cron, spec.zone, first))
     latest = deque(enumerate(chain([first], later), 1), store.settings.limits.catch_up_ticks + 1)
     with store.db.begin() as session:
-        schedule = schedules.lock(session, seen.id)
+        schedule = resources.lock(session, Schedule, seen.id)
         if schedule is None or (schedule.next_run_at, schedule.plan) != (first, seen.plan):
             return []
-        schedule.next_run_at = plan.next_tick(latest[-1][1])
+        schedule.next_run_at = spec.next_tick(latest[-1][1])
         # A probe cannot ask what the model would have said back then.
-        room = min(_room(store, session, schedule), 1 if plan.probe else len(latest))
+        room = min(_free_capacity(store, session, schedule), 1 if spec.probe else len(latest))
         missed, run = list(latest)[: len(latest) - room], list(latest)[len(latest) - room :]
         if missed:
             count, last = missed[-1]
@@ -57,7 +57,7 @@ def _fire(store: Store, seen: Schedule, moment: datetime) -> list[Job]:
         started = []
         for _, due_at in run:
             job = Job(id=new_id("audit"), project_id=schedule.project_id, kind="audit")
-            _start(store, session, schedule, job, due_at, tick_allowance(plan.cron))
+            _start(store, session, schedule, job, due_at, tick_alpha(spec.cron))
             session.add(_tick(schedule, due_at, trigger="cron", audit_id=job.id))
             started.append(job)
         return started
@@ -66,40 +66,34 @@ def _fire(store: Store, seen: Schedule, moment: datetime) -> list[Job]:
 def run_now(store: Store, schedule_id: str, job: Job) -> None:
     """Start a blank job as if the schedule ticked this instant. Its own ticks stay as they are."""
     with store.db.begin() as session:
-        if (schedule := schedules.lock(session, schedule_id)) is None:
-            raise NotFoundError(f"Schedule {schedule_id} has been deleted.")
-        if not _room(store, session, schedule):
+        schedule = resources.lock_existing(session, Schedule, schedule_id)
+        if not _free_capacity(store, session, schedule):
             raise TooManyError("This schedule has too many unfinished audits. Wait for them.")
         moment = now(session)
         new_year = moment.replace(month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
-        earlier = select(func.count()).where(
-            Tick.schedule_id == schedule_id, Tick.trigger == "manual", Tick.due_at >= new_year
-        )
-        run = session.execute(earlier).scalar_one() + 1
-        _start(store, session, schedule, job, moment, manual_allowance(schedule.plan["cron"], run))
+        manual = (Tick.schedule_id == schedule_id) & (Tick.trigger == "manual")
+        run = resources.count(session, manual, Tick.due_at >= new_year) + 1
+        _start(store, session, schedule, job, moment, manual_alpha(schedule.plan["cron"], run))
         session.add(_tick(schedule, moment, trigger="manual", audit_id=job.id))
     jobs.publish(store, [job])
 
 
-def notice_failures(store: Store) -> None:
+def check_for_failures(store: Store) -> None:
     """A job can fail in many places, its worker's death among them, so failures are looked for."""
     with store.db() as session:
         failed = select(DeploymentAudit.schedule_id).join(DeploymentAudit.job)
-        schedule_ids = session.scalars(failed.where(alerts.FAILED_UNSEEN).distinct()).all()
+        schedule_ids = session.scalars(failed.where(alerts.UNRECORDED_FAILURES).distinct()).all()
     for schedule_id in filter(None, schedule_ids):
         with store.db.begin() as session:
-            if schedule := schedules.lock(session, schedule_id):
-                alerts.note_failures(session, schedule)
+            if schedule := resources.lock(session, Schedule, schedule_id):
+                alerts.record_failures(session, schedule)
 
 
-def _room(store: Store, session: Session, schedule: Schedule) -> int:
+def _free_capacity(store: Store, session: Session, schedule: Schedule) -> int:
     """A schedule that ticks faster than its audits end must not fill the queue."""
-    unfinished = select(func.count()).where(
-        DeploymentAudit.schedule_id == schedule.id,
-        DeploymentAudit.pending,
-        DeploymentAudit.revision == 1,
-    )
-    return max(0, store.settings.limits.catch_up_ticks - session.execute(unfinished).scalar_one())
+    pending = (DeploymentAudit.schedule_id == schedule.id) & DeploymentAudit.pending
+    unfinished = resources.count(session, pending, DeploymentAudit.revision == 1)
+    return max(0, store.settings.limits.catch_up_ticks - unfinished)
 
 
 def _tick(schedule: Schedule, due_at: datetime, **fields: object) -> Tick:
@@ -108,26 +102,26 @@ def _tick(schedule: Schedule, due_at: datetime, **fields: object) -> Tick:
 
 
 def _start(
-    store: Store, session: Session, schedule: Schedule, job: Job, due_at: datetime, allowance: float
+    store: Store, session: Session, schedule: Schedule, job: Job, due_at: datetime, alpha: float
 ) -> None:
-    plan, job.published_at = schedules.plan_of(schedule), now(session)
+    spec, job.published_at = schedules.spec_of(schedule), now(session)
     audit = audits.prepare(
         job,
         schedule.deployment_id,
-        plan.window_at(due_at),
-        plan.model_version,
-        {"probe": schedule.plan["probe"]},
+        spec.window_at(due_at),
+        spec.model_version,
+        {"probe": spec.probe},
         schedule_id=schedule.id,
         due_at=due_at,
-        allowance=allowance,
+        alpha=alpha,
         pending=True,
     )
-    if plan.probe:
-        job.dataset_id = plan.probe.dataset_id
+    if spec.probe:
+        job.dataset_id = spec.probe.dataset_id
     else:
         windows = store.settings.limits.revised_windows
-        crowded_out = islice(ticks_after(plan.cron, plan.zone, due_at), windows - 1, windows)
-        too_old = due_at + timedelta(seconds=seconds_in(plan.revise_for))
+        crowded_out = islice(ticks_after(spec.cron, spec.zone, due_at), windows - 1, windows)
+        too_old = due_at + timedelta(seconds=seconds_in(spec.revise_for))
         audit.revisable_until = min([too_old, *crowded_out])
         audit.revise_at = revisions.earliest_revision(store, job.published_at, 1)
     session.add(job)

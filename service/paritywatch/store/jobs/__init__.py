@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import TooManyError, UnavailableError
-from paritywatch.store import Store, blob_keys
+from paritywatch.store import Store, blob_keys, resources
 from paritywatch.store.database import now
 from paritywatch.store.outbound import events
 from paritywatch.store.tables import UNFINISHED, Job, State
@@ -24,10 +24,8 @@ def submit(store: Store, job: Job) -> None:
     """Commit first: a worker must find the row when the message arrives."""
     limit = store.settings.limits.queued_jobs
     with store.db.begin() as session:
-        unfinished = select(func.count()).where(
-            Job.project_id == job.project_id, Job.state.in_(UNFINISHED), Job.parent_id.is_(None)
-        )
-        if session.execute(unfinished).scalar_one() >= limit:
+        top_level = (Job.project_id == job.project_id) & Job.parent_id.is_(None)
+        if resources.count(session, top_level, Job.state.in_(UNFINISHED)) >= limit:
             raise TooManyError(
                 f"This project has {limit:,} unfinished jobs, which is the limit. "
                 "Wait for some, or cancel them."
@@ -43,7 +41,7 @@ def record(session: Session, job: Job, result: dict[str, Any]) -> None:
     job.state, job.progress, job.result = "succeeded", 1.0, result
     session.add(job)
     session.flush()
-    events.emit_ending(session, job)
+    events.emit_job_ended(session, job)
 
 
 def publish(store: Store, jobs: Iterable[Job]) -> None:
@@ -53,29 +51,19 @@ def publish(store: Store, jobs: Iterable[Job]) -> None:
             store.broker.publish(job.id, job.queue)
 
 
-def lock(session: Session, job_id: str) -> Job | None:
-    """The job as it is now, held until the transaction ends.
-
-    A write that changes nothing locks on SQLite too, which has no FOR UPDATE. Whoever needs a
-    part and its parent locks the parent first.
-    """
-    touch = update(Job).where(Job.id == job_id).values(attempt=Job.attempt).returning(Job)
-    return session.scalar(touch, execution_options={"populate_existing": True})
-
-
 def end(session: Session, job: Job, state: State, error: dict[str, Any] | None = None) -> None:
     """End a locked job. Its parts go with it, and their workers notice at the next renewal."""
     job.state, job.error, job.lease_until, job.finished_at = state, error, None, now(session)
     if state == "succeeded":
         job.progress = 1.0
     session.execute(delete(Job).where(Job.parent_id == job.id))
-    events.emit_ending(session, job)
+    events.emit_job_ended(session, job)
 
 
 def stop(store: Store, job_id: str, error: dict[str, Any] | None = None) -> None:
     """Cancel a job, or fail it for the reason given. One that has ended stays as it is."""
     with store.db.begin() as session:
-        job = lock(session, job_id)
+        job = resources.lock(session, Job, job_id)
         if job is not None and job.state in UNFINISHED:
             end(session, job, "failed" if error else "cancelled", error)
     clear_scratch(store, job_id)

@@ -1,20 +1,15 @@
 """What jobs leave to be deployed: trained models and decision policies."""
 
 from paritywatch.errors import NotFoundError
-from paritywatch.mitigation import Policy
 from paritywatch.store import Store, blob_keys, resources
-from paritywatch.store.tables import FittedPolicy, TrainedModel
+from paritywatch.store.tables import TrainedModel
 from paritywatch.studies import Model, load_model
 
 
-def find_model(store: Store, project_id: str, model_id: str) -> TrainedModel:
-    with store.db() as session:
-        return resources.find(session, TrainedModel, project_id, model_id, "model")
-
-
 def model_file(store: Store, project_id: str, model_id: str) -> bytes:
+    model = resources.get(store, TrainedModel, project_id, model_id)
     try:
-        return store.blobs.get(blob_keys.weights(find_model(store, project_id, model_id)))
+        return store.blobs.get(blob_keys.weights(model))
     except FileNotFoundError:
         raise NotFoundError(f"Model {model_id} has been deleted.") from None
 
@@ -28,12 +23,3 @@ def remove_model(store: Store, model: TrainedModel) -> None:
     store.blobs.delete_one(blob_keys.weights(model))
     with store.db.begin() as session:
         session.delete(model)
-
-
-def find_policy(store: Store, project_id: str, policy_id: str) -> FittedPolicy:
-    with store.db() as session:
-        return resources.find(session, FittedPolicy, project_id, policy_id, "policy")
-
-
-def open_policy(store: Store, project_id: str, policy_id: str) -> Policy:
-    return Policy.model_validate(find_policy(store, project_id, policy_id).document)

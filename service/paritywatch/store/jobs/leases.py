@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from paritywatch.store import Store, jobs
+from paritywatch.store import Store, jobs, resources
 from paritywatch.store.database import now
 from paritywatch.store.tables import Job
 
@@ -27,7 +27,7 @@ class LeaseLostError(Exception):
 def claim(store: Store, job_id: str) -> Job | None:
     """Take a queued job. Messages can repeat, and all but the first find nothing to take."""
     with store.db.begin() as session:
-        job = jobs.lock(session, job_id)
+        job = resources.lock(session, Job, job_id)
         if job is None or job.state != "queued":
             return None
         moment = now(session)
@@ -41,8 +41,8 @@ def claim(store: Store, job_id: str) -> Job | None:
 @contextmanager
 def _holding(store: Store, lease: Job) -> Iterator[tuple[Session, Job, Job | None]]:
     with store.db.begin() as session:
-        parent = jobs.lock(session, lease.parent_id) if lease.parent_id else None
-        job = jobs.lock(session, lease.id)
+        parent = resources.lock(session, Job, lease.parent_id)
+        job = resources.lock(session, Job, lease.id)
         if job is None or (job.state, job.attempt) != ("running", lease.attempt):
             raise LeaseLostError(lease.id)
         yield session, job, parent
@@ -53,7 +53,7 @@ def renew(store: Store, lease: Job, progress: float) -> None:
         job.lease_until = now(session) + timedelta(seconds=store.settings.lease_seconds)
         job.progress = max(job.progress, min(progress, _ALMOST_DONE))
         if parent:
-            _follow_parts(session, parent)
+            _update_parent(session, parent)
 
 
 def succeed(
@@ -69,7 +69,7 @@ def succeed(
             also(session)
         jobs.end(session, job, "succeeded")
         if parent:
-            _follow_parts(session, parent)
+            _update_parent(session, parent)
     if parent is None:
         jobs.clear_scratch(store, job.id)
     elif parent.state == "queued":
@@ -125,7 +125,7 @@ def release(store: Store, lease: Job, *, crashed: bool, only_if_lapsed: bool = F
     jobs.publish(store, [job])
 
 
-def _follow_parts(session: Session, parent: Job) -> None:
+def _update_parent(session: Session, parent: Job) -> None:
     progress, unfinished = session.execute(
         select(func.avg(Job.progress), func.count().filter(Job.state != "succeeded")).where(
             Job.parent_id == parent.id

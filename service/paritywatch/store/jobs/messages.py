@@ -105,6 +105,11 @@ class DeploymentAuditRequest(JobRequest):
     """This alone is set later, when a newer revision succeeds. No column holds that id, and a
     failed audit, which can be superseded too, has no result to hold it."""
 
+    @classmethod
+    def if_any(cls, audit: Job) -> Self | None:
+        """Parse an audit's request, or return None if it is not an audit of a deployment."""
+        return cls.of(audit) if "deployment_id" in audit.request else None
+
 
 class AuditResult(ReportResult[Report]):
     """The result of an audit. Only an audit of a deployment has more than the report."""

@@ -4,9 +4,9 @@ from contextlib import suppress
 from datetime import timedelta
 from itertools import chain
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select, update
 
-from paritywatch.store import Store, blob_keys, jobs
+from paritywatch.store import Store, blob_keys, jobs, resources
 from paritywatch.store.broker import Queue
 from paritywatch.store.database import now
 from paritywatch.store.jobs import leases
@@ -44,7 +44,7 @@ def republish_lost(store: Store, queue: Queue) -> None:
     depth = store.broker.depth(queue)
     queued = (Job.state == "queued") & (Job.queue == queue)
     with store.db.begin() as session:
-        if session.execute(select(func.count()).where(queued)).scalar_one() <= depth:
+        if resources.count(session, queued) <= depth:
             return
         moment = now(session)
         stale = Job.published_at < moment - timedelta(seconds=store.settings.lease_seconds / 3)

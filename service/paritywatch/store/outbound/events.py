@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from paritywatch.store.database import now
 from paritywatch.store.tables import Delivery, EventType, Job, Webhook, new_id
 
-_ENDINGS: dict[str, EventType] = {
+_JOB_EVENTS: dict[str, EventType] = {
     "succeeded": "job.succeeded",
     "failed": "job.failed",
     "cancelled": "job.cancelled",
@@ -26,11 +26,11 @@ def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, 
         queue(session, subscribed, type, data)
 
 
-def emit_ending(session: Session, job: Job) -> None:
+def emit_job_ended(session: Session, job: Job) -> None:
     """Say that a job has ended. Its error stays out, since that can quote a cell."""
     if job.parent_id is None:
         data = {"id": job.id, "kind": job.kind, "status": job.state, "dataset_id": job.dataset_id}
-        emit(session, job.project_id, _ENDINGS[job.state], data)
+        emit(session, job.project_id, _JOB_EVENTS[job.state], data)
 
 
 def queue(

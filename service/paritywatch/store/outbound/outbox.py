@@ -12,9 +12,8 @@ from http import HTTPStatus
 
 from sqlalchemy import delete, select
 
-from paritywatch.store import Store
+from paritywatch.store import Store, resources
 from paritywatch.store.database import now
-from paritywatch.store.outbound import webhooks
 from paritywatch.store.tables import Delivery, Webhook
 
 KEPT_FOR = timedelta(days=30)
@@ -32,7 +31,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DeliveryResult:
     seconds: float
     status_code: int | None
     error: str | None
@@ -52,7 +51,7 @@ def claim(store: Store) -> Claim | None:
             webhook_id = session.scalar(ready.where(has_work).order_by(Webhook.busy_until).limit(1))
             if webhook_id is None:
                 return None
-            webhook = webhooks.lock(session, webhook_id)
+            webhook = resources.lock(session, Webhook, webhook_id)
             oldest = due.where(Delivery.webhook_id == webhook_id).order_by(Delivery.next_attempt_at)
             delivery = session.scalar(oldest.limit(1))
             # Another worker, or the user, may have come between the look and the lock.
@@ -62,34 +61,34 @@ def claim(store: Store) -> Claim | None:
                 return Claim(webhook, delivery, moment)
 
 
-def settle(store: Store, claimed: Claim, outcome: Outcome) -> None:
+def settle(store: Store, claimed: Claim, result: DeliveryResult) -> None:
     """Log the attempt, and end the delivery or set the time of its next."""
     delays = store.settings.webhook_retry_seconds
     with store.db.begin() as session:
-        webhook = webhooks.lock(session, claimed.webhook.id)
+        webhook = resources.lock(session, Webhook, claimed.webhook.id)
         delivery = session.get(Delivery, claimed.delivery.id)
         if webhook is None or delivery is None:
             return
         attempt = {
             "started_at": claimed.started_at.isoformat(),
-            "seconds": round(outcome.seconds, 3),
-            "status_code": outcome.status_code,
-            "error": outcome.error,
+            "seconds": round(result.seconds, 3),
+            "status_code": result.status_code,
+            "error": result.error,
         }
         delivery.attempts = [*delivery.attempts, attempt][-_ATTEMPTS_KEPT:]
-        if outcome.error is None:
+        if result.error is None:
             delivery.status, delivery.next_attempt_at = "succeeded", None
         if webhook.busy_until != claimed.webhook.busy_until:
             return  # the lease lapsed, and what happens next is its new holder's to decide
 
         moment = now(session)
-        rest = delays[0] if outcome.status_code in _OVERLOADED else 0
+        rest = delays[0] if result.status_code in _OVERLOADED else 0
         webhook.busy_until = moment + timedelta(seconds=rest)
-        if outcome.status_code == HTTPStatus.GONE and webhook.url == claimed.webhook.url:
+        if result.status_code == HTTPStatus.GONE and webhook.url == claimed.webhook.url:
             webhook.enabled = False
             delivery.status, delivery.next_attempt_at = "failed", None
         elif delivery.status == "pending":
-            _back_off(delivery, delays, outcome.retry_after, moment)
+            _back_off(delivery, delays, result.retry_after, moment)
 
 
 def _back_off(

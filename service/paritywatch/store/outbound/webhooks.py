@@ -4,10 +4,9 @@ import secrets
 from base64 import b64encode
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from paritywatch.errors import ConflictError, NotFoundError
+from paritywatch.errors import ConflictError
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
 from paritywatch.store.outbound import events
@@ -22,29 +21,17 @@ def new_secret() -> str:
 
 def add(store: Store, webhook: Webhook) -> Webhook:
     with store.db.begin() as session:
-        others = select(func.count()).where(Webhook.project_id == webhook.project_id)
-        store.settings.limits.enforce(
-            "webhooks",
-            session.execute(others).scalar_one() + 1,
-            "The project would have {} webhooks",
-            "Delete one first.",
-        )
+        count = resources.count(session, Webhook.project_id == webhook.project_id) + 1
+        excess = "The project would have {} webhooks"
+        store.settings.limits.enforce("webhooks", count, excess, "Delete one first.")
         webhook.busy_until = now(session)
         session.add(webhook)
     return webhook
 
 
-def lock(session: Session, webhook_id: str) -> Webhook | None:
-    """Held until the transaction ends. Whoever changes a delivery locks its webhook first."""
-    touch = update(Webhook).where(Webhook.id == webhook_id).values(enabled=Webhook.enabled)
-    return session.scalar(touch.returning(Webhook), execution_options={"populate_existing": True})
-
-
 def find_locked(session: Session, project_id: str, webhook_id: str) -> Webhook:
-    found = resources.find(session, Webhook, project_id, webhook_id, "webhook")
-    if lock(session, found.id) is None:
-        raise NotFoundError(f"There is no webhook {webhook_id!r}.")
-    return found
+    found = resources.find(session, Webhook, project_id, webhook_id)
+    return resources.lock_existing(session, Webhook, found.id)
 
 
 def rotate(session: Session, webhook: Webhook, secret: str, overlap: timedelta) -> None:
@@ -69,7 +56,7 @@ def send_test(session: Session, webhook: Webhook, delivery_id: str) -> Delivery:
 
 
 def retry(session: Session, project_id: str, delivery_id: str) -> Delivery:
-    delivery = resources.find(session, Delivery, project_id, delivery_id, "delivery")
+    delivery = resources.find(session, Delivery, project_id, delivery_id)
     _require_enabled(find_locked(session, project_id, delivery.webhook_id))
     session.refresh(delivery)
     delivery.status, delivery.failures, delivery.next_attempt_at = "pending", 0, now(session)

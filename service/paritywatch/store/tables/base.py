@@ -1,17 +1,23 @@
 """What every table is built from."""
 
+import re
 import secrets
 import time
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
 from sqlalchemy import JSON, DateTime, Dialect, Double, ForeignKey, MetaData, Text, TypeDecorator
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 
 def new_id(prefix: str) -> str:
     """Ids of one kind sort by age, so the last id of a page is the cursor to the next."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+def deleted_with(table: str, **options: Any) -> MappedColumn[Any]:
+    """Return a foreign key column whose row is deleted with the row of `table` that it names."""
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
 class UTCDateTime(TypeDecorator[datetime]):
@@ -55,6 +61,11 @@ class Resource(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=lambda: datetime.now(UTC))
+
+    @classmethod
+    def noun(cls) -> str:
+        """Return the word that starts its ids: the last of the class's name, as in `model`."""
+        return re.sub(".*(?=[A-Z])", "", cls.__name__).lower()
 
 
 class Project(Resource):

@@ -4,10 +4,10 @@ import secrets
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, Text, UniqueConstraint, text
+from sqlalchemy import BigInteger, Index, SmallInteger, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from paritywatch.store.tables.base import Base, Owned
+from paritywatch.store.tables.base import Base, Owned, deleted_with
 from paritywatch.store.tables.jobs import Job
 
 
@@ -52,21 +52,19 @@ class Record(Base):
     label: Mapped[int | None] = mapped_column(SmallInteger)
     subject: Mapped[str | None]
     model_version: Mapped[str | None]
-    # The decision, score, weight and groups, as `monitoring.cells` lays them out.
+    # The decision, score, weight and groups, as `monitoring.record_codec` lays them out.
     cells: Mapped[str | None]
 
 
 class Schedule(Owned):
     __tablename__ = "schedules"
 
-    deployment_id: Mapped[str] = mapped_column(
-        ForeignKey("deployments.id", ondelete="CASCADE"), index=True
-    )
+    deployment_id: Mapped[str] = deleted_with("deployments", index=True)
     plan: Mapped[dict[str, Any]]
     # Null while paused.
     next_run_at: Mapped[datetime | None] = mapped_column(index=True)
-    # What its audits have established so far: a `monitoring.evidence.Evidence`.
-    evidence: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # What its audits have established so far: a `monitoring.alert_state.AlertState`.
+    alert_state: Mapped[dict[str, Any]] = mapped_column("evidence", default=dict)
 
 
 class Tick(Owned):
@@ -75,7 +73,7 @@ class Tick(Owned):
     __tablename__ = "ticks"
     __table_args__ = (UniqueConstraint("schedule_id", "due_at", "trigger"),)
 
-    schedule_id: Mapped[str] = mapped_column(ForeignKey("schedules.id", ondelete="CASCADE"))
+    schedule_id: Mapped[str] = deleted_with("schedules")
     due_at: Mapped[datetime]
     trigger: Mapped[Literal["cron", "manual"]]
     audit_id: Mapped[str | None]
@@ -94,9 +92,7 @@ class DeploymentAudit(Base):
         Index(None, "schedule_id", **_where("pending")),
     )
 
-    audit_id: Mapped[str] = mapped_column(
-        ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
-    )
+    audit_id: Mapped[str] = deleted_with("jobs", primary_key=True)
     # Through the back reference, whatever stores the job stores this row with it.
     job: Mapped[Job] = relationship(backref="deployment_audit", lazy="raise")
     deployment_id: Mapped[str]
@@ -114,7 +110,7 @@ class DeploymentAudit(Base):
     schedule_id: Mapped[str | None]
     due_at: Mapped[datetime | None]
     # The chance of a false alert that all revisions of this window may spend together.
-    allowance: Mapped[float | None]
+    alpha: Mapped[float | None] = mapped_column("allowance")
     # Until its result, or its failure, has reached the schedule's alerts.
     pending: Mapped[bool] = mapped_column(default=False)
 
@@ -136,16 +132,14 @@ class Alert(Owned):
         Index(None, "schedule_id", "topic", unique=True, **_where("resolved_at IS NULL")),
     )
 
-    deployment_id: Mapped[str] = mapped_column(
-        ForeignKey("deployments.id", ondelete="CASCADE"), index=True
-    )
+    deployment_id: Mapped[str] = deleted_with("deployments", index=True)
     # No foreign key: what a deleted schedule found stays on record.
     schedule_id: Mapped[str]
     kind: Mapped[Literal["unfair", "no_data", "audit_failed"]]
     # What it is about. A schedule has one open alert on each topic at most.
     topic: Mapped[str]
-    # A `monitoring.evidence.Concern`.
-    concern: Mapped[dict[str, Any]]
+    # A `monitoring.alert_state.AlertCondition`.
+    condition: Mapped[dict[str, Any]] = mapped_column("concern")
     opened_by: Mapped[str]
     resolved_at: Mapped[datetime | None]
     resolved_by: Mapped[str | None]

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from paritywatch.store.broker import Queue
-from paritywatch.store.tables.base import Base, Owned
+from paritywatch.store.tables.base import Base, Owned, deleted_with
 
 Kind = Literal["dataset", "audit", "study", "study_part", "scoring", "mitigation", "diagnosis"]
 # `waiting` is a job whose parts are running. It holds no lease, and users see it as running.
@@ -24,9 +24,7 @@ class Job(Owned):
     kind: Mapped[Kind]
     # No foreign key: a report outlives its dataset.
     dataset_id: Mapped[str | None] = mapped_column(index=True)
-    parent_id: Mapped[str | None] = mapped_column(
-        ForeignKey("jobs.id", ondelete="CASCADE"), index=True
-    )
+    parent_id: Mapped[str | None] = deleted_with("jobs", index=True)
     request: Mapped[dict[str, Any]]
     result: Mapped[dict[str, Any] | None]
     error: Mapped[dict[str, Any] | None]
@@ -44,22 +42,22 @@ class Job(Owned):
     finished_at: Mapped[datetime | None]
 
 
-class Product(Owned):
+class Artifact(Owned):
     """Something deployable that a job made. It goes when the job is deleted."""
 
     __abstract__ = True
 
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str] = deleted_with("jobs", index=True)
     name: Mapped[str]
 
 
-class TrainedModel(Product):
+class TrainedModel(Artifact):
     """One arm of a study, refitted. Its weights are a blob."""
 
     __tablename__ = "models"
 
 
-class FittedPolicy(Product):
+class FittedPolicy(Artifact):
     """One candidate of a mitigation, refitted."""
 
     __tablename__ = "policies"
@@ -74,7 +72,7 @@ class Metric(Base):
 
     id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
     project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"))
-    audit_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    audit_id: Mapped[str] = deleted_with("jobs", index=True)
     attribute: Mapped[str]
     group_name: Mapped[str]
     class_name: Mapped[str | None]

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy import JSON, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from paritywatch.store.tables.base import Owned
+from paritywatch.store.tables.base import Owned, deleted_with
 
 EventType = Literal[
     "alert.opened", "alert.resolved", "job.succeeded", "job.failed", "job.cancelled"
@@ -40,7 +40,7 @@ class Delivery(Owned):
         Index(None, "created_at"),
     )
 
-    webhook_id: Mapped[str] = mapped_column(ForeignKey("webhooks.id", ondelete="CASCADE"))
+    webhook_id: Mapped[str] = deleted_with("webhooks")
     event_id: Mapped[str]
     event_type: Mapped[str]
     # Text, so that every attempt signs and sends the same bytes.

@@ -5,12 +5,12 @@ import pytest
 
 from benchmarks import alert_simulation as simulation
 from benchmarks.alert_simulation import Traffic
-from paritywatch.monitoring.alpha_spending import alert_confidence, manual_allowance, tick_allowance
+from paritywatch.monitoring.alpha_spending import alert_confidence, manual_alpha, tick_alpha
 
 
 @pytest.mark.parametrize(("cron", "ticks"), [("0 0 * * *", 366), ("0 0 1 * *", 12)])
 def test_all_the_looks_of_a_year_spend_five_percent_at_most(cron, ticks):
-    windows = ticks * tick_allowance(cron) + sum(manual_allowance(cron, n) for n in range(1, 50))
+    windows = ticks * tick_alpha(cron) + sum(manual_alpha(cron, n) for n in range(1, 50))
     spent = sum(8 * (1 - alert_confidence(windows, revision, 8)) for revision in range(1, 1000))
     assert 0.04 < spent <= 0.05
 
@@ -20,7 +20,8 @@ def test_the_simulation_has_the_intervals_that_alerts_have(traffic):
     hits = traffic.hits(np.random.default_rng(0), 0.8, 371)
     look = simulation.look(traffic, hits[:, 100:107])
     simulated = [end[100] for end in simulation.ratios_of_a_year(traffic, hits)(look.confidence)]
-    assert simulated == pytest.approx(list(look.readings[0].strict.ratio.model_dump().values()))
+    [adjusted] = look.adjusted.values()
+    assert simulated == pytest.approx(list(adjusted.component.ratio.model_dump().values()))
 
 
 def test_a_model_on_the_bands_edge_is_often_judged_unfair_and_seldom_alerts():

@@ -1,0 +1,53 @@
+"""The tasks that a worker repeats beside its jobs: recovery, webhook deliveries and schedules."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+
+from paritywatch.store import Store
+from paritywatch.store.broker import Queue
+from paritywatch.store.deployments import retention, revisions, ticks
+from paritywatch.store.jobs import recovery
+from paritywatch.store.outages import parts_down
+from paritywatch.store.outbound import outbox
+from paritywatch_workers.delivery import deliver_next
+
+# There are several, so that a receiver which never answers does not hold up the others.
+_DELIVERY_THREADS = 4
+_POLL_SECONDS = 1
+_PURGE_SECONDS = 600
+_CLEANUP_SECONDS = 3600
+
+
+def periodic_tasks(
+    store: Store, queues: Collection[Queue], shutdown: threading.Event
+) -> Iterator[tuple[float, Callable[[], None]]]:
+    """Yield each task that needs a thread of its own, after the seconds between its runs."""
+    sweep_seconds = store.settings.lease_seconds / 6
+    yield sweep_seconds, partial(_requeue_lapsed, store, shutdown)
+    for queue in queues:
+        yield sweep_seconds, partial(recovery.republish_lost, store, queue)
+    yield _CLEANUP_SECONDS, partial(recovery.remove_orphans, store)
+    if "evaluation" in queues:  # so that training machines need no outbound access
+        for _ in range(_DELIVERY_THREADS):
+            yield _POLL_SECONDS, partial(_deliver_all, store, shutdown)
+        yield _CLEANUP_SECONDS, partial(outbox.remove_old, store)
+        for task in (ticks.fire_due, ticks.check_for_failures, revisions.revise_stale):
+            yield _POLL_SECONDS, partial(task, store)
+        yield _PURGE_SECONDS, partial(retention.purge_expired, store)
+
+
+def _deliver_all(store: Store, shutdown: threading.Event) -> None:
+    while not shutdown.is_set() and deliver_next(store):
+        pass
+
+
+def _requeue_lapsed(store: Store, shutdown: threading.Event) -> None:
+    try:
+        recovery.requeue_lapsed(store)
+    except Exception:
+        # Every lease lapses while the database is down. Let their holders come back first.
+        while "database" in parts_down(store) and not shutdown.wait(1):
+            pass
+        shutdown.wait(store.settings.lease_seconds / 2)
+        raise
