@@ -119,4 +119,4 @@ def test_a_deployment_has_only_so_many_schedules(bench):
     bench.schedule(deployment)
     plan = ScheduleSpec(cron="0 0 * * *", window="P1D")
     with pytest.raises(InputError, match="limit `schedules`"):
-        schedules.add(bench.limited(schedules=1), "x", deployment.rpartition("/")[2], plan)
+        schedules.add(bench.limited(schedules=1), Schedule(), deployment.rpartition("/")[2], plan)

@@ -105,3 +105,12 @@ async def _caller(request: Request, _documented: Annotated[object, Depends(_BEAR
 
 
 Caller = Annotated[Principal, Depends(_caller)]
+
+
+def by_id(table: type[R]) -> object:
+    """Return a dependency that finds the caller's resource whose `id` is in the path."""
+
+    def find(id: str, caller: Caller) -> R:
+        return caller.find(table, id)
+
+    return Depends(find)

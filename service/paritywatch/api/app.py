@@ -31,25 +31,8 @@ from paritywatch.api.routes import (
 )
 from paritywatch.store import Store
 
-_RESOURCES = (
-    datasets,
-    audits,
-    studies,
-    models,
-    scorings,
-    mitigations,
-    policies,
-    diagnoses,
-    deployments,
-    history,
-    schedules,
-    alerts,
-    endpoints,
-    webhooks,
-    deliveries,
-    health,
-    prometheus,
-)
+_ANALYSES = (datasets, audits, studies, models, scorings, mitigations, policies, diagnoses)
+_MONITORING = (deployments, history, schedules, alerts, endpoints, webhooks, deliveries)
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
@@ -74,7 +57,7 @@ def _routes() -> FastAPI:
         # Its log records hold exceptions' messages, which can quote a cell.
         telemetry={"logs": False},
     )
-    for resource in _RESOURCES:
+    for resource in (*_ANALYSES, *_MONITORING, health, prometheus):
         app.include_router(resource.router)
     add_problem_handlers(app)
     document_for_clients(app)

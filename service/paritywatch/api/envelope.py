@@ -16,6 +16,8 @@ from paritywatch.schema import Output
 from paritywatch.store.jobs.messages import JobRequest, JobResult
 from paritywatch.store.tables import UNFINISHED, Job, Kind
 
+_SHOWN_COLUMNS = ("id", "dataset_id", "progress", "created_at", "started_at", "finished_at")
+
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Wait = Annotated[
     float, Query(ge=0, le=60, description="Hold the reply this many seconds, or until it is done.")
@@ -53,14 +55,9 @@ class Envelope(Output):
             **dict.fromkeys(cls.model_fields),
             **dict(cls.shown_request(job) or ()),
             **dict(cls.result_type.of(job) if job.result else ()),
-            "id": job.id,
-            "dataset_id": job.dataset_id,
+            **{name: getattr(job, name) for name in _SHOWN_COLUMNS},
             "status": "running" if between_steps else job.state,
-            "progress": job.progress,
             "error": job.error and Problem.of(**job.error),
-            "created_at": job.created_at,
-            "started_at": job.started_at,
-            "finished_at": job.finished_at,
         }
         return cls.model_validate(fields)
 

@@ -1,6 +1,7 @@
 """Every error leaves as an RFC 9457 problem."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Self
 
@@ -18,14 +19,14 @@ RETRY_SECONDS = 5
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, TooManyError: 429}
 _MEANINGS = {
     401: "The API key is missing, unknown or revoked.",
-    403: "The key may only read, or the request comes from a foreign site.",
+    403: "The key may only read, or the request comes from another site.",
     404: "No such resource in this project.",
     409: "The resource's state does not allow this, or a repeat is still in progress.",
     413: "The body is past the size limit.",
     415: "The body is not declared as JSON.",
-    422: "The input cannot be used. `detail` names the cause and the mend.",
+    422: "The input cannot be used. `detail` says what is wrong and how to fix it.",
     429: "Too many requests or unfinished jobs. Try again after `Retry-After` seconds.",
-    503: "A part of the service is down or full. Try again after `Retry-After` seconds.",
+    503: "A dependency of the service is down or full. Try again after `Retry-After` seconds.",
 }
 
 
@@ -67,12 +68,11 @@ def unexpected_error(error: Exception, request_id: str) -> Response:
 
 
 def add_problem_handlers(app: FastAPI) -> None:
+    async def refuse(status: int, _: Request, error: Exception) -> Response:
+        return problem(status, str(error))
+
     for kind, status in _STATUSES.items():
-
-        async def refuse(_: Request, error: Exception, status: int = status) -> Response:
-            return problem(status, str(error))
-
-        app.add_exception_handler(kind, refuse)
+        app.add_exception_handler(kind, partial(refuse, status))
 
     @app.exception_handler(HTTPException)
     async def refuse_request(_: Request, error: HTTPException) -> Response:

@@ -22,13 +22,9 @@ from paritywatch.schema import field_path
 _SPEC_BYTES = 2**18
 
 
-def resource_router(plural: str) -> APIRouter:
-    return guarded_router(f"/v1/{plural}", plural)
-
-
-def guarded_router(prefix: str, tag: str) -> APIRouter:
+def resource_router(tag: str, prefix: str | None = None) -> APIRouter:
     return APIRouter(
-        prefix=prefix,
+        prefix=f"/v1/{tag}" if prefix is None else prefix,
         tags=[tag],
         route_class=_GuardedRoute,
         responses=problem_responses(401, 403, 404, 409, 413, 415, 422, 429, 503),

@@ -1,8 +1,9 @@
 """What every POST that creates does: make the resource once, and say where it is."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
@@ -31,24 +32,30 @@ class _Creation:
     idempotency_key: str | None
 
     async def create(
-        self, table: type[R], noun: str, make: Callable[[str], R], payload: bytes | None = None
+        self,
+        table: type[R],
+        save: Callable[[R], object],
+        kind: Kind | None = None,
+        payload: bytes | None = None,
     ) -> R:
-        """`make` gets the new id. `payload` stands for a body that was streamed."""
-        if self.idempotency_key is None:
+        """Create a resource once, and set the reply's `Location` to it.
+
+        `save` fills in and stores a row that has only its id and its project. `kind` is a job's,
+        and `payload` stands for a body that was streamed.
+        """
+        store, project_id, noun = self.caller.store, self.caller.project_id, kind or table.noun()
+
+        def make(resource_id: str) -> R:
+            row = table(id=resource_id, project_id=project_id, **({"kind": kind} if kind else {}))
+            save(row)
+            return row
+
+        if (key := self.idempotency_key) is None:
             made = await run_in_threadpool(make, new_id(noun))
         else:
-            fingerprint = hashlib.sha256(self.request.url.path.encode())
-            fingerprint.update(payload or await self.request.body())
-            made = await run_in_threadpool(
-                create_once,
-                self.caller.store,
-                table,
-                make,
-                noun=noun,
-                project_id=self.caller.project_id,
-                key=self.idempotency_key,
-                fingerprint=fingerprint.hexdigest(),
-            )
+            request = self.request.url.path.encode() + (payload or await self.request.body())
+            once = partial(create_once, store, table, make, noun=noun, project_id=project_id)
+            made = await run_in_threadpool(once, key=key, fingerprint=sha256(request).hexdigest())
         self.response.headers["Location"] = f"/v1/{_PLURALS.get(noun, noun + 's')}/{made.id}"
         return made
 
@@ -72,15 +79,8 @@ class _Submission:
         self, kind: Kind, start: Callable[[Job], None], payload: bytes | None = None
     ) -> Job:
         """`start` checks the request, fills in a blank job, and records or queues it."""
-        caller = self.creation.caller
-
-        def make(job_id: str) -> Job:
-            job = Job(id=job_id, project_id=caller.project_id, kind=kind)
-            start(job)
-            return job
-
-        job = await self.creation.create(Job, kind, make, payload)
-        job = await wait_for(caller, job, self.wait)
+        job = await self.creation.create(Job, start, kind, payload)
+        job = await wait_for(self.creation.caller, job, self.wait)
         self.creation.response.status_code = 202 if job.state in UNFINISHED else 201
         return job
 

@@ -93,7 +93,7 @@ def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
                 "subject_not_named",
                 f"Column {name!r} seems to say whose row it is, but the deployment names "
                 "no `subject`. If a person can have several rows, its intervals are too narrow and "
-                "its alerts too ready: register it again, with that column as `subject`.",
+                "it can raise false alerts: register it again, with that column as `subject`.",
             )
 
 

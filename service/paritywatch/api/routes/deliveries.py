@@ -1,13 +1,14 @@
 """`/v1/deliveries`"""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import Query
 
 from paritywatch.api.access import Caller
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
+from paritywatch.api.resource import Resource
 from paritywatch.schema import Output
 from paritywatch.store import tables
 from paritywatch.store.outbound import webhooks
@@ -29,13 +30,9 @@ class DeliveryAttempt(Output):
     """Why it failed. Null if it succeeded."""
 
 
-class Delivery(Output):
+class Delivery(Resource):
     """One event for one webhook, with its attempts. It is kept for 30 days."""
 
-    id: str
-    """Starts with `delivery_`."""
-    created_at: datetime
-    """When the event happened."""
     webhook_id: str
     """The webhook that it is for."""
     event_id: str
@@ -50,10 +47,6 @@ class Delivery(Output):
     """The earliest time of the next attempt. Null unless it is pending."""
     attempts: list[DeliveryAttempt]
     """The last 50, oldest first."""
-
-    @classmethod
-    def of(cls, row: tables.Delivery) -> Self:
-        return cls.model_validate(row, from_attributes=True)
 
 
 @router.get("")

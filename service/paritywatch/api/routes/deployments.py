@@ -2,10 +2,9 @@
 
 from typing import Annotated, Self
 
-from fastapi import Depends
 from pydantic import Field, StrictInt, model_validator
 
-from paritywatch.api.access import Caller
+from paritywatch.api.access import Caller, by_id
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.rows import Rows
@@ -109,11 +108,7 @@ class Erasure(Output):
     """How many records, each with its outcome."""
 
 
-def _find(id: str, caller: Caller) -> tables.Deployment:
-    return caller.find(tables.Deployment, id)
-
-
-Found = Annotated[tables.Deployment, Depends(_find)]
+Found = Annotated[tables.Deployment, by_id(tables.Deployment)]
 
 
 @router.post("", status_code=201)
@@ -122,11 +117,11 @@ async def create_deployment(
 ) -> Deployment:
     """Register a model. Then send its predictions and outcomes, and give it a schedule."""
 
-    def make(id: str) -> tables.Deployment:
-        row = tables.Deployment(id=id, project_id=caller.project_id, **body.model_dump(mode="json"))
-        return deployments.add(caller.store, row)
+    def save(row: tables.Deployment) -> None:
+        row.update(**body.model_dump(mode="json"))
+        deployments.add(caller.store, row)
 
-    return deployments.show(await creation.create(tables.Deployment, "deployment", make))
+    return deployments.show(await creation.create(tables.Deployment, save))
 
 
 @router.get("")

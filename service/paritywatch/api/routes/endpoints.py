@@ -1,13 +1,11 @@
 """`/v1/endpoints`"""
 
-from datetime import datetime
-from typing import Self
-
 from pydantic import Field
 
 from paritywatch.api.access import Caller
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
+from paritywatch.api.resource import Resource
 from paritywatch.api.submission import Creation
 from paritywatch.outbound.endpoint_spec import (
     BatchSize,
@@ -17,7 +15,7 @@ from paritywatch.outbound.endpoint_spec import (
     TimeoutSeconds,
 )
 from paritywatch.outbound.fields import Credentials, Name
-from paritywatch.schema import Input, Output, example
+from paritywatch.schema import Input, example
 from paritywatch.store import resources, tables
 
 router = resource_router("endpoints")
@@ -58,13 +56,9 @@ class EndpointChange(Input):
     """For one request."""
 
 
-class Endpoint(Output):
+class Endpoint(Resource):
     """A deployed model that schedules and diagnoses can send rows to."""
 
-    id: str
-    """Starts with `endpoint_`."""
-    created_at: datetime
-    """When it was registered."""
     name: str | None
     """For your own use."""
     url: str
@@ -92,38 +86,35 @@ class Endpoint(Output):
     credential_headers: list[str]
     """The names of the stored headers, without their values."""
 
-    @classmethod
-    def of(cls, row: tables.Endpoint) -> Self:
-        own = {"id": row.id, "created_at": row.created_at, "name": row.name}
-        return cls.model_validate({**row.spec, **own, "credential_headers": list(row.credentials)})
+
+def _show(row: tables.Endpoint) -> Endpoint:
+    return Endpoint.of(row, **row.spec, credential_headers=list(row.credentials))
 
 
 @router.post("", status_code=201)
 async def create_endpoint(body: EndpointRequest, caller: Caller, creation: Creation) -> Endpoint:
     """Register a deployed model. It is first called when a schedule or a diagnosis uses it."""
 
-    def make(id: str) -> tables.Endpoint:
+    def save(row: tables.Endpoint) -> None:
         caller.store.settings.allow_list.check_host(body.url)
-        row = tables.Endpoint(id=id, project_id=caller.project_id, name=body.name)
+        row.name, row.credentials = body.name, body.credentials
         row.spec = body.model_dump(mode="json", include=set(EndpointSpec.model_fields))
-        row.credentials = body.credentials
         with caller.store.db.begin() as session:
             session.add(row)
-        return row
 
-    return Endpoint.of(await creation.create(tables.Endpoint, "endpoint", make))
+    return _show(await creation.create(tables.Endpoint, save))
 
 
 @router.get("")
 def list_endpoints(listing: Listing) -> Page[Endpoint]:
     """The project's endpoints, newest first."""
-    return listing.page(tables.Endpoint, Endpoint.of)
+    return listing.page(tables.Endpoint, _show)
 
 
 @router.get("/{id}")
 def get_endpoint(id: str, caller: Caller) -> Endpoint:
     """How it is called, without its credentials."""
-    return Endpoint.of(caller.find(tables.Endpoint, id))
+    return _show(caller.find(tables.Endpoint, id))
 
 
 @router.patch("/{id}")
@@ -135,7 +126,7 @@ def update_endpoint(id: str, body: EndpointChange, caller: Caller) -> Endpoint:
         row.spec = row.spec | body.model_dump(exclude={"name", "credentials"}, exclude_none=True)
         if body.credentials is not None:
             row.credentials = body.credentials
-    return Endpoint.of(row)
+    return _show(row)
 
 
 @router.delete("/{id}", status_code=204)

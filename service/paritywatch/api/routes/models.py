@@ -1,7 +1,6 @@
 """`/v1/models`"""
 
-from datetime import datetime
-from typing import Self
+from functools import partial
 
 from fastapi import HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,11 +10,12 @@ from paritywatch.api.downloads import BYTES, bytes_download
 from paritywatch.api.envelope import Wait, wait_for
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
+from paritywatch.api.resource import Resource
 from paritywatch.api.routes.scorings import Scoring, start_scoring
 from paritywatch.api.rows import Rows
 from paritywatch.api.submission import Creation
 from paritywatch.errors import ConflictError
-from paritywatch.schema import Output, example
+from paritywatch.schema import example
 from paritywatch.store.jobs import artifacts
 from paritywatch.store.tables import UNFINISHED, Job, TrainedModel
 from paritywatch.studies import Predictions
@@ -23,21 +23,17 @@ from paritywatch.studies import Predictions
 router = resource_router("models")
 
 
-class StoredModel(Output):
+class StoredModel(Resource):
     """One arm of a study, refitted on all its training rows."""
 
-    id: str
-    """Starts with `model_`."""
-    created_at: datetime
-    """When its study ended."""
     study_id: str
     """The study that trained it."""
     arm: str
     """The arm's name."""
 
-    @classmethod
-    def of(cls, row: TrainedModel) -> Self:
-        return cls(id=row.id, created_at=row.created_at, study_id=row.job_id, arm=row.name)
+
+def _show(row: TrainedModel) -> StoredModel:
+    return StoredModel.of(row, study_id=row.job_id, arm=row.name)
 
 
 class PredictionRequest(Rows):
@@ -49,13 +45,13 @@ class PredictionRequest(Rows):
 @router.get("")
 def list_models(listing: Listing, study_id: IdFilter = None) -> Page[StoredModel]:
     """The project's models, newest first."""
-    return listing.page(TrainedModel, StoredModel.of, job_id=study_id)
+    return listing.page(TrainedModel, _show, job_id=study_id)
 
 
 @router.get("/{id}")
 def get_model(id: str, caller: Caller) -> StoredModel:
     """Which study and arm it comes from."""
-    return StoredModel.of(caller.find(TrainedModel, id))
+    return _show(caller.find(TrainedModel, id))
 
 
 @router.get("/{id}/file", **BYTES)
@@ -79,8 +75,8 @@ async def predict(
     if not model.reads_sequences or body.dataset_id is None:
         return await run_in_threadpool(lambda: model.predict(body.table(caller, model.columns())))
 
-    start = start_scoring(caller, id, model, body.dataset_id)
-    job = await wait_for(caller, await creation.create(Job, "scoring", start), wait)
+    start = partial(start_scoring, caller.store, id, model, body.dataset_id)
+    job = await wait_for(caller, await creation.create(Job, start, "scoring"), wait)
     scoring = Scoring.of(job)
     if job.state in UNFINISHED:
         headers = creation.response.headers

@@ -14,13 +14,13 @@ from sqlalchemy.orm import Session
 
 from paritywatch.api.access import Caller
 from paritywatch.api.downloads import TEXT
-from paritywatch.api.request_limits import guarded_router
+from paritywatch.api.request_limits import resource_router
 from paritywatch.store.broker import QUEUES
 from paritywatch.store.database import now
 from paritywatch.store.deployments.gauges import deployment_gauges
 from paritywatch.store.tables import Job, State
 
-router = guarded_router("", "health")
+router = resource_router("health", prefix="")
 
 _PROCESS = ProcessCollector(registry=None)
 _LATENCY = Histogram(

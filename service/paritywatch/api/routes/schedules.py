@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import ValidationError
 
-from paritywatch.api.access import Caller, Principal
+from paritywatch.api.access import Caller, Principal, by_id
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes import deployments as deployment_routes
@@ -57,9 +57,7 @@ class ScheduleChange(Input):
     def applied_to(self, spec: ScheduleSpec) -> ScheduleSpec:
         fields = spec.model_dump() | self.model_dump(exclude_unset=True)
         try:
-            return ScheduleSpec(
-                **{name: value for name, value in fields.items() if value is not None}
-            )
+            return ScheduleSpec(**{name: new for name, new in fields.items() if new is not None})
         except ValidationError as error:
             raise InputError(describe_errors(error.errors())) from None
 
@@ -90,11 +88,7 @@ class Tick(Output):
         return cls(status="missed" if row.missed else "fired", **fields)
 
 
-def _find(id: str, caller: Caller) -> tables.Schedule:
-    return caller.find(tables.Schedule, id)
-
-
-Found = Annotated[tables.Schedule, Depends(_find)]
+Found = Annotated[tables.Schedule, by_id(tables.Schedule)]
 
 
 def _check_probe(caller: Principal, deployment: tables.Deployment, probe: Probe | None) -> None:
@@ -112,11 +106,11 @@ async def create_schedule(
 ) -> Schedule:
     """Audit a trailing window, or probe the model's endpoint, at each tick of a cron expression."""
 
-    def make(id: str) -> tables.Schedule:
+    def save(schedule: tables.Schedule) -> None:
         _check_probe(caller, deployment, body.probe)
-        return schedules.add(caller.store, id, deployment.id, body)
+        schedules.add(caller.store, schedule, deployment.id, body)
 
-    return schedules.show(await creation.create(tables.Schedule, "schedule", make))
+    return schedules.show(await creation.create(tables.Schedule, save))
 
 
 @_of_deployment.get("/{id}/schedules")

@@ -1,12 +1,9 @@
 """`/v1/scorings`: a sequence model's predictions, which need torch and so a worker."""
 
-from collections.abc import Callable
-
-from paritywatch.api.access import Principal
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
-from paritywatch.store import datasets, jobs
+from paritywatch.store import Store, datasets, jobs
 from paritywatch.store.jobs.messages import JobRequest, ScoringRequest, ScoringResult
 from paritywatch.store.tables import Job
 from paritywatch.studies import Model, Predictions, plan_scoring
@@ -32,20 +29,14 @@ class Scoring(Envelope):
         return ScoringRequest.of(job)
 
 
-def start_scoring(
-    caller: Principal, model_id: str, model: Model, dataset_id: str
-) -> Callable[[str], Job]:
-    def start(job_id: str) -> Job:
-        store = caller.store
-        dataset = datasets.find_ready(store, caller.project_id, dataset_id)
-        table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)
-        plan_scoring(model, table, widths, store.settings.limits)
-        job = Job(id=job_id, project_id=caller.project_id, kind="scoring", queue="training")
-        job.dataset_id, job.request = dataset.id, ScoringRequest(model_id=model_id).stored()
-        jobs.submit(store, job)
-        return job
-
-    return start
+def start_scoring(store: Store, model_id: str, model: Model, dataset_id: str, job: Job) -> None:
+    """Fill in a blank job and queue it, unless the model cannot score the dataset."""
+    dataset = datasets.find_ready(store, job.project_id, dataset_id)
+    table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)
+    plan_scoring(model, table, widths, store.settings.limits)
+    job.dataset_id, job.queue = dataset.id, "training"
+    job.request = ScoringRequest(model_id=model_id).stored()
+    jobs.submit(store, job)
 
 
 add_job_routes(router, "scoring", Scoring, "Remove it, with its predictions.")

@@ -1,7 +1,7 @@
 """`/v1/webhooks`"""
 
 from base64 import b64decode
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Self, get_args
 
 from pydantic import AfterValidator, Field
@@ -9,10 +9,11 @@ from pydantic import AfterValidator, Field
 from paritywatch.api.access import Caller
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
+from paritywatch.api.resource import Resource
 from paritywatch.api.routes.deliveries import Delivery
 from paritywatch.api.submission import Creation
 from paritywatch.outbound.fields import Name, Url
-from paritywatch.schema import Input, Output, example
+from paritywatch.schema import Input, example
 from paritywatch.store import tables
 from paritywatch.store.outbound import webhooks
 from paritywatch.store.tables import EventType
@@ -80,13 +81,9 @@ class SecretRotation(Input):
     """For this long, events are signed with the old secret too."""
 
 
-class Webhook(Output):
+class Webhook(Resource):
     """A receiver of signed events, as Standard Webhooks describes them."""
 
-    id: str
-    """Starts with `webhook_`."""
-    created_at: datetime
-    """When it was registered."""
     name: str | None
     """For your own use."""
     url: str
@@ -96,10 +93,6 @@ class Webhook(Output):
     enabled: bool
     """False once you have turned it off, or its receiver has answered 410."""
 
-    @classmethod
-    def of(cls, row: tables.Webhook) -> "Webhook":
-        return Webhook.model_validate(row, from_attributes=True)
-
 
 class WebhookWithSecret(Webhook):
     """A webhook, in the one reply that can show its secret."""
@@ -108,8 +101,8 @@ class WebhookWithSecret(Webhook):
     """Keep it now. Null if you supplied it, or if this repeats an earlier request."""
 
     @classmethod
-    def showing(cls, row: tables.Webhook, just_made: str) -> Self:
-        return cls(**dict(Webhook.of(row)), secret=just_made if row.secret == just_made else None)
+    def revealing(cls, row: tables.Webhook, just_made: str) -> Self:
+        return cls.of(row, secret=just_made if row.secret == just_made else None)
 
 
 @router.post("", status_code=201)
@@ -119,13 +112,12 @@ async def create_webhook(
     """Have alerts and finished jobs posted to a URL."""
     fresh = webhooks.new_secret()
 
-    def make(id: str) -> tables.Webhook:
+    def save(row: tables.Webhook) -> None:
         caller.store.settings.allow_list.check_host(body.url)
-        fields = {**dict(body), "secret": body.secret or fresh, "enabled": True}
-        row = tables.Webhook(id=id, project_id=caller.project_id, **fields)
-        return webhooks.add(caller.store, row)
+        row.update(**dict(body) | {"secret": body.secret or fresh, "enabled": True})
+        webhooks.add(caller.store, row)
 
-    return WebhookWithSecret.showing(await creation.create(tables.Webhook, "webhook", make), fresh)
+    return WebhookWithSecret.revealing(await creation.create(tables.Webhook, save), fresh)
 
 
 @router.get("")
@@ -147,8 +139,7 @@ def update_webhook(id: str, body: WebhookChange, caller: Caller) -> Webhook:
         row = webhooks.find_locked(session, caller.project_id, id)
         if body.url:
             caller.store.settings.allow_list.check_host(body.url)
-        for field, value in body.model_dump(exclude_none=True).items():
-            setattr(row, field, value)
+        row.update(**body.model_dump(exclude_none=True))
     return Webhook.of(row)
 
 
@@ -159,19 +150,19 @@ def rotate_webhook_secret(id: str, body: SecretRotation, caller: Caller) -> Webh
     with caller.store.db.begin() as session:
         row = webhooks.find_locked(session, caller.project_id, id)
         webhooks.rotate(session, row, body.secret or fresh, overlap)
-    return WebhookWithSecret.showing(row, fresh)
+    return WebhookWithSecret.revealing(row, fresh)
 
 
 @router.post("/{id}/test", status_code=202)
 async def test_webhook(id: str, caller: Caller, creation: Creation) -> Delivery:
     """Queue a `webhook.test` event for it. `Location` is the delivery to follow."""
 
-    def make(delivery_id: str) -> tables.Delivery:
+    def save(delivery: tables.Delivery) -> None:
         with caller.store.db.begin() as session:
             webhook = webhooks.find_locked(session, caller.project_id, id)
-            return webhooks.send_test(session, webhook, delivery_id)
+            webhooks.send_test(session, webhook, delivery)
 
-    return Delivery.of(await creation.create(tables.Delivery, "delivery", make))
+    return Delivery.of(await creation.create(tables.Delivery, save))
 
 
 @router.delete("/{id}", status_code=204)

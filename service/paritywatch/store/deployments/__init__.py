@@ -25,13 +25,12 @@ def show(deployment: Deployment) -> overview.Deployment:
     return overview.Deployment.model_validate(deployment, from_attributes=True)
 
 
-def add(store: Store, deployment: Deployment) -> Deployment:
+def add(store: Store, deployment: Deployment) -> None:
     with store.db.begin() as session:
         count = resources.count(session, Deployment.project_id == deployment.project_id) + 1
         excess, hint = "The project would have {} deployments", "Delete one that is no longer used."
         store.settings.limits.enforce("deployments", count, excess, hint)
         session.add(deployment)
-    return deployment
 
 
 def known_groups(session: Session, deployment_id: str) -> KnownGroups:

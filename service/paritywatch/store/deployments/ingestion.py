@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import polars as pl
 from sqlalchemy.orm import Session
@@ -16,6 +17,7 @@ from paritywatch.monitoring.batches import (
 )
 from paritywatch.monitoring.category_codes import CategoryCodes
 from paritywatch.monitoring.periods import microseconds
+from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 from paritywatch.store import Store, deployments, resources
@@ -23,6 +25,9 @@ from paritywatch.store.database import now
 from paritywatch.store.deployments import records, revisions
 from paritywatch.store.tables import Deployment
 from paritywatch.table import Table
+
+_CONFLICTS = {"other_subject": "for another subject", "conflicting": "with other values"}
+_Reader = Callable[[Table, DeploymentSpec, CategoryCodes], Batch]
 
 
 class Receipt(Output):
@@ -52,16 +57,12 @@ def add_predictions(
     store: Store, deployment: Deployment, table: Table, model_version: str | None
 ) -> Receipt:
     spec, limits = deployments.spec_of(deployment), store.settings.limits
-    _check_size(store, table)
     if not table.rows:
         return _receipt(table)
 
-    def read(known: CategoryCodes) -> Batch:
-        return read_predictions(
-            table, spec, known, zone=deployment.timezone, model_version=model_version, limits=limits
-        )
-
-    with _storing(store, deployment, read) as (session, deployment, batch):
+    zone = deployment.timezone
+    read = partial(read_predictions, zone=zone, model_version=model_version, limits=limits)
+    with _storing(store, deployment, table, read) as (session, deployment, batch):
         key, kept = deployment.key, batch.records
         if retention_cutoff := deployments.retention_cutoff(deployment, now(session)):
             kept = kept.filter(pl.col("predicted_us") >= microseconds(retention_cutoff))
@@ -83,17 +84,12 @@ def add_predictions(
 
 
 def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
-    spec = deployments.spec_of(deployment)
-    _check_size(store, table)
     if not table.rows:
         return _receipt(table)
 
-    def read(known: CategoryCodes) -> Batch:
-        return read_outcomes(table, spec, known)
-
-    with _storing(store, deployment, read) as (session, deployment, batch):
+    with _storing(store, deployment, table, read_outcomes) as (session, deployment, batch):
         outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
-        status = records.match(session, deployment.key, outcomes)
+        status = records.compare(session, deployment.key, outcomes)
         _refuse_conflicts(table, outcomes, status)
         counts = Counter(status)
         changed = records.set_labels(session, deployment.key, outcomes)
@@ -107,19 +103,16 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
     )
 
 
-def _check_size(store: Store, table: Table) -> None:
-    hint = "Send it in several parts."
-    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", hint)
-
-
 @contextmanager
 def _storing(
-    store: Store, deployment: Deployment, read: Callable[[CategoryCodes], Batch]
+    store: Store, deployment: Deployment, table: Table, read: _Reader
 ) -> Iterator[tuple[Session, Deployment, Batch]]:
     """Reading is slow, so it is done without the lock, and again if it has gone out of date."""
+    hint, spec = "Send it in several parts.", deployments.spec_of(deployment)
+    store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", hint)
     while True:
         known = _codes(deployment)
-        batch = read(known)
+        batch = read(table, spec, known)
         with store.db.begin() as session:
             deployment = resources.lock_existing(session, Deployment, deployment.id)
             if _codes(deployment) == known:
@@ -134,7 +127,7 @@ def _codes(deployment: Deployment) -> CategoryCodes:
 
 
 def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> None:
-    for conflict, how in (("foreign", "for another subject"), ("clashes", "with other values")):
+    for conflict, how in _CONFLICTS.items():
         if not (refused := sent.filter(status == conflict)).is_empty():
             raise ConflictError(
                 f"The id {refused['id'][0]!r} at {table.locate(refused['row'][0])} is stored "

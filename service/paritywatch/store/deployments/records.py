@@ -41,14 +41,16 @@ def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl
     return _run(session, statement, key, predictions[fields], {"id": pl.String})["id"]
 
 
-def compare(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
-    """For each id that is stored: `foreign`, `clashes`, `relabeled`, `labeled` or `repeated`."""
-    return _statuses(session, key, predictions[("id", "label", *_PREDICTED)])
+def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
+    """Return how each prediction or outcome relates to the stored record with its id.
 
-
-def match(session: Session, key: int, outcomes: pl.DataFrame) -> pl.Series:
-    """For each outcome: `foreign`, `labeled`, `relabeled`, `repeated`, or null if unmatched."""
-    return _statuses(session, key, outcomes["id", "label", "subject"])
+    The status is `other_subject`, `conflicting`, `relabeled`, `labeled` or `repeated`, or null if
+    no prediction with that id is stored.
+    """
+    fields = tuple(name for name in ("id", "label", *_PREDICTED) if name in sent)
+    statement = _comparing(is_sqlite(session), fields)
+    found = _run(session, statement, key, sent[fields], {"id": pl.String, "status": pl.String})
+    return sent.select("id").join(found, "id", "left", maintain_order="left")["status"]
 
 
 def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFrame:
@@ -125,9 +127,12 @@ def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     sent = _incoming(on_sqlite, fields)
     compared = _PREDICTED if "cells" in fields else ()
     status = case(
-        (Record.subject != sent.c.subject, "foreign"),
+        (Record.subject != sent.c.subject, "other_subject"),
         (Record.predicted_us.is_(None), None),
-        *((getattr(Record, name).is_distinct_from(sent.c[name]), "clashes") for name in compared),
+        *(
+            (getattr(Record, name).is_distinct_from(sent.c[name]), "conflicting")
+            for name in compared
+        ),
         (Record.label.is_(None) & sent.c.label.is_not(None), "labeled"),
         (Record.label != sent.c.label, "relabeled"),
         else_="repeated",
@@ -135,12 +140,6 @@ def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     # Not a join, which a planner that thinks the deployment small would do by scanning it.
     stored = select(status).where(Record.deployment_key == _KEY, Record.id == sent.c.id)
     return select(sent.c.id, stored.correlate(sent).scalar_subquery())
-
-
-def _statuses(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
-    statement = _comparing(is_sqlite(session), tuple(sent.columns))
-    found = _run(session, statement, key, sent, {"id": pl.String, "status": pl.String})
-    return sent.select("id").join(found, "id", "left", maintain_order="left")["status"]
 
 
 def _run(

@@ -34,18 +34,15 @@ def of_deployment(session: Session, deployment_id: str) -> Sequence[Schedule]:
     return session.scalars(query).all()
 
 
-def add(store: Store, schedule_id: str, deployment_id: str, spec: ScheduleSpec) -> Schedule:
+def add(store: Store, schedule: Schedule, deployment_id: str, spec: ScheduleSpec) -> None:
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         count = resources.count(session, Schedule.deployment_id == deployment_id) + 1
         excess, hint = "The deployment would have {} schedules", "Delete or edit one of them."
         store.settings.limits.enforce("schedules", count, excess, hint)
-        schedule = Schedule(
-            id=schedule_id, project_id=deployment.project_id, deployment_id=deployment_id, plan={}
-        )
+        schedule.deployment_id, schedule.plan = deployment_id, {}
         set_spec(session, schedule, deployment, spec)
         session.add(schedule)
-    return schedule
 
 
 def set_spec(

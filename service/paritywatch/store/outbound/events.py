@@ -1,6 +1,6 @@
 """Events, written to the outbox in the transaction that causes them: both happen, or neither."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic_core import to_json
@@ -22,8 +22,11 @@ def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, 
     enabled = select(Webhook).where(Webhook.project_id == project_id, Webhook.enabled)
     # Without the lock, a webhook deleted just now would fail the caller's whole transaction.
     webhooks = session.scalars(enabled.with_for_update(read=True, key_share=True))
-    if subscribed := [webhook for webhook in webhooks if type in webhook.events]:
-        queue(session, subscribed, type, data)
+    if subscribed := [webhook.id for webhook in webhooks if type in webhook.events]:
+        blank = {
+            each: Delivery(id=new_id("delivery"), project_id=project_id) for each in subscribed
+        }
+        queue(session, blank, type, data)
 
 
 def emit_job_ended(session: Session, job: Job) -> None:
@@ -35,24 +38,13 @@ def emit_job_ended(session: Session, job: Job) -> None:
 
 def queue(
     session: Session,
-    webhooks: Iterable[Webhook],
+    deliveries: Mapping[str, Delivery],
     type: EventType | Literal["webhook.test"],
     data: Mapping[str, object],
-) -> list[Delivery]:
+) -> None:
     event_id, moment = new_id("event"), now(session)
     body = to_json({"type": type, "timestamp": moment, "data": dict(data)}, inf_nan_mode="null")
-    deliveries = [
-        Delivery(
-            id=new_id("delivery"),
-            project_id=webhook.project_id,
-            created_at=moment,
-            webhook_id=webhook.id,
-            event_id=event_id,
-            event_type=type,
-            body=body.decode(),
-            next_attempt_at=moment,
-        )
-        for webhook in webhooks
-    ]
-    session.add_all(deliveries)
-    return deliveries
+    for webhook_id, delivery in deliveries.items():
+        delivery.update(webhook_id=webhook_id, event_id=event_id, event_type=type)
+        delivery.update(body=body.decode(), created_at=moment, next_attempt_at=moment)
+        session.add(delivery)

@@ -47,12 +47,9 @@ def signing_secrets(webhook: Webhook, moment: datetime) -> list[str]:
     return [webhook.secret]
 
 
-def send_test(session: Session, webhook: Webhook, delivery_id: str) -> Delivery:
+def send_test(session: Session, webhook: Webhook, delivery: Delivery) -> None:
     _require_enabled(webhook)
-    [delivery] = events.queue(session, [webhook], "webhook.test", {"webhook_id": webhook.id})
-    delivery.id = delivery_id
-    session.flush()
-    return delivery
+    events.queue(session, {webhook.id: delivery}, "webhook.test", {"webhook_id": webhook.id})
 
 
 def retry(session: Session, project_id: str, delivery_id: str) -> Delivery:

@@ -67,6 +67,11 @@ class Resource(Base):
         """Return the word that starts its ids: the last of the class's name, as in `model`."""
         return re.sub(".*(?=[A-Z])", "", cls.__name__).lower()
 
+    def update(self, **columns: object) -> None:
+        """Set each of the given columns."""
+        for name, value in columns.items():
+            setattr(self, name, value)
+
 
 class Project(Resource):
     __tablename__ = "projects"
