@@ -73,7 +73,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
             raise
         except StoppedError:
             leases.release(store, job, crashed=False)
-            outcome = "handed back"
+            outcome = "requeued"
         except KilledError:
             leases.release(store, job, crashed=True)
             outcome = "training killed"
@@ -83,7 +83,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
         except Exception as error:
             log.exception("job broke")
             if is_outage(error):
-                _hand_back_after_outage(attempt)
+                _requeue_after_outage(attempt)
                 outcome = "outage"
             else:
                 reason = f"This is a fault in paritywatch. The worker's log has it under {job.id}."
@@ -92,7 +92,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
     log.info("job ended", outcome=outcome, seconds=round(time.monotonic() - started, 3))
 
 
-def _hand_back_after_outage(attempt: Attempt) -> None:
+def _requeue_after_outage(attempt: Attempt) -> None:
     """An outage is not the job's fault, so it costs no attempt. Pause, or the job would spin."""
     while True:
         stopping = attempt.shutdown.wait(attempt.store.settings.lease_seconds / 6)

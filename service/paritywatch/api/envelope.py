@@ -25,6 +25,8 @@ Wait = Annotated[
 
 
 class Envelope(Output):
+    # The reply shows the fields of these two. The base request has none, which suits a spec.
+    request_type: ClassVar[type[JobRequest]] = JobRequest
     result_type: ClassVar[type[JobResult]] = JobResult
 
     id: str
@@ -43,17 +45,12 @@ class Envelope(Output):
     """When it ended, however it did."""
 
     @classmethod
-    def shown_request(cls, job: Job) -> JobRequest | None:
-        """Return the job's request if the reply repeats its fields, which most replies do not."""
-        return None
-
-    @classmethod
     def of(cls, job: Job) -> Self:
         """A resource's own fields are those of the job's request and result, null until known."""
         between_steps = job.state == "waiting" or (job.state == "queued" and job.started_at)
         fields: dict[str, Any] = {
             **dict.fromkeys(cls.model_fields),
-            **dict(cls.shown_request(job) or ()),
+            **dict(cls.request_type.if_any(job) or ()),
             **dict(cls.result_type.of(job) if job.result else ()),
             **{name: getattr(job, name) for name in _SHOWN_COLUMNS},
             "status": "running" if between_steps else job.state,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic
 
 from fastapi import Depends, Query
 from pydantic import ConfigDict, Field
@@ -11,12 +11,10 @@ from sqlalchemy import ColumnElement
 from paritywatch.api.access import Caller
 from paritywatch.schema import Output
 from paritywatch.store import resources
-from paritywatch.store.resources import R
+from paritywatch.store.resources import R, T
 
 ID_PATTERN = r"^[a-z0-9_]{1,64}$"
 IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN, description="Only those of this id.")]
-
-T = TypeVar("T", bound=Output)
 
 
 class Page(Output, Generic[T]):

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from paritywatch.schema import Output
+from paritywatch.store import resources
 from paritywatch.store.tables import Owned
 
 
@@ -18,5 +19,4 @@ class Resource(Output):
     @classmethod
     def of(cls, row: Owned, **fields: object) -> Self:
         """Build the reply from `fields`, and take each other field from the row's column."""
-        columns = {name: getattr(row, name) for name in cls.model_fields if name not in fields}
-        return cls.model_validate(columns | fields)
+        return resources.show(cls, row, **fields)

@@ -46,8 +46,8 @@ class EndpointSpec(Input):
     def _consistent(self) -> Self:
         if len(set(map(column_key, self.columns))) < len(self.columns):
             raise ValueError("`columns` lists a column twice. Letter case does not tell them apart")
-        if strays := self.types.keys() - self.columns:
-            raise ValueError(f"`types` names {min(strays)[:60]!r}, which is not in `columns`")
+        if unknown := self.types.keys() - self.columns:
+            raise ValueError(f"`types` names {min(unknown)[:60]!r}, which is not in `columns`")
         if self.input_name and self.protocol != "open_inference":
             raise ValueError("`input_name` is only for the protocol `open_inference`. Leave it out")
         if self.input_name and len(set(map(self.type_of, self.columns))) > 1:

@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, Text, cast, func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import NotFoundError
+from paritywatch.schema import Output
 from paritywatch.store import Store
 from paritywatch.store.tables import Base, Job, Kind, Owned
 
 R = TypeVar("R", bound=Owned)
+T = TypeVar("T", bound=Output)
 
 # One report can be megabytes, so a page of jobs ends early at about this size.
 _PAGE_BYTES = 8 * 2**20
@@ -55,6 +57,12 @@ def lock_existing(session: Session, table: type[R], resource_id: str) -> R:
     if (row := lock(session, table, resource_id)) is None:
         raise NotFoundError(f"{table.noun().capitalize()} {resource_id} has been deleted.")
     return row
+
+
+def show(reply: type[T], row: Base, **fields: object) -> T:
+    """Build a reply from `fields`, and take each of its other fields from the row's column."""
+    columns = {name: getattr(row, name) for name in reply.model_fields if name not in fields}
+    return reply.model_validate(columns | fields)
 
 
 def count(session: Session, *conditions: ColumnElement[bool]) -> int:

@@ -63,7 +63,7 @@ def _audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None
 def _read_window(
     attempt: Attempt, deployment: Deployment, audit: DeploymentAudit
 ) -> tuple[AuditInputs, list[windows.VersionRows]]:
-    limits, window = attempt.store.settings.limits, audits.window_of(audit)
+    limits, window = attempt.store.settings.limits, audit.window
     # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
     with attempt.store.autocommit_session() as session:
         cutoff = deployments.retention_cutoff(deployment, now(session))

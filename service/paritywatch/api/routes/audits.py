@@ -26,7 +26,6 @@ from paritywatch.store.deployments import audits
 from paritywatch.store.jobs.messages import (
     AuditResult,
     DeploymentAuditRequest,
-    JobRequest,
     SpecRequest,
 )
 from paritywatch.store.jobs.metrics import add_metrics
@@ -95,12 +94,8 @@ class Audit(Envelope):
     superseded_by: str | None
     """The id of the revision that has replaced this one."""
 
+    request_type = DeploymentAuditRequest
     result_type = AuditResult
-
-    @classmethod
-    def shown_request(cls, job: Job) -> JobRequest | None:
-        """Return the request of a deployment's audit. Any other has its spec in the report."""
-        return DeploymentAuditRequest.if_any(job)
 
 
 @router.post("", **job_responses(Audit))

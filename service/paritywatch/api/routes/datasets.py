@@ -18,7 +18,7 @@ from paritywatch.api.routes.jobs import add_job_routes
 from paritywatch.api.submission import Submission, job_responses
 from paritywatch.errors import InputError
 from paritywatch.store import blob_keys, datasets, jobs
-from paritywatch.store.jobs.messages import JobRequest, Stream, UploadRequest, UploadResult
+from paritywatch.store.jobs.messages import Stream, UploadRequest, UploadResult
 from paritywatch.store.tables import Job
 
 # Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
@@ -53,12 +53,8 @@ class Dataset(Envelope):
     streams: list[Stream] | None
     """Null unless it holds sequences."""
 
+    request_type = UploadRequest
     result_type = UploadResult
-
-    @classmethod
-    def shown_request(cls, job: Job) -> JobRequest:
-        """Return the request, which has the file's name, hash and size."""
-        return UploadRequest.of(job)
 
 
 @router.post(

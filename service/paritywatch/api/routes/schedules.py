@@ -84,8 +84,7 @@ class Tick(Output):
 
     @classmethod
     def of(cls, row: tables.Tick) -> Self:
-        fields = {name: getattr(row, name) for name in cls.model_fields if name != "status"}
-        return cls(status="missed" if row.missed else "fired", **fields)
+        return resources.show(cls, row, status="missed" if row.missed else "fired")
 
 
 Found = Annotated[tables.Schedule, by_id(tables.Schedule)]

@@ -4,7 +4,7 @@ from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
 from paritywatch.store import Store, datasets, jobs
-from paritywatch.store.jobs.messages import JobRequest, ScoringRequest, ScoringResult
+from paritywatch.store.jobs.messages import ScoringRequest, ScoringResult
 from paritywatch.store.tables import Job
 from paritywatch.studies import Model, Predictions, plan_scoring
 
@@ -21,12 +21,8 @@ class Scoring(Envelope):
     predictions: Predictions | None
     """Null until it has succeeded."""
 
+    request_type = ScoringRequest
     result_type = ScoringResult
-
-    @classmethod
-    def shown_request(cls, job: Job) -> JobRequest:
-        """Return the request, which names the model."""
-        return ScoringRequest.of(job)
 
 
 def start_scoring(store: Store, model_id: str, model: Model, dataset_id: str, job: Job) -> None:

@@ -22,7 +22,7 @@ def spec_of(deployment: Deployment) -> DeploymentSpec:
 
 
 def show(deployment: Deployment) -> overview.Deployment:
-    return overview.Deployment.model_validate(deployment, from_attributes=True)
+    return resources.show(overview.Deployment, deployment)
 
 
 def add(store: Store, deployment: Deployment) -> None:

@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.alert_state import AlertCondition, AlertState
 from paritywatch.monitoring.alpha_spending import Look
+from paritywatch.store import resources
 from paritywatch.store.database import now
-from paritywatch.store.deployments import audits
 from paritywatch.store.outbound import events
 from paritywatch.store.tables import Alert, DeploymentAudit, EventType, Job, Schedule, new_id
 
@@ -16,17 +16,9 @@ UNRECORDED_FAILURES = DeploymentAudit.pending & Job.state.in_(("failed", "cancel
 
 
 def show(alert: Alert) -> overview.Alert:
-    return overview.Alert(
-        **alert.condition,
-        id=alert.id,
-        status="open" if alert.resolved_at is None else "resolved",
-        deployment_id=alert.deployment_id,
-        schedule_id=alert.schedule_id,
-        opened_at=alert.created_at,
-        opened_by=alert.opened_by,
-        resolved_at=alert.resolved_at,
-        resolved_by=alert.resolved_by,
-    )
+    status = "open" if alert.resolved_at is None else "resolved"
+    fields = {**alert.condition, "status": status, "opened_at": alert.created_at}
+    return resources.show(overview.Alert, alert, **fields)
 
 
 def record_success(
@@ -34,7 +26,7 @@ def record_success(
 ) -> None:
     """Here and below, the schedule is locked."""
     record_failures(session, schedule)
-    window = audits.window_of(audit)
+    window = audit.window
     state = _state(schedule).after(look, audit.audit_id, window, audit.due_at or window.end)
     set_state(session, schedule, state, audit.audit_id)
 
@@ -42,9 +34,9 @@ def record_success(
 def record_failures(session: Session, schedule: Schedule) -> None:
     ended = select(DeploymentAudit, Job.state).join(DeploymentAudit.job)
     ended = ended.where(DeploymentAudit.schedule_id == schedule.id, UNRECORDED_FAILURES)
-    for audit, state in session.execute(ended.order_by(Job.finished_at)).all():
+    for audit, status in session.execute(ended.order_by(Job.finished_at)).all():
         audit.pending = False
-        if state == "failed":
+        if status == "failed":
             state = _state(schedule).after_failure(audit.audit_id, audit.due_at or audit.window_end)
             set_state(session, schedule, state, audit.audit_id)
 

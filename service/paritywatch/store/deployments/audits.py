@@ -44,10 +44,6 @@ def prepare(
     return audit
 
 
-def window_of(audit: DeploymentAudit) -> Window:
-    return Window(start=audit.window_start, end=audit.window_end)
-
-
 def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, DeploymentAudit]:
     """Wait for any batch that is being stored. Each later one will find this audit, and mark it
     stale if it changes the window."""

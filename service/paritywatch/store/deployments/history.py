@@ -22,7 +22,7 @@ from paritywatch.monitoring.overview import (
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.store import deployments, resources
 from paritywatch.store.database import now
-from paritywatch.store.deployments import alerts, audits, schedules
+from paritywatch.store.deployments import alerts, schedules
 from paritywatch.store.jobs.messages import AuditResult
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric
 
@@ -65,7 +65,7 @@ def history(
     )
     # With hundreds of groups, a page holds fewer windows.
     shown = found[: min(filters.limit, max(1, _POINTS // (widest or 1)))]
-    windows = [_window(audit) for audit in reversed(shown)]
+    windows = [resources.show(AuditedWindow, each, window=each.window) for each in shown[::-1]]
     of_windows = Metric.audit_id.in_([window.audit_id for window in windows])
     metrics = session.scalars(select(Metric).where(of_windows, of_criteria)).all()
     return History(
@@ -114,11 +114,6 @@ def _conditions(
             < (last.window_end, last.audit_id)
         )
     return conditions
-
-
-def _window(audit: DeploymentAudit) -> AuditedWindow:
-    fields = {name: getattr(audit, name) for name in AuditedWindow.model_fields if name != "window"}
-    return AuditedWindow(window=audits.window_of(audit), **fields)
 
 
 def _series(

@@ -86,7 +86,7 @@ def _revise(
     audits.prepare(
         job,
         deployment.id,
-        audits.window_of(old),
+        old.window,
         old.only_version,
         {"supersedes": old.audit_id},
         schedule_id=old.schedule_id,

@@ -19,14 +19,8 @@ def spec_of(schedule: Schedule) -> ScheduleSpec:
 
 
 def show(schedule: Schedule) -> overview.Schedule:
-    return overview.Schedule(
-        **schedule.plan,
-        id=schedule.id,
-        deployment_id=schedule.deployment_id,
-        next_run_at=schedule.next_run_at,
-        smallest_detectable=AlertState.model_validate(schedule.alert_state).detectable,
-        created_at=schedule.created_at,
-    )
+    limits = AlertState.model_validate(schedule.alert_state).detectable
+    return resources.show(overview.Schedule, schedule, **schedule.plan, smallest_detectable=limits)
 
 
 def of_deployment(session: Session, deployment_id: str) -> Sequence[Schedule]:

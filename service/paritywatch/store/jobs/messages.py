@@ -35,6 +35,12 @@ class JobRequest(_Message):
         """Parse the job's stored request."""
         return cls.model_validate(job.request)
 
+    @classmethod
+    def if_any(cls, job: Job) -> Self | None:
+        """Parse the job's request if it has this type's fields. Audits have two types."""
+        required = {name for name, field in cls.model_fields.items() if field.is_required()}
+        return cls.of(job) if required <= job.request.keys() else None
+
 
 class JobResult(_Message):
     """The base class of what a job produces when it succeeds."""
@@ -104,11 +110,6 @@ class DeploymentAuditRequest(JobRequest):
     superseded_by: str | None = None
     """This alone is set later, when a newer revision succeeds. No column holds that id, and a
     failed audit, which can be superseded too, has no result to hold it."""
-
-    @classmethod
-    def if_any(cls, audit: Job) -> Self | None:
-        """Parse an audit's request, or return None if it is not an audit of a deployment."""
-        return cls.of(audit) if "deployment_id" in audit.request else None
 
 
 class AuditResult(ReportResult[Report]):

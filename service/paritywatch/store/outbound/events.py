@@ -1,7 +1,7 @@
 """Events, written to the outbox in the transaction that causes them: both happen, or neither."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic_core import to_json
 from sqlalchemy import select
@@ -10,12 +10,6 @@ from sqlalchemy.orm import Session
 from paritywatch.store.database import now
 from paritywatch.store.tables import Delivery, EventType, Job, Webhook, new_id
 
-_JOB_EVENTS: dict[str, EventType] = {
-    "succeeded": "job.succeeded",
-    "failed": "job.failed",
-    "cancelled": "job.cancelled",
-}
-
 
 def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, object]) -> None:
     """Queue an event for the webhooks that want it. `data` is ids and figures, and never rows."""
@@ -23,9 +17,7 @@ def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, 
     # Without the lock, a webhook deleted just now would fail the caller's whole transaction.
     webhooks = session.scalars(enabled.with_for_update(read=True, key_share=True))
     if subscribed := [webhook.id for webhook in webhooks if type in webhook.events]:
-        blank = {
-            each: Delivery(id=new_id("delivery"), project_id=project_id) for each in subscribed
-        }
+        blank = {id: Delivery(id=new_id("delivery"), project_id=project_id) for id in subscribed}
         queue(session, blank, type, data)
 
 
@@ -33,7 +25,7 @@ def emit_job_ended(session: Session, job: Job) -> None:
     """Say that a job has ended. Its error stays out, since that can quote a cell."""
     if job.parent_id is None:
         data = {"id": job.id, "kind": job.kind, "status": job.state, "dataset_id": job.dataset_id}
-        emit(session, job.project_id, _JOB_EVENTS[job.state], data)
+        emit(session, job.project_id, cast(EventType, f"job.{job.state}"), data)
 
 
 def queue(

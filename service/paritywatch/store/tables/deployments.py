@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, Index, SmallInteger, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from paritywatch.monitoring.periods import Window
 from paritywatch.store.tables.base import Base, Owned, deleted_with
 from paritywatch.store.tables.jobs import Job
 
@@ -123,6 +124,11 @@ class DeploymentAudit(Base):
     revise_at: Mapped[datetime | None]
     # Whether the window's rows have changed since this audit read them.
     stale: Mapped[bool] = mapped_column(default=False)
+
+    @property
+    def window(self) -> Window:
+        """The period that the audit covers."""
+        return Window(start=self.window_start, end=self.window_end)
 
 
 class Alert(Owned):
