@@ -14,6 +14,7 @@ class NewerSchemaError(Exception):
 
 
 def configuration(connection: Connection | None = None) -> Config:
+    """Return Alembic's configuration for running these migrations on a connection."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "paritywatch_migrations:.")
     return config
@@ -31,6 +32,7 @@ def migrate(engine: Engine) -> None:
 
 
 def is_current(engine: Engine) -> bool:
+    """Return whether the database has every migration, or raise `NewerSchemaError`."""
     with engine.connect() as connection:
         return _is_current(connection)
 

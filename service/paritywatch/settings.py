@@ -1,4 +1,4 @@
-"""What an operator can set, through `PARITYWATCH_*` environment variables."""
+"""The settings that an operator gives through `PARITYWATCH_*` environment variables."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -24,7 +24,7 @@ _SCHEMES = {
 
 
 class LimitSettings(BaseSettings):
-    """The part that also holds for commands that need no service."""
+    """The settings that also apply to commands that need no service."""
 
     model_config = SettingsConfigDict(
         env_prefix="PARITYWATCH_",
@@ -38,6 +38,8 @@ class LimitSettings(BaseSettings):
 
 
 class Settings(LimitSettings):
+    """The settings of the API and the workers."""
+
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     blob_url: str | None = Field(default=None, repr=False)
@@ -91,8 +93,10 @@ class Settings(LimitSettings):
 
     @property
     def allow_list(self) -> AllowList:
+        """The hosts that webhooks and endpoints may use."""
         return AllowList.parse(self.outbound_allow)
 
     @property
     def embedded(self) -> bool:
+        """Whether the service runs in one process, on SQLite and a local folder."""
         return self.database_url is None

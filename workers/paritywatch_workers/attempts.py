@@ -27,6 +27,8 @@ _RENEWAL_SECONDS = 0.5
 
 @dataclass
 class Attempt:
+    """One run of a job by a worker that holds its lease."""
+
     store: Store
     job: Job
     shutdown: threading.Event
@@ -34,19 +36,21 @@ class Attempt:
     lease_lost: threading.Event = field(default_factory=threading.Event)
 
     def report_progress(self, share: float) -> None:
-        """Long work calls this often, since it is also where a cancel or a shutdown stops it."""
+        """Record progress, and raise `StoppedError` after a cancel or a shutdown."""
         self.progress = share
         if self.should_stop():
             raise StoppedError
 
     def should_stop(self) -> bool:
+        """Return whether the worker is shutting down or has lost the lease."""
         return self.shutdown.is_set() or self.lease_lost.is_set()
 
     def dataset(self) -> Job:
+        """Return the job's dataset."""
         return datasets.find_ready(self.store, self.job.project_id, self.job.dataset_id or "")
 
     def table(self, columns: Wanted) -> tuple[Table, str]:
-        """The job's dataset, and the hash of the file that it came from."""
+        """Return columns of the job's dataset, and the hash of the file that it came from."""
         dataset = self.dataset()
         return datasets.load(self.store, dataset, columns), UploadRequest.of(dataset).sha256
 
@@ -59,7 +63,7 @@ Handler = Callable[[Attempt], None]
 
 
 def run_attempt(attempt: Attempt, handler: Handler) -> None:
-    """The handler settles a job that goes well, through `leases`. Everything else ends here."""
+    """Run a handler, which stores its own success, and fail or requeue the job if it raises."""
     store, job = attempt.store, attempt.job
     started = time.monotonic()
     log.info("job started", kind=job.kind, attempt=job.attempt)
@@ -81,7 +85,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
             leases.fail(store, job, failure(str(error)))
             outcome = "refused"
         except Exception as error:
-            log.exception("job broke")
+            log.exception("job raised an exception")
             if is_outage(error):
                 _requeue_after_outage(attempt)
                 outcome = "outage"
@@ -93,7 +97,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
 
 
 def _requeue_after_outage(attempt: Attempt) -> None:
-    """An outage is not the job's fault, so it costs no attempt. Pause, or the job would spin."""
+    """Requeue the job after a pause, at no cost in attempts, since an outage is not its fault."""
     while True:
         stopping = attempt.shutdown.wait(attempt.store.settings.lease_seconds / 6)
         try:

@@ -15,7 +15,7 @@ log = structlog.get_logger(__name__)
 
 
 def deliver_next(store: Store) -> bool:
-    """Make one attempt, if any is due."""
+    """Make one attempt at a delivery, and return whether any was due."""
     claimed = outbox.claim(store)
     if claimed is None:
         return False

@@ -1,4 +1,4 @@
-"""The one way out: a POST to an allowed address, bounded in time and in the size of its reply."""
+"""The only outbound request: a POST to an allowed address, limited in time and in reply size."""
 
 import asyncio
 import socket
@@ -28,11 +28,13 @@ _HEADERS = {
 
 
 class NoReplyError(Exception):
-    """The call failed in a way that can pass. Like all errors here, it quotes nothing received."""
+    """The call failed in a way that may be transient. Its message quotes nothing received."""
 
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP reply to an outbound request."""
+
     status: int
     retry_after: float
     """The seconds that the server asks us to wait, or 0."""
@@ -40,10 +42,11 @@ class Reply:
 
     @property
     def succeeded(self) -> bool:
+        """Whether the status is 2xx."""
         return 200 <= self.status < 300
 
     def describe(self) -> str:
-        """In our words for the status: the server's own could be anything."""
+        """Describe the status by its standard phrase, since the server's own could be anything."""
         answer = f"It answered {self.status} {responses.get(self.status, '')}".rstrip()
         if 300 <= self.status < 400:
             return f"{answer}. Redirects are not followed, so register the final URL."
@@ -59,7 +62,7 @@ def post(
     seconds: float,
     reply_bytes: int = 0,
 ) -> Reply:
-    """Only a success's body is read, and only if `reply_bytes` allows any.
+    """Send a POST to an allowed URL. Only a success's body is read, up to `reply_bytes`.
 
     `InputError` is a refusal that would come again. The call is asynchronous inside because a
     socket's timeout starts afresh with every byte, so only cancelling can bound the whole.
@@ -93,7 +96,7 @@ async def _resolve(url: str) -> list[str]:
 async def _post_to(
     address: Address, url: httpx.URL, body: bytes, headers: Mapping[str, str], reply_bytes: int
 ) -> Reply:
-    """The URL carries the address that was checked, so no second lookup can give another.
+    """Post to the address that was checked, so that no second lookup can give another.
 
     A bare transport knows nothing of redirects, cookies, proxies or .netrc, and logs no URL.
     """
@@ -138,7 +141,7 @@ def _trusted_authorities() -> ssl.SSLContext:
 
 
 def _retry_after(headers: httpx.Headers) -> float:
-    """Whole seconds or a date (RFC 9110, section 10.2.3)."""
+    """Parse `Retry-After`, which is whole seconds or a date (RFC 9110, section 10.2.3)."""
     value = headers.get("retry-after", "")
     if value.isdecimal():
         return float(value)
@@ -149,7 +152,7 @@ def _retry_after(headers: httpx.Headers) -> float:
 
 
 def _explain(error: BaseException) -> str:
-    """By the error's type alone: the HTTP parser's message quotes the bytes that it choked on."""
+    """Explain an error by its type alone, since the HTTP parser's message quotes the reply."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, socket.gaierror):

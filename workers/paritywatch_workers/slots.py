@@ -1,4 +1,4 @@
-"""How many jobs of one queue a process runs at once."""
+"""The limit on how many jobs of one queue a process runs at once."""
 
 import threading
 from collections.abc import Iterator
@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 
 class Slots:
-    """Every job in a process that dies is charged an attempt. So a job takes its last one alone,
-    and only the job that kills the process fails."""
+    """A semaphore that a job can also take exclusively.
+
+    Every job in a process that dies is charged an attempt. So a job takes its last one alone, and
+    only the job that kills the process fails.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -16,6 +19,7 @@ class Slots:
 
     @contextmanager
     def taken(self, *, alone: bool) -> Iterator[None]:
+        """Hold one slot, or all of them if the job must run alone."""
         needed = self.count if alone else 1
         with self._turn:
             for _ in range(needed):

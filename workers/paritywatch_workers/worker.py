@@ -87,7 +87,7 @@ def _consume(store: Store, queue: Queue, slots: Slots, shutdown: threading.Event
 
 
 def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:
-    """The job, if it was there to be claimed."""
+    """Claim and run a job, and return it, or return None if it could not be claimed."""
     job = None if shutdown.is_set() else leases.claim(store, job_id)
     if job:
         with structlog.contextvars.bound_contextvars(job_id=job_id):

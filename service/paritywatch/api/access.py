@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may."""
+"""Authentication, authorization and the rate limit of each API key."""
 
 import time
 from collections import Counter
@@ -23,6 +23,8 @@ _BEARER = HTTPBearer(
 
 @dataclass(frozen=True)
 class Principal:
+    """An authenticated caller, who may use the resources of one project."""
+
     store: Store
     project_id: str
 
@@ -37,6 +39,7 @@ class Principal:
 
 
 def is_loopback(host: str | None) -> bool:
+    """Return whether a host name or address refers to this machine."""
     try:
         return host == "localhost" or ip_address(host or "").is_loopback
     except ValueError:
@@ -45,6 +48,8 @@ def is_loopback(host: str | None) -> bool:
 
 @dataclass
 class Authenticator:
+    """The check of each request's API key, its scope and its rate limit."""
+
     store: Store
     may_run_open: bool
     """Whether this is the embedded service, listening on loopback alone."""
@@ -52,6 +57,7 @@ class Authenticator:
     _requests: Counter[str] = field(default_factory=Counter)
 
     def authenticate(self, request: Request) -> Principal:
+        """Return the request's principal, or refuse it with a 401, 403 or 429."""
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
         with self.store.autocommit_session() as session:
             if self.may_run_open and not keys.any_key_exists(session):
@@ -85,7 +91,7 @@ class Authenticator:
 
 
 def _refuse_foreign_sites(request: Request) -> None:
-    """A web page can reach loopback, directly or by pointing its own name at it."""
+    """Refuse requests from web pages, which can reach loopback directly or by DNS rebinding."""
     host = request.headers.get("host", "")
     try:
         local = is_loopback(urlsplit(f"//{host}").hostname)

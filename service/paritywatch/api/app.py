@@ -36,12 +36,17 @@ _MONITORING = (deployments, history, schedules, alerts, endpoints, webhooks, del
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
+    """Return the application that serves a store.
+
+    With `may_run_open`, it needs no API key until the first key is created.
+    """
     app = _routes()
     app.state.authenticator = Authenticator(store, may_run_open)
     return app
 
 
 def openapi_document() -> dict[str, Any]:
+    """Return the OpenAPI document, which needs no store."""
     return _routes().openapi()
 
 

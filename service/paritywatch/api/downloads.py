@@ -22,14 +22,17 @@ _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def page(html: str) -> Response:
+    """Return an HTML reply whose content security policy forbids scripts."""
     return HTMLResponse(html, headers={"Content-Security-Policy": _PAGE_POLICY})
 
 
 def csv_download(csv: Iterator[bytes], filename: str) -> Response:
+    """Return a reply that streams CSV as an attachment."""
     return StreamingResponse(csv, headers=_save_as(filename), media_type="text/csv")
 
 
 def bytes_download(content: bytes, filename: str) -> Response:
+    """Return a reply that sends bytes as an attachment."""
     return Response(content, headers=_save_as(filename), media_type="application/octet-stream")
 
 

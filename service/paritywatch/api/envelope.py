@@ -1,4 +1,4 @@
-"""What datasets, audits, studies and mitigations share: a status to follow, and a way to wait."""
+"""The status fields that every kind of job shares, and long polling for a job to finish."""
 
 import asyncio
 import time
@@ -20,33 +20,35 @@ _SHOWN_COLUMNS = ("id", "dataset_id", "progress", "created_at", "started_at", "f
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Wait = Annotated[
-    float, Query(ge=0, le=60, description="Hold the reply this many seconds, or until it is done.")
+    float, Query(ge=0, le=60, description="Wait up to this many seconds for the job to finish.")
 ]
 
 
 class Envelope(Output):
+    """The fields that the reply about any job has."""
+
     # The reply shows the fields of these two. The base request has none, which suits a spec.
     request_type: ClassVar[type[JobRequest]] = JobRequest
     result_type: ClassVar[type[JobResult]] = JobResult
 
     id: str
-    """Starts with the kind of resource, as in `audit_`."""
+    """The job's id, which starts with its kind, as in `audit_`."""
     status: Status
-    """The last three are final."""
+    """The job's status. `succeeded`, `failed` and `cancelled` are final."""
     progress: float
-    """From 0 to 1."""
+    """The fraction of the work that is done, from 0 to 1."""
     error: Problem | None
-    """Why it failed."""
+    """The reason why the job failed. It is null otherwise."""
     created_at: datetime
-    """When it was accepted."""
+    """The time at which the job was accepted."""
     started_at: datetime | None
-    """When work first began."""
+    """The time at which work first began."""
     finished_at: datetime | None
-    """When it ended, however it did."""
+    """The time at which the job ended, with any status."""
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        """A resource's own fields are those of the job's request and result, null until known."""
+        """Build the reply from the job, its request and its result. Unknown fields are null."""
         between_steps = job.state == "waiting" or (job.state == "queued" and job.started_at)
         fields: dict[str, Any] = {
             **dict.fromkeys(cls.model_fields),
@@ -60,6 +62,7 @@ class Envelope(Output):
 
 
 def find_succeeded(caller: Principal, job_id: str, kind: Kind) -> Job:
+    """Return the caller's job, or raise `ConflictError` if it has not succeeded."""
     job = caller.find(Job, job_id, kind)
     if job.state != "succeeded":
         raise ConflictError(f"This {kind} has no result: it is {Envelope.of(job).status}.")
@@ -67,7 +70,10 @@ def find_succeeded(caller: Principal, job_id: str, kind: Kind) -> Job:
 
 
 async def wait_for(caller: Principal, job: Job, seconds: float) -> Job:
-    """Between looks this holds neither a thread nor a database connection."""
+    """Return the job once it has ended or `seconds` have passed.
+
+    Between polls this holds neither a thread nor a database connection.
+    """
     if not seconds or job.state not in UNFINISHED:
         return job
 

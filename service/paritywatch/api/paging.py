@@ -1,4 +1,4 @@
-"""Lists come newest first, a page at a time."""
+"""Cursor pagination of lists, newest first."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,20 +14,23 @@ from paritywatch.store import resources
 from paritywatch.store.resources import R, T
 
 ID_PATTERN = r"^[a-z0-9_]{1,64}$"
-IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN, description="Only those of this id.")]
+IdFilter = Annotated[
+    str | None, Query(pattern=ID_PATTERN, description="List only the items that belong to this id.")
+]
 
 
 class Page(Output, Generic[T]):
-    """Part of a list."""
+    """One page of a list."""
 
     # Pydantic would look for the docstrings of `Page[T]` in the source line that names it.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
-    data: list[T] = Field(description="Newest first.")
+    data: list[T] = Field(description="The items, newest first.")
     next_cursor: str | None = Field(description="The next page's `cursor`. Null on the last.")
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
+        """Return the page's schema name in OpenAPI, such as `AuditPage`."""
         return f"{params[0].__name__}Page"
 
 
@@ -37,7 +40,7 @@ class _Listing:
     cursor: Annotated[
         str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
     ] = None
-    limit: Annotated[int, Query(ge=1, le=200, description="The most to return.")] = 50
+    limit: Annotated[int, Query(ge=1, le=200, description="The maximum number of items.")] = 50
 
     def page(
         self,

@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem."""
+"""Error replies, which are all RFC 9457 problem details."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -34,40 +34,45 @@ class Problem(Output):
     """An error, as RFC 9457 describes it."""
 
     type: str
-    """Always `about:blank`: `status` says what kind of problem it is."""
+    """This is always `about:blank`, since `status` says what kind of problem it is."""
     title: str
-    """The standard words for the status."""
+    """The standard reason phrase of the status."""
     status: int
     """The HTTP status."""
     detail: str
-    """The cause and the mend, with the column and the row where there is one."""
+    """What is wrong and how to fix it, with the column and the row where there is one."""
 
     @classmethod
     def of(cls, status: int, detail: str) -> Self:
+        """Return the problem with this HTTP status and explanation."""
         return cls(
             type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail
         )
 
 
 def problem_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The `responses` of a route that can answer with these problems."""
+    """Return the OpenAPI `responses` of a route that can answer with these statuses."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """Return a problem reply. A 429 or a 503 carries `Retry-After`."""
     retry = {"Retry-After": str(RETRY_SECONDS)} if status in (429, 503) else {}
     body = Problem.of(status, detail).model_dump_json()
     return Response(body, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
 def unexpected_error(error: Exception, request_id: str) -> Response:
+    """Return a 503 if the error is an outage, and otherwise a 500 that reveals nothing of it."""
     if reason := outage_reason(error):
         return problem(503, f"{reason} Try again shortly.")
     return problem(500, f"This is a fault in paritywatch. Its log has it under {request_id}.")
 
 
 def add_problem_handlers(app: FastAPI) -> None:
+    """Make the app answer its own errors and FastAPI's with problem replies."""
+
     async def refuse(status: int, _: Request, error: Exception) -> Response:
         return problem(status, str(error))
 
@@ -84,7 +89,7 @@ def add_problem_handlers(app: FastAPI) -> None:
 
 
 def _without_source(errors: Sequence[Any]) -> list[Any]:
-    """FastAPI starts each location with `body` or `query`, which users did not write."""
+    """Drop the `body` or `query` that FastAPI puts at the start of each error's location."""
     return [
         error
         if error["loc"] == ("body",) and error["type"] != "value_error"

@@ -1,4 +1,4 @@
-"""What every `/v1` route does before its own work: admit the caller, then read a bounded body.
+"""Every `/v1` route authenticates the caller first, and then reads a body of limited size.
 
 FastAPI reads a body before it runs dependencies, so a stranger could make it parse one. Its own
 size limit answers in plain text, and its parser lets NaN through.
@@ -23,6 +23,7 @@ _SPEC_BYTES = 2**18
 
 
 def resource_router(tag: str, prefix: str | None = None) -> APIRouter:
+    """Return a router whose routes need an API key. Its prefix is `/v1/{tag}` by default."""
     return APIRouter(
         prefix=f"/v1/{tag}" if prefix is None else prefix,
         tags=[tag],

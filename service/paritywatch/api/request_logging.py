@@ -19,10 +19,13 @@ _CLIENT_LEFT = 499
 
 
 class RequestLogger:
+    """The ASGI middleware that gives each request an id, and logs and times it."""
+
     def __init__(self, app: ASGIApp, observe: Callable[[str, str, int, float], None]) -> None:
         self.app, self.observe = app, observe
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve one request, and answer with a problem if its route raises an exception."""
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
 
@@ -46,7 +49,7 @@ class RequestLogger:
             except ClientDisconnect:
                 status = _CLIENT_LEFT
             except Exception as error:
-                log.exception("request broke")
+                log.exception("request raised an exception")
                 if status is not None:
                     raise  # so that the client sees a broken download, not a short one
                 await unexpected_error(error, request_id)(scope, receive, send_with_id)

@@ -1,4 +1,4 @@
-"""Where a request's rows come from: inline records, or a dataset."""
+"""The source of a request's rows, which is inline records or a dataset."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Self
@@ -20,6 +20,8 @@ _Record = Annotated[Any, WithJsonSchema({"type": "object", "additionalProperties
 
 
 class Rows(Input):
+    """A request that carries its rows inline or names a dataset."""
+
     records: list[_Record] | None = None
     """The rows themselves, each an object of column names and plain values."""
     dataset_id: str | None = None
@@ -32,6 +34,7 @@ class Rows(Input):
         return self
 
     def table(self, caller: Principal, columns: Wanted) -> Table:
+        """Return the inline records, or the wanted columns of the dataset, as a table."""
         if self.dataset_id is None:
             return Table.from_records(self.records or [], caller.limits)
         dataset = datasets.find_ready(caller.store, caller.project_id, self.dataset_id)

@@ -1,4 +1,4 @@
-"""What every POST that creates does: make the resource once, and say where it is."""
+"""Idempotent creation of resources, and submission of jobs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,7 +78,10 @@ class _Submission:
     async def run(
         self, kind: Kind, start: Callable[[Job], None], payload: bytes | None = None
     ) -> Job:
-        """`start` checks the request, fills in a blank job, and records or queues it."""
+        """Create a job and wait for it as long as the request asks.
+
+        `start` checks the request, fills in the blank job, and records or queues it.
+        """
         job = await self.creation.create(Job, start, kind, payload)
         job = await wait_for(self.creation.caller, job, self.wait)
         self.creation.response.status_code = 202 if job.state in UNFINISHED else 201
@@ -93,7 +96,7 @@ Submission = Annotated[_Submission, Depends(_submission)]
 
 
 def job_responses(envelope: type[Envelope]) -> dict[str, Any]:
-    """The arguments that document a route which answers through a `Submission`."""
+    """Return the route arguments that document the 201 and 202 replies of a `Submission`."""
     return {
         "status_code": 201,
         "response_description": "It has ended: see `status`.",

@@ -1,8 +1,8 @@
-"""What a schedule's audits have established, and the conditions that follow from it.
+"""The state that a schedule's audits have established, and the alert conditions that follow.
 
-A rate is in breach from a window whose strict interval lies wholly outside the band, until one
+A rate is in breach from a window whose adjusted interval lies wholly outside the band, until one
 whose reported interval lies wholly inside. A window that shows neither changes nothing. Audits end
-in any order and old windows are revised, so it is the latest window that counts, not the last.
+in any order and old windows are revised, so the latest window counts, not the last audit to finish.
 """
 
 import json
@@ -28,7 +28,7 @@ AlertKind = Literal["unfair", "no_data", "audit_failed"]
 
 
 class Breach(Output):
-    """A rate that lies outside the band, even allowing for how often the schedule looks."""
+    """A rate that lies outside the band, even after adjusting for repeated testing."""
 
     rate: RateName
     """The rate that is compared."""
@@ -39,9 +39,9 @@ class Breach(Output):
     reference: str
     """The group that it is compared with."""
     judged_on: Literal["ratio", "difference"]
-    """Which of the two `estimate` is."""
+    """Whether `estimate` is a ratio or a difference."""
     estimate: Estimate
-    """With the alert's own interval, which is wider than the report's."""
+    """The estimate, with the alert's adjusted interval, which is wider than the report's."""
     confidence: float
     """The level of that interval."""
     band: list[float]
@@ -49,14 +49,15 @@ class Breach(Output):
     audit_id: str
     """The audit of the latest window that showed it."""
     window: Window
-    """That window."""
+    """The latest window that showed the breach."""
 
 
 class AlertCondition(Output):
     """A reason for an alert. It holds figures and groups' names, and nothing of any row."""
 
     kind: AlertKind
-    """`no_data` means no rows, no reference or no outcomes, or a group that has vanished."""
+    """The kind of alert. `no_data` means no rows, no reference or no outcomes, or a group that has
+    disappeared."""
     attribute: str | None
     """The sensitive column or the intersection, if it is about one group."""
     group: str | None
@@ -68,11 +69,12 @@ class AlertCondition(Output):
 
     @property
     def topic(self) -> str:
+        """The deduplication key. A schedule has at most one open alert for each."""
         return json.dumps([self.kind, self.attribute, self.group], ensure_ascii=False)
 
 
 class RateState(BaseModel):
-    """The latest conclusive word on one rate of one group."""
+    """The latest conclusive result for one rate of one group."""
 
     key: Key
     due_at: datetime
@@ -80,23 +82,28 @@ class RateState(BaseModel):
 
 
 class Failure(BaseModel):
+    """The latest scheduled audit that failed."""
+
     audit_id: str
     due_at: datetime
 
 
 class AlertState(BaseModel):
+    """Everything that a schedule remembers of its audits in order to open and resolve alerts."""
+
     # The aliases are the keys of the stored JSON.
     model_config = ConfigDict(serialize_by_alias=True)
 
     rates: list[RateState] = Field(default=[], alias="standings")
     latest_due_at: datetime | None = None
-    """The next two are of this window."""
+    """The due time of the latest window, which `no_data` and `detectable` describe."""
     no_data: str | None = None
     detectable: list[Detectable] | None = None
     expected_groups: ExpectedGroups = Field(default=ExpectedGroups(), alias="attendance")
     failure: Failure | None = None
 
     def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
+        """Return the state after an audit has succeeded."""
         rates = {rate.key: rate for rate in self.rates}
         for key, (reported, *_) in look.reported.items():
             earlier, unfair = rates.get(key), look.adjusted[key].component.verdict == "unfair"
@@ -116,12 +123,13 @@ class AlertState(BaseModel):
         return self.model_copy(update=changes)
 
     def after_failure(self, audit_id: str, due_at: datetime) -> Self:
+        """Return the state after an audit has failed."""
         if self.failure and self.failure.due_at > due_at:
             return self
         return self.model_copy(update={"failure": Failure(audit_id=audit_id, due_at=due_at)})
 
     def without(self, condition: AlertCondition) -> Self:
-        """As if the condition had never been raised. New evidence can raise it again."""
+        """Return the state as if the condition had never held. A later audit can raise it again."""
         about = (condition.attribute, condition.group)
         if condition.kind == "no_data" and condition.group is not None:
             return self.model_copy(update={"expected_groups": self.expected_groups.without(about)})
@@ -132,7 +140,7 @@ class AlertState(BaseModel):
         return self.model_copy(update={field: None})
 
     def conditions(self) -> list[AlertCondition]:
-        """One for each group with a breach, so that several criteria do not page several times."""
+        """Return the conditions that hold. A group's breaches make one, so that it pages once."""
         breaches: defaultdict[tuple[str, str], list[Breach]] = defaultdict(list)
         for rate in self.rates:
             if rate.breach:
@@ -142,7 +150,7 @@ class AlertState(BaseModel):
             conditions.append(_operational("no_data", self.no_data))
         for attribute, group in self.expected_groups.vanished():
             reason = (
-                f"In {attribute}, the latest window has no rows of {group!r}, which used to come."
+                f"In {attribute}, the latest window has no rows of {group!r}, unlike earlier ones."
             )
             conditions.append(_operational("no_data", reason, attribute, group))
         if self.failure:
@@ -169,7 +177,7 @@ def _breach(look: Look, key: Key, audit_id: str, window: Window) -> Breach:
 
 
 def _no_data_reason(report: Report, *, delayed: bool) -> str | None:
-    """Why the audit is blind, if it is. Only a window that has waited must have labels."""
+    """Return why the audit could compare nothing, if so. Only a delayed window needs labels."""
     if not report.rows.used:
         return "The latest window holds no predictions."
     needs_labels = any(CRITERIA[name].needs_labels for name in report.provenance.spec.criteria)

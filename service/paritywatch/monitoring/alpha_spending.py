@@ -1,4 +1,4 @@
-"""Looking again and again without manufacturing alarms.
+"""Alpha spending, which limits the false alerts that repeated audits would otherwise raise.
 
 A schedule may raise a false fairness alert in 5% of years. That chance is divided among all the
 intervals that it looks at in a year, so by Bonferroni's inequality the bound holds however much
@@ -16,10 +16,10 @@ from paritywatch.stats.multiplicity import bonferroni
 
 FALSE_ALERTS_A_YEAR = 0.05
 _MANUAL_FRACTION = 0.1
-"""Of the year's chance, what is set aside for runs that are asked for by hand."""
+"""The fraction of the year's alpha that is set aside for manual runs."""
 
 Key = tuple[str, str, RateName, str | None]
-"""Attribute, group, rate and class."""
+"""A rate is identified by its attribute, group, name and class."""
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,22 @@ class Look:
 
 
 def _nth_fraction(n: int) -> float:
-    """1/2, 1/6, 1/12 and so on: however many there turn out to be, they sum to less than 1."""
+    """Return the nth of 1/2, 1/6, 1/12 and so on, which sum to less than 1."""
     return 1 / (n * (n + 1))
 
 
 def tick_alpha(cron: str) -> float:
-    """The chance of a false alert that one window may spend, over all its revisions."""
+    """Return the chance of a false alert that one window may spend, over all its revisions."""
     return FALSE_ALERTS_A_YEAR * (1 - _MANUAL_FRACTION) / ticks_a_year(cron)
 
 
 def manual_alpha(cron: str, run: int) -> float:
-    """For the calendar year's nth run by hand, which is never readier to alert than a tick."""
+    """Return the alpha of the calendar year's nth manual run, which never exceeds a tick's."""
     return min(FALSE_ALERTS_A_YEAR * _MANUAL_FRACTION * _nth_fraction(run), tick_alpha(cron))
 
 
 def alert_confidence(alpha: float, revision: int, comparisons: int) -> float:
+    """Return the confidence level that spends one revision's alpha on this many comparisons."""
     return bonferroni(alpha * _nth_fraction(revision), comparisons)
 
 

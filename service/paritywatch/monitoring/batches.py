@@ -1,4 +1,4 @@
-"""From a table of predictions or outcomes to records. What would spoil an audit is refused."""
+"""The conversion of a table of predictions or outcomes to records, refusing what is invalid."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,21 +28,25 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class Batch:
+    """The records that were read from one table."""
+
     records: pl.DataFrame
-    """Each id once, with the `row` of the table at which it first stands."""
+    """One record for each id, with the `row` of the table in which it first appears."""
     codes: CategoryCodes
-    """With what this batch adds."""
+    """The category codes, including those that this batch adds."""
     unlabeled: int = 0
     """Outcomes that were left out for having no label."""
 
 
 def prediction_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
+    """Return the columns to read from a batch of predictions."""
     optional = [spec.label, spec.model_version]
     required = [name for name in spec.columns(available) if name != spec.label]
     return [spec.id, spec.timestamp, *required, *_present(optional, available)]
 
 
 def outcome_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
+    """Return the columns to read from a batch of outcomes."""
     return [spec.id, _label(spec), *_present([spec.subject], available)]
 
 
@@ -55,6 +59,7 @@ def read_predictions(
     model_version: str | None,
     limits: Limits,
 ) -> Batch:
+    """Validate a table of predictions, and encode it as records."""
     times = read_times(table, spec.timestamp, zone)
     _refuse_empty(table, spec.timestamp, times, "Say when the prediction was made.")
     implausible = ~times.dt.year().is_between(FIRST_YEAR, LAST_YEAR)
@@ -77,7 +82,7 @@ def read_predictions(
 
 
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
-    """An empty label means 'not known yet', and takes no earlier outcome back."""
+    """Encode a table of outcomes as records. An empty label is unknown, and changes nothing."""
     (labels,), negative = code_classes(table, spec, known, [_label(spec)])
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
     records = _deduplicate(
@@ -87,6 +92,7 @@ def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> B
 
 
 def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
+    """Yield a finding for each column that looks like a subject that the spec does not name."""
     for name in spec.possible_subjects(table.columns):
         if column_key(name) != column_key(spec.id):
             yield finding(
@@ -98,7 +104,7 @@ def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
 
 
 def stored_subject(subject: str | int) -> str:
-    """As a batch's would be stored."""
+    """Return a subject's id in the form in which a batch stores it."""
     return str(_subjects(Table.of({"subject": [subject]}), "subject")[0])
 
 
@@ -159,7 +165,7 @@ def _subjects(table: Table, name: str | None) -> pl.Series:
 
 
 def _subjects_if_known(table: Table, name: str | None) -> pl.Series:
-    """An outcome need not say whose it is."""
+    """Read subjects from a column that may have empty cells, as that of outcomes may."""
     if name is None:
         return nulls(table, pl.String)
     text = filled_text(_text(table, name))

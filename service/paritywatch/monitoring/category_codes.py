@@ -25,13 +25,14 @@ TOO_LONG = f"which is longer than {NAME_LENGTH} characters. Shorten it."
 
 @dataclass(frozen=True)
 class CategoryCodes:
-    """What earlier batches have settled."""
+    """The negative value and the groups that earlier batches have established."""
 
     negative: Value | None
     groups: KnownGroups
 
 
 def nulls(table: Table, dtype: type[pl.DataType]) -> pl.Series:
+    """Return a column of nulls that is as long as the table."""
     return pl.repeat(None, table.rows, dtype=dtype, eager=True)
 
 
@@ -42,7 +43,7 @@ def _unless_missing(codes: Codes) -> pl.Series:
 def code_classes(
     table: Table, spec: DeploymentSpec, known: CategoryCodes, names: list[str | None]
 ) -> tuple[list[pl.Series], Value | None]:
-    """A column of codes for each name, and the negative value as it is known afterwards."""
+    """Return a column of codes for each name, and the negative value as it is known afterwards."""
     named, negative = [name for name in names if name is not None], known.negative
     if spec.classes:
         codes = {name: read_classes(table, name, spec.classes) for name in named}
@@ -58,7 +59,7 @@ def code_classes(
 def _check_negative(
     table: Table, name: str, marked: Codes, positive: Value, negative: Value | None
 ) -> Value | None:
-    """Alone in its batch, a misspelled positive would pass for a negative."""
+    """Refuse a second negative value, since a misspelled positive would pass for one."""
     if not marked.any():
         return negative
     found: str = Distinct.of(table.column(name).slice(int(marked.argmax()), 1)).values[0]
@@ -78,7 +79,7 @@ def _check_negative(
 def code_groups(
     table: Table, spec: DeploymentSpec, known: KnownGroups, limits: Limits
 ) -> tuple[list[pl.Series], KnownGroups]:
-    """For each sensitive column, each row's position in the groups as they are known afterwards."""
+    """Return each sensitive column as positions in its list of groups, and the updated lists."""
     columns, grown = [], {}
     for name in spec.sensitive:
         bins = spec.bins_for(name) or []
@@ -98,7 +99,7 @@ def code_groups(
 
 
 def _check_auditable(spec: DeploymentSpec, groups: KnownGroups, limits: Limits) -> None:
-    """As an audit would check a window with a few rows of every group."""
+    """Refuse groups that an audit of a window with all of them would refuse."""
     rows = 2 * max(map(len, groups.values()))
     members = {
         name: record_codec.group_cells(spec, name, names).extend_constant(None, rows - len(names))

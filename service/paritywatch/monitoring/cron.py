@@ -1,4 +1,4 @@
-"""When a cron expression is due."""
+"""Cron expressions, and the times at which they are due."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ _LEAP_YEAR = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def ticks_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
-    """In UTC, each later than the one before.
+    """Yield the times after `moment` at which the expression is due, ascending and in UTC.
 
     A fixed time of day fires once when the clocks show it twice, and just after the jump when they
     skip it.
@@ -29,7 +29,7 @@ def ticks_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
 
 @lru_cache
 def ticks_a_year(cron: str) -> int:
-    """In the busiest of four years, since weekdays fall differently in each."""
+    """Return the most ticks in any of four years, since weekdays fall differently in each."""
     *_, day, month, weekday = cron.split()
     noons = CronSim(f"0 12 {day} {month} {weekday}", _LEAP_YEAR)
     years = [noon.year for noon in takewhile(lambda noon: noon.year < _LEAP_YEAR.year + 4, noons)]

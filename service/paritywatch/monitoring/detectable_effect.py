@@ -1,4 +1,4 @@
-"""The smallest disparity that would open an alert, at the volume of one window."""
+"""The minimum detectable effect: the smallest disparity that one window would alert on."""
 
 import math
 
@@ -19,23 +19,25 @@ _STEPS = 160
 
 
 class Detectable(Output):
-    """How far a true ratio must lie from parity for one window to alert about 4 times in 5."""
+    """The true ratios at which one window opens an alert with a power of about 80%."""
 
     attribute: str
     """The sensitive column, or the intersection."""
     group: str
     """The group that is compared with the reference."""
     rate: RateName
-    """The rate that is compared. Only those that are a share of rows are listed."""
+    """The rate that is compared. Only rates that are proportions are listed."""
     class_name: str | None
     """In a multi-class audit, the class that counts as positive."""
     below: float | None
-    """Ratios up to this one are caught. Null if not even 0 would be."""
+    """Ratios up to this one are detected. It is null if not even 0 would be."""
     above: float | None
-    """Ratios from this one on are caught. Null if not even a rate of 1 in the group would be."""
+    """Ratios from this one up are detected. It is null if not even a rate of 1 in the group would
+    be."""
 
 
 def smallest_detectable(look: Look) -> list[Detectable]:
+    """Return the minimum detectable effect for each deciding rate that is a proportion."""
     keys = [key for key in look.reported if isinstance(RATES[key[2]].formula, Proportion)]
     return [_detectable(key, look) for key in keys]
 
@@ -56,8 +58,7 @@ def _detectable(key: Key, look: Look) -> Detectable:
 
 
 def _detected(ratios: Floats, reference: float, key: Key, look: Look) -> Floats:
-    """Those of these true ratios, all on one side of the band, at which an alert would open even
-    in a window whose luck is at the edge of `POWER`."""
+    """Return the true ratios, all on one side of the band, that alert with at least `POWER`."""
     reported, adjusted = look.reported[key][0].component, look.adjusted[key].component
     band = look.adjusted[key].comparison.band
     edge, inward = (band[0], 1) if ratios[0] < 1 else (band[1], -1)
@@ -81,8 +82,7 @@ def _detected(ratios: Floats, reference: float, key: Key, look: Look) -> Floats:
 
 
 def _effective_size(rate: Estimate, confidence: float) -> Floats:
-    """How many independent rows would give an interval as wide. That carries over whatever
-    subjects and weights have cost."""
+    """Return the effective sample size: how many independent rows give an interval as wide."""
     _, low, high = intervals.wilson(np.array(rate.value), _SIZES, None, confidence)
     width = (rate.high or 0) - (rate.low or 0)
     return np.asarray(np.exp(np.interp(-np.log(width), -np.log(high - low), np.log(_SIZES))))

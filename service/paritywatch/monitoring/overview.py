@@ -1,4 +1,4 @@
-"""What users see of a deployment: itself, its schedules, its alerts and its history."""
+"""The replies that show a deployment, its schedules, its alerts and its history."""
 
 from datetime import datetime
 from typing import Literal
@@ -18,32 +18,33 @@ class Deployment(Output):
     """A model in use, whose predictions and outcomes are collected for audits."""
 
     id: str
-    """It starts with `deployment_`."""
+    """The id, which starts with `deployment_`."""
     name: str
-    """For your own use."""
+    """A name for your own use."""
     spec: DeploymentSpec
-    """`reference` and `negative` are filled in when the data first shows them."""
+    """The roles of the columns. `reference` and `negative` are filled in when the data first shows
+    them."""
     timezone: str
-    """Of timestamps that have no offset."""
+    """The time zone of timestamps that have no offset."""
     retention: str | None
     """How long after its timestamp a row is kept. Null keeps it for ever."""
     created_at: datetime
-    """When it was registered."""
+    """The time at which it was registered."""
 
 
 class Schedule(Output):
     """Audits of a deployment that run by themselves, and raise alerts."""
 
     id: str
-    """It starts with `schedule_`."""
+    """The id, which starts with `schedule_`."""
     deployment_id: str
     """The deployment that it audits."""
     cron: str
-    """When it ticks."""
+    """The cron expression that says when it runs."""
     timezone: str
-    """Of `cron`, and of the days in durations."""
+    """The time zone of `cron`, and of the days in durations."""
     window: str | None
-    """How far back each audit reaches. Null for a probe."""
+    """How far back each audit reaches. It is null for a probe."""
     delay: str
     """How long before its tick a window ends."""
     revise_for: str
@@ -53,34 +54,35 @@ class Schedule(Output):
     probe: Probe | None
     """What it sends to the model's endpoint, in place of a window."""
     paused: bool
-    """Whether it has stopped ticking."""
+    """Whether it is paused."""
     next_run_at: datetime | None
-    """Null while paused."""
+    """The time of its next run. It is null while the schedule is paused."""
     smallest_detectable: list[Detectable] | None
-    """At the volume and the reference's rates of its latest window. Null until it has run."""
+    """The minimum detectable effects, at the volume and the reference's rates of its latest window.
+    It is null until the schedule has run."""
     created_at: datetime
-    """When it was made."""
+    """The time at which it was created."""
 
 
 class Alert(AlertCondition):
     """Something that a schedule found wrong, from when it began until it ended."""
 
     id: str
-    """It starts with `alert_`."""
+    """The id, which starts with `alert_`."""
     status: Literal["open", "resolved"]
-    """A resolved alert never opens again: a relapse is a new one."""
+    """The alert's status. A resolved alert never opens again: a recurrence is a new alert."""
     deployment_id: str
     """The deployment that it is about."""
     schedule_id: str
     """The schedule that raised it."""
     opened_at: datetime
-    """When it was raised."""
+    """The time at which it was opened."""
     opened_by: str
     """The id of the audit that raised it."""
     resolved_at: datetime | None
-    """Null while it is open."""
+    """The time at which it was resolved. It is null while the alert is open."""
     resolved_by: str | None
-    """The id of the audit that resolved it. Null also if it or its schedule was deleted."""
+    """The id of the audit that resolved it. It is null also if it or its schedule was deleted."""
 
 
 class AuditedWindow(Output):
@@ -89,17 +91,17 @@ class AuditedWindow(Output):
     audit_id: str
     """The audit, whose report has the details."""
     schedule_id: str | None
-    """Null for an audit that was asked for directly."""
+    """The schedule that started the audit. It is null for one that was requested directly."""
     window: Window
-    """The stretch of time that it covers."""
+    """The period that it covers."""
     revision: int
-    """From 1."""
+    """The revision number, from 1."""
     model_version: str | None
-    """The version of all its rows. Null if they have several, or none."""
+    """The version of all its rows. It is null if they have several, or none."""
     rows: int
-    """The predictions that it used."""
+    """The number of predictions that it used."""
     verdict: Verdict
-    """Of the whole report."""
+    """The verdict of the whole report."""
 
 
 class Point(Output):
@@ -108,26 +110,27 @@ class Point(Output):
     audit_id: str
     """The audit of that window."""
     window: Window
-    """The stretch of time that it covers."""
+    """The period that it covers."""
     ratio: Estimate
     """Group ÷ reference, with the report's interval."""
     difference: Estimate
     """Group − reference, with the report's interval."""
     verdict: Verdict
-    """`undefined`, with null estimates, also where the group has no rows in the window."""
+    """The verdict. It is `undefined`, with null estimates, also where the group has no rows in the
+    window."""
 
 
 class Series(Output):
     """One criterion for one group, over the windows of one schedule."""
 
     schedule_id: str | None
-    """Null for the audits that were asked for directly."""
+    """The schedule of these windows. It is null for audits that were requested directly."""
     attribute: str
     """The sensitive column, or the intersection."""
     group: str
     """The group that is compared with the reference."""
     criterion: CriterionName
-    """What is compared."""
+    """The fairness criterion."""
     deciding: bool
     """Whether the criterion counts toward verdicts and alerts."""
     judged_on: Literal["ratio", "difference"]
@@ -135,18 +138,18 @@ class Series(Output):
     band: list[float]
     """The lowest and highest fair value."""
     points: list[Point]
-    """One for each of the schedule's windows, oldest first."""
+    """One point for each of the schedule's windows, oldest first."""
 
 
 class History(Output):
     """A deployment's criteria over time. A superseded revision is left out."""
 
     windows: list[AuditedWindow]
-    """By their ends, oldest first."""
+    """The audited windows, sorted by their ends, oldest first."""
     series: list[Series]
-    """By schedule, attribute, group and criterion."""
+    """The series, sorted by schedule, attribute, group and criterion."""
     next_cursor: str | None
-    """Pass it as `cursor` for the windows before these. Null if there are none."""
+    """Pass it as `cursor` for the windows before these. It is null if there are none."""
 
 
 class DeploymentOverview(Output):
@@ -157,11 +160,11 @@ class DeploymentOverview(Output):
     """The version that the history is limited to, if any."""
     schedules: list[Schedule]
     history: History
-    """Of the deciding criteria. With a `next_cursor`, there are older windows that it lacks."""
+    """The history of the deciding criteria. If it has a `next_cursor`, it lacks older windows."""
     alerts: list[Alert]
-    """The open ones first, and then the newest."""
+    """The open alerts, and then the newest of the others."""
     latest_summary: str | None
-    """Of the report on the last of the history's windows."""
+    """The summary of the report on the history's last window."""
     label_coverage: list[LabelCoverage]
-    """In that window."""
+    """The label coverage in the history's last window."""
     generated_at: datetime

@@ -32,7 +32,7 @@ def _counts(duration: str) -> list[int]:
 
 
 def seconds_in(duration: str) -> float:
-    """On average, since months and days differ in length."""
+    """Return a duration's average length in seconds, since months and days differ in length."""
     return sum(count * unit for count, unit in zip(_counts(duration), _UNIT_SECONDS, strict=True))
 
 
@@ -74,8 +74,11 @@ Moment = Annotated[datetime, AfterValidator(_plausible)]
 
 
 def before(moment: datetime, duration: str, zone: str) -> datetime:
-    """Days and longer units follow the zone's calendar, so that daily windows meet across a clock
-    change. Hours and shorter units are exact."""
+    """Return the time that lies an ISO 8601 duration before `moment`.
+
+    Days and longer units follow the zone's calendar, so that daily windows meet across a clock
+    change. Hours and shorter units are exact.
+    """
     years, months, weeks, days, hours, minutes, seconds = _counts(duration)
     if calendar := relativedelta(years=years, months=months, weeks=weeks, days=days):
         moment = moment.astimezone(ZoneInfo(zone)) - calendar
@@ -83,7 +86,7 @@ def before(moment: datetime, duration: str, zone: str) -> datetime:
 
 
 def in_utc(moment: datetime, zone: str) -> datetime:
-    """A time without an offset is in `zone`."""
+    """Convert a time to UTC. A time without an offset is in `zone`, and must be unambiguous."""
     if moment.tzinfo:
         return moment.astimezone(UTC)
     first, second = (moment.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1))
@@ -96,27 +99,29 @@ def in_utc(moment: datetime, zone: str) -> datetime:
 
 
 def microseconds(moment: datetime) -> int:
+    """Return the microseconds since 1970 in UTC."""
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
 class Window(Output):
-    """A stretch of time. A probe's has no length."""
+    """A period of time. A probe's window has no length."""
 
     start: datetime
-    """The first instant that is inside."""
+    """The start of the window, inclusive."""
     end: datetime
-    """The first instant that is past it."""
+    """The end of the window, exclusive."""
 
 
 class WindowRequest(Input):
-    """A stretch of time. A time without an offset is in the deployment's time zone."""
+    """A period of time. A time without an offset is in the deployment's time zone."""
 
     start: Moment
-    """The first instant that is inside."""
+    """The start of the window, inclusive."""
     end: Moment
-    """The first instant that is past it."""
+    """The end of the window, exclusive."""
 
     def within(self, zone: str) -> Window:
+        """Return the window in UTC, reading times without an offset in `zone`."""
         window = Window(start=in_utc(self.start, zone), end=in_utc(self.end, zone))
         if window.start >= window.end:
             raise InputError("The window is empty: `end` must come after `start`.")

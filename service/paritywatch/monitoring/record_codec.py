@@ -20,13 +20,14 @@ KnownGroups = dict[str, list[str]]
 def pack(
     decisions: pl.Series, scores: pl.Series, weights: pl.Series, groups: Sequence[pl.Series]
 ) -> pl.Series:
+    """Encode each prediction's values as one line of `cells`."""
     texts = [each.cast(pl.String).fill_null("") for each in (decisions, scores, weights, *groups)]
     fields = pl.DataFrame({str(place): text for place, text in enumerate(texts)})
     return fields.select(cells=pl.concat_str(pl.all(), separator=",")).to_series()
 
 
 def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[Table, AuditSpec]:
-    """From stored `cells`, `label` and `subject`: a table, and the spec under which to read it."""
+    """Decode stored records into a table, and return it with the spec under which to read it."""
     fields = records["cells"].str.split_exact(",", 2 + len(spec.sensitive)).struct.unnest()
     decisions, scores, weights, *groups = fields.select(pl.all().replace("", None))
     columns = {
@@ -49,7 +50,7 @@ def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[
 
 
 def group_cells(spec: AuditSpec, column: str, names: Sequence[str]) -> pl.Series:
-    """For each of these groups, a cell that belongs to it."""
+    """Return, for each of these groups, a cell value that belongs to it."""
     if not (edges := spec.bins_for(column)):
         return pl.Series(names, dtype=pl.String)
     members = [math.nextafter(edges[0], -math.inf), *edges]

@@ -1,4 +1,4 @@
-"""What a deployment and its schedules are asked to do."""
+"""The specs of deployments and schedules."""
 
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -44,6 +44,7 @@ class DeploymentSpec(AuditSpec):
     """With `positive`, the other value of label and prediction. By default, the first one seen."""
 
     def for_audit(self) -> AuditSpec:
+        """Return the spec without the fields that only a deployment has."""
         return AuditSpec(**{name: getattr(self, name) for name in AuditSpec.model_fields})
 
     @model_validator(mode="after")
@@ -72,30 +73,32 @@ class Probe(Input):
     endpoint_id: Name
     """The endpoint that answers with scores, or with decisions as 0 and 1."""
     dataset_id: Name
-    """It holds the endpoint's inputs, and the label and sensitive columns of the deployment."""
+    """A dataset with the endpoint's inputs, and the deployment's label and sensitive columns."""
     threshold: float | None = None
     """An answer at or above this is a positive decision. By default, the deployment's."""
 
 
 class ScheduleSpec(Input):
-    """When to audit, and which rows."""
+    """The times at which a deployment is audited, and the rows that each audit covers."""
 
     cron: Cron
-    """Five fields: minute, hour, day of month, month and day of week."""
+    """A cron expression of five fields: minute, hour, day of month, month and day of week."""
     timezone: Zone | None = None
-    """Of `cron`, and of the days in durations. By default, the deployment's."""
+    """The time zone of `cron`, and of the days in durations. By default, the deployment's."""
     window: Period | None = None
     """How far back each audit reaches, as an ISO 8601 duration like `P7D`."""
     delay: Duration = "PT0S"
     """How long before its tick a window ends, so that outcomes have time to arrive."""
     revise_for: Duration = "P30D"
-    """How long after its tick late outcomes or predictions bring a new revision of an audit."""
+    """The time after a tick during which late outcomes or predictions cause a new revision of its
+    audit."""
     model_version: Name | None = None
     """Audit only this version's rows. For a probe, the version to file its audits under."""
     probe: Probe | None = None
-    """In place of `window`: audit an endpoint's answers for a dataset."""
+    """An endpoint and a dataset whose answers are audited, in place of `window`."""
     paused: bool = False
-    """While paused, it has no ticks and revises nothing. It can still be run at once."""
+    """Whether the schedule is paused. It then has no ticks and revises nothing, but can still be
+    run manually."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -107,19 +110,24 @@ class ScheduleSpec(Input):
 
     @property
     def zone(self) -> str:
+        """The schedule's time zone, or UTC if it has none yet."""
         return self.timezone or "UTC"
 
     def next_tick(self, moment: datetime) -> datetime | None:
+        """Return the first due time after `moment`, or None while paused."""
         return None if self.paused else next(ticks_after(self.cron, self.zone, moment), None)
 
     def window_at(self, due: datetime) -> Window:
-        """Both ends are delayed alike, so that a window starts just where an earlier one ended."""
+        """Return the window of a tick. Both ends are delayed alike, so consecutive windows meet."""
         start, end = (before(each, self.delay, self.zone) for each in (self._opening(due), due))
         return Window(start=start, end=end)
 
     def _opening(self, due: datetime) -> datetime:
-        """One window before `due`. A tick that the clocks skip fires up to an hour late, which
-        must not leave a gap on either side of it."""
+        """Return the time one window before `due`.
+
+        A tick that the clocks skip fires up to an hour late, which must not leave a gap on either
+        side of it.
+        """
         window, zone = self.window or "PT0S", ZoneInfo(self.zone)
         opening = before(due, window, self.zone)
         earliest = opening - timedelta(hours=1, seconds=1)
@@ -132,7 +140,7 @@ class ScheduleSpec(Input):
         return max(near, default=opening)
 
     def check_retention(self, retention: str | None) -> None:
-        """A window whose first rows are already gone would be shorter than it claims."""
+        """Refuse a retention period that would delete the first rows of a window."""
         reach = self.window and seconds_in(self.window) + seconds_in(self.delay)
         if reach and retention and reach >= seconds_in(retention):
             raise InputError(

@@ -1,4 +1,4 @@
-"""From a window's stored records, or a probe's answers, to what an audit observes."""
+"""The inputs of an audit, built from a window's stored records or a probe's answers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,29 +28,30 @@ class VersionRows(Output):
     """The part of a window that one version of the model predicted."""
 
     model_version: str | None
-    """Null for rows that came without one."""
+    """The model version. It is null for rows that came without one."""
     rows: int
     """How many predictions it made."""
 
 
 class LabelCoverage(Output):
-    """How many of a group's predictions have an outcome yet."""
+    """The number of a group's predictions that have an outcome so far."""
 
     attribute: str
     """The sensitive column, or the intersection."""
     group: str
     """The group's name."""
     rows: int
-    """Its predictions in the window."""
+    """The number of the group's predictions in the window."""
     labeled: int
-    """Those with an outcome."""
+    """The number of those predictions that have an outcome."""
     share: float | None
-    """`labeled` ÷ `rows`. Null for a group without rows."""
+    """`labeled` ÷ `rows`. It is null for a group without rows."""
 
 
 def window_inputs(
     records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
 ) -> AuditInputs:
+    """Return the audit inputs for a window's stored records."""
     table, coded = record_codec.unpack(records, spec, known)
     inputs = read_inputs(table, coded, allow_absent=True, limits=limits)
     filled_in: dict[str, object] = {"reference": inputs.spec.reference}
@@ -61,7 +62,7 @@ def window_inputs(
 
 
 def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
-    """An endpoint's answers are scores, which covers decisions of 0 and 1. Or they are classes."""
+    """Return the spec that reads an endpoint's answers as scores or, with `classes`, as classes."""
     if spec.classes:
         return spec.model_copy(update={"prediction": _ANSWER})
     threshold = spec.threshold if threshold is None else threshold
@@ -69,18 +70,18 @@ def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
 
 
 def probe_columns(spec: AuditSpec) -> list[str]:
-    """Those that a probe's dataset must have for the audit."""
+    """Return the columns that a probe's dataset must have for the audit."""
     return [name for name in probe_spec(spec, None).columns() if name != _ANSWER]
 
 
 def probe_inputs(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> AuditInputs:
-    """`spec` is a `probe_spec`."""
+    """Return the audit inputs for an endpoint's answers. `spec` comes from `probe_spec`."""
     answered = replace(table, frame=table.frame.with_columns(pl.Series(_ANSWER, answers)))
     return read_inputs(answered, spec, allow_absent=True, limits=limits)
 
 
 def references_to_fix(inputs: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
-    """For each column that has no reference yet, the largest group, once there is a choice."""
+    """Return the largest group of each column that has several groups and no reference yet."""
     return {
         column: grouping.groups.names[grouping.reference or 0]
         for column, grouping in zip(spec.sensitive, inputs.groupings, strict=False)
@@ -89,13 +90,14 @@ def references_to_fix(inputs: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
 
 
 def count_versions(records: pl.DataFrame) -> list[VersionRows]:
-    """The largest first."""
+    """Return the number of rows of each model version, largest first."""
     counts = records["model_version"].value_counts(name="rows")
     ranked = counts.sort("rows", "model_version", descending=[True, False])
     return [VersionRows(**row) for row in ranked.head(_VERSIONS_LISTED).iter_rows(named=True)]
 
 
 def label_coverage(report: Report) -> list[LabelCoverage]:
+    """Return the label coverage of every group in a report."""
     return [
         LabelCoverage(
             attribute=attribute.name,
@@ -112,6 +114,7 @@ def label_coverage(report: Report) -> list[LabelCoverage]:
 def window_findings(
     window: Window, retention_cutoff: datetime | None, versions: list[VersionRows]
 ) -> Iterator[Finding]:
+    """Yield findings if the window reaches past the retention period or mixes model versions."""
     if retention_cutoff and window.start < retention_cutoff:
         yield finding(
             "window_past_retention",

@@ -1,1 +1,1 @@
-"""Where the service may call, and what it needs to know of a model that it calls."""
+"""The hosts that the service may call, and the specs of the models that it calls."""

@@ -57,11 +57,13 @@ class _Entry:
 
 @dataclass(frozen=True)
 class AllowList:
+    """The names, addresses and networks that outbound requests may reach."""
+
     entries: tuple[_Entry, ...]
 
     @classmethod
     def parse(cls, setting: str) -> Self:
-        """From entries with commas or spaces between them."""
+        """Parse entries that are separated by commas or spaces."""
         return cls(tuple(map(_Entry.parse, setting.replace(",", " ").split())))
 
     def check_host(self, url: str) -> None:
@@ -85,7 +87,7 @@ class AllowList:
             )
 
     def reachable(self, url: str, resolved: Iterable[str]) -> list[Address]:
-        """Those of a listed host's addresses that we may connect to. There is at least one."""
+        """Return the resolved addresses of a listed host that are allowed, or refuse if none is."""
         self.check_host(url)
         host, port = host_and_port(url)
         entries = self._for_port(port)
@@ -109,19 +111,20 @@ class AllowList:
 
 
 def host_and_port(url: str) -> tuple[str, int]:
-    """As the HTTP client reads them: two parsers could disagree on where a URL leads."""
+    """Return a URL's host and port as the HTTP client reads them, since parsers can disagree."""
     parsed = httpx.URL(url)
     port = parsed.port or (443 if parsed.scheme == "https" else 80)
     return parsed.raw_host.decode().lower().removesuffix("."), port
 
 
 def is_public(address: Address) -> bool:
+    """Return whether an address is a unicast address on the public internet."""
     if isinstance(address, IPv6Address) and (address not in _GLOBAL_UNICAST or address.sixtofour):
         return False
     return address.is_global and not address.is_multicast
 
 
 def _parse_address(text: str) -> Address:
-    """::ffff:10.0.0.1 reaches 10.0.0.1, so it is judged as that."""
+    """Parse an address, reading an IPv4-mapped one such as ::ffff:10.0.0.1 as 10.0.0.1."""
     address = ip_address(text)
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

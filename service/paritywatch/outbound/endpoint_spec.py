@@ -16,8 +16,11 @@ TimeoutSeconds = Annotated[float, Field(gt=0, le=300)]
 
 
 class EndpointSpec(Input):
+    """The way to call a deployed model, and to find the scores in its reply."""
+
     url: Url
-    """All of it: `.../v2/models/NAME/infer`, or `.../invocations`. The operator must allow it."""
+    """The full URL, such as `.../v2/models/NAME/infer` or `.../invocations`. The operator must
+    allow its host."""
     protocol: InferenceProtocol
     """Open Inference Protocol v2 (KServe, MLServer, Triton), or MLflow's scoring server."""
     columns: list[Name] = Field(min_length=1, max_length=5_000)
@@ -27,7 +30,8 @@ class EndpointSpec(Input):
     default_type: InputType = "float64"
     """The type of every other column. None is guessed, so the code 007 never becomes 7."""
     input_name: Name | None = None
-    """Open Inference only: send one tensor of this name, rows by columns, not one a column."""
+    """For Open Inference only, the name of one tensor of rows by columns to send, instead of one
+    tensor for each column."""
     output_name: Name | None = None
     """The output that holds the scores, such as `predict_proba`. Needed if there are several."""
     output_column: Annotated[int, Field(ge=0, le=100_000)] | None = None
@@ -35,11 +39,12 @@ class EndpointSpec(Input):
     output_classes: Annotated[list[Name | int], Field(min_length=2, max_length=2)] | None = None
     """For a model that answers with a class: the negative one (scored 0), then the positive (1)."""
     batch_size: BatchSize = 500
-    """Rows in one request."""
+    """The number of rows in one request."""
     timeout_seconds: TimeoutSeconds = 30
-    """For one request, from looking up the host to the reply's last byte."""
+    """The time limit of one request, from looking up the host to the reply's last byte."""
 
     def type_of(self, column: str) -> InputType:
+        """Return the type in which a column is sent."""
         return self.types.get(column, self.default_type)
 
     @model_validator(mode="after")

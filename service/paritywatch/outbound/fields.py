@@ -43,7 +43,7 @@ def _callable_url(text: str) -> str:
 
 
 def _sendable(headers: dict[str, str]) -> dict[str, str]:
-    """No message quotes a name or a value: either may be the secret, put in the wrong place."""
+    """Validate headers. No message quotes a name or a value, since either may be a secret."""
     trimmed = {name.strip(): value.strip() for name, value in headers.items()}
     if not all(map(_HEADER_NAME.fullmatch, trimmed)):
         raise ValueError('Each key is the name of a header, as in {"Authorization": "Bearer KEY"}')

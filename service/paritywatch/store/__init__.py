@@ -14,17 +14,19 @@ from paritywatch.store.database import connect
 
 @dataclass(frozen=True)
 class Store:
+    """The database, the blob store and the broker, with the settings that they were opened with."""
+
     settings: Settings
     engine: Engine
     db: sessionmaker[Session]
     autocommit_session: sessionmaker[Session]
-    """For one quick read. With no transaction, it saves two round trips."""
+    """Sessions for reading without a transaction, which saves two round trips."""
     blobs: Blobs
     broker: Broker
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        """The same three parts either way: shared servers, or their stand-ins in one folder."""
+        """Connect to the shared servers or, when embedded, to their equivalents in one folder."""
         folder = settings.data_dir.resolve()
         if settings.embedded:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -23,7 +23,7 @@ def _reporting_outages() -> Iterator[None]:
 
 
 class Blobs:
-    """Keys start with the id of the job that owns them. A missing key is a FileNotFoundError."""
+    """The blob store. Keys start with their job's id, and a missing one is a FileNotFoundError."""
 
     def __init__(self, url: str) -> None:
         self._store: ObjectStore
@@ -38,6 +38,7 @@ class Blobs:
 
     @_reporting_outages()
     def put(self, key: str, content: bytes | Path) -> None:
+        """Store bytes, or the contents of a file, atomically and durably."""
         self._store.put(key, content)
         if self._folder:
             # obstore does not flush, and a committed row must not outlive its blob in a power cut.
@@ -46,11 +47,12 @@ class Blobs:
 
     @_reporting_outages()
     def get(self, key: str) -> bytes:
+        """Return a blob's contents."""
         return bytes(self._store.get(key).bytes())
 
     @contextmanager
     def local(self, key: str) -> Iterator[Path]:
-        """The blob as a file to read: itself when the store is a folder, else a passing copy."""
+        """Yield the blob as a file to read, which is a temporary copy unless it is in a folder."""
         if self._folder:
             yield (self._folder / key).resolve(strict=True)
             return
@@ -73,11 +75,13 @@ class Blobs:
 
     @_reporting_outages()
     def delete_one(self, key: str) -> None:
+        """Remove one blob, if it exists."""
         with suppress(FileNotFoundError):
             self._store.delete(key)
 
     @_reporting_outages()
     def written_between(self, start: datetime, end: datetime) -> list[str]:
+        """Return the keys of the blobs that were last written in this period."""
         return [key for key, written in self._entries() if start <= written <= end]
 
     def _entries(self) -> Iterator[tuple[str, datetime]]:

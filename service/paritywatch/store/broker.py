@@ -18,7 +18,7 @@ _OUTAGES = (OperationalError, RedisError, OSError)
 
 
 def celery_app(url: str, **transport_options: float) -> Celery:
-    """No result backend: the jobs table is the truth."""
+    """Return a Celery app with no result backend, since the jobs table holds all state."""
     app = Celery("paritywatch", set_as_current=False)
     app.conf.update(
         broker_url=url,
@@ -37,20 +37,21 @@ def celery_app(url: str, **transport_options: float) -> Celery:
 
 
 class Broker:
-    """The sending side. It gives up within a second, or a frozen Redis would hang requests."""
+    """The publishing side of the queues. A short timeout keeps Redis from hanging requests."""
 
     def __init__(self, url: str) -> None:
         self.url = url
         self._app = celery_app(url, socket_timeout=1, socket_connect_timeout=1, max_retries=0)
 
     def publish(self, job_id: str, queue: Queue) -> None:
+        """Send a job's id to a queue, or raise `UnavailableError`."""
         try:
             self._app.send_task(TASK, args=[job_id], queue=queue)
         except _OUTAGES as error:
             raise UnavailableError("The broker is not answering.") from error
 
     def depth(self, queue: Queue) -> int:
-        """How many messages no worker has taken yet."""
+        """Return the number of messages that no worker has taken yet."""
         try:
             with self._app.connection_for_write() as connection:
                 channel: Any = connection.default_channel

@@ -11,7 +11,7 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 
 def connect(target: str | Path) -> Engine:
-    """An engine for a Postgres URL, or for the SQLite file at a path."""
+    """Return an engine for a Postgres URL, or for the SQLite file at a path."""
     if isinstance(target, Path):
         engine = create_engine(
             URL.create("sqlite", database=str(target)),
@@ -43,7 +43,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def now(session: Session) -> datetime:
-    """The database's time, so that leases do not depend on the workers' clocks agreeing."""
+    """Return the database's time, so that leases do not depend on the workers' clocks agreeing."""
     if is_sqlite(session):
         return datetime.now(UTC)
     moment: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
@@ -51,9 +51,10 @@ def now(session: Session) -> datetime:
 
 
 def insert(session: Session, table: type[DeclarativeBase]) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that takes ON CONFLICT, which each dialect builds for itself."""
+    """Return an INSERT that takes ON CONFLICT, which each dialect builds for itself."""
     return sqlite.insert(table) if is_sqlite(session) else postgresql.insert(table)
 
 
 def is_sqlite(session: Session) -> bool:
+    """Return whether the session is on SQLite rather than Postgres."""
     return session.get_bind().dialect.name == "sqlite"

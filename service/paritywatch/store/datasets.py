@@ -39,16 +39,18 @@ def ingest(
 
 
 def header(dataset: Job) -> list[str]:
+    """Return the column names of a dataset that has been read."""
     return UploadResult.of(dataset).columns
 
 
 def stream_widths(dataset: Job) -> dict[str, int] | None:
-    """None unless it is a dataset of sequences."""
+    """Return the number of features in each stream, or None unless the dataset has sequences."""
     streams = UploadResult.of(dataset).streams
     return {stream.name: stream.width for stream in streams} if streams else None
 
 
 def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
+    """Return a project's dataset, or raise `ConflictError` if it has not been read successfully."""
     dataset = resources.get(store, Job, project_id, dataset_id, "dataset")
     if dataset.state != "succeeded":
         raise ConflictError(
@@ -59,11 +61,13 @@ def find_ready(store: Store, project_id: str, dataset_id: str) -> Job:
 
 
 def load(store: Store, dataset: Job, columns: Wanted = None) -> Table:
+    """Load the wanted columns of a dataset, or by default all of them."""
     with _stored_table(store, blob_keys.table(dataset.id)) as path:
         return Table.load(path, columns)
 
 
 def put_table(store: Store, key: str, table: Table) -> None:
+    """Store a table as a Parquet blob."""
     with TemporaryDirectory(prefix="paritywatch-") as folder:
         path = Path(folder, "table.parquet")
         table.save(path)
@@ -71,7 +75,7 @@ def put_table(store: Store, key: str, table: Table) -> None:
 
 
 def table_as_csv(store: Store, key: str) -> Iterator[bytes]:
-    """Read a piece at a time. A missing table is refused here, before a reply has begun."""
+    """Stream a stored table as CSV. A missing table is refused here, before a reply has begun."""
 
     def pieces() -> Iterator[bytes]:
         with _stored_table(store, key) as path:

@@ -29,7 +29,7 @@ def create_once(
     key: str,
     fingerprint: str,
 ) -> R:
-    """What an earlier request with this key made, or else `make(new id)`."""
+    """Return what an earlier request with this key created, or else `make(new id)`."""
     this_key = (IdempotencyKey.project_id == project_id) & (IdempotencyKey.key == key)
     fresh_id = new_id(noun)
     with store.db.begin() as session:

@@ -16,7 +16,7 @@ DEFAULT_PROJECT_ID = "project_default"
 
 
 def _digest(secret: str) -> str:
-    """A key is 256 random bits, so unlike a password it needs no slow hash."""
+    """Hash a key. It is 256 random bits, so unlike a password it needs no slow hash."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -35,23 +35,25 @@ def create_key(session: Session, project_name: str, scope: Scope) -> str:
 
 
 def authenticate(session: Session, secret: str) -> ApiKey | None:
+    """Return the key with this secret, or None if it is unknown or revoked."""
     return session.scalar(
         select(ApiKey).where(ApiKey.sha256 == _digest(secret), ApiKey.revoked_at.is_(None))
     )
 
 
 def any_key_exists(session: Session) -> bool:
-    """Revoked keys count: revoking the last one must not open the service."""
+    """Return whether a key was ever created. Revoking the last one must not open the service."""
     return bool(session.scalar(select(exists(ApiKey.id))))
 
 
 def list_keys(session: Session) -> Sequence[tuple[ApiKey, str]]:
-    """Every key, with its project's name."""
+    """Return every key, with its project's name."""
     query = select(ApiKey, Project.name).join(Project).order_by(Project.name, ApiKey.id)
     return session.execute(query).all()
 
 
 def revoke_key(session: Session, key_id: str) -> None:
+    """Revoke a key. Revoking it again changes nothing."""
     key = session.get(ApiKey, key_id)
     if key is None:
         raise NotFoundError(f"There is no key {key_id!r}. `paritywatch keys list` shows the ids.")

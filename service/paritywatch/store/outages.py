@@ -1,4 +1,4 @@
-"""Telling a part that is down or full, which passes, from a fault in the code, which does not."""
+"""Outages of the service's dependencies, which are temporary, as distinct from faults in code."""
 
 import errno
 from collections.abc import Callable
@@ -13,6 +13,7 @@ _DATABASE = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.Ti
 
 
 def outage_reason(error: BaseException) -> str | None:
+    """Return a sentence on what is down or full, or None if the error is not an outage."""
     if isinstance(error, UnavailableError):
         return str(error)
     if isinstance(error, _DATABASE):
@@ -26,11 +27,12 @@ def outage_reason(error: BaseException) -> str | None:
 
 
 def is_outage(error: BaseException) -> bool:
+    """Return whether an error means that a dependency is down or full."""
     return outage_reason(error) is not None
 
 
 def parts_down(store: Store) -> list[str]:
-    """Try each part as a request would."""
+    """Try the database, the broker and the blob store, and return the names of those that fail."""
 
     def query() -> None:
         with store.db() as session:

@@ -1,4 +1,4 @@
-"""Reading resources. Every query names a project, so another's id is simply not found."""
+"""Queries that all resources share. Lookups name a project, so another's id is not found."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -83,7 +83,7 @@ def page(
     cursor: str | None,
     limit: int,
 ) -> tuple[Sequence[R], str | None]:
-    """Newest first, with the cursor to the next page if there is one."""
+    """Return one page of rows, newest first, and the cursor to the next page if there is one."""
     query = select(table).where(table.project_id == project_id, *conditions)
     if cursor:
         query = query.where(table.id < cursor)

@@ -1,4 +1,4 @@
-"""What a worker does for each kind of job."""
+"""The handler that a worker runs for each kind of job."""
 
 from paritywatch.store.tables import Kind
 from paritywatch_workers.attempts import Handler

@@ -8,6 +8,7 @@ from paritywatch_workers.probing import open_endpoint
 
 
 def run_diagnosis(attempt: Attempt) -> None:
+    """Diagnose the job's dataset, and store the report."""
     store, job = attempt.store, attempt.job
     spec = SpecRequest[DiagnosisSpec].of(job).spec
     table, sha256 = attempt.table(spec.columns)

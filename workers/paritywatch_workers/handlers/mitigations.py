@@ -7,6 +7,7 @@ from paritywatch_workers.attempts import Attempt
 
 
 def run_mitigation(attempt: Attempt) -> None:
+    """Fit and compare decision policies, and store them with the report."""
     job, request = attempt.job, MitigationJobRequest.of(attempt.job)
     table, sha256 = attempt.table(request.spec.columns)
     prepared = prepare(table, request.spec, request.options, limits=attempt.store.settings.limits)

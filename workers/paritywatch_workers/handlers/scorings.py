@@ -12,6 +12,7 @@ from paritywatch_workers.handlers.training import train_for
 
 
 def run_scoring(attempt: Attempt) -> None:
+    """Score the job's dataset in a child process, and store the predictions."""
     store, job, dataset = attempt.store, attempt.job, attempt.dataset()
     model = artifacts.open_model(store, job.project_id, ScoringRequest.of(job).model_id)
     table, widths = datasets.load(store, dataset), datasets.stream_widths(dataset)

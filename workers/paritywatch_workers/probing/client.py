@@ -41,7 +41,7 @@ _HINTS = {
 
 @dataclass(frozen=True)
 class EndpointScorer:
-    """A `Scorer` that gives a score for every row or fails: a gap could fall on one group."""
+    """A `Scorer` that scores every row or fails, since missing scores could bias one group."""
 
     id: str
     spec: EndpointSpec
@@ -52,9 +52,11 @@ class EndpointScorer:
     retry_seconds: Sequence[float] = (1, 3, 9)
 
     def columns(self) -> Sequence[str]:
+        """Return the columns that the model takes, in its order."""
         return self.spec.columns
 
     def predict(self, table: Table, /) -> NDArray[np.float64]:
+        """Send the table in batches, and return one score for each row."""
         limits, started = self.settings.limits, time.monotonic()
         limits.enforce("probe_rows", table.rows, "The probe has {} rows", "Send a sample.")
         inputs = typed_columns(table, self.spec)
@@ -83,7 +85,7 @@ class EndpointScorer:
             raise InputError(f"Endpoint {self.id} gave no scores for {where}. {error}") from None
 
     def _call(self, body: bytes) -> bytes:
-        """Scoring changes nothing, so a request is safe to repeat even if it may have arrived."""
+        """Send one request with retries, which are safe because scoring changes nothing."""
         delays, wait = iter(self.retry_seconds), 0.0
         while True:
             self._pause(wait)
@@ -127,7 +129,7 @@ def open_endpoint(
     should_stop: Callable[[], bool] = lambda: False,
     report_progress: Callable[[float], None] = lambda _: None,
 ) -> EndpointScorer:
-    """With an attempt's `should_stop`, a cancel or a shutdown ends a probe between requests."""
+    """Return a scorer for a project's endpoint. `should_stop` can end a probe between requests."""
     row = resources.get(store, Endpoint, project_id, endpoint_id)
     spec = EndpointSpec.model_validate(row.spec)
     return EndpointScorer(

@@ -15,7 +15,7 @@ _LARGEST = {"int32": 2**31 - 1, "int64": 2**53 - 1, "float32": float(np.finfo(np
 
 
 def typed_columns(table: Table, spec: EndpointSpec) -> pl.DataFrame:
-    """All rows at once, so that a bad cell is refused before anything is sent."""
+    """Convert all rows at once, so that a bad cell is refused before anything is sent."""
     return pl.DataFrame({name: _typed(table, name, spec.type_of(name)) for name in spec.columns})
 
 

@@ -1,4 +1,4 @@
-"""How each protocol lays out a batch of rows, and the outputs that come back.
+"""The request and reply formats of each inference protocol.
 
 Errors here may name a reply's outputs and sizes, and never its values, which can echo the rows.
 """
@@ -35,6 +35,8 @@ _DATATYPES: dict[InputType, str] = {
 
 @dataclass(frozen=True)
 class Codec:
+    """The functions that encode a request and decode a reply in one protocol."""
+
     request: Callable[[EndpointSpec, pl.DataFrame], dict[str, Any]]
     output: Callable[[EndpointSpec, bytes], Cells]
 
@@ -54,7 +56,7 @@ class _Invocation(BaseModel):
 
 
 def _inference_request(spec: EndpointSpec, batch: pl.DataFrame) -> dict[str, Any]:
-    """`content_type` has MLServer hand its model an array or a DataFrame, and text, not bytes."""
+    """Encode a batch. `content_type` has MLServer pass an array or DataFrame, with text as str."""
     if spec.input_name:
         tensors, content_type = [_tensor(spec, spec.input_name, batch)], "np"
     else:
@@ -76,7 +78,7 @@ def _tensor(spec: EndpointSpec, name: str, columns: pl.DataFrame) -> dict[str, A
 
 
 def _inference_output(spec: EndpointSpec, body: bytes) -> Cells:
-    """A tensor's data is either flat, row after row, or nested as its shape says."""
+    """Decode the output tensor, whose data is either flat in row order or nested by its shape."""
     reply = _parse(_Inference, body, "`outputs`, each with a `name`, a `shape` and `data`")
     tensor = _named(spec, {tensor.name: tensor for tensor in reply.outputs})
     cells = _array(tensor.data)
@@ -90,7 +92,7 @@ def _invocation_request(_: EndpointSpec, batch: pl.DataFrame) -> dict[str, Any]:
 
 
 def _invocation_output(spec: EndpointSpec, body: bytes) -> Cells:
-    """MLflow writes an array as lists, a DataFrame as records, and named arrays as an object."""
+    """Decode MLflow's reply: an array as lists, a DataFrame as records, or named arrays."""
     predictions = _parse(_Invocation, body, "a list of `predictions`").predictions
     if isinstance(predictions, dict):
         return _array(_named(spec, predictions))
@@ -123,7 +125,7 @@ def _named(spec: EndpointSpec, outputs: Mapping[str, T]) -> T:
 
 
 def _array(values: list[Any]) -> Cells:
-    """Rows of uneven length stay lists, which no later step takes for a score."""
+    """Return an object array. Rows of uneven length stay lists, and are refused later."""
     return np.array(values, dtype=object)
 
 

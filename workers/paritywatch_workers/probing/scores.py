@@ -1,4 +1,4 @@
-"""From a model's output to one score for each row. Whatever could be read two ways is refused."""
+"""The conversion of a model's output to one score for each row. Ambiguous output is refused."""
 
 import sys
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from paritywatch_workers.probing.protocols import Cells
 def read_scores(
     spec: EndpointSpec, output: Cells, rows: int, locate: Callable[[int], str]
 ) -> NDArray[np.float64]:
+    """Return one score for each row of a batch. `locate` names a row for error messages."""
     answered = len(output) if output.ndim else 1
     if answered != rows:
         raise InputError(
@@ -35,7 +36,7 @@ def read_scores(
 
 
 def _score_column(matrix: Cells, column: int | None) -> Cells:
-    """No default among several: the first column is often the chance of the negative class."""
+    """Return the scores. Several columns have no default: the first is often the negative class."""
     width = matrix.shape[1]
     if (column is None and width != 1) or (column or 0) >= width:
         raise InputError(
@@ -46,5 +47,5 @@ def _score_column(matrix: Cells, column: int | None) -> Cells:
 
 
 def _is_score(cell: object) -> bool:
-    """The comparison is false for NaN, and for a whole number too long to be a float."""
+    """Return whether a cell is a finite number. NaN and huge integers fail the comparison."""
     return isinstance(cell, int | float) and abs(cell) <= sys.float_info.max

@@ -1,4 +1,4 @@
-"""`/v1/alerts`"""
+"""The routes under `/v1/alerts`."""
 
 from typing import Annotated, Literal
 
@@ -20,12 +20,12 @@ def list_alerts(
     listing: Listing,
     deployment_id: IdFilter = None,
     schedule_id: IdFilter = None,
-    kind: Annotated[AlertKind | None, Query(description="Only those of this kind.")] = None,
+    kind: Annotated[AlertKind | None, Query(description="List only alerts of this kind.")] = None,
     status: Annotated[
-        Literal["open", "resolved"] | None, Query(description="Only those with this status.")
+        Literal["open", "resolved"] | None, Query(description="List only alerts with this status.")
     ] = None,
 ) -> Page[Alert]:
-    """The project's alerts, newest first."""
+    """List the project's alerts, newest first."""
     is_open = tables.Alert.resolved_at.is_(None)
     conditions = [is_open if status == "open" else ~is_open] if status else []
     filters = {"deployment_id": deployment_id, "schedule_id": schedule_id, "kind": kind}
@@ -34,13 +34,13 @@ def list_alerts(
 
 @router.get("/{id}")
 def get_alert(id: str, caller: Caller) -> Alert:
-    """What is wrong, with the latest figures that show it."""
+    """Get an alert, with the latest figures that support it."""
     return alerts.show(caller.find(tables.Alert, id))
 
 
 @router.delete("/{id}", status_code=204)
 def delete_alert(id: str, caller: Caller) -> None:
-    """Remove it. An open one resolves first, and a later audit can raise it anew."""
+    """Delete an alert. An open one is resolved first, and a later audit can raise it again."""
     with caller.store.db.begin() as session:
         alert = resources.find(session, tables.Alert, caller.project_id, id)
         if schedule := resources.lock(session, tables.Schedule, alert.schedule_id):

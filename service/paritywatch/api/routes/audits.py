@@ -1,4 +1,4 @@
-"""`/v1/audits`"""
+"""The routes under `/v1/audits`."""
 
 from functools import partial
 from typing import Self
@@ -35,7 +35,7 @@ router = resource_router("audits")
 
 
 class AuditRequest(Rows):
-    """A `spec` with `records` or `dataset_id`; or a `deployment_id` with a `window`."""
+    """A request with a `spec` and `records` or `dataset_id`, or a `deployment_id` and `window`."""
 
     model_config = example(
         dataset_id="DATASET_ID",
@@ -43,11 +43,11 @@ class AuditRequest(Rows):
     )
 
     spec: AuditSpec | None = None
-    """Which columns play which role. A deployment has its own."""
+    """The roles of the columns. A deployment has its own spec."""
     deployment_id: str | None = None
     """The deployment whose stored predictions are audited."""
     window: WindowRequest | None = None
-    """Which of them, by their timestamps."""
+    """The period whose predictions are audited, by their timestamps."""
     model_version: Name | None = None
     """Audit only the deployment's rows of this version."""
 
@@ -66,29 +66,33 @@ class AuditRequest(Rows):
 
 
 class Audit(Envelope):
-    """A check of one model's predictions for fairness. The fields from `deployment_id` on are null
-    unless it is of a deployment."""
+    """A check of one model's predictions for fairness.
+
+    The fields from `deployment_id` on are null unless it is an audit of a deployment.
+    """
 
     dataset_id: str | None
-    """Null for a window, and for inline records, which are never stored."""
+    """The audited dataset. It is null for a window, and for inline records, which are never
+    stored."""
     report: Report | None
-    """Null until it has succeeded. Then it never changes."""
+    """The report, which is null until the audit has succeeded and never changes afterwards."""
     deployment_id: str | None
-    """The deployment that it is of."""
+    """The audited deployment."""
     schedule_id: str | None
     """The schedule that started it, if one did."""
     window: Window | None
-    """The stretch of time that it covers."""
+    """The period that it covers."""
     probe: Probe | None
     """The endpoint and dataset, if it audits an endpoint's answers."""
     model_version: str | None
     """The version that was asked for, or else the only one that the window holds."""
     model_versions: list[VersionRows] | None
-    """The versions in the window: the 20 with most rows."""
+    """The model versions in the window, up to the 20 with the most rows."""
     label_coverage: list[LabelCoverage] | None
     """For each group, how many predictions had an outcome."""
     revision: int | None
-    """From 1. A schedule audits a recent window again when late rows have changed it."""
+    """The revision number, from 1. A schedule audits a recent window again when late rows have
+    changed it."""
     supersedes: str | None
     """The id of the revision before this one."""
     superseded_by: str | None
@@ -134,7 +138,7 @@ def list_audits(
     schedule_id: IdFilter = None,
     model_version: VersionFilter = None,
 ) -> Page[Audit]:
-    """The project's audits, newest first. Superseded revisions are among them."""
+    """List the project's audits, newest first, including superseded revisions."""
     source = {"deployment_id": deployment_id, "schedule_id": schedule_id}
     wanted = resources.equal_to(DeploymentAudit, **source, model_version=model_version)
     conditions = [Job.id.in_(select(DeploymentAudit.audit_id).where(*wanted))] if wanted else []

@@ -1,4 +1,4 @@
-"""`/v1/datasets`"""
+"""The routes under `/v1/datasets`."""
 
 import hashlib
 import json
@@ -39,19 +39,19 @@ class Dataset(Envelope):
     """An uploaded file, read into rows."""
 
     name: str | None
-    """As it was given."""
+    """The name that was given with the upload."""
     sha256: str
-    """Of the bytes that were sent."""
+    """The SHA-256 hash of the uploaded bytes."""
     size: int
-    """Of the file, in bytes."""
+    """The file's size in bytes."""
     kind: Literal["table", "sequences"] | None
-    """Null, like `rows` and `columns`, until the file has been read."""
+    """What the file holds. Like `rows` and `columns`, it is null until the file has been read."""
     rows: int | None
-    """For sequences, the samples."""
+    """The number of rows or, for sequences, of samples."""
     columns: list[str] | None
-    """For sequences, those of the labels table."""
+    """The names of the columns. For sequences, they are those of the labels table."""
     streams: list[Stream] | None
-    """Null unless it holds sequences."""
+    """The streams of a dataset of sequences. It is null for a table."""
 
     request_type = UploadRequest
     result_type = UploadResult
@@ -67,17 +67,22 @@ async def create_dataset(
     caller: Caller,
     submission: Submission,
     name: Annotated[
-        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="For your own use.")
+        str | None,
+        Query(max_length=200, pattern=_NO_CONTROLS, description="A name for your own use."),
     ] = None,
     encoding: Annotated[
-        str, Query(pattern=r"^[ -~]{1,40}$", description="Of a text file.")
+        str, Query(pattern=r"^[ -~]{1,40}$", description="The encoding of a text file.")
     ] = "utf-8",
     sheet: Annotated[
-        str | None, Query(max_length=200, pattern=_NO_CONTROLS, description="Of a workbook.")
+        str | None,
+        Query(max_length=200, pattern=_NO_CONTROLS, description="The sheet of a workbook to read."),
     ] = None,
 ) -> Dataset:
-    """Send the file's bytes as the body: CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the
-    Depresjon or Psykose archive, or an archive of sequences in D-Vlog's layout."""
+    """Upload a file, with its bytes as the body.
+
+    It can be CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the Depresjon or Psykose archive,
+    or an archive of sequences in D-Vlog's layout.
+    """
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself, not a form: curl --data-binary @FILE")
     store = caller.store
@@ -122,7 +127,7 @@ async def _receive(request: Request, file: IO[bytes]) -> str:
 
 @router.get("/{id}/table", **CSV)
 def get_dataset_table(id: str, caller: Caller) -> Response:
-    """The rows as they were read, in CSV."""
+    """Download the rows as they were read, in CSV."""
     dataset = datasets.find_ready(caller.store, caller.project_id, id)
     csv = datasets.table_as_csv(caller.store, blob_keys.table(dataset.id))
     return csv_download(csv, f"{dataset.id}.csv")

@@ -1,4 +1,4 @@
-"""`/v1/deliveries`"""
+"""The routes under `/v1/deliveries`."""
 
 from datetime import datetime
 from typing import Annotated
@@ -21,13 +21,13 @@ class DeliveryAttempt(Output):
     """One call to a receiver. The body of its reply is never read."""
 
     started_at: datetime
-    """When the call began."""
+    """The time at which the call began."""
     seconds: float
-    """How long it took."""
+    """The duration of the call."""
     status_code: int | None
-    """The receiver's HTTP status. Null if none came."""
+    """The receiver's HTTP status. It is null if none came."""
     error: str | None
-    """Why it failed. Null if it succeeded."""
+    """The reason why the call failed. It is null if the call succeeded."""
 
 
 class Delivery(Resource):
@@ -36,32 +36,34 @@ class Delivery(Resource):
     webhook_id: str
     """The webhook that it is for."""
     event_id: str
-    """Sent as the header `webhook-id`, the same in every attempt."""
+    """The event's id, which every attempt sends as the header `webhook-id`."""
     event_type: str
-    """Such as `alert.opened`."""
+    """The event's type, such as `alert.opened`."""
     body: str
     """The JSON that is signed and sent."""
     status: DeliveryStatus
-    """`pending` until an attempt succeeds or none is left."""
+    """The status, which is `pending` until an attempt succeeds or none is left."""
     next_attempt_at: datetime | None
-    """The earliest time of the next attempt. Null unless it is pending."""
+    """The earliest time of the next attempt. It is null unless it is pending."""
     attempts: list[DeliveryAttempt]
-    """The last 50, oldest first."""
+    """The last 50 attempts, oldest first."""
 
 
 @router.get("")
 def list_deliveries(
     listing: Listing,
     webhook_id: IdFilter = None,
-    status: Annotated[DeliveryStatus | None, Query(description="Only those in this state.")] = None,
+    status: Annotated[
+        DeliveryStatus | None, Query(description="List only deliveries with this status.")
+    ] = None,
 ) -> Page[Delivery]:
-    """The project's delivery log, newest first."""
+    """List the project's webhook deliveries, newest first."""
     return listing.page(tables.Delivery, Delivery.of, webhook_id=webhook_id, status=status)
 
 
 @router.get("/{id}")
 def get_delivery(id: str, caller: Caller) -> Delivery:
-    """What was sent, and how each attempt went."""
+    """Get what was sent, and the result of each attempt."""
     return Delivery.of(caller.find(tables.Delivery, id))
 
 

@@ -1,4 +1,4 @@
-"""`/v1/deployments`"""
+"""The routes under `/v1/deployments`."""
 
 from typing import Annotated, Self
 
@@ -24,7 +24,7 @@ router = resource_router("deployments")
 
 
 class DeploymentRequest(Input):
-    """A model in use, to be watched."""
+    """A model in production, to be monitored."""
 
     model_config = example(
         name="triage",
@@ -42,26 +42,29 @@ class DeploymentRequest(Input):
     )
 
     name: Name
-    """For your own use."""
+    """A name for your own use."""
     spec: DeploymentSpec
-    """Only `negative` can be changed later, so that all windows are judged alike."""
+    """The roles of the columns. Only `negative` can be changed later, so that all windows are
+    judged alike."""
     timezone: Zone = "UTC"
-    """Of timestamps that have no offset."""
+    """The time zone of timestamps that have no offset."""
     retention: Period | None = None
     """How long after its timestamp a row is kept, like `P90D`. By default, for ever."""
 
 
 class DeploymentChange(Input):
-    """What is left out stays as it is."""
+    """Changes to a deployment. A field that is left out keeps its value."""
 
     model_config = example(retention="P180D")
 
     name: Name | None = None
-    """For your own use."""
+    """A name for your own use."""
     retention: Period | None = None
-    """Null keeps rows for ever. A shorter period removes the older rows for good."""
+    """The new retention period. Null keeps rows for ever, and a shorter period deletes the older
+    rows permanently."""
     negative: Value | None = None
-    """Replaces the spec's, if a typo was taken for it. Rows that are stored stay negative."""
+    """A new negative value, if a typo was taken for it. Rows that are already stored stay
+    negative."""
 
 
 class PredictionBatch(Rows):
@@ -75,7 +78,7 @@ class PredictionBatch(Rows):
     )
 
     model_version: Name | None = None
-    """For every record that has none of its own."""
+    """The model version of every record that has none of its own."""
 
 
 class OutcomeBatch(Rows):
@@ -85,14 +88,14 @@ class OutcomeBatch(Rows):
 
 
 class ErasureRequest(Input):
-    """Whose records to erase. It travels in a body, since URLs end up in logs."""
+    """The records to erase. They are named in a body, since URLs end up in logs."""
 
     model_config = example(subject="7")
 
     subject: Name | StrictInt | None = None
     """A value of the deployment's `subject` column."""
     ids: list[Name | StrictInt] | None = Field(default=None, max_length=10_000)
-    """In place of `subject`: the ids of records."""
+    """The ids of the records, in place of `subject`."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -105,7 +108,7 @@ class Erasure(Output):
     """What an erasure removed."""
 
     erased: int
-    """How many records, each with its outcome."""
+    """The number of records that were erased, each with its outcome."""
 
 
 Found = Annotated[tables.Deployment, by_id(tables.Deployment)]
@@ -126,13 +129,13 @@ async def create_deployment(
 
 @router.get("")
 def list_deployments(listing: Listing) -> Page[Deployment]:
-    """The project's deployments, newest first."""
+    """List the project's deployments, newest first."""
     return listing.page(tables.Deployment, deployments.show)
 
 
 @router.get("/{id}")
 def get_deployment(deployment: Found) -> Deployment:
-    """Its spec, with the reference groups that have been fixed so far."""
+    """Get a deployment's spec, with the reference groups that have been fixed so far."""
     return deployments.show(deployment)
 
 

@@ -1,4 +1,4 @@
-"""`/v1/diagnoses`"""
+"""The routes under `/v1/diagnoses`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -42,9 +42,9 @@ class Diagnosis(Envelope):
     """A search of a dataset for the sources of a bias."""
 
     dataset_id: str
-    """What is searched."""
+    """The dataset that is diagnosed."""
     report: DiagnosisReport | None
-    """Null until it has succeeded."""
+    """The report, which is null until the job has succeeded."""
 
     result_type = ReportResult[DiagnosisReport]
 

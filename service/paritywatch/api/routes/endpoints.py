@@ -1,4 +1,4 @@
-"""`/v1/endpoints`"""
+"""The routes under `/v1/endpoints`."""
 
 from pydantic import Field
 
@@ -36,35 +36,38 @@ class EndpointRequest(EndpointSpec):
     )
 
     name: Name | None = None
-    """For your own use."""
+    """A name for your own use."""
     credentials: Credentials = Field(default={}, repr=False)
     """Headers to send with each request. Their values are never shown again."""
 
 
 class EndpointChange(Input):
-    """What is left out or null stays. The URL is fixed, so credentials cannot be led elsewhere."""
+    """Changes to an endpoint. A field that is left out or null keeps its value.
+
+    The URL cannot be changed, so stored credentials cannot be sent to another host.
+    """
 
     model_config = example(batch_size=100)
 
     name: Name | None = None
-    """For your own use."""
+    """A name for your own use."""
     credentials: Credentials | None = Field(default=None, repr=False)
     """Headers that replace all the stored ones."""
     batch_size: BatchSize | None = None
-    """Rows in one request."""
+    """The number of rows in one request."""
     timeout_seconds: TimeoutSeconds | None = None
-    """For one request."""
+    """The time limit of one request."""
 
 
 class Endpoint(Resource):
     """A deployed model that schedules and diagnoses can send rows to."""
 
     name: str | None
-    """For your own use."""
+    """A name for your own use."""
     url: str
-    """Where requests go."""
+    """The URL to which requests are sent."""
     protocol: InferenceProtocol
-    """How requests and replies are laid out."""
+    """The inference protocol of the requests and replies."""
     columns: list[str]
     """The columns that are sent, in order."""
     types: dict[str, InputType]
@@ -72,17 +75,17 @@ class Endpoint(Resource):
     default_type: InputType
     """The type of every other column."""
     input_name: str | None
-    """The one tensor that holds all columns. Null if each has its own."""
+    """The one tensor that holds all columns. It is null if each has its own."""
     output_name: str | None
-    """The output that holds the scores. Null for the only one."""
+    """The output that holds the scores. It is null for the only one."""
     output_column: int | None
-    """Which of a row's values is the score, counting from 0. Null for the only one."""
+    """Which of a row's values is the score, counting from 0. It is null for the only one."""
     output_classes: list[str | int] | None
-    """The negative class, then the positive. Null if the model answers with scores."""
+    """The negative class, then the positive. It is null if the model answers with scores."""
     batch_size: int
-    """Rows in one request."""
+    """The number of rows in one request."""
     timeout_seconds: float
-    """For one request."""
+    """The time limit of one request."""
     credential_headers: list[str]
     """The names of the stored headers, without their values."""
 
@@ -107,13 +110,13 @@ async def create_endpoint(body: EndpointRequest, caller: Caller, creation: Creat
 
 @router.get("")
 def list_endpoints(listing: Listing) -> Page[Endpoint]:
-    """The project's endpoints, newest first."""
+    """List the project's endpoints, newest first."""
     return listing.page(tables.Endpoint, _show)
 
 
 @router.get("/{id}")
 def get_endpoint(id: str, caller: Caller) -> Endpoint:
-    """How it is called, without its credentials."""
+    """Get an endpoint's settings, without its credentials."""
     return _show(caller.find(tables.Endpoint, id))
 
 

@@ -13,19 +13,21 @@ router = APIRouter(tags=["health"])
 
 
 class Health(Output):
+    """The reply of a health check that has passed."""
+
     status: Literal["ok"]
-    """Anything else is a problem reply."""
+    """This is always `ok`, since a failed check is a problem reply."""
 
 
 @router.get("/healthz")
 async def check_health() -> Health:
-    """The process is alive. No other part is asked."""
+    """Check that the process is alive, without checking its dependencies."""
     return Health(status="ok")
 
 
 @router.get("/readyz", responses=problem_responses(503))
 def check_readiness(request: Request) -> Health:
-    """The database, the broker and the blob store all answer. If not, `detail` names them."""
+    """Check that the database, broker and blob store answer. `detail` names any that fail."""
     if down := parts_down(request.app.state.authenticator.store):
         raise UnavailableError(f"Not ready: {', '.join(down)}.")
     return Health(status="ok")

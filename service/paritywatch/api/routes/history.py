@@ -1,4 +1,4 @@
-"""`/v1/deployments/{id}/history`, and the page that plots it."""
+"""The routes of a deployment's history, and of the page that plots it."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -29,8 +29,8 @@ def _filters(
     deployment: Found,
     schedule_id: IdFilter = None,
     model_version: VersionFilter = None,
-    since: Annotated[Moment | None, Query(description="Only windows that end from here.")] = None,
-    until: Annotated[Moment | None, Query(description="Only windows that end by then.")] = None,
+    since: Annotated[Moment | None, Query(description="The earliest end of a window.")] = None,
+    until: Annotated[Moment | None, Query(description="The latest end of a window.")] = None,
     limit: Annotated[int, Query(ge=1, le=2000, description="The most windows to show.")] = 400,
 ) -> WindowFilter:
     since, until = (moment and in_utc(moment, deployment.timezone) for moment in (since, until))
@@ -45,12 +45,14 @@ def get_deployment_history(
     deployment: Found,
     filters: Filters,
     caller: Caller,
-    criterion: Annotated[CriterionName | None, Query(description="Only this one.")] = None,
+    criterion: Annotated[
+        CriterionName | None, Query(description="Show only this criterion.")
+    ] = None,
     cursor: Annotated[
         str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
     ] = None,
 ) -> History:
-    """Each criterion for each group, over the latest windows."""
+    """Get each criterion for each group, over the latest windows."""
     criteria = [criterion] if criterion else list(CRITERIA)
     with caller.store.db() as session:
         return history.history(session, deployment, replace(filters, cursor=cursor), criteria)
@@ -58,7 +60,7 @@ def get_deployment_history(
 
 @router.get("/{id}/report.html", **PAGE)
 def get_deployment_page(deployment: Found, filters: Filters, caller: Caller) -> Response:
-    """A page that plots the deciding criteria over time, with intervals, the band and alerts."""
+    """Get a page that plots the deciding criteria over time, with intervals, band and alerts."""
     with caller.store.db() as session:
         overview = history.overview(session, deployment, filters)
     return page(render(overview))

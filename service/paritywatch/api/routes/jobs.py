@@ -20,7 +20,10 @@ def add_job_routes(
     *,
     with_list: bool = True,
 ) -> None:
-    """`deletion` tells users what goes with a deleted job, and what stays."""
+    """Add the routes that list, get, cancel and delete one kind of job, and show its report.
+
+    `deletion` tells users what is deleted with a job, and what stays.
+    """
     if with_list:
         _add_list(router, kind, envelope)
     if "report" in envelope.model_fields:
@@ -28,13 +31,13 @@ def add_job_routes(
 
     @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
     async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
-        """Its status and progress, and its result once there is one."""
+        """Get the job's status and progress, and its result once there is one."""
         job = await run_in_threadpool(caller.find, Job, id, kind)
         return envelope.of(await wait_for(caller, job, wait))
 
     @router.post("/{id}/cancel", name=f"cancel_{kind}", response_model=envelope)
     def cancel(id: str, caller: Caller) -> Envelope:
-        """Stop it. One that has already ended stays as it is."""
+        """Cancel the job. One that has already ended stays as it is."""
         jobs.stop(caller.store, caller.find(Job, id, kind).id)
         return envelope.of(caller.find(Job, id, kind))
 
@@ -63,6 +66,6 @@ def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
 def _add_page(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
     @router.get("/{id}/report.html", name=f"get_{kind}_page", **PAGE)
     def get_page(id: str, caller: Caller) -> Response:
-        """The report as one self-contained, printable page."""
+        """Get the report as one self-contained, printable page."""
         fields = dict(envelope.of(find_succeeded(caller, id, kind)))
         return page(render(fields["report"]))

@@ -1,4 +1,4 @@
-"""`/v1/mitigations`"""
+"""The routes under `/v1/mitigations`."""
 
 from functools import partial
 
@@ -27,18 +27,18 @@ class MitigationRequest(MitigationOptions):
     )
 
     dataset_id: str
-    """Scores on rows that the model was not trained on."""
+    """A dataset with scores for rows that the model was not trained on."""
     spec: AuditSpec
-    """It must name a `score`."""
+    """The roles of the columns, which must include a `score`."""
 
 
 class Mitigation(Envelope):
     """Decision policies for a model that is not retrained, judged on held-out subjects."""
 
     dataset_id: str
-    """Where the scores come from."""
+    """The dataset that holds the scores."""
     report: MitigationReport | None
-    """Null until it has succeeded."""
+    """The report, which is null until the job has succeeded."""
 
     result_type = ReportResult[MitigationReport]
 

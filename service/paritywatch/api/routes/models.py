@@ -1,4 +1,4 @@
-"""`/v1/models`"""
+"""The routes under `/v1/models`."""
 
 from functools import partial
 
@@ -44,19 +44,19 @@ class PredictionRequest(Rows):
 
 @router.get("")
 def list_models(listing: Listing, study_id: IdFilter = None) -> Page[StoredModel]:
-    """The project's models, newest first."""
+    """List the project's models, newest first."""
     return listing.page(TrainedModel, _show, job_id=study_id)
 
 
 @router.get("/{id}")
 def get_model(id: str, caller: Caller) -> StoredModel:
-    """Which study and arm it comes from."""
+    """Get the study and the arm that a model comes from."""
     return _show(caller.find(TrainedModel, id))
 
 
 @router.get("/{id}/file", **BYTES)
 def get_model_file(id: str, caller: Caller) -> Response:
-    """Its weights as safetensors, with its preprocessing and decision rule in the metadata."""
+    """Download the weights as safetensors, with the preprocessing and decision rule as metadata."""
     content = artifacts.model_file(caller.store, caller.project_id, id)
     return bytes_download(content, f"{id}.safetensors")
 
@@ -69,8 +69,10 @@ def get_model_file(id: str, caller: Caller) -> Response:
 async def predict(
     id: str, body: PredictionRequest, caller: Caller, creation: Creation, wait: Wait = 60
 ) -> Predictions | Response:
-    """Score and decide each row. Sequences need a worker: if it outlasts `wait`, the reply is a
-    scoring to follow."""
+    """Score and decide each row.
+
+    Sequences need a worker. If it takes longer than `wait`, the reply is a scoring job to poll.
+    """
     model = await run_in_threadpool(artifacts.open_model, caller.store, caller.project_id, id)
     if not model.reads_sequences or body.dataset_id is None:
         return await run_in_threadpool(lambda: model.predict(body.table(caller, model.columns())))

@@ -1,4 +1,4 @@
-"""`/v1/policies`"""
+"""The routes under `/v1/policies`."""
 
 from datetime import datetime
 from typing import Self
@@ -21,14 +21,15 @@ class StoredPolicy(Policy):
     """One candidate of a mitigation, fitted on all its rows."""
 
     id: str
-    """Starts with `policy_`."""
+    """The id, which starts with `policy_`."""
     created_at: datetime
-    """When its mitigation ended."""
+    """The time at which its mitigation ended."""
     mitigation_id: str
     """The mitigation that fitted it."""
 
     @classmethod
     def of_row(cls, row: FittedPolicy) -> Self:
+        """Return the reply that shows a stored policy."""
         return cls(**row.document, id=row.id, created_at=row.created_at, mitigation_id=row.job_id)
 
 
@@ -40,19 +41,19 @@ class DecisionRequest(Rows):
 
 @router.get("")
 def list_policies(listing: Listing, mitigation_id: IdFilter = None) -> Page[StoredPolicy]:
-    """The project's policies, newest first."""
+    """List the project's policies, newest first."""
     return listing.page(FittedPolicy, StoredPolicy.of_row, job_id=mitigation_id)
 
 
 @router.get("/{id}")
 def get_policy(id: str, caller: Caller) -> StoredPolicy:
-    """Its thresholds. `Policy.from_json` opens this reply as it is."""
+    """Get a policy with its thresholds. `Policy.from_json` opens this reply as it is."""
     return StoredPolicy.of_row(caller.find(FittedPolicy, id))
 
 
 @router.get("/{id}/file", **BYTES)
 def get_policy_file(id: str, caller: Caller) -> Response:
-    """The policy alone, as a JSON file to save."""
+    """Download the policy as a JSON file."""
     policy = Policy.model_validate(caller.find(FittedPolicy, id).document)
     return bytes_download(policy.model_dump_json(indent=2).encode(), f"{id}.json")
 

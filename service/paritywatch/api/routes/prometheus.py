@@ -1,4 +1,4 @@
-"""`/metrics`. It takes a key, since deployments' figures belong to a project."""
+"""The `/metrics` route. It needs a key, since deployments' figures belong to a project."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -33,14 +33,14 @@ _LATENCY = Histogram(
 
 
 def observe_request(method: str, route: str, status: int, seconds: float) -> None:
-    """`route` is a pattern, and not a path, so that callers cannot multiply the series."""
+    """Record a request's latency. `route` is a pattern, so callers cannot multiply the series."""
     known = method if method in HTTPMethod.__members__ else "other"
     _LATENCY.labels(known, route, f"{status // 100}xx").observe(seconds)
 
 
 @router.get("/metrics", **TEXT)
 def read_metrics(caller: Caller) -> Response:
-    """For Prometheus: the service's latency and queues, and the project's deployments."""
+    """Get the service's latency and queues, and the project's deployments, for Prometheus."""
     with caller.store.db() as session:
         deployed = deployment_gauges(session, caller.project_id, caller.limits)
         stored = [*_queue_gauges(session), *deployed]
@@ -57,11 +57,11 @@ class _Collected(Collector):
 
 
 def _queue_gauges(session: Session) -> Iterator[Metric]:
-    """From the jobs table, which is right even when the broker has lost its messages."""
+    """Yield queue gauges from the jobs table, which is right even if the broker lost messages."""
     labels = ["queue", "state"]
     depth = GaugeMetricFamily("paritywatch_jobs", "Jobs of all projects.", labels=labels)
     age = GaugeMetricFamily(
-        "paritywatch_oldest_job_age_seconds", "Since the oldest of them was made.", labels=labels
+        "paritywatch_oldest_job_age_seconds", "Age of the oldest such job.", labels=labels
     )
     states: tuple[State, ...] = ("queued", "running")
     rows = session.execute(

@@ -1,4 +1,4 @@
-"""`/v1/schedules`, and the route of a deployment that makes one."""
+"""The routes under `/v1/schedules`, and those of a deployment that create and list schedules."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -33,28 +33,30 @@ class ScheduleRequest(ScheduleSpec):
 
 
 class ScheduleChange(Input):
-    """What is left out stays as it is. Null gives a field its default again."""
+    """Changes to a schedule. A field that is left out keeps its value, and null resets it."""
 
     model_config = example(paused=True)
 
     cron: Cron | None = None
-    """Five fields: minute, hour, day of month, month and day of week."""
+    """A cron expression of five fields: minute, hour, day of month, month and day of week."""
     timezone: Zone | None = None
-    """Of `cron`, and of the days in durations."""
+    """The time zone of `cron`, and of the days in durations."""
     window: Period | None = None
     """How far back each audit reaches."""
     delay: Duration | None = None
     """How long before its tick a window ends."""
     revise_for: Duration | None = None
-    """How long after its tick late rows bring a new revision of an audit."""
+    """The time after a tick during which late rows cause a new revision of its audit."""
     model_version: Name | None = None
     """Audit only this version's rows."""
     probe: Probe | None = None
-    """In place of `window`: audit an endpoint's answers for a dataset."""
+    """An endpoint and a dataset whose answers are audited, in place of `window`."""
     paused: bool | None = None
-    """Ticks that fall in a pause are not run later, and do not count as missed."""
+    """Whether the schedule is paused. Ticks that fall in a pause are not run later, and do not
+    count as missed."""
 
     def applied_to(self, spec: ScheduleSpec) -> ScheduleSpec:
+        """Return the spec with these changes, or raise `InputError` if that is not valid."""
         fields = spec.model_dump() | self.model_dump(exclude_unset=True)
         try:
             return ScheduleSpec(**{name: new for name, new in fields.items() if new is not None})
@@ -63,27 +65,28 @@ class ScheduleChange(Input):
 
 
 class Tick(Output):
-    """A time at which a schedule ran, or a stretch of times at which it did not."""
+    """One run of a schedule, or a range of consecutive runs that were missed."""
 
     id: str
-    """It starts with `tick_`."""
+    """The id, which starts with `tick_`."""
     status: Literal["fired", "missed"]
-    """Ticks are missed when more are overdue than a schedule catches up on."""
+    """Whether it ran. Ticks are missed when more are overdue than a schedule catches up on."""
     trigger: Literal["cron", "manual"]
-    """`manual` is a run that was asked for."""
+    """What started it. `manual` is a run that was requested through the API."""
     due_at: datetime
-    """When it was due. Of a stretch, when the first was."""
+    """The time at which it was due or, for a range, at which the first was due."""
     audit_id: str | None
-    """The audit that it started. Null if missed."""
+    """The audit that it started. It is null if missed."""
     missed: int
-    """How many ticks the stretch holds. 0 if fired."""
+    """The number of ticks in the missed range. It is 0 for a tick that fired."""
     missed_until: datetime | None
-    """When the last of them was due."""
+    """The time at which the last missed tick was due."""
     created_at: datetime
-    """When it fired, or was given up."""
+    """The time at which it fired, or was recorded as missed."""
 
     @classmethod
     def of(cls, row: tables.Tick) -> Self:
+        """Return the reply that shows a stored tick."""
         return resources.show(cls, row, status="missed" if row.missed else "fired")
 
 
@@ -116,25 +119,25 @@ async def create_schedule(
 def list_deployment_schedules(
     deployment: deployment_routes.Found, listing: Listing
 ) -> Page[Schedule]:
-    """Its schedules, newest first."""
+    """List a deployment's schedules, newest first."""
     return list_schedules(listing, deployment.id)
 
 
 @_own.get("")
 def list_schedules(listing: Listing, deployment_id: IdFilter = None) -> Page[Schedule]:
-    """The project's schedules, newest first."""
+    """List the project's schedules, newest first."""
     return listing.page(tables.Schedule, schedules.show, deployment_id=deployment_id)
 
 
 @_own.get("/{id}")
 def get_schedule(schedule: Found) -> Schedule:
-    """When it next runs, and the smallest disparity that it can detect."""
+    """Get a schedule, with its next run and the smallest disparity that it can detect."""
     return schedules.show(schedule)
 
 
 @_own.patch("/{id}")
 def update_schedule(schedule: Found, body: ScheduleChange, caller: Caller) -> Schedule:
-    """Edit it, pause it or let it go on. Its alerts stay open until an audit resolves them."""
+    """Edit, pause or resume a schedule. Its alerts stay open until an audit resolves them."""
     deployment = caller.find(tables.Deployment, schedule.deployment_id)
     _check_probe(caller, deployment, body.probe)
     with caller.store.db.begin() as session:
@@ -160,7 +163,7 @@ async def run_schedule(schedule: Found, caller: Caller, submission: Submission) 
 
 @_own.get("/{id}/ticks")
 def list_ticks(schedule: Found, listing: Listing) -> Page[Tick]:
-    """When it ran and what it missed, newest first."""
+    """List the runs that a schedule made or missed, newest first."""
     return listing.page(tables.Tick, Tick.of, schedule_id=schedule.id)
 
 

@@ -1,4 +1,4 @@
-"""`/v1/scorings`: a sequence model's predictions, which need torch and so a worker."""
+"""The routes under `/v1/scorings`. A sequence model's predictions need torch, and so a worker."""
 
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
@@ -15,11 +15,11 @@ class Scoring(Envelope):
     """A stored sequence model's run over a dataset."""
 
     model_id: str
-    """What scores."""
+    """The model that scores the rows."""
     dataset_id: str
-    """What is scored."""
+    """The dataset that is scored."""
     predictions: Predictions | None
-    """Null until it has succeeded."""
+    """The predictions, which are null until the job has succeeded."""
 
     request_type = ScoringRequest
     result_type = ScoringResult

@@ -1,4 +1,4 @@
-"""`/v1/studies`"""
+"""The routes under `/v1/studies`."""
 
 from functools import partial
 
@@ -39,16 +39,16 @@ class StudyRequest(Input):
     preset: Preset | None = None
     """One of the paper's experiments."""
     spec: StudyOverrides | None = None
-    """It merges into the preset field by field. Lists replace."""
+    """Settings that override the preset field by field. A list replaces the preset's list."""
 
 
 class Study(Envelope):
     """One model trained in several arms, each judged on subjects that it never saw."""
 
     dataset_id: str
-    """What it trains on."""
+    """The dataset that the study trains on."""
     report: StudyReport | None
-    """Null until it has succeeded."""
+    """The report, which is null until the job has succeeded."""
 
     result_type = ReportResult[StudyReport]
 
@@ -71,7 +71,7 @@ async def create_study(body: StudyRequest, caller: Caller, submission: Submissio
 
 @router.get("/{id}/predictions", **CSV)
 def get_study_predictions(id: str, caller: Caller) -> Response:
-    """The held-out rows with each arm's score and decision, in CSV."""
+    """Download the held-out rows with each arm's score and decision, in CSV."""
     study = find_succeeded(caller, id, "study")
     csv = datasets.table_as_csv(caller.store, blob_keys.predictions(study))
     return csv_download(csv, f"{study.id}.csv")

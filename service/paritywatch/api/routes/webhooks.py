@@ -1,4 +1,4 @@
-"""`/v1/webhooks`"""
+"""The routes under `/v1/webhooks`."""
 
 from base64 import b64decode
 from datetime import timedelta
@@ -46,28 +46,30 @@ class WebhookRequest(Input):
     )
 
     url: Url
-    """Where events are posted. The operator must allow its host."""
+    """The URL to which events are posted. The operator must allow its host."""
     events: Events = Field(default=list(get_args(EventType)))
-    """The types to send."""
+    """The types of event to send."""
     name: Name | None = None
-    """For your own use."""
+    """A name for your own use."""
     secret: Secret | None = Field(default=None, repr=False)
-    """`whsec_` and 24 to 64 bytes in base64. If you send none, one is made and shown once."""
+    """The signing secret: `whsec_` and 24 to 64 bytes in base64. If you send none, one is made and
+    shown once."""
 
 
 class WebhookChange(Input):
-    """What is left out or null stays."""
+    """Changes to a webhook. A field that is left out or null keeps its value."""
 
     model_config = example(enabled=False)
 
     url: Url | None = None
-    """Pending deliveries go to the new one too."""
+    """A new URL, to which pending deliveries are sent too."""
     events: Events | None = None
     """The types to send from now on."""
     name: Name | None = None
-    """For your own use."""
+    """A name for your own use."""
     enabled: bool | None = None
-    """While false, new events are dropped and pending deliveries wait."""
+    """Whether it gets events. While it is false, new events are dropped and pending deliveries
+    wait."""
 
 
 class SecretRotation(Input):
@@ -76,7 +78,7 @@ class SecretRotation(Input):
     model_config = example(overlap_seconds=3600)
 
     secret: Secret | None = Field(default=None, repr=False)
-    """If you send none, one is made and shown once."""
+    """The new secret. If you send none, one is made and shown once."""
     overlap_seconds: int = Field(default=24 * 3600, ge=0, le=7 * 24 * 3600)
     """For this long, events are signed with the old secret too."""
 
@@ -85,23 +87,26 @@ class Webhook(Resource):
     """A receiver of signed events, as Standard Webhooks describes them."""
 
     name: str | None
-    """For your own use."""
+    """A name for your own use."""
     url: str
-    """Where events are posted."""
+    """The URL to which events are posted."""
     events: list[EventType]
     """The types that are sent."""
     enabled: bool
-    """False once you have turned it off, or its receiver has answered 410."""
+    """Whether it gets events. It is false once you have turned it off, or its receiver has answered
+    410."""
 
 
 class WebhookWithSecret(Webhook):
     """A webhook, in the one reply that can show its secret."""
 
     secret: str | None
-    """Keep it now. Null if you supplied it, or if this repeats an earlier request."""
+    """The signing secret, which is not shown again. It is null if you supplied it, or if this
+    repeats an earlier request."""
 
     @classmethod
     def revealing(cls, row: tables.Webhook, just_made: str) -> Self:
+        """Return the reply, with the secret only if this request generated it."""
         return cls.of(row, secret=just_made if row.secret == just_made else None)
 
 
@@ -122,13 +127,13 @@ async def create_webhook(
 
 @router.get("")
 def list_webhooks(listing: Listing) -> Page[Webhook]:
-    """The project's webhooks, newest first."""
+    """List the project's webhooks, newest first."""
     return listing.page(tables.Webhook, Webhook.of)
 
 
 @router.get("/{id}")
 def get_webhook(id: str, caller: Caller) -> Webhook:
-    """Its settings, without its secret. `/v1/deliveries` has its log."""
+    """Get a webhook's settings, without its secret. `/v1/deliveries` has its log."""
     return Webhook.of(caller.find(tables.Webhook, id))
 
 

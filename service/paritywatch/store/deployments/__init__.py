@@ -1,4 +1,4 @@
-"""Deployments: their specs, and the lock on which their batches take turns."""
+"""Stored deployments. Their batches are serialized by a lock on the deployment's row."""
 
 from datetime import datetime
 
@@ -18,14 +18,17 @@ from paritywatch.store.tables import Deployment
 
 
 def spec_of(deployment: Deployment) -> DeploymentSpec:
+    """Parse a deployment's stored spec."""
     return DeploymentSpec.model_validate(deployment.spec)
 
 
 def show(deployment: Deployment) -> overview.Deployment:
+    """Return the reply that shows a deployment."""
     return resources.show(overview.Deployment, deployment)
 
 
 def add(store: Store, deployment: Deployment) -> None:
+    """Store a deployment, unless its project has reached the limit."""
     with store.db.begin() as session:
         count = resources.count(session, Deployment.project_id == deployment.project_id) + 1
         excess, hint = "The project would have {} deployments", "Delete one that is no longer used."
@@ -34,17 +37,18 @@ def add(store: Store, deployment: Deployment) -> None:
 
 
 def known_groups(session: Session, deployment_id: str) -> KnownGroups:
+    """Return the groups that the deployment's records have shown so far."""
     return session.scalar(select(Deployment.groups).filter_by(id=deployment_id)) or {}
 
 
 def retention_cutoff(deployment: Deployment, moment: datetime) -> datetime | None:
-    """Rows from before this count as gone, whether or not they have been deleted yet."""
+    """Return the time before which rows count as deleted, even if they are still stored."""
     expired = deployment.retention and before(moment, deployment.retention, deployment.timezone)
     return max((each for each in (expired, deployment.purged_before) if each), default=None)
 
 
 def set_negative(deployment: Deployment, negative: Value) -> None:
-    """The deployment is locked."""
+    """Replace the negative value in the spec of a locked deployment."""
     deployment.spec = deployment.spec | {"negative": negative}
     try:
         spec_of(deployment)
@@ -53,7 +57,7 @@ def set_negative(deployment: Deployment, negative: Value) -> None:
 
 
 def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:
-    """Of two audits that propose references at once, the first prevails."""
+    """Store reference groups for the columns that have none. The first audit to do so wins."""
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         fixed = references | deployment.spec["reference"]

@@ -1,4 +1,7 @@
-"""Alerts follow a schedule's state. Each change is sent on in the transaction that makes it."""
+"""Alerts, which follow a schedule's alert state.
+
+Each change emits its event in the same transaction. Callers that pass a schedule have locked it.
+"""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -12,10 +15,11 @@ from paritywatch.store.outbound import events
 from paritywatch.store.tables import Alert, DeploymentAudit, EventType, Job, Schedule, new_id
 
 UNRECORDED_FAILURES = DeploymentAudit.pending & Job.state.in_(("failed", "cancelled"))
-"""Scheduled audits that ended without a report, of which their schedule knows nothing yet."""
+"""This selects scheduled audits that ended without a report, and are not yet in the alert state."""
 
 
 def show(alert: Alert) -> overview.Alert:
+    """Return the reply that shows an alert."""
     status = "open" if alert.resolved_at is None else "resolved"
     fields = {**alert.condition, "status": status, "opened_at": alert.created_at}
     return resources.show(overview.Alert, alert, **fields)
@@ -24,7 +28,7 @@ def show(alert: Alert) -> overview.Alert:
 def record_success(
     session: Session, schedule: Schedule, audit: DeploymentAudit, look: Look
 ) -> None:
-    """Here and below, the schedule is locked."""
+    """Update a schedule's alerts with an audit that has succeeded."""
     record_failures(session, schedule)
     window = audit.window
     state = _state(schedule).after(look, audit.audit_id, window, audit.due_at or window.end)
@@ -32,6 +36,7 @@ def record_success(
 
 
 def record_failures(session: Session, schedule: Schedule) -> None:
+    """Update a schedule's alerts with its audits that have failed since the last update."""
     ended = select(DeploymentAudit, Job.state).join(DeploymentAudit.job)
     ended = ended.where(DeploymentAudit.schedule_id == schedule.id, UNRECORDED_FAILURES)
     for audit, status in session.execute(ended.order_by(Job.finished_at)).all():
@@ -42,6 +47,7 @@ def record_failures(session: Session, schedule: Schedule) -> None:
 
 
 def dismiss(session: Session, schedule: Schedule, alert_id: str) -> None:
+    """Resolve an open alert, and remove its condition from the schedule's state."""
     alert = session.get(Alert, alert_id, populate_existing=True)
     if alert and alert.resolved_at is None:
         set_state(
@@ -52,7 +58,7 @@ def dismiss(session: Session, schedule: Schedule, alert_id: str) -> None:
 def set_state(
     session: Session, schedule: Schedule, state: AlertState, audit_id: str | None
 ) -> None:
-    """Make the schedule's open alerts those that the state calls for."""
+    """Store a schedule's alert state, and open and resolve alerts to match it."""
     schedule.alert_state = state.model_dump(mode="json")
     conditions = {
         condition.topic: condition.model_dump(mode="json") for condition in state.conditions()

@@ -45,8 +45,10 @@ def prepare(
 
 
 def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, DeploymentAudit]:
-    """Wait for any batch that is being stored. Each later one will find this audit, and mark it
-    stale if it changes the window."""
+    """Mark an audit as up to date, once any batch that is being stored has been committed.
+
+    Each later batch will find this audit, and mark it stale if it changes the window.
+    """
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         fresh = update(DeploymentAudit).filter_by(audit_id=job_id).values(stale=False)

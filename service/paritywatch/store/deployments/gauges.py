@@ -47,7 +47,7 @@ class _Gauges(dict[str, GaugeMetricFamily]):
 def deployment_gauges(
     session: Session, project_id: str, limits: Limits = DEFAULT_LIMITS
 ) -> Iterable[GaugeMetricFamily]:
-    """For each schedule. A deployment without one shows the latest window that was asked for."""
+    """Return gauges for each schedule's latest audit, or the deployment's if it has no schedule."""
     gauges = _Gauges()
     for name, (description, labels) in _GAUGES.items():
         gauges[name] = GaugeMetricFamily(

@@ -36,7 +36,7 @@ _NOTHING = Estimate(value=None, low=None, high=None)
 
 @dataclass(frozen=True)
 class WindowFilter:
-    """Which windows: the latest `limit` of those that match."""
+    """A selection of the latest `limit` audited windows that match the other fields."""
 
     limit: int
     schedule_id: str | None = None
@@ -52,6 +52,7 @@ def history(
     filters: WindowFilter,
     criteria: Collection[CriterionName],
 ) -> History:
+    """Return one page of a deployment's windows, with a series for each group and criterion."""
     newest_first = (DeploymentAudit.window_end.desc(), DeploymentAudit.audit_id.desc())
     query = select(DeploymentAudit).where(*_conditions(session, deployment, filters))
     found = session.scalars(query.order_by(*newest_first).limit(filters.limit + 1)).all()
@@ -76,6 +77,7 @@ def history(
 
 
 def overview(session: Session, deployment: Deployment, filters: WindowFilter) -> DeploymentOverview:
+    """Return everything that a deployment's page shows."""
     past = history(session, deployment, filters, deployments.spec_of(deployment).criteria)
     latest = session.get(Job, past.windows[-1].audit_id) if past.windows else None
     result = AuditResult.of(latest) if latest else None

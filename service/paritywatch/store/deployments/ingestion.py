@@ -1,4 +1,4 @@
-"""Storing a batch of predictions or outcomes: whole or not at all, and each record once."""
+"""Ingestion of predictions and outcomes. A batch is atomic, and each record is stored once."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -34,11 +34,11 @@ class Receipt(Output):
     """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
 
     received: int
-    """The records in the batch."""
+    """The number of records in the batch."""
     new: int
     """Predictions that were not stored before, or first outcomes of stored predictions."""
     repeated: int
-    """Those that were stored already, or stand earlier in the batch."""
+    """Records that were stored already, or appear earlier in the batch."""
     corrected: int
     """Outcomes that replaced a different one."""
     unmatched: int
@@ -50,12 +50,13 @@ class Receipt(Output):
     labels_ignored: int
     """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
     findings: list[Finding]
-    """What was noticed in the batch that stored rows cannot show later."""
+    """Observations about the batch that could not be made later from the stored rows."""
 
 
 def add_predictions(
     store: Store, deployment: Deployment, table: Table, model_version: str | None
 ) -> Receipt:
+    """Store a batch of predictions, and mark the audits of the windows that it changes as stale."""
     spec, limits = deployments.spec_of(deployment), store.settings.limits
     if not table.rows:
         return _receipt(table)
@@ -84,6 +85,7 @@ def add_predictions(
 
 
 def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
+    """Store a batch of outcomes, and mark the audits of the windows that it changes as stale."""
     if not table.rows:
         return _receipt(table)
 
@@ -107,7 +109,10 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 def _storing(
     store: Store, deployment: Deployment, table: Table, read: _Reader
 ) -> Iterator[tuple[Session, Deployment, Batch]]:
-    """Reading is slow, so it is done without the lock, and again if it has gone out of date."""
+    """Yield a batch under the deployment's lock.
+
+    Reading is slow, so it is done without the lock, and again if the category codes have changed.
+    """
     hint, spec = "Send it in several parts.", deployments.spec_of(deployment)
     store.settings.limits.enforce("batch_rows", table.rows, "The batch has {} rows", hint)
     while True:
@@ -139,7 +144,7 @@ def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> No
 def _receipt(
     table: Table, *, labels_ignored: int = 0, findings: Iterable[Finding] = (), **counts: int
 ) -> Receipt:
-    """Whatever is not counted otherwise is a repeat."""
+    """Return a receipt in which every record that `counts` leaves out is a repeat."""
     return Receipt(
         **dict.fromkeys(("new", "corrected", "unmatched", "expired", "unlabeled"), 0) | counts,
         received=table.rows,

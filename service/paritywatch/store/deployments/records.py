@@ -54,7 +54,7 @@ def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
 
 
 def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFrame:
-    """Returns the time and version of each record whose label has changed."""
+    """Store labels, and return the time and version of each record whose label has changed."""
     fields = tuple(name for name in ("id", "label", "subject", "waiting_us") if name in outcomes)
     changed = {"predicted_us": pl.Int64, "model_version": pl.String}
     return _run(session, _labeling(is_sqlite(session), fields), key, outcomes[fields], changed)
@@ -67,7 +67,7 @@ def read_window(
     model_version: str | None,
     limits: Limits,
 ) -> pl.DataFrame:
-    """In one statement, so that a batch that is being stored is either all in it or all absent."""
+    """Return a window's records, read in one statement so that no batch is seen in part."""
     query = select(*(getattr(Record, name) for name in _WINDOW)).where(
         Record.deployment_key == deployment.key,
         Record.predicted_us >= microseconds(window.start),
@@ -82,7 +82,7 @@ def read_window(
 
 
 def _incoming(on_sqlite: bool, fields: tuple[str, ...]) -> FromClause:
-    """Rows travel as one JSON parameter, which is much faster than a parameter for each cell."""
+    """Return rows sent as one JSON parameter, which is much faster than one for each cell."""
     if on_sqlite:
         value = func.json_each(_ROWS).table_valued("value").c.value
         return select(*(func.json_extract(value, f"$.{f}").label(f) for f in fields)).subquery()
@@ -100,7 +100,7 @@ def _inserting(on_sqlite: bool, fields: tuple[str, ...]) -> postgresql.Insert | 
 
 @cache
 def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
-    """An outcome that has waited for its prediction stays. One of another subject blocks it."""
+    """Return an upsert that keeps a waiting outcome. An outcome of another subject blocks it."""
     insert = _inserting(on_sqlite, fields)
     changes = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
     return insert.on_conflict_do_update(
@@ -154,7 +154,7 @@ def _run(
 def _fetch(
     session: Session, statement: Executable, values: Mapping[str, Any], schema: Mapping[str, Any]
 ) -> Iterator[pl.DataFrame]:
-    """From the driver's own cursor, since SQLAlchemy's rows cost more than the query."""
+    """Yield frames from the driver's cursor, since SQLAlchemy's rows cost more than the query."""
     with session.connection().execute(statement, values) as result:
         while rows := result.cursor.fetchmany(_SLICE_ROWS):
             yield pl.DataFrame(

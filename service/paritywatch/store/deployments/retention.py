@@ -17,7 +17,7 @@ _PURGED_AT_ONCE = 20_000
 
 
 def set_retention(session: Session, deployment: Deployment, retention: str | None) -> None:
-    """The deployment is locked."""
+    """Change a locked deployment's retention period, unless a schedule needs older rows."""
     for schedule in schedules.of_deployment(session, deployment.id):
         schedules.spec_of(schedule).check_retention(retention)
     deployment.purged_before = deployments.retention_cutoff(deployment, now(session))
@@ -25,6 +25,7 @@ def set_retention(session: Session, deployment: Deployment, retention: str | Non
 
 
 def purge_expired(store: Store) -> None:
+    """Delete every deployment's records that are past its retention period."""
     ever_limited = Deployment.retention.is_not(None) | Deployment.purged_before.is_not(None)
     with store.db() as session:
         limited = session.scalars(select(Deployment.id).where(ever_limited)).all()
@@ -35,7 +36,7 @@ def purge_expired(store: Store) -> None:
 
 
 def _purge_some(store: Store, deployment_id: str) -> int:
-    """A slice at a time, so that batches wait for a moment and no longer."""
+    """Delete one slice of expired records, so that batches wait only briefly for the lock."""
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         if (retention_cutoff := deployments.retention_cutoff(deployment, now(session))) is None:
@@ -51,13 +52,14 @@ def _purge_some(store: Store, deployment_id: str) -> int:
 def erase(
     store: Store, deployment_id: str, subject: str | None, record_ids: Collection[str]
 ) -> int:
-    """Returns how many records there were of this subject, or with one of these ids."""
+    """Delete the records of this subject, or with one of these ids, and return their number."""
     with store.db.begin() as session:
         chosen = Record.id.in_(record_ids) if subject is None else Record.subject == subject
         return _delete(session, resources.lock_existing(session, Deployment, deployment_id), chosen)
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
+    """Delete a deployment with its records, schedules and alerts."""
     with store.db.begin() as session:
         for schedule in schedules.of_deployment(session, deployment_id):
             schedules.remove(session, schedule.id)

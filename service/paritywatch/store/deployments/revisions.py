@@ -17,13 +17,16 @@ _LONGEST_WAIT_SECONDS = 86400
 
 
 def earliest_revision(store: Store, moment: datetime, revision: int) -> datetime:
-    """Outcomes can trickle in for weeks, so each revision waits longer than the one before."""
+    """Return when the next revision may run. Waits grow, since outcomes can arrive for weeks."""
     seconds = store.settings.revision_seconds * _GROWTH ** min(revision - 1, 20)
     return moment + timedelta(seconds=min(seconds, _LONGEST_WAIT_SECONDS))
 
 
 def mark_stale(session: Session, deployment_id: str, changed: pl.DataFrame) -> None:
-    """`changed` has the `predicted_us` and `model_version` of each record that a batch wrote."""
+    """Mark the revisable audits whose windows hold a changed record.
+
+    `changed` has the `predicted_us` and `model_version` of each record that a batch wrote.
+    """
     rows = changed.drop_nulls("predicted_us")
     if rows.is_empty():
         return
@@ -49,6 +52,7 @@ def mark_stale(session: Session, deployment_id: str, changed: pl.DataFrame) -> N
 
 
 def revise_stale(store: Store) -> None:
+    """Queue a new revision of each stale audit whose waiting time is over."""
     with store.db() as session:
         due = session.execute(
             select(DeploymentAudit, Deployment)
@@ -71,7 +75,7 @@ def revise_stale(store: Store) -> None:
 def _revise(
     store: Store, session: Session, old: DeploymentAudit, deployment: Deployment
 ) -> list[Job]:
-    """Of several workers that try at once, one clears the mark and goes on."""
+    """Add the next revision's job. If several workers try at once, only one succeeds."""
     claim = update(DeploymentAudit).filter_by(audit_id=old.audit_id, stale=True)
     cleared = claim.values(stale=False, revisable_until=None).returning(DeploymentAudit.audit_id)
     if session.scalar(cleared) is None:

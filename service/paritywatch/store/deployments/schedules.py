@@ -1,4 +1,4 @@
-"""Schedules: made, edited and deleted."""
+"""The creation, editing and deletion of schedules."""
 
 from collections.abc import Sequence
 
@@ -15,20 +15,24 @@ from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule, Tick
 
 
 def spec_of(schedule: Schedule) -> ScheduleSpec:
+    """Parse a schedule's stored spec."""
     return ScheduleSpec.model_validate(schedule.plan)
 
 
 def show(schedule: Schedule) -> overview.Schedule:
+    """Return the reply that shows a schedule."""
     limits = AlertState.model_validate(schedule.alert_state).detectable
     return resources.show(overview.Schedule, schedule, **schedule.plan, smallest_detectable=limits)
 
 
 def of_deployment(session: Session, deployment_id: str) -> Sequence[Schedule]:
+    """Return a deployment's schedules, oldest first."""
     query = select(Schedule).filter_by(deployment_id=deployment_id).order_by(Schedule.id)
     return session.scalars(query).all()
 
 
 def add(store: Store, schedule: Schedule, deployment_id: str, spec: ScheduleSpec) -> None:
+    """Fill in a blank schedule and store it, unless its deployment has reached the limit."""
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         count = resources.count(session, Schedule.deployment_id == deployment_id) + 1
@@ -42,7 +46,7 @@ def add(store: Store, schedule: Schedule, deployment_id: str, spec: ScheduleSpec
 def set_spec(
     session: Session, schedule: Schedule, deployment: Deployment, spec: ScheduleSpec
 ) -> None:
-    """Ticks that are overdue stay due, unless the times themselves have changed."""
+    """Replace a schedule's spec. Overdue ticks stay due, unless its timing has changed."""
     spec.check_retention(deployment.retention)
     spec = spec.model_copy(update={"timezone": spec.timezone or deployment.timezone})
     stored = spec.model_dump(mode="json")
@@ -55,7 +59,7 @@ def set_spec(
 
 
 def remove(session: Session, schedule_id: str) -> None:
-    """Its open alerts resolve, since nothing would ever resolve them later."""
+    """Delete a schedule and resolve its open alerts, since nothing would resolve them later."""
     if schedule := resources.lock(session, Schedule, schedule_id):
         alerts.set_state(session, schedule, AlertState(), None)
         unsettled = DeploymentAudit.revisable_until.is_not(None) | DeploymentAudit.pending

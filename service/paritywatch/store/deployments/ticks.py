@@ -79,7 +79,7 @@ def run_now(store: Store, schedule_id: str, job: Job) -> None:
 
 
 def check_for_failures(store: Store) -> None:
-    """A job can fail in many places, its worker's death among them, so failures are looked for."""
+    """Record failed audits in their schedules' alerts, by polling, since a worker can die."""
     with store.db() as session:
         failed = select(DeploymentAudit.schedule_id).join(DeploymentAudit.job)
         schedule_ids = session.scalars(failed.where(alerts.UNRECORDED_FAILURES).distinct()).all()
@@ -90,7 +90,7 @@ def check_for_failures(store: Store) -> None:
 
 
 def _free_capacity(store: Store, session: Session, schedule: Schedule) -> int:
-    """A schedule that ticks faster than its audits end must not fill the queue."""
+    """Return how many more audits may start, so that a fast schedule cannot fill the queue."""
     pending = (DeploymentAudit.schedule_id == schedule.id) & DeploymentAudit.pending
     unfinished = resources.count(session, pending, DeploymentAudit.revision == 1)
     return max(0, store.settings.limits.catch_up_ticks - unfinished)

@@ -16,12 +16,12 @@ from paritywatch.store.tables import UNFINISHED, Job, State
 
 
 def failure(detail: str, status: int = 422) -> dict[str, Any]:
-    """Why a job failed: 422 when the input is at fault, 500 when we are."""
+    """Return a failed job's stored error. Its status is 422 for bad input, and 500 for a fault."""
     return {"status": status, "detail": detail}
 
 
 def submit(store: Store, job: Job) -> None:
-    """Commit first: a worker must find the row when the message arrives."""
+    """Store a job and then publish it, so that a worker finds the row when the message arrives."""
     limit = store.settings.limits.queued_jobs
     with store.db.begin() as session:
         top_level = (Job.project_id == job.project_id) & Job.parent_id.is_(None)
@@ -45,7 +45,7 @@ def record(session: Session, job: Job, result: dict[str, Any]) -> None:
 
 
 def publish(store: Store, jobs: Iterable[Job]) -> None:
-    """A failed publish is no error, since the sweeper sends what the broker lacks."""
+    """Send jobs to their queues. An outage is ignored, since `recovery` publishes them again."""
     with suppress(UnavailableError):
         for job in jobs:
             store.broker.publish(job.id, job.queue)
@@ -70,6 +70,7 @@ def stop(store: Store, job_id: str, error: dict[str, Any] | None = None) -> None
 
 
 def clear_scratch(store: Store, job_id: str) -> None:
+    """Delete a job's temporary blobs, unless the blob store is down."""
     with suppress(UnavailableError):  # the sweeper gets it later
         store.blobs.delete(blob_keys.scratch(job_id))
 

@@ -1,4 +1,4 @@
-"""What jobs leave to be deployed: trained models and decision policies."""
+"""The deployable artifacts of jobs."""
 
 from paritywatch.errors import NotFoundError
 from paritywatch.store import Store, blob_keys, resources
@@ -7,6 +7,7 @@ from paritywatch.studies import Model, load_model
 
 
 def model_file(store: Store, project_id: str, model_id: str) -> bytes:
+    """Return the contents of a trained model's file."""
     model = resources.get(store, TrainedModel, project_id, model_id)
     try:
         return store.blobs.get(blob_keys.weights(model))
@@ -15,11 +16,12 @@ def model_file(store: Store, project_id: str, model_id: str) -> bytes:
 
 
 def open_model(store: Store, project_id: str, model_id: str) -> Model:
+    """Load a project's trained model."""
     return load_model(model_file(store, project_id, model_id))
 
 
 def remove_model(store: Store, model: TrainedModel) -> None:
-    """The file goes first: no sweeper would find it while its study exists."""
+    """Delete a model, file first, since no cleanup would find the file while its study exists."""
     store.blobs.delete_one(blob_keys.weights(model))
     with store.db.begin() as session:
         session.delete(model)

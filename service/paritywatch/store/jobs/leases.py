@@ -49,6 +49,7 @@ def _holding(store: Store, lease: Job) -> Iterator[tuple[Session, Job, Job | Non
 
 
 def renew(store: Store, lease: Job, progress: float) -> None:
+    """Extend the lease and record progress, or raise `LeaseLostError`."""
     with _holding(store, lease) as (session, job, parent):
         job.lease_until = now(session) + timedelta(seconds=store.settings.lease_seconds)
         job.progress = max(job.progress, min(progress, _ALMOST_DONE))
@@ -77,7 +78,7 @@ def succeed(
 
 
 def fail(store: Store, lease: Job, error: dict[str, Any]) -> None:
-    """A failed part fails its whole job."""
+    """Fail the job. A failed part fails its parent."""
     with _holding(store, lease) as (session, job, parent):
         jobs.end(session, parent or job, "failed", error)
     jobs.clear_scratch(store, lease.parent_id or lease.id)
@@ -95,18 +96,20 @@ def split(store: Store, lease: Job, parts: Sequence[Job]) -> None:
 
 
 def is_on_last_attempt(store: Store, job_id: str) -> bool:
+    """Return whether one more crash would fail a job that has crashed before."""
     with store.db() as session:
         crashes = session.scalar(select(Job.crashes).where(Job.id == job_id))
     return bool(crashes and crashes + 1 >= store.settings.max_attempts)
 
 
 def has_parts(store: Store, job: Job) -> bool:
+    """Return whether the job has been split into parts."""
     with store.db() as session:
         return bool(session.scalar(select(exists().where(Job.parent_id == job.id))))
 
 
 def release(store: Store, lease: Job, *, crashed: bool, only_if_lapsed: bool = False) -> None:
-    """Queue the job again, unless it has now taken its worker down too often."""
+    """Queue the job again, unless it has now crashed its worker too often."""
     with _holding(store, lease) as (session, job, parent):
         if only_if_lapsed and job.lease_until and job.lease_until > now(session):
             return

@@ -10,6 +10,7 @@ from paritywatch.store.tables import Job, Metric
 
 
 def add_metrics(session: Session, audit: Job, report: Report) -> None:
+    """Insert one row for each comparison in an audit's report."""
     rows = [
         {
             "project_id": audit.project_id,

@@ -1,4 +1,4 @@
-"""Mending what a crash left behind. Any number of workers may sweep at once."""
+"""Recovery from crashes. Any number of workers may run it at once."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -18,6 +18,7 @@ ORPHAN_AGE = timedelta(hours=1)
 
 
 def requeue_lapsed(store: Store) -> None:
+    """Queue again each running job whose lease has expired."""
     with store.db() as session:
         lapsed = session.scalars(
             select(Job).where(Job.state == "running", Job.lease_until < now(session))
@@ -28,7 +29,7 @@ def requeue_lapsed(store: Store) -> None:
 
 
 def recover_alone(store: Store) -> None:
-    """When the embedded service starts, every lease and message is a dead process's."""
+    """Expire all leases and messages, which belong to a dead process when embedded mode starts."""
     with store.db.begin() as session:
         past = now(session) - timedelta(seconds=store.settings.lease_seconds)
         session.execute(update(Job).where(Job.state == "running").values(lease_until=past))
@@ -57,7 +58,7 @@ def republish_lost(store: Store, queue: Queue) -> None:
 
 
 def remove_orphans(store: Store, age: timedelta = ORPHAN_AGE) -> None:
-    """Delete blobs whose job is gone or came to nothing, spent scratch, and old keys."""
+    """Delete the blobs of deleted or unsuccessful jobs, old temporary blobs, and expired keys."""
     with store.db.begin() as session:
         moment = now(session)
         session.execute(delete(IdempotencyKey).where(IdempotencyKey.expires_at < moment))

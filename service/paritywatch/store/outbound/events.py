@@ -22,7 +22,7 @@ def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, 
 
 
 def emit_job_ended(session: Session, job: Job) -> None:
-    """Say that a job has ended. Its error stays out, since that can quote a cell."""
+    """Emit the event that a job has ended. Its error is left out, since that can quote a cell."""
     if job.parent_id is None:
         data = {"id": job.id, "kind": job.kind, "status": job.state, "dataset_id": job.dataset_id}
         emit(session, job.project_id, cast(EventType, f"job.{job.state}"), data)
@@ -34,6 +34,7 @@ def queue(
     type: EventType | Literal["webhook.test"],
     data: Mapping[str, object],
 ) -> None:
+    """Fill in blank deliveries, given by their webhooks' ids, with one event and add them."""
     event_id, moment = new_id("event"), now(session)
     body = to_json({"type": type, "timestamp": moment, "data": dict(data)}, inf_nan_mode="null")
     for webhook_id, delivery in deliveries.items():

@@ -25,6 +25,8 @@ _OVERLOADED = (None, 429, 502, 503, 504)
 
 @dataclass(frozen=True)
 class Claim:
+    """A delivery that a worker has leased for one attempt."""
+
     webhook: Webhook
     delivery: Delivery
     started_at: datetime
@@ -32,15 +34,17 @@ class Claim:
 
 @dataclass(frozen=True)
 class DeliveryResult:
+    """The result of one attempt at a delivery."""
+
     seconds: float
     status_code: int | None
     error: str | None
-    """Null if it was delivered."""
+    """The reason why it failed, or None if it was delivered."""
     retry_after: float = 0
 
 
 def claim(store: Store) -> Claim | None:
-    """The delivery that has been due longest, of the webhook that has waited longest for a turn."""
+    """Lease the longest overdue delivery of the webhook that has waited longest, if any is due."""
     settings = store.settings
     while True:
         with store.db.begin() as session:
@@ -105,5 +109,6 @@ def _back_off(
 
 
 def remove_old(store: Store) -> None:
+    """Delete the deliveries that are older than `KEPT_FOR`."""
     with store.db.begin() as session:
         session.execute(delete(Delivery).where(Delivery.created_at < now(session) - KEPT_FOR))

@@ -16,10 +16,12 @@ SECRET_PREFIX = "whsec_"
 
 
 def new_secret() -> str:
+    """Return a random signing secret in the Standard Webhooks format."""
     return SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode()
 
 
 def add(store: Store, webhook: Webhook) -> Webhook:
+    """Store a webhook, unless its project has reached the limit."""
     with store.db.begin() as session:
         count = resources.count(session, Webhook.project_id == webhook.project_id) + 1
         excess = "The project would have {} webhooks"
@@ -30,29 +32,33 @@ def add(store: Store, webhook: Webhook) -> Webhook:
 
 
 def find_locked(session: Session, project_id: str, webhook_id: str) -> Webhook:
+    """Return a project's webhook, locked until the transaction ends."""
     found = resources.find(session, Webhook, project_id, webhook_id)
     return resources.lock_existing(session, Webhook, found.id)
 
 
 def rotate(session: Session, webhook: Webhook, secret: str, overlap: timedelta) -> None:
-    """A repeat with the same secret must not push out the one that the receiver still uses."""
+    """Replace the secret. Repeating the same secret keeps the old one, which is still in use."""
     if secret != webhook.secret:
         webhook.old_secret, webhook.secret = webhook.secret, secret
     webhook.old_secret_until = now(session) + overlap
 
 
 def signing_secrets(webhook: Webhook, moment: datetime) -> list[str]:
+    """Return the current secret, and the previous one while their overlap lasts."""
     if webhook.old_secret and webhook.old_secret_until and moment < webhook.old_secret_until:
         return [webhook.secret, webhook.old_secret]
     return [webhook.secret]
 
 
 def send_test(session: Session, webhook: Webhook, delivery: Delivery) -> None:
+    """Fill in a blank delivery with a `webhook.test` event, and queue it."""
     _require_enabled(webhook)
     events.queue(session, {webhook.id: delivery}, "webhook.test", {"webhook_id": webhook.id})
 
 
 def retry(session: Session, project_id: str, delivery_id: str) -> Delivery:
+    """Make a delivery due now, and restart its retry schedule."""
     delivery = resources.find(session, Delivery, project_id, delivery_id)
     _require_enabled(find_locked(session, project_id, delivery.webhook_id))
     session.refresh(delivery)

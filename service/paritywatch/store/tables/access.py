@@ -1,4 +1,4 @@
-"""Who may call, and which of their requests have been seen before."""
+"""The tables of API keys and idempotency keys."""
 
 from datetime import datetime
 from typing import Literal
@@ -12,6 +12,8 @@ Scope = Literal["read", "write"]
 
 
 class ApiKey(Owned):
+    """A key that opens one project. Only its hash is stored."""
+
     __tablename__ = "api_keys"
 
     sha256: Mapped[str] = mapped_column(unique=True)
@@ -22,7 +24,7 @@ class ApiKey(Owned):
 
 
 class IdempotencyKey(Base):
-    """Ties a client's key to the id that its request creates, before anything is created."""
+    """The link from a client's key to the id that its request creates, stored before creation."""
 
     __tablename__ = "idempotency_keys"
 

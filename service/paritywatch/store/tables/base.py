@@ -1,4 +1,4 @@
-"""What every table is built from."""
+"""The base classes and column types of all tables."""
 
 import re
 import secrets
@@ -11,7 +11,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 
 def new_id(prefix: str) -> str:
-    """Ids of one kind sort by age, so the last id of a page is the cursor to the next."""
+    """Return a new id. Ids of one kind sort by age, so a page's last id is the next cursor."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
 
 
@@ -21,21 +21,25 @@ def deleted_with(table: str, **options: Any) -> MappedColumn[Any]:
 
 
 class UTCDateTime(TypeDecorator[datetime]):
-    """SQLite drops time zones and Postgres answers in the session's: make both speak UTC."""
+    """A time in UTC. SQLite drops time zones, and Postgres answers in the session's zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """Convert a time to UTC before it is stored."""
         return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """Return a stored time in UTC."""
         if value is None:
             return None
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
 class Base(DeclarativeBase):
+    """The declarative base of all tables."""
+
     # SQLite can only alter a constraint that has a name.
     metadata = MetaData(
         naming_convention={
@@ -74,6 +78,8 @@ class Resource(Base):
 
 
 class Project(Resource):
+    """A tenant, which owns API keys and resources."""
+
     __tablename__ = "projects"
 
     name: Mapped[str] = mapped_column(unique=True)

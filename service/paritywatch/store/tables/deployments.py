@@ -17,6 +17,8 @@ def _where(condition: str) -> dict[str, Any]:
 
 
 class Deployment(Owned):
+    """A monitored model, with its spec and the groups that its records have shown."""
+
     __tablename__ = "deployments"
     __table_args__ = (Index(None, "project_id", "id"),)
 
@@ -58,6 +60,8 @@ class Record(Base):
 
 
 class Schedule(Owned):
+    """A recurring audit of a deployment, with the state of its alerts."""
+
     __tablename__ = "schedules"
 
     deployment_id: Mapped[str] = deleted_with("deployments", index=True)
@@ -69,7 +73,7 @@ class Schedule(Owned):
 
 
 class Tick(Owned):
-    """A time at which a schedule ran, or a stretch of times at which it did not."""
+    """One run of a schedule, or a range of consecutive runs that were missed."""
 
     __tablename__ = "ticks"
     __table_args__ = (UniqueConstraint("schedule_id", "due_at", "trigger"),)
@@ -83,7 +87,7 @@ class Tick(Owned):
 
 
 class DeploymentAudit(Base):
-    """What an audit of a deployment has beyond its job. Like any report, it outlives its source."""
+    """An audit's place in a deployment's history. Like any report, it outlives its source."""
 
     __tablename__ = "deployment_audits"
     __table_args__ = (
@@ -132,6 +136,8 @@ class DeploymentAudit(Base):
 
 
 class Alert(Owned):
+    """An alert that a schedule has opened, and perhaps resolved."""
+
     __tablename__ = "alerts"
     __table_args__ = (
         Index(None, "project_id", "id"),

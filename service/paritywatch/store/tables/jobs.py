@@ -43,7 +43,7 @@ class Job(Owned):
 
 
 class Artifact(Owned):
-    """Something deployable that a job made. It goes when the job is deleted."""
+    """Something deployable that a job produced. It is deleted with the job."""
 
     __abstract__ = True
 

@@ -15,6 +15,8 @@ DeliveryStatus = Literal["pending", "succeeded", "failed"]
 
 
 class Webhook(Owned):
+    """A receiver of events, with its signing secrets and its lease."""
+
     __tablename__ = "webhooks"
     __table_args__ = (Index(None, "project_id", "id"),)
 
