@@ -12,7 +12,7 @@ from tests.stack import Api, problem
 
 DOCUMENT = openapi_document()
 ALL = operations(DOCUMENT)
-GUARDED = {name: each for name, each in ALL.items() if each.path not in ("/healthz", "/readyz")}
+NEED_A_KEY = {name: each for name, each in ALL.items() if each.path not in ("/healthz", "/readyz")}
 BY_ID = {name: each for name, each in ALL.items() if "{id}" in each.path}
 LISTS = {
     name: each for name, each in ALL.items() if each.method == "GET" and name.startswith("list")
@@ -22,47 +22,51 @@ WINDOW = {"start": "2030-01-01T00:00:00Z", "end": "2030-02-01T00:00:00Z"}
 
 
 @pytest.fixture(scope="module")
-def stranger(full):
-    with full.stack.client("stranger") as api:
+def other_project(populated):
+    with populated.stack.client("other") as api:
         yield api
 
 
-@pytest.mark.parametrize("name", GUARDED)
-def test_without_a_valid_key_nothing_is_answered(full, name):
+@pytest.mark.parametrize("name", NEED_A_KEY)
+def test_without_a_valid_key_nothing_is_answered(populated, name):
     for key in (None, "pw_unknown"):
-        with Api(full.stack.url, key) as api:
-            problem(GUARDED[name].send(api, full.ids), 401)
+        with Api(populated.stack.url, key) as api:
+            problem(NEED_A_KEY[name].send(api, populated.ids), 401)
 
 
-def test_a_read_key_can_read_everything_and_change_nothing(full):
-    with full.stack.client("owner", "read") as api:
-        statuses = {name: each.send(api, full.ids).status_code for name, each in GUARDED.items()}
+def test_a_read_key_can_read_everything_and_change_nothing(populated):
+    with populated.stack.client("owner", "read") as api:
+        statuses = {
+            name: each.send(api, populated.ids).status_code for name, each in NEED_A_KEY.items()
+        }
     assert statuses == {
-        name: 200 if each.method == "GET" else 403 for name, each in GUARDED.items()
+        name: 200 if each.method == "GET" else 403 for name, each in NEED_A_KEY.items()
     }
 
 
 @pytest.mark.parametrize("name", BY_ID)
-def test_another_projects_id_in_a_path_is_not_found(full, stranger, name):
-    assert "There is no" in problem(BY_ID[name].send(stranger, full.ids), 404)
+def test_another_projects_id_in_a_path_is_not_found(populated, other_project, name):
+    assert "There is no" in problem(BY_ID[name].send(other_project, populated.ids), 404)
 
 
-def test_another_projects_lists_and_metrics_show_nothing(full, stranger):
+def test_another_projects_lists_and_metrics_show_nothing(populated, other_project):
     for each in LISTS.values():
         if "{id}" not in each.path:
-            assert each.send(full.api, full.ids).json()["data"], each.path
-            assert each.send(stranger, full.ids).json()["data"] == [], each.path
-    assert full.ids["deployments"] in full.api.get("/metrics").text
-    assert full.ids["deployments"] not in stranger.get("/metrics").text
+            assert each.send(populated.api, populated.ids).json()["data"], each.path
+            assert each.send(other_project, populated.ids).json()["data"] == [], each.path
+    assert populated.ids["deployments"] in populated.api.get("/metrics").text
+    assert populated.ids["deployments"] not in other_project.get("/metrics").text
 
 
-def test_another_projects_id_in_a_body_is_not_found(full):
-    theirs = full.ids
-    with full.stack.client() as api:
+def test_another_projects_id_in_a_body_is_not_found(populated):
+    theirs = populated.ids
+    with populated.stack.client() as api:
         own = {
-            "datasets": api.upload(full.api.get(f"/v1/datasets/{theirs['datasets']}/table").text)
+            "datasets": api.upload(
+                populated.api.get(f"/v1/datasets/{theirs['datasets']}/table").text
+            )
         }
-        url = f"{full.receiver.url}/v2/models/m/infer"
+        url = f"{populated.receiver.url}/v2/models/m/infer"
         own["endpoints"] = ALL["create_endpoint"].send(api, own, url=url).json()["id"]
         own["deployments"] = ALL["create_deployment"].send(api, own).json()["id"]
         for name, made in (("create_study", "models"), ("create_mitigation", "policies")):
@@ -108,7 +112,7 @@ def test_another_projects_id_in_a_body_is_not_found(full):
 
 
 def _body_ids(operation):
-    """The fields of its request that hold a resource's id, however deep."""
+    """Return the fields of its request that hold a resource's id, however deep."""
     schemas = DOCUMENT["components"]["schemas"]
     pending, seen = (
         re.findall(r"schemas/(\w+)", str(operation.description.get("requestBody"))),
@@ -124,42 +128,42 @@ def _body_ids(operation):
 @pytest.mark.parametrize(
     "name", [name for name in CREATING if name != "create_dataset"] + ["test_webhook"]
 )
-def test_whatever_creates_does_so_once_for_an_idempotency_key(full, name):
+def test_whatever_creates_does_so_once_for_an_idempotency_key(populated, name):
     operation, key = ALL[name], {"Idempotency-Key": name}
     url = (
-        {"url": f"{full.receiver.url}/v2/models/m/infer"}
+        {"url": f"{populated.receiver.url}/v2/models/m/infer"}
         if "url" in (operation.example or {})
         else {}
     )
-    first, second = (operation.send(full.api, full.ids, key, **url) for _ in range(2))
+    first, second = (operation.send(populated.api, populated.ids, key, **url) for _ in range(2))
     assert first.is_success, first.text
     assert first.json()["id"] == second.json()["id"]
-    assert full.api.get(first.headers["location"]).json()["id"] == first.json()["id"]
+    assert populated.api.get(first.headers["location"]).json()["id"] == first.json()["id"]
 
 
-def test_every_example_works(full):
+def test_every_example_works(populated):
     for name, each in ALL.items():
         if each.example and name not in CREATING:  # `populate` sent those
-            reply = each.send(full.api, full.ids)
+            reply = each.send(populated.api, populated.ids)
             assert reply.is_success, (name, reply.text)
 
 
-def test_logs_are_json_with_ids_and_hold_no_rows_or_secrets(full):
+def test_logs_are_json_with_ids_and_hold_no_rows_or_secrets(populated):
     records = [{"p": "Bartholomew", "g": "a"}, {"p": "Cunegonde", "g": "b"}]
     body = {"records": records, "spec": {"prediction": "p", "sensitive": ["g"]}}
-    reply = full.api.post("/v1/audits?Bartholomew", json=body)
+    reply = populated.api.post("/v1/audits?Bartholomew", json=body)
     assert "Bartholomew" in problem(reply, 422)
-    log = full.stack.log()
+    log = populated.stack.log()
     lines = list(map(json.loads, log.splitlines()))
-    assert any(line.get("job_id") == full.ids["audits"] for line in lines)
+    assert any(line.get("job_id") == populated.ids["audits"] for line in lines)
     assert any("request_id" in line for line in lines)
-    for secret in ("Bartholomew", "synthetic-0", full.api.key, "Bearer KEY", "whsec_"):
+    for secret in ("Bartholomew", "synthetic-0", populated.api.key, "Bearer KEY", "whsec_"):
         assert secret not in log
 
 
-def test_whatever_can_be_deleted_is_then_gone(full):
+def test_whatever_can_be_deleted_is_then_gone(populated):
     deletions = [each for each in ALL.values() if each.method == "DELETE"]
     inner_first = ["models", "policies", "alerts", "schedules"]
     for each in sorted(deletions, key=lambda each: each.collection not in inner_first):
-        assert each.send(full.api, full.ids).status_code == 204, each.path
-        problem(full.api.get(each.url(full.ids)), 404)
+        assert each.send(populated.api, populated.ids).status_code == 204, each.path
+        problem(populated.api.get(each.url(populated.ids)), 404)

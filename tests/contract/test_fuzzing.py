@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.stack import Api
+
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -12,7 +14,7 @@ CHECKS = [
 
 
 def settings(ids):
-    """Real ids in paths and bodies, so that requests get past the first lookup."""
+    """Put real ids in paths and bodies, so that requests get past the first lookup."""
     operations = "".join(
         f'[[operations]]\ninclude-path-regex = "^/v1/{collection}/"\nexclude-method = "DELETE"\n'
         f'parameters = {{ "path.id" = "{resource_id}" }}\n'
@@ -21,18 +23,16 @@ def settings(ids):
     return f'[parameters]\n"query.wait" = 0\n"body.dataset_id" = "{ids["datasets"]}"\n{operations}'
 
 
-def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(full, tmp_path):
-    # With no allow-list and no worker, no generated URL is ever called.
-    stack = full.stack
-    for process in stack.processes:
-        process.kill()
-        process.wait()
-    del stack.settings["outbound_allow"]
-    stack.serve()
-    (tmp_path / "schemathesis.toml").write_text(settings(full.ids))
+def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(
+    populated, restored, tmp_path
+):
+    url, key = restored.url, populated.api.key
+    with Api(url, key) as api:  # replies of 401 and 404 alone would also conform
+        api.get(f"/v1/datasets/{populated.ids['datasets']}/table").raise_for_status()
+    (tmp_path / "schemathesis.toml").write_text(settings(populated.ids))
     command = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{stack.url}/openapi.json"),
-        *("--header", f"Authorization: Bearer {full.api.key}", "--checks", ",".join(CHECKS)),
+        *(Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"),
+        *("--header", f"Authorization: Bearer {key}", "--checks", ",".join(CHECKS)),
         *("--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "1"),
         *("--suppress-health-check", "all", "--generation-database", "none", "--no-color"),
     ]
