@@ -6,13 +6,21 @@ INSTALL = -m pip install --quiet --no-compile --constraint constraints.txt --edi
 # start hundreds of processes, and each would compile them anew if the result were not kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint openapi constraints
+# The workers fill the cores, so a pool of threads in each would only spin while it waits.
+# tests/selection.py groups and orders the tests.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+	--numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+
+.PHONY: demo check test lint openapi constraints
 
 demo: .venv-demo/installed
 	.venv-demo/bin/paritywatch demo
 
+check: lint
+	$(PYTEST) -m 'not slow'
+
 test: lint .venv-model-servers/installed .venv-clients/installed tests/clients/node_modules
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

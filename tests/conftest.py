@@ -1,31 +1,31 @@
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.fixtures"]
+pytest_plugins = ["tests.fixtures", "tests.selection"]
 
 ROOT = Path(__file__).parent.parent
 
 
+@dataclass(frozen=True)
+class DataFolder:
+    """A folder where `folder / name` skips the test if that file is missing."""
+
+    path: Path
+
+    def __truediv__(self, name):
+        if not (self.path / name).exists():
+            pytest.skip(f"{name} is not in {self.path}: set PARITYWATCH_TEST_DATA")
+        return self.path / name
+
+
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of public data sets, which the project does not redistribute."""
-    folder = Path(os.environ.get("PARITYWATCH_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip(f"no real data at {folder}: set PARITYWATCH_TEST_DATA")
-    return folder
-
-
-def pytest_collection_modifyitems(config, items):
-    """Leave out GPU tests where there is none. A skip would fail CI, which has no GPU."""
-    cuda = [item for item in items if item.get_closest_marker("cuda")]
-    if cuda:
-        import torch
-
-        if not torch.cuda.is_available():
-            items[:] = [item for item in items if item not in cuda]
-            config.hook.pytest_deselected(items=cuda)
+    """Return the folder of public data sets, which the project does not redistribute."""
+    default = ROOT.parent / "shared" / "data"
+    return DataFolder(Path(os.environ.get("PARITYWATCH_TEST_DATA", default)))
 
 
 @pytest.hookimpl(wrapper=True)

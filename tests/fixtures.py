@@ -3,26 +3,31 @@
 import pytest
 
 from paritywatch_migrations import migrate
-from tests.servers import MissingProgramError, Postgres, Redis
+from tests.servers import MissingProgramError, Postgres, Redis, find_program
 from tests.stack import Stack
 
 
-def started(server):
+def or_skip(create, *arguments, **options):
+    """Return what `create` returns, or skip the test if a program that it needs is missing."""
     try:
-        return server()
+        return create(*arguments, **options)
     except MissingProgramError as error:
         pytest.skip(str(error))
 
 
+def require_program(name):
+    return or_skip(find_program, name)
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    with started(Postgres) as server:
+    with or_skip(Postgres) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def redis():
-    with started(Redis) as server:
+    with or_skip(Redis) as server:
         yield server
 
 
@@ -34,7 +39,7 @@ def embedded(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory, postgres, redis):
-    """Postgres, Redis, the API and a separate worker."""
+    """Run the API and a separate worker on Postgres and Redis."""
     with Stack(tmp_path_factory.mktemp("shared"), postgres, redis) as stack:
         yield stack.up()
 
@@ -46,8 +51,15 @@ def stack(request):
 
 @pytest.fixture
 def api(stack):
-    """A caller on each stack, in a project of its own."""
+    """Return a client of each stack in turn, with a project of its own."""
     with stack.client() as client:
+        yield client
+
+
+@pytest.fixture
+def embedded_api(embedded):
+    """Return a client for tests whose result does not depend on the database or the queue."""
+    with embedded.client() as client:
         yield client
 
 
@@ -59,7 +71,7 @@ def shared_api(shared):
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def idle_stack(request, tmp_path):
-    """A migrated, empty stack of each kind, with no process running."""
+    """Return a migrated, empty stack of each kind, with no process running."""
     names = ("postgres", "redis") if request.param == "postgres" else ()
     with Stack(tmp_path, *map(request.getfixturevalue, names)) as stack:
         migrate(stack.store.engine)

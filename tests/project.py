@@ -24,7 +24,7 @@ class Operation:
     path: str
     description: dict
     example: dict | None
-    """Of its JSON body, if it takes one."""
+    """An example of the JSON body, if the operation takes one."""
 
     @property
     def collection(self):
@@ -45,7 +45,7 @@ class Operation:
 
 
 def operations(document):
-    """By operation id."""
+    """Return the document's operations by their ids."""
 
     def example(description):
         body = description.get("requestBody", {}).get("content", {}).get("application/json")
@@ -75,7 +75,10 @@ def sequence_archive(samples=24):
 
 
 def populate(api, receiver_url, patients=400):
-    """The id of one resource in each collection. The service must be allowed to call the URL."""
+    """Create one resource in each collection, and return the ids by collection.
+
+    The service must be allowed to call `receiver_url`.
+    """
     known = operations(api.get("/openapi.json").json())
     cohort = make_cohort()
     kept = cohort["patient"].unique(maintain_order=True)[:patients]

@@ -30,7 +30,7 @@ def free_port():
 
 
 def eventually(probe, seconds=60, ignoring=()):
-    """The first true answer of `probe`."""
+    """Call `probe` until it returns a true value, and return that value."""
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -43,7 +43,7 @@ def eventually(probe, seconds=60, ignoring=()):
 
 
 class Server:
-    """Runs inside a `with` block, and can be stopped and started again on the same port."""
+    """A server that runs inside a `with` block, and can be restarted on the same port."""
 
     def __init__(self):
         self.port = free_port()
@@ -78,7 +78,7 @@ class Postgres(Server):
         self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", self.options)
 
     def stop(self):
-        """As a crash would: no checkpoint, and every connection cut."""
+        """Stop as a crash would, with no checkpoint and every connection cut."""
         self._run("pg_ctl", "stop", "-m", "immediate", check=False)
 
     def url(self, database):

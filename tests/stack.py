@@ -1,10 +1,12 @@
 """paritywatch as its users run it: real processes, started by its own command."""
 
+import io
 import os
 import secrets
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cached_property
 from unittest import mock
 
@@ -12,6 +14,7 @@ import httpx
 
 from paritywatch.settings import Settings
 from paritywatch.store import Store, keys
+from paritywatch_cli.main import main
 from paritywatch_migrations import migrate
 from tests.servers import eventually, free_port
 
@@ -19,7 +22,7 @@ COMMAND = [sys.executable, "-m", "paritywatch_cli"]
 
 
 def environment(**settings):
-    """This process's, with these settings in place of any that the developer has set."""
+    """Return this process's environment, with these settings in place of the developer's."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("PARITYWATCH_")}
     return inherited | {f"PARITYWATCH_{k.upper()}": str(v) for k, v in settings.items()}
 
@@ -31,8 +34,29 @@ def run(*arguments, cwd=None, **settings):
     )
 
 
+def run_in_process(*arguments, **settings):
+    """Do as `run` does, without the seconds that a new process spends on imports.
+
+    `serve`, `worker` and `demo` configure the whole process's logging, so they need `run`.
+    """
+    command, status = ["paritywatch", *map(str, arguments)], 0
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with (
+        mock.patch.dict(os.environ, environment(**settings), clear=True),
+        mock.patch.object(sys, "argv", command),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+    ):
+        try:
+            main()
+        except SystemExit as stop:
+            status = stop.code
+    output = (stream.buffer.getvalue().decode() for stream in (stdout, stderr))
+    return subprocess.CompletedProcess(command, status, *output)
+
+
 class Stack:
-    """Embedded, or on the given Postgres and Redis. Its processes end with the `with` block."""
+    """A service, embedded or on Postgres and Redis, whose processes end with the `with` block."""
 
     def __init__(self, folder, postgres=None, redis=None, **settings):
         self.folder, self.port, self.processes = folder, free_port(), []
@@ -69,6 +93,9 @@ class Stack:
     def run(self, *arguments):
         return run(*arguments, **self.settings)
 
+    def run_in_process(self, *arguments):
+        return run_in_process(*arguments, **self.settings)
+
     def start(self, *arguments):
         with (self.folder / "log").open("ab") as log:
             process = subprocess.Popen(
@@ -102,7 +129,7 @@ class Stack:
             return keys.create_key(session, project or secrets.token_hex(4), scope)
 
     def client(self, project=None, scope="write"):
-        """A caller with a key to a project, by default a new one."""
+        """Return a client with a key to a project, by default a new one."""
         return Api(self.url, self.key(project, scope))
 
 
@@ -120,14 +147,14 @@ class Api(httpx.Client):
         return eventually(ended, 600)
 
     def finish(self, reply):
-        """The job that a POST made, once it has succeeded."""
+        """Return the job that a POST made, once it has succeeded."""
         assert reply.is_success, reply.text
         job = self.wait(reply.headers["location"])
         assert job["status"] == "succeeded", job["error"]
         return job
 
     def upload(self, content, **query):
-        """The id of a dataset made of these bytes, this text or this file."""
+        """Return the id of a dataset made of these bytes, this text or this file."""
         content = content.read_bytes() if isinstance(content, os.PathLike) else content
         return self.finish(self.post("/v1/datasets", content=content, params=query))["id"]
 
@@ -136,7 +163,7 @@ class Api(httpx.Client):
 
 
 def problem(reply, status):
-    """The `detail` of a reply that must be an RFC 9457 problem with this status."""
+    """Return the `detail` of a reply that must be an RFC 9457 problem with this status."""
     assert reply.status_code == status, reply.text
     assert reply.headers["content-type"] == "application/problem+json"
     assert reply.json()["status"] == status

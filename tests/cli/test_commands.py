@@ -4,7 +4,7 @@ import pytest
 
 from paritywatch.mitigation import Policy
 from paritywatch_cli.cohort import make_cohort
-from tests.stack import run
+from tests.stack import run, run_in_process
 
 ROLES = ["--label", "ill", "--sensitive", "sex", "--subject", "patient"]
 AUDIT = [*ROLES, "--score", "risk"]
@@ -18,16 +18,16 @@ def cohort(tmp_path_factory):
 
 
 def report(*arguments, **settings):
-    done = run(*arguments, "--json", **settings)
+    done = run_in_process(*arguments, "--json", **settings)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 
-def test_an_audit_is_the_same_here_and_on_a_server(cohort, shared, tmp_path):
+def test_an_audit_is_the_same_locally_and_on_a_server(cohort, embedded, tmp_path):
     arguments = ["audit", cohort, *AUDIT, "--sensitive", "age", "--bins", "age=40,60"]
     local = report(*arguments, "--html", tmp_path / "report.html")
     assert [each["columns"] for each in local["attributes"]] == [["sex"], ["age"]]
-    assert report(*arguments, "--server", shared.url, api_key=shared.key()) == local
+    assert report(*arguments, "--server", embedded.url, api_key=embedded.key()) == local
     assert "female" in (tmp_path / "report.html").read_text()
 
 
@@ -39,12 +39,12 @@ def test_an_audit_is_the_same_here_and_on_a_server(cohort, shared, tmp_path):
         ("1,a\n0,a\n1,b\n0,b\n", "inconclusive", 1),
         ("1,a\n0,a\n1,b\n0,b\n" * 1000, "inconclusive", 0),
     ],
-    ids=["unfair", "unsure passes", "unsure fails", "fair"],
+    ids=["unfair", "inconclusive passes", "inconclusive fails", "fair"],
 )
 def test_fail_on_sets_the_exit_status(tmp_path, rows, gate, status):
     (tmp_path / "rows.csv").write_text(f"p,g\n{rows}")
     options = ["--prediction", "p", "--sensitive", "g", "--fail-on", gate]
-    done = run("audit", tmp_path / "rows.csv", *options)
+    done = run_in_process("audit", tmp_path / "rows.csv", *options)
     assert (done.returncode, done.stderr) == (status, "")
 
 
@@ -56,13 +56,13 @@ def test_bad_input_ends_in_one_sentence_and_status_2(cohort):
 
 def test_users_text_is_not_read_as_markup_or_control_codes(tmp_path):
     (tmp_path / "rows.csv").write_text("p,g\n1,[/bold]\n0,\x1b[2Jx\n")
-    done = run("audit", tmp_path / "rows.csv", "--prediction", "p", "--sensitive", "g")
+    done = run_in_process("audit", tmp_path / "rows.csv", "--prediction", "p", "--sensitive", "g")
     assert "[/bold]" in done.stdout
     assert "\x1b" not in done.stdout
 
 
 def test_mitigate_writes_the_recommended_policy(cohort, tmp_path):
-    done = run("mitigate", cohort, *AUDIT, "--policy", tmp_path / "policy.json")
+    done = run_in_process("mitigate", cohort, *AUDIT, "--policy", tmp_path / "policy.json")
     policy = Policy.from_json((tmp_path / "policy.json").read_text())
     assert f"Recommended: {policy.kind}\n" in done.stdout
     assert policy.decide({"risk": [0.42] * 2, "sex": ["female", "male"]}).decisions == [True, False]
@@ -70,7 +70,9 @@ def test_mitigate_writes_the_recommended_policy(cohort, tmp_path):
 
 def test_a_study_prints_a_row_for_each_arm_and_saves_models_for_a_diagnosis(real_data, tmp_path):
     archive = real_data / "psykose.zip"
-    done = run("study", archive, "--preset", "psykose", "--save", tmp_path)
+    (tmp_path / "spec.json").write_text(json.dumps({"seeds": [1], "training": {"epochs": 2}}))
+    options = ["--preset", "psykose", "--spec", tmp_path / "spec.json", "--save", tmp_path]
+    done = run_in_process("study", archive, *options)
     first_words = [line.split()[0] for line in done.stdout.splitlines() if line.strip()]
     assert "baseline mixup reweighting reject_option" in " ".join(first_words), done.stderr
     assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 1 + 687
@@ -82,11 +84,11 @@ def test_a_study_prints_a_row_for_each_arm_and_saves_models_for_a_diagnosis(real
     assert statuses["counterfactual"] != "not_checked"
 
 
-def test_datasets_and_jobs_can_be_followed_on_a_server(cohort, shared):
-    with shared.client() as api:
+def test_datasets_and_jobs_can_be_followed_on_a_server(cohort, embedded):
+    with embedded.client() as api:
 
         def command(*arguments):
-            done = run(*arguments, server_url=shared.url, api_key=api.key)
+            done = run_in_process(*arguments, server_url=embedded.url, api_key=api.key)
             assert done.returncode == 0, done.stderr
             return done.stdout
 

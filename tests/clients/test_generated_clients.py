@@ -12,6 +12,8 @@ from tests.conftest import ROOT
 HERE = Path(__file__).parent
 DOCUMENT = ROOT / "openapi.json"
 
+pytestmark = pytest.mark.slow
+
 
 def installed(path):
     if not path.exists():
@@ -33,7 +35,7 @@ def run(tmp_path):
 
 @pytest.fixture
 def check_client(shared, tmp_path, run):
-    """Runs a program that uploads, audits, polls, and reads a report and an error."""
+    """Run a program that uploads, audits, polls, and reads a report and an error."""
 
     def check(*program):
         cohort = make_cohort()

@@ -19,6 +19,8 @@ from tests.stack import Stack, environment
 
 SECRETS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second"}
 
+pytestmark = pytest.mark.slow
+
 
 def configure(**variables):
     compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
@@ -71,8 +73,8 @@ def test_every_setting_reaches_the_containers_and_is_accepted(services):
 def test_each_services_own_command_runs(services, tmp_path, postgres, redis):
     with Stack(tmp_path, postgres, redis) as stack:
 
-        def here(words):
-            """On a free loopback port, and with this environment's programs."""
+        def localize(words):
+            """Return the command with a free loopback port and this environment's programs."""
             moved = [
                 w.replace("8000", str(stack.port)).replace("0.0.0.0", "127.0.0.1") for w in words
             ]
@@ -83,14 +85,14 @@ def test_each_services_own_command_runs(services, tmp_path, postgres, redis):
             )
 
         def healthy(name):
-            check = here(services[name]["healthcheck"]["test"])
+            check = localize(services[name]["healthcheck"]["test"])
             done = subprocess.run(check, env=environment(**stack.settings), capture_output=True)
             return done.returncode == 0
 
         assert not healthy("worker")
-        assert stack.run(*services["migrate"]["command"]).returncode == 0
+        assert stack.run_in_process(*services["migrate"]["command"]).returncode == 0
         processes = [
-            stack.start(*here(services[n]["command"])) for n in ("api", "worker", "gpu-worker")
+            stack.start(*localize(services[n]["command"])) for n in ("api", "worker", "gpu-worker")
         ]
         assert eventually(lambda: healthy("api"))
         assert healthy("worker")

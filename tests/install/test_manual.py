@@ -12,9 +12,12 @@ from paritywatch.limits import Limits
 from paritywatch.settings import Settings
 from paritywatch_cli.cohort import make_cohort
 from tests.conftest import ROOT
+from tests.fixtures import require_program
 from tests.stack import Stack, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_packages.py runs the demo, which takes long. Here the cohort is written directly.
+DEMO = "paritywatch demo --save cohort.csv"
 
 
 def blocks(page, language):
@@ -31,13 +34,17 @@ def keyless(tmp_path_factory):
         yield stack.up()
 
 
+@pytest.mark.slow
 @each_page([page for page in PAGES if blocks(page, "sh") or blocks(page, "python")])
 def test_a_pages_commands_run_in_order(page, keyless, tmp_path):
+    for name in set(re.findall(r"\b(?:curl|jq)\b", "".join(blocks(page, "sh")))):
+        require_program(name)
     make_cohort().write_csv(tmp_path / "cohort.csv")
     variables = environment(server_url=keyless.url)
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
     for language, program in [("sh", ["bash", "-euo", "pipefail"]), ("python", [sys.executable])]:
         script = "".join(blocks(page, language)).replace(":8000", f":{keyless.port}")
+        script = script.replace(DEMO, "true")
         done = subprocess.run(
             [*program, "-c", script], cwd=tmp_path, env=variables, capture_output=True, text=True
         )

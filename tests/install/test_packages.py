@@ -12,9 +12,11 @@ import pytest
 from tests.conftest import ROOT
 from tests.stack import environment
 
+pytestmark = pytest.mark.slow
+
 
 def install(source, folder, without=()):
-    """A virtual environment with `source` in it, and links to the dependencies that we have."""
+    """Install `source` beside links to our dependencies, and return a function that runs it."""
     venv.create(folder)
     ours = Path(sysconfig.get_path("purelib"))
     theirs = folder / ours.relative_to(sys.prefix)

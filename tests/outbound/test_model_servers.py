@@ -33,6 +33,8 @@ PROBABILITY = {
     "open_inference": {"output_name": "predict_proba", "output_column": 1},
     "mlflow": {"output_name": "high"},
 }
+
+pytestmark = pytest.mark.slow
 only_mlserver = pytest.mark.parametrize("server", ["open_inference"], indirect=True)
 
 

@@ -15,6 +15,7 @@ from paritywatch.errors import InputError
 from paritywatch.outbound.allow_list import AllowList
 from paritywatch_workers import outbound
 from paritywatch_workers.outbound import NoReplyError
+from tests.fixtures import require_program
 from tests.outbound.receiver import Receiver, reply
 
 
@@ -158,6 +159,7 @@ def test_retry_after_is_read_as_seconds_or_as_a_date(receiver):
 
 
 def test_tls_checks_the_name_and_the_authority(tmp_path, monkeypatch, lookups):
+    require_program("openssl")
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     command = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1
         -subj /CN=model.test -addext subjectAltName=DNS:model.test"""

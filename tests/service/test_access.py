@@ -5,6 +5,7 @@ from paritywatch.store.tables import ApiKey
 from tests.stack import Api, Stack, problem
 
 
+@pytest.mark.slow
 def test_the_embedded_service_runs_open_on_loopback_until_a_key_is_made(tmp_path):
     with Stack(tmp_path) as stack, Api(stack.up().url) as keyless:
         dataset_id = keyless.upload("p,g\n1,a\n")
@@ -13,19 +14,21 @@ def test_the_embedded_service_runs_open_on_loopback_until_a_key_is_made(tmp_path
         assert keyless.get("/v1/datasets", headers={"Origin": stack.url}).is_success
         assert "Another paritywatch" in stack.run("serve", "--port", 0).stderr
 
-        key = stack.run("keys", "create", "--project", "default").stdout.strip()
+        key = stack.run_in_process("keys", "create", "--project", "default").stdout.strip()
         problem(keyless.get("/v1/datasets"), 401)
         with Api(stack.url, key) as keyed:
             assert keyed.get(f"/v1/datasets/{dataset_id}").is_success
-            [line] = (row for row in stack.run("keys", "list").stdout.split("\n") if key[:7] in row)
+            listed = stack.run_in_process("keys", "list").stdout
+            [line] = (row for row in listed.splitlines() if key[:7] in row)
             key_id = line.split()[0]
             with stack.store.db() as session:
                 assert key not in str(vars(session.get(ApiKey, key_id)))
-            assert stack.run("keys", "revoke", key_id).returncode == 0
+            assert stack.run_in_process("keys", "revoke", key_id).returncode == 0
             problem(keyed.get("/v1/datasets"), 401)
         problem(keyless.get("/v1/datasets"), 401)
 
 
+@pytest.mark.slow
 def test_the_embedded_service_on_another_address_demands_a_key(tmp_path):
     with Stack(tmp_path) as stack:
         stack.serve("--host", "0.0.0.0")

@@ -19,9 +19,11 @@ SPEC = {"label": "y", "prediction": "p", "sensitive": ["g"]}
 RECORDS = [{"y": y, "p": p, "g": g} for y, p, g in zip("1010", "1001", "aabb", strict=True)]
 
 
-def test_compas_gives_propublicas_tables(api, real_data):
+def test_compas_gives_propublicas_tables(embedded_api, real_data):
     file = real_data / "compas.csv"
-    report = api.submit("audits", dataset_id=api.upload(file), spec=COMPAS)["report"]
+    report = embedded_api.submit("audits", dataset_id=embedded_api.upload(file), spec=COMPAS)[
+        "report"
+    ]
     [race] = report["attributes"]
     counts = {group["name"]: group["counts"] for group in race["groups"]}
     assert report["overall"]["counts"] == {"tn": 2681, "fp": 1282, "fn": 1216, "tp": 2035}
@@ -61,12 +63,14 @@ def test_a_reports_comparisons_are_rows_of_the_metrics_table(stack, api):
         ({"reference": {"g": "c"}}, ["'c'"]),
     ],
 )
-def test_what_is_wrong_is_said_at_submit_and_nothing_is_stored(api, change, words):
+def test_what_is_wrong_is_said_at_submit_and_nothing_is_stored(embedded_api, change, words):
     rows = "y,p,g,s,bad\n1,1,a,.9,1\n0,0,a,.8,0\n1,0,b,.1,maybe\n0,1,b,.2,0\n"
-    reply = api.post("/v1/audits", json={"dataset_id": api.upload(rows), "spec": SPEC | change})
+    reply = embedded_api.post(
+        "/v1/audits", json={"dataset_id": embedded_api.upload(rows), "spec": SPEC | change}
+    )
     detail = problem(reply, 422)
     assert all(word in detail for word in words), detail
-    assert api.get("/v1/audits").json() == {"data": [], "next_cursor": None}
+    assert embedded_api.get("/v1/audits").json() == {"data": [], "next_cursor": None}
 
 
 @pytest.mark.parametrize(
@@ -79,8 +83,10 @@ def test_what_is_wrong_is_said_at_submit_and_nothing_is_stored(api, change, word
     ],
     ids=["nan", "cut short", "no rows", "deep"],
 )
-def test_a_malformed_body_is_a_problem(api, body, words):
-    reply = api.post("/v1/audits", content=body, headers={"content-type": "application/json"})
+def test_a_malformed_body_is_a_problem(embedded_api, body, words):
+    reply = embedded_api.post(
+        "/v1/audits", content=body, headers={"content-type": "application/json"}
+    )
     assert words in problem(reply, 422)
 
 

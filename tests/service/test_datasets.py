@@ -31,11 +31,11 @@ def test_a_file_is_described_listed_and_read_back(api):
     assert read_back(api, dataset["id"]) == list(csv.DictReader(io.StringIO(ROWS)))
 
 
-def test_psykose_gives_its_owners_feature_rows(api, real_data):
+def test_psykose_gives_its_owners_feature_rows(embedded_api, real_data):
     with zipfile.ZipFile(real_data / "psykose.zip") as archive:
         [name] = (n for n in archive.namelist() if n.endswith("/schizophrenia-features.csv"))
         theirs = list(csv.DictReader(io.StringIO(archive.read(name).decode())))
-    ours = read_back(api, api.upload(real_data / "psykose.zip"))
+    ours = read_back(embedded_api, embedded_api.upload(real_data / "psykose.zip"))
     assert len(ours) == len(theirs) == 687
     for our, their in [("activity_mean", "f.mean"), ("activity_sd", "f.sd")]:
         expected = sorted(float(row[their]) for row in theirs)
@@ -72,8 +72,8 @@ def test_a_bad_file_is_refused_and_leaves_nothing(stack, api, content, query, wo
     assert set(stack.blobs()) <= set(before)
 
 
-def test_a_form_is_refused_with_the_right_command(api):
-    assert "--data-binary" in problem(api.post("/v1/datasets", files={"file": ROWS}), 422)
+def test_a_form_is_refused_with_the_right_command(embedded_api):
+    assert "--data-binary" in problem(embedded_api.post("/v1/datasets", files={"file": ROWS}), 422)
 
 
 def test_deleting_a_dataset_removes_its_bytes_and_keeps_its_reports(stack, api):

@@ -11,18 +11,20 @@ from sqlalchemy import func, select
 
 from paritywatch.store.tables import Job, Metric
 from paritywatch_cli.cohort import ROLES, make_cohort
-from tests.fixtures import started
+from tests.fixtures import or_skip
 from tests.servers import Postgres, Redis, eventually
 from tests.stack import Stack
 
 WAVE = 40
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
-def victim(tmp_path):
+def stack(tmp_path):
     with (
-        started(lambda: Postgres(durable=True)) as postgres,
-        started(Redis) as redis,
+        or_skip(Postgres, durable=True) as postgres,
+        or_skip(Redis) as redis,
         Stack(tmp_path, postgres, redis, lease_seconds=3, max_attempts=10) as stack,
     ):
         stack.postgres, stack.redis = postgres, redis
@@ -34,7 +36,7 @@ def job_ids(stack, *conditions):
         return set(session.scalars(select(Job.id).where(Job.kind == "audit", *conditions)))
 
 
-def freeze_at_work(stack):
+def pause_during_a_job(stack):
     """Stop the first worker in the middle of a job, and return the ids that it holds."""
     first, second = stack.workers
 
@@ -53,19 +55,19 @@ def freeze_at_work(stack):
     return held
 
 
-def wait_until_redone(stack, held):
+def wait_until_retried(stack, held):
     eventually(lambda: held <= job_ids(stack, Job.state == "succeeded", Job.attempt > 1), 120)
 
 
 def kill_a_worker(stack):
-    held = freeze_at_work(stack)
+    held = pause_during_a_job(stack)
     stack.workers.pop(0).kill()
     stack.workers.append(stack.start("worker"))
-    wait_until_redone(stack, held)
+    wait_until_retried(stack, held)
 
 
-def freeze_a_worker_past_its_lease(stack):
-    wait_until_redone(stack, freeze_at_work(stack))
+def pause_a_worker_past_its_lease(stack):
+    wait_until_retried(stack, pause_during_a_job(stack))
     stack.workers[0].send_signal(signal.SIGCONT)
     eventually(lambda: '"lease lost"' in stack.log() or '"outage"' in stack.log())
 
@@ -92,11 +94,11 @@ def crash_postgres(stack):
     stack.postgres.start()
 
 
-FAULTS = [freeze_a_worker_past_its_lease, kill_a_worker, kill_the_api, empty_redis, crash_postgres]
+FAULTS = [pause_a_worker_past_its_lease, kill_a_worker, kill_the_api, empty_redis, crash_postgres]
 
 
-def test_every_accepted_job_ends_with_exactly_one_result(victim):
-    cohort, api = make_cohort(), victim.client()
+def test_every_accepted_job_ends_with_exactly_one_result(stack):
+    cohort, api = make_cohort(), stack.client()
     dataset_id = api.upload(cohort.write_csv())
     accepted = {}
 
@@ -116,15 +118,18 @@ def test_every_accepted_job_ends_with_exactly_one_result(victim):
         with ThreadPoolExecutor(4) as pool:
             submissions = pool.map(submit, range(wave * WAVE, (wave + 1) * WAVE))
             eventually(lambda first=wave * WAVE: len(accepted) > first)
-            fault(victim)
+            fault(stack)
             list(submissions)
-        eventually(lambda: job_ids(victim, Job.state == "succeeded") == accepted.keys(), 120)
+        eventually(lambda: job_ids(stack, Job.state == "succeeded") == accepted.keys(), 120)
 
     assert len(accepted) == 200
-    assert job_ids(victim) == accepted.keys()
-    with victim.store.db() as session:
+    assert job_ids(stack) == accepted.keys()
+    with stack.store.db() as session:
         counted = select(Metric.audit_id, func.count()).group_by(Metric.audit_id)
-        assert dict(session.execute(counted).all()) == dict.fromkeys(accepted, 9)
+        metric_rows = dict(session.execute(counted).all())
+    assert metric_rows.keys() == accepted.keys()
     for audit_id, threshold in accepted.items():
-        counts = api.get(f"/v1/audits/{audit_id}").json()["report"]["overall"]["counts"]
+        report = api.get(f"/v1/audits/{audit_id}").json()["report"]
+        assert metric_rows[audit_id] == len(report["attributes"][0]["comparisons"])
+        counts = report["overall"]["counts"]
         assert counts["tp"] == cohort.filter(pl.col("risk") >= threshold, ill=1).height

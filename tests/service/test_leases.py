@@ -114,7 +114,7 @@ def test_a_failed_part_fails_its_job_and_stops_the_others(store):
 
 def test_messages_are_sent_again_only_when_the_broker_has_lost_them(tmp_path, postgres, redis):
     with Stack(tmp_path, postgres, redis) as stack:
-        stack.run("migrate")
+        stack.run_in_process("migrate")
         store = stack.store
         submitted(store)
         backdate(store, published_at=LONG_AGO)

@@ -29,4 +29,5 @@ def test_a_shared_database_is_not_served_until_it_is_migrated(tmp_path, postgres
 def test_a_newer_releases_database_is_left_alone(idle_stack):
     with idle_stack.store.engine.begin() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    assert "A newer paritywatch wrote this database" in idle_stack.run("migrate").stderr
+    refusal = idle_stack.run_in_process("migrate")
+    assert "A newer paritywatch wrote this database" in refusal.stderr

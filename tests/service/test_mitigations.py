@@ -24,6 +24,6 @@ def test_a_recommended_policy_decides_the_same_served_and_downloaded(api, cohort
     problem(api.get(path), 404)
 
 
-def test_a_mitigation_without_scores_is_refused_at_submit(shared_api, cohort):
-    body = {"dataset_id": shared_api.upload(cohort), "spec": ROLES | {"prediction": "ill"}}
-    assert "`score`" in problem(shared_api.post("/v1/mitigations", json=body), 422)
+def test_a_mitigation_without_scores_is_refused_at_submit(embedded_api, cohort):
+    body = {"dataset_id": embedded_api.upload(cohort), "spec": ROLES | {"prediction": "ill"}}
+    assert "`score`" in problem(embedded_api.post("/v1/mitigations", json=body), 422)

@@ -5,18 +5,20 @@ import psutil
 import pytest
 
 from paritywatch_cli.cohort import ROLES
-from tests.fixtures import started
+from tests.fixtures import or_skip
 from tests.servers import Postgres, Redis, eventually
 from tests.stack import Stack, problem
 
 AUDIT = ROLES | {"score": "risk"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
-def fragile(tmp_path_factory):
-    """A stack on servers of its own, which tests may stop."""
-    with started(Postgres) as postgres, started(Redis) as redis:
-        folder = tmp_path_factory.mktemp("fragile")
+def stoppable(tmp_path_factory):
+    """Run a stack on servers of its own, which tests may stop."""
+    with or_skip(Postgres) as postgres, or_skip(Redis) as redis:
+        folder = tmp_path_factory.mktemp("stoppable")
         with Stack(folder, postgres, redis, lease_seconds=3) as stack:
             stack.postgres, stack.redis = postgres, redis
             yield stack.up()
@@ -26,59 +28,59 @@ def readiness(stack):
     return httpx.get(f"{stack.url}/readyz", timeout=30)
 
 
-def unavailable(reply):
+def unavailable_detail(reply):
     assert int(reply.headers["retry-after"]) > 0
     return problem(reply, 503)
 
 
-def test_without_the_database_requests_are_told_to_come_back(fragile):
-    with fragile.client() as api:
-        fragile.postgres.stop()
+def test_without_the_database_requests_get_a_503(stoppable):
+    with stoppable.client() as api:
+        stoppable.postgres.stop()
         try:
-            assert "database" in unavailable(api.get("/v1/datasets"))
-            assert "Not ready: database." in unavailable(readiness(fragile))
+            assert "database" in unavailable_detail(api.get("/v1/datasets"))
+            assert "Not ready: database." in unavailable_detail(readiness(stoppable))
             assert api.get("/healthz").is_success
         finally:
-            fragile.postgres.start()
+            stoppable.postgres.start()
         assert api.get("/v1/datasets").is_success
 
 
-def test_without_the_broker_jobs_are_accepted_and_run_later(fragile, cohort):
-    with fragile.client() as api:
+def test_without_the_broker_jobs_are_accepted_and_run_later(stoppable, cohort):
+    with stoppable.client() as api:
         body = {"dataset_id": api.upload(cohort), "spec": AUDIT}
-        fragile.redis.stop()
+        stoppable.redis.stop()
         try:
-            assert "Not ready: broker." in unavailable(readiness(fragile))
+            assert "Not ready: broker." in unavailable_detail(readiness(stoppable))
             reply = api.post("/v1/audits", json=body)
             assert reply.status_code == 202
         finally:
-            fragile.redis.start()
+            stoppable.redis.start()
         assert api.finish(reply)["report"]["verdict"] == "unfair"
-    eventually(lambda: readiness(fragile).is_success)
+    eventually(lambda: readiness(stoppable).is_success)
 
 
-def test_without_the_blob_store_an_upload_is_told_to_come_back(fragile, cohort):
-    blobs = fragile.folder / "blobs"
-    with fragile.client() as api:
+def test_without_the_blob_store_an_upload_gets_a_503(stoppable, cohort):
+    blobs = stoppable.folder / "blobs"
+    with stoppable.client() as api:
         shutil.rmtree(blobs)
         blobs.touch()
         try:
-            assert "blob store" in unavailable(api.post("/v1/datasets", content=cohort))
-            assert "Not ready: blobs." in unavailable(readiness(fragile))
+            assert "blob store" in unavailable_detail(api.post("/v1/datasets", content=cohort))
+            assert "Not ready: blobs." in unavailable_detail(readiness(stoppable))
         finally:
             blobs.unlink()
             blobs.mkdir()
         assert api.get("/v1/datasets").json()["data"] == []
 
 
-def test_a_disk_that_takes_no_more_is_told_and_keeps_nothing(fragile):
+def test_a_full_disk_is_reported_and_nothing_is_stored(stoppable):
     """A cap on the size of a file stands in for a full disk, which only root could mount."""
-    process, rows = psutil.Process(fragile.api.pid), "p,g\n" + "1,a\n" * 1_000_000
+    process, rows = psutil.Process(stoppable.api.pid), "p,g\n" + "1,a\n" * 1_000_000
     usual = process.rlimit(psutil.RLIMIT_FSIZE)
-    with fragile.client() as api:
+    with stoppable.client() as api:
         process.rlimit(psutil.RLIMIT_FSIZE, (2**20, usual[1]))
         try:
-            assert "disk is full" in unavailable(api.post("/v1/datasets", content=rows))
+            assert "disk is full" in unavailable_detail(api.post("/v1/datasets", content=rows))
         finally:
             process.rlimit(psutil.RLIMIT_FSIZE, usual)
         assert api.get("/v1/datasets").json()["data"] == []

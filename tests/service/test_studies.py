@@ -23,8 +23,16 @@ ENDLESS = QUICK | {"training": {"epochs": 2000}, "seeds": [1], "arms": [{"kind":
 
 
 def trainers(*processes):
+    """Return the live children of these processes, which are their training processes."""
     children = [child for each in processes for child in psutil.Process(each.pid).children()]
-    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+    return list(filter(is_alive, children))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:  # it ended after it was listed
+        return False
 
 
 def start(api, dataset_id, spec):
@@ -33,12 +41,17 @@ def start(api, dataset_id, spec):
     return reply.headers["location"]
 
 
-def test_the_depresjon_preset_lands_in_a_prototypes_range(api, real_data):
-    dataset_id = api.upload(real_data / "depresjon.zip")
-    report = api.submit("studies", dataset_id=dataset_id, preset="depresjon")["report"]
+def test_the_depresjon_preset_runs_on_an_uploaded_archive(embedded_api, real_data):
+    """tests/studies/test_real_data.py trains the preset in full, and checks its accuracy."""
+    body = {
+        "dataset_id": embedded_api.upload(real_data / "depresjon.zip"),
+        "preset": "depresjon",
+        "spec": {"seeds": [1], "training": {"epochs": 2}},
+    }
+    report = embedded_api.submit("studies", **body)["report"]
     names = [arm["name"] for arm in report["arms"]]
     assert names == ["baseline", "mixup", "reweighting", "reject_option"]
-    assert 0.63 <= report["arms"][0]["mean"]["accuracy"] <= 0.74
+    assert (report["folds"], report["arms"][0]["audit"]["rows"]["used"]) == (55, 693)
 
 
 @pytest.mark.parametrize(
@@ -96,13 +109,16 @@ def test_a_studys_models_and_predictions_can_be_used(shared, shared_api, cohort)
         ({"spec": QUICK | {"training": {"epoch": 3}}}, "spec.training.epoch"),
     ],
 )
-def test_a_study_that_cannot_run_is_refused_at_submit(shared_api, cohort, body, words):
-    reply = shared_api.post("/v1/studies", json={"dataset_id": shared_api.upload(cohort), **body})
+def test_a_study_that_cannot_run_is_refused_at_submit(embedded_api, cohort, body, words):
+    reply = embedded_api.post(
+        "/v1/studies", json={"dataset_id": embedded_api.upload(cohort), **body}
+    )
     assert words in problem(reply, 422)
-    assert shared_api.get("/v1/studies").json()["data"] == []
+    assert embedded_api.get("/v1/studies").json()["data"] == []
 
 
-def test_a_study_shows_progress_lets_audits_pass_and_can_be_cancelled(stack, api, cohort):
+@pytest.mark.slow
+def test_a_study_shows_progress_does_not_block_audits_and_can_be_cancelled(stack, api, cohort):
     dataset_id = api.upload(cohort)
     path = start(api, dataset_id, ENDLESS)
     eventually(lambda: api.get(path).json()["progress"] > 0)
@@ -113,7 +129,7 @@ def test_a_study_shows_progress_lets_audits_pass_and_can_be_cancelled(stack, api
     eventually(lambda: not trainers(*stack.processes))
 
 
-def test_a_worker_that_is_stopped_hands_its_training_back(tmp_path, postgres, redis, cohort):
+def test_a_worker_that_is_stopped_requeues_its_training(tmp_path, postgres, redis, cohort):
     with Stack(tmp_path, postgres, redis) as stack, stack.up().client() as api:
         [worker] = stack.workers
         start(api, api.upload(cohort), ENDLESS)
@@ -126,7 +142,8 @@ def test_a_worker_that_is_stopped_hands_its_training_back(tmp_path, postgres, re
         assert (part.state, part.crashes) == ("queued", 0)
 
 
-def test_training_past_its_time_limit_fails_in_a_users_words(tmp_path, cohort):
+@pytest.mark.slow
+def test_training_past_its_time_limit_fails_with_advice(tmp_path, cohort):
     with Stack(tmp_path, training_seconds=1) as stack, stack.up().client() as api:
         study = api.wait(start(api, api.upload(cohort), ENDLESS))
     assert study["status"] == "failed"
