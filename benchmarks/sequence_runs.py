@@ -9,9 +9,16 @@ import torch
 
 from paritywatch.readers import read_sequences
 from paritywatch.sequences import Sequences, StreamShape, steps_column
-from paritywatch.studies import StudyOverrides, conclude_study, plan_study, resolve_spec, write_part
+from paritywatch.shard_format import Context
+from paritywatch.studies import (
+    StudyOverrides,
+    conclude_study,
+    plan_study,
+    resolve_spec,
+    write_shard,
+)
 from paritywatch.table import Table
-from paritywatch_workers.training.fitting import fit_part
+from paritywatch_workers.training.running import run_shard
 
 CPU = torch.device("cpu")
 
@@ -55,18 +62,19 @@ class Dataset:
         return plan_study(self.table, spec, streams=self.widths)
 
     def stage(self, folder, plan=None, index=0):
-        """A folder with the sequences in it and, given a plan, one of its parts."""
+        """A folder with the sequences in it and, given a plan, one of its shards."""
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "sequences.bin").symlink_to(self.sequences.path)
         if plan:
-            write_part(plan, index, folder)
+            write_shard(plan, index, folder)
         return folder
 
     def study(self, device=CPU, **spec):
         plan = self.plan(**spec)
         with tempfile.TemporaryDirectory() as root:
-            folders = [self.stage(Path(root, str(n)), plan, n) for n in range(plan.parts)]
-            return conclude_study(plan, [fit_part(f, device, lambda share: None) for f in folders])
+            folders = [self.stage(Path(root, str(n)), plan, n) for n in range(plan.shards)]
+            contexts = [Context(folder, lambda share: None, str(device)) for folder in folders]
+            return conclude_study(plan, list(map(run_shard, contexts)))
 
 
 def labels(generator, samples, folds):

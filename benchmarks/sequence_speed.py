@@ -21,11 +21,11 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.sequence_runs import dvlog_shaped
 from paritywatch.sequences import Sequences
+from paritywatch.shard_format import SHARD, Shard, load
 from paritywatch_workers.training.detector.checkpoints import Checkpoint, Checkpoints
 from paritywatch_workers.training.detector.inputs import Inputs, fit_scaling
-from paritywatch_workers.training.detector.learner import Learner
-from paritywatch_workers.training.gpus import describe, free_device
-from paritywatch_workers.training.part import read_part
+from paritywatch_workers.training.detector.trainer import Trainer
+from paritywatch_workers.training.devices import describe, free_device
 
 GPU_EPOCHS = 5
 
@@ -69,13 +69,13 @@ class PlainDetector(nn.Module):
 
 def plain_epochs(network, sequences, device):
     """Holds the training set in memory, already cut and padded. It writes no checkpoint."""
-    shape, recipe = network.detector, network.examples.recipe
-    padded = [torch.zeros(len(recipe), shape.length, count) for count in shape.features]
+    shape, examples = network.detector, network.training_set.examples
+    padded = [torch.zeros(len(examples), shape.length, count) for count in shape.features]
     for stream, tensor in zip(sequences.streams, padded, strict=True):
-        for row, out in zip(recipe["row"], tensor.numpy(), strict=True):
+        for row, out in zip(examples["row"], tensor.numpy(), strict=True):
             out[: stream.steps[row]] = stream[row][: shape.length]
             sequences.release()
-    targets = torch.tensor(recipe["target"].astype(np.int64))
+    targets = torch.tensor(examples["target"].astype(np.int64))
     loader = DataLoader(TensorDataset(*padded, targets), network.batch_size, shuffle=True)
     model = PlainDetector(shape.features, shape.width, shape.heads, shape.layers).to(device)
     optimizer = torch.optim.Adam(model.parameters(), network.learning_rate)
@@ -90,18 +90,21 @@ def plain_epochs(network, sequences, device):
 
 def our_epochs(network, sequences, device, folder, float32):
     """Reads, standardizes and pads each batch from the mapped file, and writes checkpoints."""
-    scaling = fit_scaling(sequences, network.detector, network.examples.recipe["row"])
-    learner = Learner(network, Inputs(sequences, network.detector, scaling), device)
-    learner.reduced &= not float32
+    scaling = fit_scaling(sequences, network.detector, network.training_set.examples["row"])
+    trainer = Trainer(network, Inputs(sequences, network.detector, scaling), device)
+    trainer.reduced &= not float32
     with Checkpoints(folder, "benchmark") as checkpoints:
         for epoch in range(network.epochs):
             yield
-            learner.train_epoch(epoch, lambda count: None)
-            checkpoints.save(Checkpoint([], epoch + 1, learner.state()))
+            trainer.train_epoch(epoch, lambda count: None)
+            checkpoints.save(Checkpoint([], epoch + 1, trainer.state()))
 
 
 def measure(name, folder):
-    network, sequences = read_part(folder).networks[0], Sequences.open(folder / "sequences.bin")
+    network, sequences = (
+        load(folder / SHARD, Shard).tasks[0],
+        Sequences.open(folder / "sequences.bin"),
+    )
     with free_device() as device:
         if name == "plain":
             epochs = plain_epochs(network, sequences, device)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.sequence_runs import DIGITS, LATE_SIGNAL, Dataset, late_signal
 from benchmarks.study_runs import DATA
-from paritywatch_workers.training.gpus import free_device
+from paritywatch_workers.training.devices import free_device
 
 
 def main():

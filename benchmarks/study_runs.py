@@ -4,12 +4,16 @@ import os
 import tempfile
 from pathlib import Path
 
-import torch
-
-from paritywatch.studies import StudyOverrides, conclude_study, plan_study, resolve_spec, write_part
+from paritywatch.shard_format import Context
+from paritywatch.studies import (
+    StudyOverrides,
+    conclude_study,
+    plan_study,
+    resolve_spec,
+    write_shard,
+)
 from paritywatch.table import Table
-from paritywatch_workers.training.part import read_part, write_result
-from paritywatch_workers.training.perceptrons import train_perceptrons
+from paritywatch_workers.training.running import run_shard
 
 DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
 ALL_ARMS = [
@@ -27,17 +31,15 @@ def make_plan(table, preset=None, **spec):
     return plan_study(Table.of(table), resolve_spec(preset, StudyOverrides(**spec)))
 
 
-def train_part(plan, index, folder):
-    write_part(plan, index, folder)
-    part = read_part(folder)
-    trained = train_perceptrons(part.networks, torch.device("cpu"), lambda share: None)
-    write_result(folder, part, trained, "cpu")
-    return folder / "result.npz"
+def train_shard(plan, index, folder):
+    write_shard(plan, index, folder)
+    return run_shard(Context(folder, lambda share: None, "cpu"))
 
 
 def run_study(table, preset=None, **spec):
     plan = make_plan(table, preset, **spec)
     with tempfile.TemporaryDirectory() as folder:
         return conclude_study(
-            plan, [train_part(plan, index, Path(folder, str(index))) for index in range(plan.parts)]
+            plan,
+            [train_shard(plan, index, Path(folder, str(index))) for index in range(plan.shards)],
         )

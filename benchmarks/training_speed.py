@@ -14,25 +14,25 @@ import torch
 
 from benchmarks.study_runs import DATA
 from paritywatch.readers import read_table
-from paritywatch.studies import plan_study, resolve_spec, write_part
-from paritywatch_workers.training.part import read_part
+from paritywatch.shard_format import SHARD, Shard, load
+from paritywatch.studies import plan_study, resolve_spec, write_shard
 from paritywatch_workers.training.perceptrons import train_perceptrons
 from tests.stack import Stack
 
 
 def train_alone(network):
     """The paper's training as anyone would write it. Gives the scored rows' log-odds."""
-    examples = network.examples
-    inputs = torch.from_numpy(examples.features())
+    training_set = network.training_set
+    inputs = torch.from_numpy(training_set.features())
     target, weight = (
-        torch.tensor(examples.recipe[name].copy(), dtype=inputs.dtype)
+        torch.tensor(training_set.examples[name].copy(), dtype=inputs.dtype)
         for name in ("target", "weight")
     )
     targets = torch.stack([1 - target, target], dim=1)
 
     torch.manual_seed(network.seed)
     layers = []
-    for ins, outs in pairwise([examples.width, *network.hidden, 2]):
+    for ins, outs in pairwise([training_set.width, *network.hidden, 2]):
         layers += [torch.nn.Linear(ins, outs), torch.nn.ReLU()]
     model = torch.nn.Sequential(*layers[:-1]).to(inputs.dtype)
     optimizer = torch.optim.Adam(model.parameters(), network.learning_rate)
@@ -44,7 +44,7 @@ def train_alone(network):
             (loss(model(inputs[batch]), targets[batch]) * weight[batch]).mean().backward()
             optimizer.step()
     with torch.no_grad():
-        return model(torch.from_numpy(examples.inputs[network.scored])).diff()[:, 0].numpy()
+        return model(torch.from_numpy(training_set.inputs[network.scored])).diff()[:, 0].numpy()
 
 
 def timed(function, *arguments):
@@ -66,8 +66,8 @@ def main():
     archive = DATA / "depresjon.zip"
     with tempfile.TemporaryDirectory() as folder:
         study = np.median(submit_to_report(archive, Path(folder)))
-        write_part(plan_study(read_table(archive), resolve_spec("depresjon")), 0, Path(folder))
-        networks = read_part(Path(folder)).networks
+        write_shard(plan_study(read_table(archive), resolve_spec("depresjon")), 0, Path(folder))
+        networks = load(Path(folder) / SHARD, Shard).tasks
 
     cpu = torch.device("cpu")
     runs = [timed(train_perceptrons, networks, cpu, lambda share: None) for _ in range(3)]

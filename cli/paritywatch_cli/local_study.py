@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from paritywatch.errors import UnavailableError
 from paritywatch.readers import write_csv
-from paritywatch.studies import StudyResult, StudySpec, conclude_study, plan_study, write_part
+from paritywatch.studies import StudyResult, StudySpec, conclude_study, plan_study, write_shard
 from paritywatch_cli.display.text import progress_bar
 from paritywatch_cli.files import LocalData
 from paritywatch_workers.supervision import KilledError, train
@@ -18,17 +18,17 @@ def run_study(data: LocalData, spec: StudySpec) -> StudyResult:
     plan = plan_study(data.table, spec, data.limits, streams=widths)
     with TemporaryDirectory(prefix="paritywatch-") as root, progress_bar("Training") as advance:
 
-        def train_part(index: int) -> Path:
+        def train_shard(index: int) -> Path:
             folder = Path(root, str(index))
-            write_part(plan, index, folder)
+            write_shard(plan, index, folder)
             if sequences:
                 (folder / "sequences.bin").symlink_to(sequences.path)
             try:
-                return train(folder, lambda share: advance((index + share) / plan.parts))
+                return train(folder, lambda share: advance((index + share) / plan.shards))
             except KilledError as error:
                 raise UnavailableError(f"{error} The usual cause is too little memory.") from None
 
-        results = list(map(train_part, range(plan.parts)))
+        results = list(map(train_shard, range(plan.shards)))
         return conclude_study(plan, results, data_sha256=data.sha256)
 
 

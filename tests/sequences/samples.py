@@ -4,10 +4,10 @@ import numpy as np
 
 from benchmarks.sequence_runs import CPU, Dataset
 from paritywatch.sequences import StreamShape
+from paritywatch.shard_format import SHARD, Context, Result, Shard, load
 from paritywatch_workers.training.detector.inputs import Inputs, fit_scaling
-from paritywatch_workers.training.detector.learner import Learner
-from paritywatch_workers.training.fitting import fit_part
-from paritywatch_workers.training.part import read_part
+from paritywatch_workers.training.detector.trainer import Trainer
+from paritywatch_workers.training.running import run_shard
 
 SPEC = {
     "model": {"width": 8, "heads": 2, "length": 12},
@@ -51,16 +51,19 @@ def staged(data, folder, **changes):
     return data.stage(folder, data.plan(**spec(**changes)))
 
 
-def learner(data, folder, device=CPU, **changes):
+def trainer(data, folder, device=CPU, **changes):
     """Untrained, of the study's last network."""
-    network = read_part(staged(data, folder, **changes)).networks[-1]
+    network = load(staged(data, folder, **changes) / SHARD, Shard).tasks[-1]
     scaling = fit_scaling(data.sequences, network.detector, np.arange(TRAINED))
-    return Learner(network, Inputs(data.sequences, network.detector, scaling), device)
+    return Trainer(network, Inputs(data.sequences, network.detector, scaling), device)
 
 
 def fit(folder, device=CPU, on_progress=lambda share: None):
-    with np.load(fit_part(folder, device, on_progress)) as result:
-        return dict(result)
+    return vars(load(run_shard(Context(folder, on_progress, str(device))), Result))
+
+
+def score(own):
+    return own.score(own.network.scored, quietly)
 
 
 def quietly(count):

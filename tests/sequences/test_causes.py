@@ -8,7 +8,7 @@ from paritywatch.fairness import read_inputs
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation import Trial, recommend
 from paritywatch.studies import StudyOverrides, plan_study, resolve_spec
-from paritywatch.studies.causes import advise, find_causes
+from paritywatch.studies.results.causes import advise, find_causes
 from paritywatch.table import Table
 
 ROWS = 4000

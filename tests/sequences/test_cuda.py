@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from benchmarks.sequence_runs import CPU, LATE_SIGNAL, late_signal
-from paritywatch.studies import write_part
+from paritywatch.shard_format import Result, TrainingError, load
+from paritywatch.studies import write_shard
 from paritywatch_workers.supervision import train
-from paritywatch_workers.training.part import TrainingError
-from tests.sequences.samples import fit, learner, quietly, staged
+from tests.sequences.samples import fit, quietly, score, staged, trainer
 from tests.sequences.test_faults import SEVERAL, interrupt
 from tests.studies import cohorts
 
@@ -20,7 +20,7 @@ POLICIES = ["truncate", "masked", "resample"]
 
 def trained(data, folder, device, policy, reduced):
     model = {"width": 32, "length_policy": policy}
-    own = learner(
+    own = trainer(
         data,
         folder,
         device,
@@ -37,8 +37,8 @@ def trained(data, folder, device, policy, reduced):
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize(("reduced", "tolerance"), [(False, 2e-3), (True, 0.1)])
 def test_the_detector_trains_as_on_the_cpu(data, tmp_path, policy, reduced, tolerance):
-    expected = trained(data, tmp_path / "cpu", CPU, policy, False).score(quietly)
-    scores = trained(data, tmp_path / "gpu", GPU, policy, reduced).score(quietly)
+    expected = score(trained(data, tmp_path / "cpu", CPU, policy, False))
+    scores = score(trained(data, tmp_path / "gpu", GPU, policy, reduced))
     assert scores == pytest.approx(expected, abs=tolerance)
 
 
@@ -47,7 +47,7 @@ def test_weights_from_the_gpu_score_alike_on_the_cpu(data, tmp_path, policy):
     gpu = trained(data, tmp_path / "gpu", GPU, policy, True)
     cpu = trained(data, tmp_path / "cpu", CPU, policy, False)
     cpu.load_weights(gpu.weights())
-    assert gpu.score(quietly) == pytest.approx(cpu.score(quietly), abs=1e-4)
+    assert score(gpu) == pytest.approx(score(cpu), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_weights_from_the_gpu_score_alike_on_the_cpu(data, tmp_path, policy):
     ],
 )
 def test_stacked_networks_train_as_on_the_cpu(tmp_path, changes):
-    write_part(cohorts.plan(**changes), 0, tmp_path)
+    write_shard(cohorts.plan(**changes), 0, tmp_path)
     expected = fit(tmp_path)["logits"]
     assert fit(tmp_path, GPU)["logits"] == pytest.approx(expected, abs=0.02)
 
@@ -79,8 +79,8 @@ def test_a_study_on_the_gpu_reaches_the_cpus_conclusion(tmp_path):
 
 
 def test_the_training_process_takes_the_gpu(data, tmp_path):
-    with np.load(train(staged(data, tmp_path), lambda share: None)) as result:
-        assert str(result["device"]).startswith("cuda (")
+    result = load(train(staged(data, tmp_path), lambda share: None), Result)
+    assert result.device.startswith("cuda (")
 
 
 def test_running_out_of_gpu_memory_names_the_settings_and_training_goes_on(data, tmp_path):

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 import torch
 
-from paritywatch_workers.training import gpus
-from paritywatch_workers.training.detector.learner import Learner
-from paritywatch_workers.training.part import TrainingError
+from paritywatch.shard_format import TrainingError
+from paritywatch_workers.training import devices
+from paritywatch_workers.training.detector.trainer import Trainer
 from tests.sequences.samples import dataset, fit, noise, staged
 
 SEVERAL = {
@@ -44,7 +44,7 @@ def unbroken(data, tmp_path_factory):
 
 
 @pytest.mark.parametrize("at", [0.1, 0.3, 0.45, 0.8, 0.99])
-def test_a_resumed_part_ends_exactly_as_an_unbroken_one(data, unbroken, tmp_path, at):
+def test_a_resumed_shard_ends_exactly_as_an_unbroken_one(data, unbroken, tmp_path, at):
     interrupt(staged(data, tmp_path / "first", **SEVERAL), at)
     second, shares = staged(data, tmp_path / "second", **SEVERAL), []
     (tmp_path / "first/checkpoint.npz").rename(second / "checkpoint.npz")
@@ -53,7 +53,7 @@ def test_a_resumed_part_ends_exactly_as_an_unbroken_one(data, unbroken, tmp_path
     assert shares[-1] == 1
 
 
-def test_a_process_with_only_torch_and_numpy_is_killed_and_its_part_resumes(data, tmp_path):
+def test_a_process_with_only_torch_and_numpy_is_killed_and_its_shard_resumes(data, tmp_path):
     whole = fit(staged(data, tmp_path / "whole", training={"epochs": 40}))
     folder, shares = staged(data, tmp_path / "killed", training={"epochs": 40}), []
     code = (
@@ -72,9 +72,11 @@ def test_a_process_with_only_torch_and_numpy_is_killed_and_its_part_resumes(data
     assert shares[0] > 0.2
 
 
-@pytest.mark.parametrize("fault", ["another part's", "cut short", "empty", "flipped"])
+@pytest.mark.parametrize(
+    "fault", ["another shard's", "cut short", "of version 0.1.0", "empty", "flipped"]
+)
 def test_a_checkpoint_that_cannot_be_trusted_is_ignored(data, unbroken, tmp_path, fault):
-    seeds = [2] if fault == "another part's" else [1]
+    seeds = [2] if fault == "another shard's" else [1]
     interrupt(staged(data, tmp_path / "first", **SEVERAL, seeds=seeds), 0.2)
     content = bytearray((tmp_path / "first/checkpoint.npz").read_bytes())
     if fault == "flipped":
@@ -82,6 +84,8 @@ def test_a_checkpoint_that_cannot_be_trusted_is_ignored(data, unbroken, tmp_path
     end = {"cut short": len(content) // 2, "empty": 0}.get(fault)
     folder, shares = staged(data, tmp_path / "second", **SEVERAL), []
     (folder / "checkpoint.npz").write_bytes(content[:end])
+    if fault == "of version 0.1.0":
+        np.savez(folder / "checkpoint.npz", identity="1/abc/0", epochs=2, diverged=[])
     np.testing.assert_equal(fit(folder, on_progress=shares.append), unbroken)
     assert shares[0] < 0.1
 
@@ -90,7 +94,7 @@ def test_the_sequences_of_another_dataset_are_refused(data, tmp_path):
     folder = staged(data, tmp_path / "part")
     (folder / "sequences.bin").unlink()
     dataset(folder, noise(seed=1))
-    with pytest.raises(ValueError, match="does not hold the sequences of this part"):
+    with pytest.raises(ValueError, match="does not hold the sequences of this shard"):
         fit(folder)
 
 
@@ -118,20 +122,20 @@ def test_under_masked_that_message_offers_another_policy(data, tmp_path, monkeyp
     def exhaust(*_):
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(Learner, "train_epoch", exhaust)
+    monkeypatch.setattr(Trainer, "train_epoch", exhaust)
     with pytest.raises(TrainingError, match="use `resample` in place of `masked`"):
         fit(staged(data, tmp_path, model={"length_policy": "masked"}))
 
 
 def test_a_job_takes_a_free_gpu_and_waits_while_there_is_none(tmp_path, monkeypatch):
-    monkeypatch.setenv(gpus.LOCK_FOLDER, str(tmp_path))
+    monkeypatch.setenv(devices.LOCK_FOLDER, str(tmp_path))
 
     def third():
-        with gpus.claim(["a", "b"]) as index:
+        with devices.claim(["a", "b"]) as index:
             return index
 
-    with ThreadPoolExecutor(1) as pool, gpus.claim(["a", "b"]) as first:
-        with gpus.claim(["a", "b"]) as second:
+    with ThreadPoolExecutor(1) as pool, devices.claim(["a", "b"]) as first:
+        with devices.claim(["a", "b"]) as second:
             waiting = pool.submit(third)
             with pytest.raises(TimeoutError):
                 waiting.result(0.5)

@@ -9,10 +9,9 @@ import pytest
 
 from benchmarks.sequence_runs import CPU
 from paritywatch.sequences import Sequences, StreamShape
-from paritywatch.studies.recipes import EXAMPLE
-from paritywatch_workers.training.detector import passes
+from paritywatch.shard_format import EXAMPLE, Detector
+from paritywatch_workers.training.detector import micro_batches
 from paritywatch_workers.training.detector.inputs import Inputs, fit_scaling
-from paritywatch_workers.training.part import Detector
 
 UNSCALED = {"scaling.0.mean": np.float32([0]), "scaling.0.scale": np.float32([1])}
 
@@ -24,10 +23,10 @@ def inputs_of(folder, arrays, policy="masked", length=4, width=8, scaling=UNSCAL
     return Inputs(sequences, Detector(["s"], [shape.width], width, 1, 1, length, policy), scaling)
 
 
-def examples(rows, partners=None, share=1):
-    recipe = np.zeros(len(rows), EXAMPLE)
-    recipe["row"], recipe["partner"], recipe["share"] = rows, partners or rows, share
-    return recipe
+def examples_of(rows, partners=None, share=1):
+    examples = np.zeros(len(rows), EXAMPLE)
+    examples["row"], examples["partner"], examples["share"] = rows, partners or rows, share
+    return examples
 
 
 @pytest.mark.parametrize(
@@ -41,19 +40,19 @@ def examples(rows, partners=None, share=1):
 )
 def test_each_policy_gives_what_a_hand_calculation_does(tmp_path, policy, length, expected):
     (stream,), masks = inputs_of(tmp_path, [[1, 2], range(1, 9)], policy, length).read(
-        examples([0, 1])
+        examples_of([0, 1])
     )
     assert stream[..., 0].tolist() == expected
     assert [mask.tolist() for mask in masks] == [[[1, 0], [1, 1]]] * (policy == "masked")
 
 
 def test_resampling_misses_no_step_however_brief(tmp_path):
-    (stream,), _ = inputs_of(tmp_path, np.eye(50), "resample", 7).read(examples(range(50)))
+    (stream,), _ = inputs_of(tmp_path, np.eye(50), "resample", 7).read(examples_of(range(50)))
     assert (stream.sum(dim=(1, 2)) > 0.1).all()
 
 
 def test_a_blend_is_as_long_as_its_longer_part(tmp_path):
-    (stream,), (mask,) = inputs_of(tmp_path, [[4], [8] * 5]).read(examples([0], [1], 0.75))
+    (stream,), (mask,) = inputs_of(tmp_path, [[4], [8] * 5]).read(examples_of([0], [1], 0.75))
     assert (stream[0, :, 0].tolist(), mask.tolist()) == ([5, 2, 2, 2, 2, 0, 0, 0], [[True, True]])
 
 
@@ -64,18 +63,18 @@ def test_scaling_comes_from_the_training_rows_and_survives_a_large_mean(tmp_path
     assert scaling["scaling.0.mean"].tolist() == [1e7 + 2, 3]
     assert scaling["scaling.0.scale"][0] == pytest.approx(np.sqrt(8 / 3))
     # A wild value saturates, and a feature that was constant in training stays at 0.
-    (stream,), _ = Inputs(plain.sequences, plain.detector, scaling).read(examples([2]))
+    (stream,), _ = Inputs(plain.sequences, plain.detector, scaling).read(examples_of([2]))
     assert stream[0, :2].tolist() == [[1e6, 0], [0, 0]]
 
 
 def test_passes_hold_every_example_once_with_little_padding_and_bounded_size(tmp_path):
     steps = np.random.default_rng(0).lognormal(6, 0.7, 32).astype(int)
     inputs = inputs_of(tmp_path, map(np.zeros, steps), width=512)
-    runs = passes.divide(inputs, examples(range(32)), CPU)
+    runs = micro_batches.divide(inputs, examples_of(range(32)), CPU)
     sizes = [len(run) * steps[run].max() for run in runs]
     assert sorted(np.concatenate(runs)) == list(range(32))
     assert sum(sizes) < 1.25 * steps.sum() < 0.6 * 32 * steps.max()
-    assert 512 * max(sizes) <= passes.LARGEST["cpu"]
+    assert 512 * max(sizes) <= micro_batches.LARGEST["cpu"]
 
 
 def test_reading_ahead_keeps_the_order_and_holds_only_a_few():
@@ -88,9 +87,9 @@ def test_reading_ahead_keeps_the_order_and_holds_only_a_few():
         assert second.wait(30)  # the first cannot end until the second has begun
         return order
 
-    made = passes.ahead(make, range(50))
+    made = micro_batches.ahead(make, range(50))
     assert next(made) == 0
-    assert len(begun) <= passes.READ_AHEAD + 1
+    assert len(begun) <= micro_batches.READ_AHEAD + 1
     assert list(made) == list(range(1, 50))
 
 
@@ -105,5 +104,5 @@ def test_memory_does_not_grow_with_what_has_been_read(tmp_path):
     scaling = fit_scaling(plain.sequences, plain.detector, np.arange(200))
     assert mapped() - before < 20e6
     for row in range(200):
-        Inputs(plain.sequences, plain.detector, scaling).read(examples([row]))
+        Inputs(plain.sequences, plain.detector, scaling).read(examples_of([row]))
     assert mapped() - before < 20e6

@@ -6,13 +6,13 @@ import torch
 
 from benchmarks.sequence_speed import PlainDetector
 from paritywatch.limits import DEFAULT_LIMITS
-from paritywatch.studies.costs import detector_cost
-from paritywatch_workers.training.detector import learner as learning
+from paritywatch.studies.planning.runs import setup_of
+from paritywatch_workers.training.detector import micro_batches
 from paritywatch_workers.training.detector import model as modeling
-from paritywatch_workers.training.detector import passes
+from paritywatch_workers.training.detector import trainer as training_loop
 from paritywatch_workers.training.detector.model import DepressionDetector
 from tests.sequences import samples
-from tests.sequences.samples import TRAINED, learner, quietly
+from tests.sequences.samples import TRAINED, quietly, score, trainer
 
 
 @torch.no_grad()
@@ -62,11 +62,11 @@ def test_it_is_the_network_that_stock_modules_give(layers):
 
 @pytest.mark.parametrize("arm", ["baseline", "mixup", "reweighting"])
 def test_training_in_passes_matches_a_plain_loop(data, tmp_path, monkeypatch, arm):
-    for module in (learning, modeling):
+    for module in (training_loop, modeling):
         monkeypatch.setattr(module, "DROPOUT", 0)
-    monkeypatch.setitem(passes.LARGEST, "cpu", 1000)  # five examples
-    ours = learner(data, tmp_path, arms=[{"kind": arm}], training={"batch_size": 100})
-    stock, recipe = stock_copy(ours.model, [3, 2], 8, 2, 1), ours.network.examples.recipe
+    monkeypatch.setitem(micro_batches.LARGEST, "cpu", 1000)  # five examples
+    ours = trainer(data, tmp_path, arms=[{"kind": arm}], training={"batch_size": 100})
+    stock, examples = stock_copy(ours.model, [3, 2], 8, 2, 1), ours.network.training_set.examples
 
     def cut_and_pad(own):
         steps = np.concatenate(own[:TRAINED])
@@ -77,21 +77,21 @@ def test_training_in_passes_matches_a_plain_loop(data, tmp_path, monkeypatch, ar
 
     streams = list(map(cut_and_pad, samples.noise().values()))
     row, partner, share, target, weight = (
-        torch.tensor(recipe[n].copy()) for n in recipe.dtype.names[:5]
+        torch.tensor(examples[n].copy()) for n in examples.dtype.names[:5]
     )
     mixed = [torch.lerp(each[partner], each[row], share[:, None, None]) for each in streams]
     adam, loss = (
         torch.optim.Adam(stock.parameters(), 0.01),
         torch.nn.CrossEntropyLoss(reduction="none"),
     )
-    untrained = ours.score(quietly)
+    untrained = score(ours)
     for epoch in range(4):
         ours.train_epoch(epoch, quietly)
         adam.zero_grad()
         (loss(stock(*mixed), torch.stack([1 - target, target], 1)) * weight).mean().backward()
         adam.step()
     expected = stock(*streams).diff()[TRAINED:, 0].detach().numpy()
-    assert ours.score(quietly) == pytest.approx(expected, abs=1e-3)
+    assert score(ours) == pytest.approx(expected, abs=1e-3)
     assert np.abs(untrained - expected).max() > 0.1
 
 
@@ -121,33 +121,33 @@ def test_masks_that_hide_nothing_change_nothing():
 def test_how_a_masked_batch_is_divided_changes_no_training(data, tmp_path, monkeypatch):
     scores, counts = [], []
     for overhead in (0, 10**9):
-        monkeypatch.setitem(passes.OVERHEAD, "cpu", overhead)
+        monkeypatch.setitem(micro_batches.OVERHEAD, "cpu", overhead)
         changes = {"model": {"length_policy": "masked"}, "arms": [{"kind": "mixup"}]}
-        own = learner(data, tmp_path / str(overhead), **changes)
+        own = trainer(data, tmp_path / str(overhead), **changes)
         counts.append([])
         own.train_epoch(0, counts[-1].append)
-        scores.append(own.score(quietly))
+        scores.append(score(own))
     assert len(counts[0]) > 10
     assert counts[1] == [16, 16]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
 def test_dropout_takes_a_tenth_in_training_and_nothing_in_scoring(data, tmp_path):
-    own, spared = learner(data, tmp_path, model={"width": 64}), []
+    own, spared = trainer(data, tmp_path, model={"width": 64}), []
     own.model.register_forward_pre_hook(lambda _, arguments: spared.append(arguments[2]))
     own.train_epoch(0, quietly)
     assert torch.cat(spared).float().mean() == pytest.approx(0.9, abs=0.02)
-    own.score(quietly)
+    score(own)
     assert spared[-1] is None
 
 
 def test_training_in_bfloat16_stays_near_float32(data, tmp_path):
     scores = []
     for reduced in (False, True):
-        own = learner(data, tmp_path / str(reduced), model={"length_policy": "masked"})
+        own = trainer(data, tmp_path / str(reduced), model={"length_policy": "masked"})
         own.reduced = reduced
         own.train_epoch(0, quietly)
-        scores.append(own.score(quietly))
+        scores.append(score(own))
     assert 0 < np.abs(scores[0] - scores[1]).max() < 0.1
 
 
@@ -155,8 +155,10 @@ def test_training_in_bfloat16_stays_near_float32(data, tmp_path):
 def test_the_plan_knows_the_number_of_weights(data, tmp_path, model):
     model = model | {"width": 64}
     plan = data.plan(**samples.spec(model))
-    weights = sum(map(torch.numel, learner(data, tmp_path, model=model).model.parameters()))
-    cost = detector_cost(plan.spec, plan.streams, DEFAULT_LIMITS)
+    weights = sum(map(torch.numel, trainer(data, tmp_path, model=model).model.parameters()))
+    cost = plan.spec.learner.cost(
+        setup_of(plan.spec, plan.spec.arms[0], plan.spec.training, plan.streams), DEFAULT_LIMITS
+    )
     assert cost.weights == pytest.approx(weights, rel=0.03)
 
 
@@ -173,4 +175,4 @@ def test_a_cpu_takes_bfloat16_only_where_it_pays(
     data, tmp_path, monkeypatch, native, model, reduced
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
-    assert learner(data, tmp_path, model={"width": 256} | model).reduced == reduced
+    assert trainer(data, tmp_path, model={"width": 256} | model).reduced == reduced

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.sequence_runs import CPU
 from paritywatch.errors import InputError
+from paritywatch.shard_format import Context
 from paritywatch.studies import load_model, plan_scoring
-from paritywatch_workers.training.fitting import fit_part
+from paritywatch_workers.training.running import run_shard
 from tests.sequences.samples import COLUMNS, COUNT, WIDTHS, dataset, noise, spec
 
 ARMS = ["baseline", "masked", "resample", "reject_option"]
@@ -20,9 +20,9 @@ def outcome(data):
 
 
 def score(content, data, folder):
-    # The process that reads the result is not the one that wrote the part.
+    # The process that reads the result is not the one that wrote the shard.
     plan_scoring(load_model(content), data.table, data.widths).write(data.stage(folder))
-    result = fit_part(folder, CPU, lambda share: None)
+    result = run_shard(Context(folder, lambda share: None, "cpu"))
     return plan_scoring(load_model(content), data.table, data.widths).read(result)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.mitigation import Constraint
-from paritywatch.studies.tuning import _misses
+from paritywatch.studies.results.tuning import _misses
 
 
 def two_groups(fp, tp):

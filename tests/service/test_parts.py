@@ -3,7 +3,7 @@
 from fastapi.testclient import TestClient
 
 from paritywatch.api.app import create_app
-from paritywatch.studies import networks
+from paritywatch.studies.planning import runs
 from paritywatch_cli.cohort import ROLES
 from paritywatch_migrations import migrate
 from paritywatch_workers.handlers import HANDLERS
@@ -23,7 +23,7 @@ def test_a_studys_result_does_not_depend_on_the_number_of_workers(
     tmp_path, postgres, redis, cohort, monkeypatch
 ):
     parts, train_part = [], HANDLERS["study_part"]
-    monkeypatch.setattr(networks, "PART_WORK", 4_000_000)
+    monkeypatch.setattr(runs, "SHARD_WORK", 4_000_000)
     monkeypatch.setitem(HANDLERS, "study_part", lambda a: (parts.append(a.job.id), train_part(a)))
 
     def arms(workers):

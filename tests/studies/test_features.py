@@ -5,7 +5,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from paritywatch.errors import InputError
 from paritywatch.readers import read_table
-from paritywatch.studies.encoding import encode, fit_encodings
+from paritywatch.studies.data.encoding import encode, fit_encodings
 from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, findings, plan, study, where
 
 ROW = pl.row_index()

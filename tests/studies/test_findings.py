@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.study_runs import ALL_ARMS
 from paritywatch.errors import InputError
+from paritywatch.shard_format import TrainingError
 from paritywatch.studies import StudyReport
-from paritywatch_workers.training.part import TrainingError
 from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, findings, plan, study, where
 
 ROW, ILL, WOMAN = pl.row_index(), pl.col("ill") == 1, pl.col("sex") == "f"

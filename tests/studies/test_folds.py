@@ -19,10 +19,10 @@ def test_every_row_is_held_out_once_and_no_subject_is_on_two_sides(protocol, cou
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(360))
     for fold in folds:
         tested = set(PERSON[fold.test])
-        assert set(PERSON[fold.sample.train]) == set(PERSON) - tested
-        assert len(fold.rehearsals) == 3
-        for rehearsal in fold.rehearsals:
-            tuning, training = set(PERSON[rehearsal.rows]), set(PERSON[rehearsal.sample.train])
+        assert set(PERSON[fold.split.train]) == set(PERSON) - tested
+        assert len(fold.inner_folds) == 3
+        for inner_fold in fold.inner_folds:
+            tuning, training = set(PERSON[inner_fold.rows]), set(PERSON[inner_fold.split.train])
             assert tuning.isdisjoint(training)
             assert tested.isdisjoint(tuning | training)
 
@@ -37,17 +37,17 @@ def test_folds_share_out_each_group_and_label_evenly():
 def test_a_given_split_trains_on_train_tunes_on_valid_and_reports_on_test():
     typed = SPLIT.with_columns(pl.col("split").replace({"test": " Test", "valid": "VAL"}))
     (fold,) = plan(typed, protocol=GIVEN, arms=ALL_ARMS).folds
-    (rehearsal,) = fold.rehearsals
-    rows = {"train": fold.sample.train, "valid": rehearsal.rows, "test": fold.test}
+    (inner_fold,) = fold.inner_folds
+    rows = {"train": fold.split.train, "valid": inner_fold.rows, "test": fold.test}
     for side, found in rows.items():
         assert found.tolist() == (SPLIT["split"] == side).arg_true().to_list()
-    assert rehearsal.sample is fold.sample
+    assert inner_fold.split is fold.split
 
 
 def test_a_given_split_without_valid_rows_tunes_inside_train():
     table = SPLIT.with_columns(pl.col("split").replace({"valid": "test"}))
     (fold,) = plan(table, protocol=GIVEN, arms=ALL_ARMS).folds
-    tuning = np.concatenate([rehearsal.rows for rehearsal in fold.rehearsals])
+    tuning = np.concatenate([inner_fold.rows for inner_fold in fold.inner_folds])
     assert set(table[tuning]["split"]) == {"train"}
 
 
@@ -85,7 +85,7 @@ def test_more_folds_than_subjects_are_refused():
 def test_a_row_without_a_label_is_held_out_but_never_trained_on():
     planned = plan(PEOPLE.with_columns(where(pl.row_index() == 5, None, "ill")))
     assert 5 in planned.held_out
-    assert not any(5 in fold.sample.train for fold in [*planned.folds, planned.final])
+    assert not any(5 in fold.split.train for fold in [*planned.folds, planned.final])
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,14 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import paritywatch
-from benchmarks.study_runs import ALL_ARMS, train_part
+from benchmarks.study_runs import ALL_ARMS, train_shard
 from benchmarks.study_simulation import cohort, true_ratio
 from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.studies import conclude_study, networks
-from paritywatch.studies.metrics import tabulate
-from paritywatch.studies.uncertainty import group_uncertainty
+from paritywatch.studies import conclude_study
+from paritywatch.studies.planning import runs
+from paritywatch.studies.results.metrics import tabulate
+from paritywatch.studies.results.uncertainty import group_uncertainty
 from paritywatch.table import Table
 from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, plan, study, where
 
@@ -150,20 +151,22 @@ def test_a_grid_chooses_the_settings_that_learn_and_uses_them_for_every_arm():
 
 def test_parts_trained_in_any_order_give_the_result_of_one_part(monkeypatch, tmp_path):
     whole = study(arms=ALL_ARMS).predictions.frame
-    monkeypatch.setattr(networks, "PART_WORK", 1e7)
+    monkeypatch.setattr(runs, "PART_WORK", 1e7)
     planned = plan(arms=ALL_ARMS)
-    assert planned.parts > 3
+    assert planned.shards > 3
     # Each worker makes its own plan.
-    backwards = range(planned.parts)[::-1]
-    results = [train_part(plan(arms=ALL_ARMS), index, tmp_path / str(index)) for index in backwards]
+    backwards = range(planned.shards)[::-1]
+    results = [
+        train_shard(plan(arms=ALL_ARMS), index, tmp_path / str(index)) for index in backwards
+    ]
     divided = conclude_study(planned, results[::-1]).predictions.frame
     np.testing.assert_allclose(divided.select(SCORES), whole.select(SCORES), atol=1e-5)
-    with pytest.raises(ValueError, match="is not the result of part 0 of this study"):
+    with pytest.raises(ValueError, match="is not the result of shard 0 of this study"):
         conclude_study(planned, results)
 
 
 def test_the_result_of_another_study_is_refused(tmp_path):
-    other = train_part(plan(PEOPLE.with_columns(pl.col("sleep") + 1)), 0, tmp_path)
+    other = train_shard(plan(PEOPLE.with_columns(pl.col("sleep") + 1)), 0, tmp_path)
     with pytest.raises(ValueError, match="is not the result"):
         conclude_study(plan(), [other])
 

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 from benchmarks.study_simulation import cohort
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.studies import gaps
+from paritywatch.studies.arms import fairness_penalty
 from tests.studies.cohorts import GIVEN, PEOPLE, findings, plan, study, where
 
 BIASED = cohort(5, 15_000, 1, bias=1).with_columns(
@@ -42,11 +42,14 @@ def compared_by(criterion, labels, decisions):
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_the_penalized_gaps_are_the_log_ratios_of_the_criterions_rates(criterion, monkeypatch):
-    monkeypatch.setattr(gaps, "FLOOR", 0)
+    monkeypatch.setattr(fairness_penalty, "FLOOR", 0)
     table = PEOPLE.with_columns(THIRD_GROUP, decided=(pl.col("symptom") > 0.4).cast(int))
-    described = gaps.describe_gaps(
-        criterion, plan(table, reference={"sex": "m"}).cohort, np.arange(360)
+    planned = plan(table, reference={"sex": "m"}, criterion=criterion)
+    constraint, cells = (
+        planned.constraint(planned.spec.arms[0]),
+        planned.cohort.cells(np.arange(360)),
     )
+    described = fairness_penalty.describe_gaps(constraint, cells, strength=1)
     selection = table.group_by("sex", "ill").agg(pl.mean("decided")).sort("sex", "ill")["decided"]
     groups = [table.filter(sex=sex)["ill", "decided"].to_numpy().T for sex in "fmx"]
     logs = np.log([compared_by(criterion, *group) for group in groups])
@@ -101,3 +104,14 @@ def test_a_penalty_too_weak_for_the_target_says_so():
         "fairness_penalty could not bring equal opportunity" in findings(outcome)["target_missed"]
     )
     assert outcome.report.arms[1].within_band is False
+
+
+def test_a_target_of_exact_parity_takes_the_nearest_strength_and_says_that_it_missed():
+    arms = [{"kind": "fairness_penalty", "strengths": [0.03, 3]}]
+    outcome = study(UNEVEN, **SPEC, criterion="statistical_parity", arms=arms, target=[1, 1])
+    baseline, arm = outcome.report.arms
+    nearest = min(arm.trade_off, key=lambda point: abs(np.log(point.headline.value)))
+    assert (nearest.strength, nearest.folds) == (3, 1)
+    assert (baseline.within_band, arm.within_band) == (False, True)
+    assert arm.mean.accuracy > baseline.mean.accuracy - 0.05
+    assert "took what came nearest" in findings(outcome)["target_missed"]

@@ -8,10 +8,9 @@ import torch
 from torch.nn.functional import huber_loss
 
 from benchmarks.training_speed import train_alone
-from paritywatch.studies.recipes import EXAMPLE
+from paritywatch.shard_format import EXAMPLE, Gaps, Network, TrainingSet
 from paritywatch_workers.training import perceptrons, stack
 from paritywatch_workers.training.layout import Layout
-from paritywatch_workers.training.part import Examples, Gaps, Network
 from paritywatch_workers.training.penalty import STEEPEST, Penalty
 
 CPU = torch.device("cpu")
@@ -21,14 +20,14 @@ def network(seed, rows=40, width=3, dtype=np.float64, **settings):
     """On weighted examples, of which about half are blends."""
     random = np.random.default_rng(seed)
     inputs = random.normal(size=(rows, width)).astype(dtype)
-    recipe = np.zeros(rows, EXAMPLE)
-    recipe["row"], recipe["partner"] = np.arange(rows), random.permutation(rows)
-    recipe["share"] = share = np.minimum(2 * random.random(rows), 1)
+    examples = np.zeros(rows, EXAMPLE)
+    examples["row"], examples["partner"] = np.arange(rows), random.permutation(rows)
+    examples["share"] = share = np.minimum(2 * random.random(rows), 1)
     labels = inputs[:, 0] + random.normal(size=rows) > 0
-    recipe["target"] = share * labels + (1 - share) * labels[recipe["partner"]]
-    recipe["weight"], recipe["cell"] = random.uniform(0.5, 2, rows), random.integers(0, 5, rows)
+    examples["target"] = share * labels + (1 - share) * labels[examples["partner"]]
+    examples["weight"], examples["cell"] = random.uniform(0.5, 2, rows), random.integers(0, 5, rows)
     defaults = {"hidden": (3,), "epochs": 4, "batch_size": 16, "learning_rate": 0.02}
-    return Network(Examples(inputs, recipe), np.arange(rows), seed=seed, **defaults | settings)
+    return Network(TrainingSet(inputs, examples), np.arange(rows), seed=seed, **defaults | settings)
 
 
 def train(networks):
@@ -97,8 +96,8 @@ def test_a_penalized_network_does_not_depend_on_its_neighbors():
 @pytest.mark.parametrize("strength", [0.01, 100])
 def test_the_penaltys_slope_is_autograds_with_decisions_forward_and_probabilities_back(strength):
     member = network(1, rows=200, gaps=replace(GAP, strength=strength))
-    cells = torch.tensor(member.examples.recipe["cell"].copy())
-    logits = torch.tensor(member.examples.inputs[:, 0], requires_grad=True)
+    cells = torch.tensor(member.training_set.examples["cell"].copy())
+    logits = torch.tensor(member.training_set.inputs[:, 0], requires_grad=True)
 
     def selection(cell):
         own = logits[cells == cell].sigmoid()

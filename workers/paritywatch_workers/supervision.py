@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from paritywatch.errors import InputError
+from paritywatch.shard_format import RESULT, Status
 
 _TRAINER = "paritywatch_workers.training"
 _WATCH_SECONDS = 0.1
@@ -35,7 +36,7 @@ def train(
     """Train the part written to `folder`, and return the file with its results."""
     deadline = time.monotonic() + time_limit
     command = [sys.executable, "-P", "-m", _TRAINER, str(folder), "--supervised"]
-    refusal = None
+    refusal: str | None = None
     # Its own session keeps a terminal's Ctrl-C from it. It exits when this end of stdin closes.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
@@ -49,14 +50,14 @@ def train(
 
         threading.Thread(target=watch, daemon=True).start()
         for line in child.stdout or ():
-            message = json.loads(line)
+            message: Status = json.loads(line)
             refusal = message.get("error", refusal)
             if "progress" in message:
                 on_progress(message["progress"])
         child.wait()
 
     if child.returncode == 0:
-        return folder / "result.npz"
+        return folder / RESULT
     if refusal:
         raise InputError(refusal)
     if should_stop():

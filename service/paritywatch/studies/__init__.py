@@ -4,12 +4,12 @@
 `conclude_study` makes the report from their results. None of this imports torch.
 """
 
-from paritywatch.studies.conclusion import StudyResult, conclude_study
 from paritywatch.studies.models import Model, Predictions, load_model
-from paritywatch.studies.parts import write_part
-from paritywatch.studies.plan import Plan, plan_study
+from paritywatch.studies.planning.plan import Plan, plan_study
+from paritywatch.studies.planning.shards import write_shard
 from paritywatch.studies.presets import Preset, resolve_spec
 from paritywatch.studies.report import Arm, StudyReport
+from paritywatch.studies.results.build_report import StudyResult, conclude_study
 from paritywatch.studies.scoring import Scoring, plan_scoring
 from paritywatch.studies.spec import StudyOverrides, StudySpec
 
@@ -31,7 +31,9 @@ __all__ = [
     "plan_study",
     "resolve_spec",
     "write_part",
+    "write_shard",
 ]
 
 # Version 0.1.0 released these under other names, which keep working.
 Outcome = StudyResult
+write_part = write_shard

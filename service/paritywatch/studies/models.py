@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import Field
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
@@ -19,10 +18,12 @@ from paritywatch.inputs.numbers import read_numbers
 from paritywatch.inputs.values import are_missing, listing
 from paritywatch.mitigation import Policy
 from paritywatch.schema import Output
-from paritywatch.studies.choices import ModelKind
-from paritywatch.studies.encoding import Encoding, OneHot, category_keys, encode
-from paritywatch.studies.parts import Weights, probability
-from paritywatch.studies.streams import Detector
+from paritywatch.shard_format import Detector, Weights
+from paritywatch.studies.config import ModelKind
+from paritywatch.studies.data.encoding import Encoding, OneHot, category_keys
+from paritywatch.studies.learners import LEARNERS
+from paritywatch.studies.learners.definition import TableLearner
+from paritywatch.studies.planning.shards import probability
 from paritywatch.table import Table, resolve_column
 
 _METADATA_KEY = "paritywatch.model"
@@ -67,7 +68,14 @@ class Model:
     @property
     def reads_sequences(self) -> bool:
         """If so, it scores through `plan_scoring`, not `predict`."""
-        return self.card.detector is not None
+        return LEARNERS[self.card.kind].reads_sequences
+
+    def weights(self) -> list[Weights]:
+        """Return each seed's tensors, under their names without the seed."""
+        return [
+            {n.removeprefix(prefix): t for n, t in self.tensors.items() if n.startswith(prefix)}
+            for prefix in (f"{seed}." for seed in self.card.seeds)
+        ]
 
     def to_bytes(self) -> bytes:
         return safetensors.save(self.tensors, {_METADATA_KEY: self.card.model_dump_json()})
@@ -79,20 +87,23 @@ class Model:
 
     def predict(self, table: object) -> Predictions:
         """Score each row of a pandas, polars or Arrow table or a dict of columns."""
-        if self.reads_sequences:
+        learner = LEARNERS[self.card.kind]
+        if not isinstance(learner, TableLearner):
             raise InputError(
                 "This model reads sequences, not rows. Upload an archive of them as a dataset, and "
                 "score that."
             )
         rows, card = Table.of(table, self.columns()), self.card
         features = [self._read(rows, encoding) for encoding in card.inputs]
-        scores = np.zeros(rows.rows)
+        scores, weights = np.zeros(rows.rows), self.weights()
         for start in range(0, rows.rows, _ROWS_AT_ONCE):
             span = slice(start, start + _ROWS_AT_ONCE)
             some = [feature.take(span) for feature in features]
             # In float32, a score's last digits would depend on the rows that it is sent with.
-            scores[span] = self._score(encode(card.inputs, some).astype(np.float64))
-        return self.decide(rows, scores, list(_unfamiliar(rows, card.inputs, features)))
+            inputs = learner.encode(card.inputs, some).astype(np.float64)
+            logits = np.array([learner.logits(each, inputs) for each in weights])
+            scores[span] = probability(logits).mean(axis=0)
+        return self.decide(rows, scores, list(_unfamiliar(learner, rows, card.inputs, features)))
 
     def decide(self, rows: Table, scores: Floats, warnings: Sequence[str] = ()) -> Predictions:
         """Apply the arm's rule to this model's scores for these rows."""
@@ -113,16 +124,6 @@ class Model:
             return replace(read_categories(rows, column, missing), column=encoding.column)
         return Numbers(encoding.column, read_numbers(rows, column, missing))
 
-    def _score(self, inputs: Floats) -> Floats:
-        def logits(seed: int) -> Floats:
-            values: NDArray[np.floating] = inputs
-            for layer in range(len(self.card.hidden) + 1):
-                weight, bias = (self.tensors[f"{seed}.{layer}.{n}"] for n in ("weight", "bias"))
-                values = (np.maximum(values, 0) if layer else values) @ weight.T + bias
-            return values[:, 0].astype(np.float64)
-
-        return np.asarray(probability(np.array(list(map(logits, self.card.seeds)))).mean(axis=0))
-
 
 def load_model(content: bytes) -> Model:
     """From a file as it was downloaded. Nothing in it is executed."""
@@ -139,7 +140,7 @@ def load_model(content: bytes) -> Model:
 
 
 def _unfamiliar(
-    rows: Table, encodings: Sequence[Encoding], features: Sequence[Feature]
+    learner: TableLearner, rows: Table, encodings: Sequence[Encoding], features: Sequence[Feature]
 ) -> Iterator[str]:
     for encoding, feature in zip(encodings, features, strict=True):
         if isinstance(encoding, OneHot):
@@ -151,7 +152,7 @@ def _unfamiliar(
         else:
             assert isinstance(feature, Numbers)
             strange = feature.missing & (not encoding.marks_missing)
-            what, handling = "is empty", f"The training mean, {encoding.mean:.6g}, stands in."
+            what, handling = "is empty", learner.explain_missing(encoding)
         if strange.any():
             yield (
                 f"Column {feature.column!r} {what} in {strange.sum():,} of {rows.rows:,} rows, "

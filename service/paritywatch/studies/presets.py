@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from paritywatch.errors import InputError
 from paritywatch.schema import describe_errors
-from paritywatch.studies.choices import DETECTOR, Mergeable
+from paritywatch.studies.config import DETECTOR, Mergeable
 from paritywatch.studies.spec import StudyOverrides, StudySpec
 
 Preset = Literal["depresjon", "psykose", "dvlog"]

@@ -11,7 +11,8 @@ from paritywatch.mitigation.report import Flag
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
-from paritywatch.studies.choices import ArmKind, LengthPolicy
+from paritywatch.shard_format import LengthPolicy
+from paritywatch.studies.config import ArmKind
 from paritywatch.studies.spec import StudySpec
 
 

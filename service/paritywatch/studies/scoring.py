@@ -1,19 +1,19 @@
 """Scoring sequences with a stored model. That takes torch, so it is a part with no epochs."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from paritywatch.errors import InputError
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.shard_format import SHARD, Result, ScoringTask, Shard, save
+from paritywatch.studies.data.streams import Stream, Widths, find_streams, lengths
+from paritywatch.studies.learners.depression_detector import SCORING_ENTRY_POINT
 from paritywatch.studies.models import Model, Predictions
-from paritywatch.studies.parts import open_result, probability, save_part
-from paritywatch.studies.recipes import EXAMPLE
-from paritywatch.studies.streams import Stream, Widths, find_streams, lengths
+from paritywatch.studies.planning.shards import probability
 from paritywatch.table import Table
 
 
@@ -25,27 +25,15 @@ class Scoring:
 
     def write(self, folder: Path) -> None:
         """Everything but sequences.bin that `python -m paritywatch_workers.training` needs."""
-        card, tensors = self.model.card, self.model.tensors
-        assert card.detector
-        arrays: dict[str, Any] = {
-            "inputs": lengths(self.streams),
-            "recipe": np.empty(0, EXAMPLE),
-            "scored": np.arange(self.table.rows),
-        }
-        names = [stream.name for stream in self.streams]
-        shared = {name: name for name in arrays} | {
-            "model": {"hidden": [], "detector": card.detector.model_dump() | {"streams": names}},
-            "training": {"epochs": 0, "batch_size": 1, "learning_rate": 0},
-            "penalty": None,
-            "keep_weights": False,
-            "may_diverge": True,
-        }
-        networks = [shared | {"seed": seed, "weights": f"{seed}."} for seed in card.seeds]
-        save_part(folder, self._fingerprint, networks, arrays | tensors)
+        assert self.model.card.detector
+        detector = replace(self.model.card.detector, streams=[each.name for each in self.streams])
+        steps = lengths(self.streams)
+        tasks = [ScoringTask(detector, steps, weights) for weights in self.model.weights()]
+        save(folder / SHARD, Shard(self._fingerprint, SCORING_ENTRY_POINT, tasks))
 
     def read(self, result: Path) -> Predictions:
-        with open_result(result, self._fingerprint, "this scoring") as stored:
-            logits = stored["logits"].reshape(len(self.model.card.seeds), -1).astype(np.float64)
+        stored = Result.read(result, self._fingerprint, "this scoring")
+        logits = stored.logits.reshape(len(self.model.card.seeds), -1).astype(np.float64)
         if not (finite := np.isfinite(logits).all(axis=0)).all():
             raise InputError(
                 f"The sample at {self.table.locate(int(finite.argmin()))} of labels.csv overflowed "

@@ -20,18 +20,20 @@ from paritywatch.inputs.roles import (
 )
 from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import check_target
-from paritywatch.studies.choices import (
-    DETECTOR,
-    LENGTH_POLICIES,
+from paritywatch.shard_format import LengthPolicy
+from paritywatch.studies.arms import ARMS
+from paritywatch.studies.config import (
     ArmChoice,
+    ArmKind,
     Choice,
-    LengthPolicy,
     Mergeable,
     ModelChoice,
     ProtocolChoice,
     TrainingGrid,
     TrainingSettings,
 )
+from paritywatch.studies.learners import LEARNERS
+from paritywatch.studies.learners.definition import Learner
 
 StudyCheck = Literal[
     "population",
@@ -160,11 +162,19 @@ class StudySpec(StudyOverrides, ColumnRoles):
         criteria = list(dict.fromkeys([*PAPER_CRITERIA, self.criterion]))
         return AuditSpec(**fields, score=score, criteria=criteria)
 
+    @property
+    def learner(self) -> Learner[Any]:
+        """Return the learner that `model.kind` names."""
+        return LEARNERS[self.model.kind]
+
+    def supports(self, kind: ArmKind) -> bool:
+        """Tell whether this kind of arm has a meaning for the study's learner."""
+        return ARMS[kind].requires in (None, *self.learner.capabilities)
+
     def length_policy(self, arm: ArmChoice) -> LengthPolicy | None:
         """The arm's own, or else the model's. A model of columns has none."""
-        if self.model.kind != DETECTOR:
-            return None
-        return LENGTH_POLICIES.get(arm.kind, self.model.length_policy)
+        policy = ARMS[arm.kind].length_policy or self.model.length_policy
+        return policy if self.learner.reads_sequences else None
 
     def _split_column(self) -> list[str]:
         return [self.protocol.column] if self.protocol.kind == "given_split" else []
@@ -210,17 +220,23 @@ class StudySpec(StudyOverrides, ColumnRoles):
 
     @model_validator(mode="after")
     def _inputs_suit_the_model(self) -> Self:
-        if self.model.kind == DETECTOR and (self.features or self.categorical):
+        kind, learner = self.model.kind, self.learner
+        if learner.reads_sequences and (self.features or self.categorical):
             raise ValueError(
-                f"a {DETECTOR} reads streams, not columns. Leave out `features` and "
+                f"a {kind} reads streams, not columns. Leave out `features` and "
                 "`categorical`, and choose its inputs with model.streams"
             )
-        for arm in self.arms:
-            if arm.kind in LENGTH_POLICIES and self.model.kind != DETECTOR:
+        if not learner.has_epochs and self.grid.around(self.training) != [TrainingSettings()]:
+            raise ValueError(
+                f"a model of kind {kind} is not trained in epochs. Leave out `training` and `grid`"
+            )
+        for arm in [arm for arm in self.arms if not self.supports(arm.kind)]:
+            if "arms" in self.model_fields_set:
                 raise ValueError(
-                    f"the arm {arm.name!r} is a length policy, which only a {DETECTOR} has. Leave "
-                    "it out, or change model.kind"
+                    f"the arm {arm.name!r} needs {ARMS[arm.kind].requires}, which a model of kind "
+                    f"{kind} does not take. Leave it out, or change model.kind"
                 )
+            self.arms.remove(arm)  # Each spec has its own copy of the default.
         return self
 
     @model_validator(mode="after")

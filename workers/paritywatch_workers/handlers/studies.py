@@ -12,7 +12,7 @@ from paritywatch.studies import (
     StudySpec,
     conclude_study,
     plan_study,
-    write_part,
+    write_shard,
 )
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.handlers.training import train_for
@@ -24,15 +24,15 @@ def run_study(attempt: Attempt) -> None:
     if leases.has_parts(store, study):
         _conclude(attempt, plan)
     else:
-        leases.split(store, study, [_part(study, index) for index in range(plan.parts)])
+        leases.split(store, study, [_part(study, index) for index in range(plan.shards)])
 
 
-def train_part(attempt: Attempt) -> None:
+def train_shard(attempt: Attempt) -> None:
     store, part = attempt.store, attempt.job
     plan, study_id, index = _plan(attempt), part.parent_id or "", part.request["part"]
     checkpoint = blob_keys.scratch(study_id, f"checkpoint-{index}.npz")
     with TemporaryDirectory(prefix="paritywatch-") as folder:
-        write_part(plan, index, Path(folder))
+        write_shard(plan, index, Path(folder))
         result = train_for(attempt, Path(folder), plan.reads_sequences, checkpoint)
         store.blobs.put(_result_key(study_id, index), result)
     leases.succeed(store, part, None)
@@ -61,7 +61,7 @@ def _conclude(attempt: Attempt, plan: Plan) -> None:
     store, study = attempt.store, attempt.job
     ids = {arm: new_id("model") for arm in plan.arm_names}
     with ExitStack() as files:
-        keys = (_result_key(study.id, index) for index in range(plan.parts))
+        keys = (_result_key(study.id, index) for index in range(plan.shards))
         results = [files.enter_context(store.blobs.local(key)) for key in keys]
         sha256 = attempt.dataset().request["sha256"]
         outcome = conclude_study(plan, results, data_sha256=sha256, model_ids=ids)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paritywatch.errors import UnavailableError
+from paritywatch.shard_format import CHECKPOINT, SEQUENCES
 from paritywatch.store import blob_keys
 from paritywatch.store.blobs import Blobs
 from paritywatch_workers import supervision
@@ -19,7 +20,7 @@ def train_for(
     store = attempt.store
     checkpoint = None
     if checkpoint_key:
-        checkpoint = _Checkpoint(store.blobs, checkpoint_key, folder / "checkpoint.npz")
+        checkpoint = _Checkpoint(store.blobs, checkpoint_key, folder / CHECKPOINT)
         checkpoint.restore()
 
     def follow(share: float) -> None:
@@ -30,7 +31,7 @@ def train_for(
     with ExitStack() as files:
         if reads_sequences:
             sequences = store.blobs.local(blob_keys.sequences(attempt.dataset().id))
-            (folder / "sequences.bin").symlink_to(files.enter_context(sequences))
+            (folder / SEQUENCES).symlink_to(files.enter_context(sequences))
         limit = store.settings.training_seconds
         return supervision.train(folder, follow, attempt.should_stop, limit)
 

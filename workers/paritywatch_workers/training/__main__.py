@@ -7,48 +7,31 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
+from typing import Unpack
 
-from paritywatch_workers.training.part import TrainingError
+from paritywatch.shard_format import Context, Status, TrainingError
+from paritywatch_workers.training.running import run_shard
 
 SECONDS_BETWEEN_REPORTS = 0.25
-NO_TORCH = (
-    "Studies need PyTorch, which this worker lacks. "
-    "Install the `train` extra: pip install 'paritywatch[train]'."
-)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Train one part of a study.")
-    parser.add_argument("folder", type=Path, help="holds the part, and receives result.npz")
+    parser = argparse.ArgumentParser(description="Train one shard of a study.")
+    parser.add_argument("folder", type=Path, help="holds the shard, and receives result.npz")
     parser.add_argument("--supervised", action="store_true", help="exit when standard input closes")
     arguments = parser.parse_args()
     if arguments.supervised:
         threading.Thread(target=_exit_with_supervisor, daemon=True).start()
+    # Threads that spin while they wait would take cores from the API and from other workers.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
-        _train(arguments.folder)
+        run_shard(Context(arguments.folder, _progress_reporter()))
     except TrainingError as error:
         _say(error=str(error))
         return 1
     _say(progress=1.0)
     return 0
-
-
-def _train(folder: Path) -> None:
-    if find_spec("torch") is None:
-        raise TrainingError(NO_TORCH)
-    # Threads that spin while they wait would take cores from the API and from other workers.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    import torch
-
-    from paritywatch_workers.training.fitting import fit_part
-    from paritywatch_workers.training.gpus import free_device
-
-    # The moments of a dead unit decay into denormal numbers, on which processors crawl.
-    torch.set_flush_denormal(True)
-    with free_device() as device:
-        fit_part(folder, device, _progress_reporter())
 
 
 def _progress_reporter() -> Callable[[float], None]:
@@ -63,7 +46,7 @@ def _progress_reporter() -> Callable[[float], None]:
     return report
 
 
-def _say(**message: float | str) -> None:
+def _say(**message: Unpack[Status]) -> None:
     print(json.dumps(message), flush=True)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
+from paritywatch.shard_format import Floats, Network, TrainingSet
 from paritywatch_workers.training.layout import Layout
-from paritywatch_workers.training.part import Examples, Floats, Network
 
 
 class Batches:
@@ -18,16 +18,16 @@ class Batches:
 
     def __init__(self, networks: Sequence[Network], layout: Layout) -> None:
         self._layout = layout
-        width = max(network.examples.width for network in networks)
+        width = max(network.training_set.width for network in networks)
         steps = max(network.steps for network in networks)
-        size = min(networks[0].batch_size, max(len(network.examples) for network in networks))
+        size = min(networks[0].batch_size, max(len(network.training_set) for network in networks))
 
-        sets = list(dict.fromkeys(network.examples for network in networks))
+        sets = list(dict.fromkeys(network.training_set for network in networks))
         fields = ["target", "weight", "cell"] if networks[0].gaps else ["target", "weight"]
         table, starts = _tabulate(sets, width, fields)
-        self._starts = torch.tensor([starts[network.examples] for network in networks]).int()
+        self._starts = torch.tensor([starts[network.training_set] for network in networks]).int()
 
-        shuffles = [(network.seed, len(network.examples)) for network in networks]
+        shuffles = [(network.seed, len(network.training_set)) for network in networks]
         distinct = {shuffle: index for index, shuffle in enumerate(dict.fromkeys(shuffles))}
         self._shufflers = [(np.random.default_rng(seed), count) for seed, count in distinct]
         self._shuffle_of = torch.tensor([distinct[shuffle] for shuffle in shuffles])
@@ -53,24 +53,24 @@ class Batches:
         torch.gather(orders, 1, self._shuffle_of.expand(len(orders), -1), out=self._picks)
         picks = self._picks.add_(self._starts).view(len(self.lengths), -1, len(self._starts))
         for step, _ in enumerate(
-            self._layout.deal(self._table, picks.to(self._layout.device), self._batch)
+            self._layout.gather(self._table, picks.to(self._layout.device), self._batch)
         ):
             yield step
 
 
 def _tabulate(
-    sets: Sequence[Examples], width: int, fields: Sequence[str]
-) -> tuple[Floats, dict[Examples, int]]:
+    sets: Sequence[TrainingSet], width: int, fields: Sequence[str]
+) -> tuple[Floats, dict[TrainingSet, int]]:
     """All examples as rows of their features and `fields`. A filler follows each set."""
     table = np.zeros(
         (sum(len(each) + 1 for each in sets), width + len(fields)), sets[0].inputs.dtype
     )
     starts, start = {}, 0
-    for examples in sets:
-        rows = table[start : start + len(examples)]
-        rows[:, : examples.width] = examples.features()
+    for training_set in sets:
+        rows = table[start : start + len(training_set)]
+        rows[:, : training_set.width] = training_set.features()
         for column, field in enumerate(fields, width):
-            rows[:, column] = examples.recipe[field]
-        starts[examples] = start
-        start += len(examples) + 1
+            rows[:, column] = training_set.examples[field]
+        starts[training_set] = start
+        start += len(training_set) + 1
     return table, starts

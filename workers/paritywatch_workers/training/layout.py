@@ -12,7 +12,7 @@ from torch import Tensor
 
 Step = Callable[[], object]
 
-STEPS_DEALT_AT_ONCE = 16
+STEPS_GATHERED_AT_ONCE = 16
 FEW_COLUMNS = 8
 
 
@@ -44,7 +44,7 @@ class Layout:
         """A table of examples, placed where `deal` reads it fastest."""
         return table.to(self.device)
 
-    def deal(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
+    def gather(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
         """Fill `out` with the rows that `picks` (steps, rows, networks) names, a step at a time."""
         rows = out.view(-1, table.shape[1])
         for index in picks.mT.flatten(1):
@@ -73,9 +73,9 @@ class Interleaved(Layout):
     def hold(self, table: Tensor) -> Tensor:
         return table.T.contiguous().to(self.device)
 
-    def deal(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
+    def gather(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
         # Many steps at once, because one column of the table fits in the cache and all do not.
         columns = out.permute(2, 1, 0)
-        for steps in torch.split(picks, STEPS_DEALT_AT_ONCE):
+        for steps in torch.split(picks, STEPS_GATHERED_AT_ONCE):
             picked = table.index_select(1, steps.flatten()).view(-1, *steps.shape)
             yield from map(columns.copy_, picked.unbind(1))

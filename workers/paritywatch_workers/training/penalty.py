@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from paritywatch.shard_format import Network
 from paritywatch_workers.training.layout import Layout
-from paritywatch_workers.training.part import Network
 
 MEMORY = 1024
 """About how many of the latest examples the gaps are measured on."""
@@ -36,9 +36,9 @@ class Penalty:
         cells = self._slopes.shape[2]
         self._cells = stacked([np.arange(1, cells + 1)])
 
-        recipes = [network.examples.recipe for network in networks]
-        sizes = stacked([len(recipe) for recipe in recipes])
-        counts = stacked([np.bincount(r["cell"], minlength=cells + 1)[1:] for r in recipes])
+        examples = [network.training_set.examples for network in networks]
+        sizes = stacked([len(examples) for examples in examples])
+        counts = stacked([np.bincount(r["cell"], minlength=cells + 1)[1:] for r in examples])
         self._strengths = stacked([each.strength for each in gaps])
         # An example moves its cell's selection rate the more, the rarer that cell is.
         self._leverage = sizes / counts.clamp(min=1)

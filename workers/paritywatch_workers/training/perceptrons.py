@@ -10,7 +10,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from paritywatch_workers.training.part import Examples, Floats, Network, Trained, TrainingError
+from paritywatch.shard_format import (
+    Context,
+    Floats,
+    Network,
+    Result,
+    Shard,
+    Trained,
+    TrainingSet,
+)
+from paritywatch_workers.training.devices import describe, device_for
+from paritywatch_workers.training.divergence import has_diverged
 from paritywatch_workers.training.stack import Layers, train_stack
 
 # A stack's limits, in numbers. What a step touches should stay in a processor's cache.
@@ -19,8 +29,14 @@ DATA_SIZE = 50_000_000
 LARGE_STEP = 50_000_000
 """Multiplications in one network's batch beyond which more threads pay for their waiting."""
 SCORED_AT_ONCE = 4096
-DIVERGED = 3.0
-"""A training loss, in nats. A coin's is 0.69, and an untrained network's is about the same."""
+
+
+def train(shard: Shard[Network], context: Context) -> Result:
+    """Train a shard of perceptrons. This is the entry point of `mlp` and `logistic`."""
+    hint = "Lower training.batch_size or model.hidden, or use fewer features."
+    with device_for(context, hint) as device:
+        trained = train_perceptrons(shard.tasks, device, context.on_progress)
+        return shard.result(trained, describe(device))
 
 
 @torch.inference_mode()
@@ -46,33 +62,33 @@ def train_perceptrons(
 def _stacks(networks: Sequence[Network], step_size: int) -> Iterator[list[Network]]:
     alike = defaultdict(list)
     for network in networks:
-        alike[network.hidden, network.epochs, network.batch_size, not network.gaps].append(network)
+        alike[*network.hidden, network.epochs, network.batch_size, not network.gaps].append(network)
     for members in alike.values():
         stack: list[Network] = []
-        sets: set[Examples] = set()
+        sets: set[TrainingSet] = set()
         data = 0
         # A stack takes as many steps as its longest member, so those of like length go together.
-        for network in sorted(members, key=lambda network: len(network.examples)):
+        for network in sorted(members, key=lambda network: len(network.training_set)):
             if stack and (data > DATA_SIZE or (len(stack) + 1) * _touched(network) > step_size):
                 yield stack
                 stack, sets, data = [], set(), 0
             stack.append(network)
             # Its shuffled order, and its examples unless another member has brought them.
-            columns = 8 + (0 if network.examples in sets else network.examples.width)
-            data += len(network.examples) * columns
-            sets.add(network.examples)
+            columns = 8 + (0 if network.training_set in sets else network.training_set.width)
+            data += len(network.training_set) * columns
+            sets.add(network.training_set)
         yield stack
 
 
 def _weights(network: Network) -> int:
-    sizes = (network.examples.width, *network.hidden, 1)
+    sizes = (network.training_set.width, *network.hidden, 1)
     return sum((ins + 1) * outs for ins, outs in pairwise(sizes))
 
 
 def _touched(network: Network) -> int:
     """Weights with their gradients and moments, and a batch with its activations and theirs."""
-    per_example = network.examples.width + 2 * (sum(network.hidden) + 1)
-    return 4 * _weights(network) + min(network.batch_size, len(network.examples)) * per_example
+    per_example = network.training_set.width + 2 * (sum(network.hidden) + 1)
+    return 4 * _weights(network) + min(network.batch_size, len(network.training_set)) * per_example
 
 
 def _work(network: Network) -> int:
@@ -80,21 +96,18 @@ def _work(network: Network) -> int:
 
 
 def _finish(network: Network, layers: Layers) -> Trained:
-    examples = network.examples
-    logits = _logits(layers, examples.inputs)
-    symptom = _symptom(examples, logits)
-    if symptom and not network.may_diverge:
-        penalty = f", or take {network.gaps.strength:g} out of `strengths`" if network.gaps else ""
-        raise TrainingError(
-            f"Training diverged at a learning rate of {network.learning_rate:g} (seed "
-            f"{network.seed}): {symptom}. Lower training.learning_rate{penalty}."
-        )
+    training_set = network.training_set
+    logits = _logits(layers, training_set.inputs)
+    unmixed = training_set.examples[training_set.examples["share"] == 1]
+    fitted = logits[unmixed["row"]].astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        loss = np.mean(np.logaddexp(0, fitted) - unmixed["target"] * fitted)
     weights = {
         f"{index}.{name}": tensor.cpu().numpy().copy()
         for index, layer in enumerate(layers if network.keep_weights else [])
         for name, tensor in zip(["weight", "bias"], layer, strict=True)
     }
-    return Trained(logits[network.scored], weights, diverged=bool(symptom))
+    return Trained(logits[network.scored], weights, has_diverged(network, logits, loss))
 
 
 def _logits(layers: Layers, inputs: Floats) -> Floats:
@@ -106,13 +119,3 @@ def _logits(layers: Layers, inputs: Floats) -> Floats:
 
     chunks = torch.split(torch.from_numpy(inputs), SCORED_AT_ONCE)
     return torch.cat([forward(chunk) for chunk in chunks]).cpu().numpy()
-
-
-def _symptom(examples: Examples, logits: Floats) -> str | None:
-    """Of divergence, if there is one."""
-    if not np.isfinite(logits).all():
-        return "its weights overflowed"
-    unmixed = examples.recipe[examples.recipe["share"] == 1]
-    fitted = logits[unmixed["row"]].astype(np.float64)
-    loss = np.mean(np.logaddexp(0, fitted) - unmixed["target"] * fitted)
-    return f"its loss ended at {loss:.3g}, where guessing gives 0.69" if loss > DIVERGED else None

@@ -14,10 +14,10 @@ from itertools import chain, pairwise
 import torch
 from torch import Tensor
 
+from paritywatch.shard_format import Network
 from paritywatch_workers.training.adam import Adam
 from paritywatch_workers.training.batches import Batches
 from paritywatch_workers.training.layout import Interleaved, Layout, Step
-from paritywatch_workers.training.part import Network
 from paritywatch_workers.training.penalty import Penalty
 
 Layers = list[tuple[Tensor, Tensor]]
@@ -50,10 +50,10 @@ def train_stack(
     `on_step` is told the share of the stack's work that is done.
     """
     first = networks[0]
-    sizes = [max(network.examples.width for network in networks), *first.hidden, 1]
+    sizes = [max(network.training_set.width for network in networks), *first.hidden, 1]
     parameters = sum((ins + 1) * outs for ins, outs in pairwise(sizes))
     small = len(networks) >= MANY_NETWORKS and parameters <= FEW_PARAMETERS
-    dtype = torch.from_numpy(first.examples.inputs[:0]).dtype
+    dtype = torch.from_numpy(first.training_set.inputs[:0]).dtype
     layout = (Interleaved if small else Layout)(len(networks), dtype, device)
 
     batches = Batches(networks, layout)
@@ -62,7 +62,7 @@ def train_stack(
     rates[:, -(sizes[-2] + 1) :] *= 2
     layers = _connect(batches.features, values, gradient, sizes, layout)
     for index, network in enumerate(networks):
-        start = initial_layers(network.seed, (network.examples.width, *first.hidden))
+        start = initial_layers(network.seed, (network.training_set.width, *first.hidden))
         for mine, initial in zip(
             chain(*_select(layers, index, network)), chain(*start), strict=True
         ):
@@ -127,7 +127,7 @@ def _connect(
 def _select(layers: Sequence[_Layer], index: int, network: Network) -> Layers:
     """Views of one network. If it has fewer features than the stack, the rest are always zero."""
     (weight, bias), *rest = [(layer.weight[index].T, layer.bias[index, 0]) for layer in layers]
-    return [(weight[:, : network.examples.width], bias), *rest]
+    return [(weight[:, : network.training_set.width], bias), *rest]
 
 
 def _forward(layers: Sequence[_Layer], layout: Layout) -> list[Step]:

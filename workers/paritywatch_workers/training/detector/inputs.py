@@ -10,10 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from paritywatch.sequences import Sequences, Stream
+from paritywatch.shard_format import Detector, Floats, TrainingExamples
 from paritywatch_workers.training.detector.model import STRIDE
-from paritywatch_workers.training.part import Detector, Floats
-
-Recipe = NDArray[np.void]
 
 FURTHEST = 1e6
 """Standard deviations. A wild value saturates a score rather than overflowing."""
@@ -28,22 +26,24 @@ class Inputs:
     scaling: Mapping[str, Floats]
     """Holds `scaling.N.mean` and `scaling.N.scale` for the detector's Nth stream."""
 
-    def steps(self, recipe: Recipe) -> NDArray[np.int64]:
+    def steps(self, examples: TrainingExamples) -> NDArray[np.int64]:
         """(streams, examples): the steps that the model reads. A blend has its longer part's."""
         streams = streams_of(self.sequences, self.detector)
         if self.detector.length_policy != "masked":
-            return np.full((len(streams), len(recipe)), self.detector.length)
-        rows, partners = recipe["row"], recipe["partner"]
+            return np.full((len(streams), len(examples)), self.detector.length)
+        rows, partners = examples["row"], examples["partner"]
         return np.array([np.maximum(each.steps[rows], each.steps[partners]) for each in streams])
 
-    def read(self, recipe: Recipe, *, pinned: bool = False) -> tuple[list[Tensor], list[Tensor]]:
+    def read(
+        self, examples: TrainingExamples, *, pinned: bool = False
+    ) -> tuple[list[Tensor], list[Tensor]]:
         """The model's streams, padded with zeros, and their masks if the policy has any."""
         streams, masks = [], []
         for index, stream in enumerate(streams_of(self.sequences, self.detector)):
-            tokens = -(-self.steps(recipe)[index] // STRIDE)
-            shape = len(recipe), STRIDE * int(tokens.max()), stream.width
+            tokens = -(-self.steps(examples)[index] // STRIDE)
+            shape = len(examples), STRIDE * int(tokens.max()), stream.width
             streams.append(torch.empty(shape, dtype=torch.float32, pin_memory=pinned))
-            for example, out in zip(recipe, streams[-1].numpy(), strict=True):
+            for example, out in zip(examples, streams[-1].numpy(), strict=True):
                 self._fill(index, stream[example["row"]], out)
                 if (share := example["share"]) < 1:
                     partner = np.empty_like(out)

@@ -1,0 +1,5 @@
+"""The model as the spec describes it, with no mitigation."""
+
+from paritywatch.studies.arms.definition import ArmDefinition
+
+ARM = ArmDefinition()

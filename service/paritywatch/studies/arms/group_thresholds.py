@@ -1,0 +1,13 @@
+"""A threshold for each group on the baseline's scores: the most accurate that meet the target."""
+
+from paritywatch.mitigation import Fit, cut_scores, search_group_thresholds
+from paritywatch.studies.arms.definition import THRESHOLD, ArmDefinition, Tuning
+from paritywatch.studies.config import ArmChoice
+
+
+def _decide(arm: ArmChoice, rows: Tuning) -> Fit:
+    sweeps = cut_scores(rows.scores, rows.labels, rows.codes, rows.groups, threshold=THRESHOLD)
+    return search_group_thresholds(sweeps, rows.constraint)
+
+
+ARM = ArmDefinition(tuned=True, decide=_decide, policy_kind=lambda arm: "group_thresholds")

@@ -1,0 +1,1 @@
+"""A study's data: its cohort, features, streams and folds."""

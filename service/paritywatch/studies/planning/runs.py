@@ -1,0 +1,120 @@
+"""The networks that a study needs, and how they are divided into parts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from paritywatch.limits import Limits
+from paritywatch.studies.arms import ARMS
+from paritywatch.studies.config import ArmChoice, TrainingSettings
+from paritywatch.studies.data.cohort import Cohort
+from paritywatch.studies.data.folds import Fold, TrainSplit
+from paritywatch.studies.learners.definition import Setup
+from paritywatch.studies.spec import BASELINE, StudySpec
+
+SHARD_WORK = 2e12
+"""Multiplications in one part, which one core does in a few minutes."""
+SHARD_BYTES = 2**29
+"""Of the examples and weights in one part."""
+
+_FEWER = "Ask for fewer seeds, arms, strengths, grid values or folds."
+_LESS = "Ask for fewer epochs, seeds, arms or folds, or for a smaller model."
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that tells one of a study's networks from another."""
+
+    split: TrainSplit
+    settings: TrainingSettings
+    arm: str
+    """The arm whose examples, penalty and length policy it trains with."""
+    strength: float
+    """Of the penalty, or 0."""
+    seed: int
+
+
+def ensemble(
+    spec: StudySpec,
+    arm: ArmChoice,
+    split: TrainSplit,
+    settings: TrainingSettings,
+    strength: float = 0,
+) -> list[Run]:
+    """An arm's networks, one for each seed. An arm that only decides anew has the baseline's."""
+    differs = ARMS[arm.kind].weights or ARMS[arm.kind].augment or strength
+    same_policy = spec.length_policy(arm) == spec.length_policy(spec.arms[0])
+    owner = BASELINE if same_policy and not differs else arm.name
+    return [Run(split, settings, owner, strength, seed) for seed in spec.seeds]
+
+
+def setup_of(
+    spec: StudySpec, arm: ArmChoice, settings: TrainingSettings, sources: Sequence[Any]
+) -> Setup[Any]:
+    """Describe to the learner what an arm trains on these features or streams."""
+    return Setup(spec.model, settings, spec.length_policy(arm), sources)
+
+
+def is_tuned(spec: StudySpec) -> bool:
+    return len(spec.grid.around(spec.training)) > 1 or any(
+        ARMS[arm.kind].tuned for arm in spec.arms
+    )
+
+
+def list_runs(spec: StudySpec, folds: Sequence[Fold], limits: Limits) -> list[Run]:
+    """Every network that tuning could choose is trained too, so that no part waits for another."""
+    runs: dict[Run, None] = {}
+    for run in _wanted(spec, folds):
+        runs[run] = None
+        limits.enforce("study_networks", len(runs), "The study trains {} models", _FEWER)
+    return list(runs)
+
+
+def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Run]:
+    grid = spec.grid.around(spec.training)
+    tuned_arms = [arm for arm in spec.arms if arm.name == BASELINE or ARMS[arm.kind].tuned]
+    for fold in folds:
+        splits = [(fold.split, spec.arms), *((r.split, tuned_arms) for r in fold.inner_folds)]
+        for split, arms in splits:
+            for settings, arm in product(grid, arms):
+                for strength in ARMS[arm.kind].strengths(arm):
+                    yield from ensemble(spec, arm, split, settings, strength)
+
+
+def divide(
+    runs: Sequence[Run], spec: StudySpec, cohort: Cohort, sources: Sequence[Any], limits: Limits
+) -> list[list[Run]]:
+    """Runs of networks, each of bounded time and memory. They follow from the study alone."""
+    arms = {arm.name: arm for arm in spec.arms}
+    costs = {
+        (arm, settings): spec.learner.cost(setup_of(spec, arms[arm], settings, sources), limits)
+        for arm, settings in {(run.arm, run.settings) for run in runs}
+    }
+    sizes = {
+        (split, arm): len(split.train) + ARMS[arms[arm].kind].count_added(cohort.cells(split.train))
+        for split, arm in {(run.split, run.arm) for run in runs}
+    }
+    limits.enforce(
+        "cells",
+        max(cohort.table.rows, *sizes.values()) * max(cost.inputs for cost in costs.values()),
+        "With an input for each category, a model's examples have {} cells",
+        "Use fewer rows or features, or merge rare categories.",
+    )
+
+    shards: list[list[Run]] = [[]]
+    work = size = 0.0
+    for run in runs:
+        cost = costs[run.arm, run.settings]
+        examples = sizes[run.split, run.arm]
+        own = examples * cost.work
+        if shards[-1] and (work + own > SHARD_WORK or size > SHARD_BYTES):
+            shards.append([])
+            work = size = 0
+        if not shards[-1] or shards[-1][-1].split is not run.split:
+            size += 4 * cohort.table.rows * cost.inputs
+        shards[-1].append(run)
+        work += own
+        size += 24 * examples + 4 * cost.weights
+    limits.enforce("study_parts", len(shards), "The study's work takes {} shards", _LESS)
+    return shards

@@ -1,0 +1,1 @@
+"""From trained shards to a study's report, predictions and stored models."""

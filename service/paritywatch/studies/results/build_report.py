@@ -1,0 +1,165 @@
+"""From the trained parts to a study's report, its held-out predictions and its models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from paritywatch.fairness import AuditInputs, build_report, read_inputs
+from paritywatch.mitigation import Trial, recommend
+from paritywatch.reporting.estimate import finite
+from paritywatch.studies.arms import ARMS
+from paritywatch.studies.arms.definition import THRESHOLD
+from paritywatch.studies.config import ArmChoice
+from paritywatch.studies.planning.plan import Plan
+from paritywatch.studies.planning.shards import Results, read_results
+from paritywatch.studies.report import (
+    Arm,
+    GridPoint,
+    StudyProvenance,
+    StudyReport,
+    StudyRows,
+    TradeOff,
+)
+from paritywatch.studies.results import findings
+from paritywatch.studies.results.causes import advise, find_causes
+from paritywatch.studies.results.export import export_model
+from paritywatch.studies.results.held_out import hold_out, prediction_table, scores_at
+from paritywatch.studies.results.metrics import SeedMetricsTable, tabulate
+from paritywatch.studies.results.truncation import measure_truncation, on_truncation
+from paritywatch.studies.results.tuning import TunedFold, tune
+from paritywatch.studies.results.uncertainty import group_uncertainty
+from paritywatch.studies.spec import BASELINE
+from paritywatch.table import Table
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    report: StudyReport
+    predictions: Table
+    """The held-out rows, with each arm's score and decision."""
+    models: dict[str, bytes]
+    """By arm, a file that `load_model` opens."""
+
+
+def conclude_study(
+    plan: Plan,
+    results: Sequence[Path],
+    *,
+    data_sha256: str | None = None,
+    model_ids: Mapping[str, str] | None = None,
+) -> StudyResult:
+    """`results` are the parts' `result.npz` files, in order. `model_ids` are by arm name."""
+    spec, trained = plan.spec, read_results(plan, results)
+    tuned = {fold: tune(plan, trained, fold) for fold in {*plan.folds, plan.final}}
+    folds, final = [tuned[fold] for fold in plan.folds], tuned[plan.final]
+    held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
+    predictions, audit_specs = prediction_table(plan, held_out)
+    observed = {
+        name: read_inputs(predictions, a, allow_absent=True, limits=plan.limits)
+        for name, a in audit_specs.items()
+    }
+    rows = observed[BASELINE]
+    trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]
+    causes = find_causes(plan)
+    advice, suggested = advise(plan, causes, recommend(rows, trials, spec.criterion))
+
+    def describe(arm: ArmChoice) -> Arm:
+        appraisal = advice.appraisals[arm.name]
+        mean, seeds, headlines = tabulate(rows, spec.seeds, held_out[arm.name].by_seed)
+        return Arm(
+            name=arm.name,
+            kind=arm.kind,
+            length_policy=spec.length_policy(arm),
+            model_id=model_ids[arm.name] if model_ids else None,
+            mean=mean,
+            seeds=seeds,
+            headlines=headlines,
+            audit=build_report(observed[arm.name], data_sha256=data_sha256),
+            change=appraisal.change,
+            within_band=appraisal.within_band,
+            gain_holds=appraisal.gain_holds,
+            flags=appraisal.flags,
+            meets=causes.met_by(arm),
+            uncertainty=group_uncertainty(rows, held_out[arm.name].scores),
+            trade_off=_trade_off(plan, trained, folds, arm, rows),
+        )
+
+    arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
+    truncation, streams = measure_truncation(plan), [stream.name for stream in plan.streams]
+    filled = {
+        "features": [feature.column for feature in plan.features] or None,
+        "model": spec.model.model_copy(update={"streams": streams or None}),
+        "positive": rows.spec.positive,
+        "reference": rows.spec.reference,
+    }
+    report = StudyReport(
+        schema_version=SCHEMA_VERSION,
+        criterion=spec.criterion,
+        recommended=advice.name,
+        reason=advice.reason,
+        flags=advice.flags,
+        arms=arms,
+        rows=StudyRows(
+            received=plan.cohort.table.rows,
+            trained=len(plan.final.split.train),
+            held_out=len(plan.held_out),
+        ),
+        folds=len(folds),
+        grid=grid,
+        checks=causes.checks,
+        suggested_arms=suggested,
+        truncation=truncation,
+        findings=[
+            *findings.on_skill(plan, arms[0], SeedMetricsTable(rows, held_out[BASELINE].by_seed)),
+            *findings.on_rows(plan),
+            *findings.on_features(plan),
+            *on_truncation(plan, truncation),
+            *findings.on_tuning(plan, folds, grid),
+            *causes.findings,
+        ],
+        provenance=StudyProvenance(
+            data_sha256=data_sha256 or plan.data_sha256,
+            spec=spec.model_copy(update=filled),
+            version=arms[0].audit.provenance.version,
+            networks=sum(map(len, plan.networks)),
+            devices=trained.devices,
+        ),
+    )
+    models = {a.name: export_model(plan, trained, a, final.arms[a.name]) for a in spec.arms}
+    return StudyResult(report, predictions, models)
+
+
+def _trade_off(
+    plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice, rows: AuditInputs
+) -> list[TradeOff]:
+    chosen = [tuned.arms[arm.name].runs[0].strength for tuned in folds]
+
+    def point(strength: float) -> TradeOff:
+        table = SeedMetricsTable(
+            rows, [scores_at(plan, results, folds, arm, strength) >= THRESHOLD]
+        )
+        return TradeOff(
+            strength=strength,
+            accuracy=finite(table.overall("accuracy").item()),
+            headline=table.headline(plan.spec.criterion)[0],
+            folds=chosen.count(strength),
+        )
+
+    return list(map(point, ARMS[arm.kind].strengths(arm))) if ARMS[arm.kind].penalty else []
+
+
+def _grid(plan: Plan, folds: Sequence[TunedFold], final: TunedFold) -> list[GridPoint]:
+    losses = np.mean([tuned.losses for tuned in folds], axis=0).tolist()
+    return [
+        GridPoint(
+            **settings.model_dump(),
+            loss=finite(loss),
+            folds=sum(tuned.settings == settings for tuned in folds),
+            stored=final.settings == settings,
+        )
+        for settings, loss in zip(plan.spec.grid.around(plan.spec.training), losses, strict=False)
+    ]

@@ -1,0 +1,169 @@
+"""Where the baseline's bias may come from, and what that adds to the recommendation.
+
+Held-out results decide. A cause settles a tie between arms, and says what to try next.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import get_args
+
+from pydantic import ValidationError
+
+from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, diagnose, prepare
+from paritywatch.errors import InputError
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.inputs.features import Categories
+from paritywatch.mitigation import Recommendation
+from paritywatch.reporting.findings import Finding, finding
+from paritywatch.reporting.format import series
+from paritywatch.schema import describe_errors
+from paritywatch.sequences import steps_column
+from paritywatch.studies.config import ArmChoice, ArmKind
+from paritywatch.studies.planning.plan import Plan
+from paritywatch.studies.spec import BASELINE
+
+_SUREST = 0.9999
+"""The highest confidence that a diagnosis takes."""
+
+_WORDS: dict[CheckCode, str] = {
+    "population": "groups of unequal size",
+    "historical": "label rates that differ by group",
+    "measurement": "features that are measured differently by group",
+    "sampling": "subjects that are sampled unevenly",
+    "truncation": "sequences that are cut unevenly",
+    "proxy": "features that give the group away",
+}
+"""The causes that some kind of arm meets."""
+
+
+@dataclass(frozen=True)
+class Causes:
+    checks: list[Check]
+    findings: list[Finding]
+
+    def met_by(self, arm: ArmChoice) -> list[CheckCode]:
+        """Favoring the majority deepens an imbalance, so such an arm meets nothing."""
+        fitting = [check.code for check in self.checks if arm.kind in _arm_kinds(check)]
+        return fitting if arm.favor == "minority" else []
+
+
+def find_causes(plan: Plan) -> Causes:
+    """The checks of the data, for the column that the arms mitigate for."""
+    if not plan.spec.checks:
+        return Causes([], [])
+    try:
+        return Causes(_run(plan, with_features=True), [])
+    except (InputError, ValidationError) as error:
+        # A diagnosis has limits of its own, which must not cost a user the finished training.
+        why = describe_errors(error.errors()) if isinstance(error, ValidationError) else error
+        message = f"The checks leave out the features. {why}"
+        return Causes(_run(plan, with_features=False), [finding("features_not_checked", message)])
+
+
+def advise(
+    plan: Plan, causes: Causes, advice: Recommendation
+) -> tuple[Recommendation, list[ArmKind]]:
+    """The recommendation in the light of the causes, and the kinds of arm to try next. A baseline
+    that is not outside the band has no bias to explain."""
+    if advice.appraisals[BASELINE].within_band is not False:
+        return advice, []
+    advice = _settle_tie(plan, causes, advice)
+    reason = " ".join([advice.reason, *_explain(plan, causes, advice)])
+    kinds = chain(*(_supported_kinds(plan, check) for check in _unmet(plan, causes, advice)))
+    return replace(advice, reason=reason), list(dict.fromkeys(kinds))
+
+
+def _run(plan: Plan, *, with_features: bool) -> list[Check]:
+    spec, audit = plan.spec, plan.cohort.spec
+    column, features = audit.sensitive[0], plan.features if with_features else []
+    truncates = spec.length_policy(spec.arms[0]) == "truncate"
+    asked = DiagnosisSpec(
+        **audit.model_dump(include={"label", "positive", "subject", "missing_values"}),
+        confidence=min(audit.confidence, _SUREST),
+        sensitive=[column],
+        bins={column: bins} if (bins := audit.bins_for(column)) else {},
+        reference={column: plan.cohort.groups.names[plan.cohort.reference]},
+        features=[feature.column for feature in features],
+        categorical=[feature.column for feature in features if isinstance(feature, Categories)],
+        length=spec.model.length if truncates else None,
+        steps=[steps_column(stream.name) for stream in plan.streams if truncates],
+        checks=[*spec.checks],
+    )
+    report = diagnose(prepare(plan.cohort.table, asked, limits=plan.limits))
+    return [check for check in report.checks if check.status != "not_checked"]
+
+
+def _arm_kinds(check: Check) -> list[ArmKind]:
+    """Those among the check's remedies, of which it has none unless it found its cause."""
+    whole = ["masked", "resample"] if "length_policy" in check.mitigations else []
+    kinds = {kind: kind for kind in get_args(ArmKind)}
+    return [kinds[remedy] for remedy in (*whole, *check.mitigations) if remedy in kinds]
+
+
+def _supported_kinds(plan: Plan, check: Check) -> list[ArmKind]:
+    return list(filter(plan.spec.supports, _arm_kinds(check)))
+
+
+def _accuracy(advice: Recommendation, arm: str) -> float:
+    return advice.appraisals[arm].change.overall.rates.accuracy.after or 0
+
+
+def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | None:
+    """If the recommended arm meets no cause: the most accurate that does, and is as sound."""
+    meeting = {arm.name: arm for arm in plan.spec.arms if causes.met_by(arm)}
+    if advice.name == BASELINE or advice.name in meeting:
+        return None
+    flags = {flag.code for flag in advice.flags}
+    sound = [
+        meeting[name]
+        for name, each in advice.appraisals.items()
+        if name in meeting and each.gain_holds and each.within_band
+        if flags.issuperset(flag.code for flag in each.flags)
+    ]
+    return max(sound, key=lambda arm: _accuracy(advice, arm.name), default=None)
+
+
+def _settle_tie(plan: Plan, causes: Causes, advice: Recommendation) -> Recommendation:
+    """Of two arms that do alike here, the one that meets a cause is likelier to keep doing so."""
+    rival, accuracy = _rival(plan, causes, advice), _accuracy(advice, advice.name)
+    if rival is None or _accuracy(advice, rival.name) < accuracy:
+        return advice
+    reason = (
+        f"Use {rival.name}: like {advice.name}, it brings {CRITERIA[plan.spec.criterion].words} "
+        f"within the band with a gain that holds, and both take accuracy from "
+        f"{_accuracy(advice, BASELINE):.3f} to {accuracy:.3f}."
+    )
+    return replace(advice, name=rival.name, reason=reason)
+
+
+def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
+    """The causes that a further arm could meet, unless the recommended one leaves nothing to do."""
+    met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms}
+    if met[advice.name] and advice.appraisals[advice.name].within_band:
+        return []
+    return [
+        c for c in causes.checks if _supported_kinds(plan, c) and c.code not in chain(*met.values())
+    ]
+
+
+def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str]:
+    met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms if causes.met_by(arm)}
+    if advice.name in met:
+        yield f"It meets a possible cause that the checks found: {_in_words(met[advice.name])}."
+    elif rival := _rival(plan, causes, advice):
+        yield (
+            f"At an accuracy of {_accuracy(advice, rival.name):.3f}, {rival.name} is within the "
+            f"band too, and meets a possible cause: {_in_words(met[rival.name])}."
+        )
+    elif met and advice.name == BASELINE:
+        found = _in_words(chain(*met.values()))
+        tried = ", ".join(met)
+        yield f"The checks found {found}, but no arm that meets that ({tried}) proved itself."
+    for check in _unmet(plan, causes, advice):
+        kinds = " or ".join(_supported_kinds(plan, check))
+        yield f"No arm meets a possible cause, {_in_words([check.code])}: try one of kind {kinds}."
+
+
+def _in_words(codes: Iterable[CheckCode]) -> str:
+    return series([_WORDS.get(code, code) for code in dict.fromkeys(codes)])

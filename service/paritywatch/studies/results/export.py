@@ -1,0 +1,61 @@
+"""From an arm that was fitted on all training rows to its stored model."""
+
+from paritywatch.inputs.values import spelling
+from paritywatch.mitigation import Policy, Rule
+from paritywatch.mitigation.policy import PolicyColumn, PolicyGroup
+from paritywatch.studies.arms import ARMS
+from paritywatch.studies.config import ArmChoice
+from paritywatch.studies.data.cohort import unused_name
+from paritywatch.studies.data.encoding import fit_encodings
+from paritywatch.studies.models import Model, ModelCard
+from paritywatch.studies.planning.plan import Plan
+from paritywatch.studies.planning.runs import setup_of
+from paritywatch.studies.planning.shards import Results
+from paritywatch.studies.results.tuning import FittedArm
+
+
+def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm) -> bytes:
+    spec = plan.spec
+    shape = spec.learner.architecture(setup_of(spec, arm, fitted.runs[0].settings, plan.sources))
+    card = ModelCard(
+        schema_version=1,
+        arm=arm.name,
+        kind=spec.model.kind,
+        hidden=list(shape.hidden),
+        seeds=spec.seeds,
+        label=spec.label,
+        positive=str(plan.cohort.spec.positive),
+        inputs=fit_encodings(plan.features, plan.final.split.train),
+        detector=shape.detector,
+        missing_values=list(map(spelling, spec.missing_values)),
+        policy=_policy(plan, arm, fitted.rule),
+    )
+    tensors = {
+        f"{run.seed}.{name}": tensor
+        for run in fitted.runs
+        for name, tensor in results.weights[run].items()
+    }
+    return Model(card, tensors).to_bytes()
+
+
+def _policy(plan: Plan, arm: ArmChoice, rule: Rule) -> Policy:
+    audit, kind = plan.cohort.spec, ARMS[arm.kind].policy_kind(arm)
+    columns, names = ((), ()) if kind == "none" else (audit.sensitive[:1], plan.cohort.groups.names)
+    return Policy(
+        schema_version=1,
+        kind=kind,
+        score=unused_name("score", plan.cohort.table.columns),
+        score_range=[0, 1],
+        sensitive=[PolicyColumn(name=name, bins=audit.bins_for(name) or []) for name in columns],
+        missing_values=list(map(spelling, audit.missing_values)),
+        groups=[
+            PolicyGroup(
+                values=[name],
+                threshold=rule.thresholds[code],
+                favored=None if rule.favored is None else bool(rule.favored[code]),
+            )
+            for code, name in enumerate(names)
+        ],
+        fallback_threshold=rule.fallback,
+        tau=rule.tau,
+    )

@@ -1,0 +1,114 @@
+"""A batch goes through the model in passes: runs of its examples that are about equally long.
+
+The passes' gradients add up to the batch's, so batches can stay as random as the paper's. Sorting
+the whole epoch by length would save as much padding, but where length differs by group, each step
+of Adam would then see one group.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from paritywatch.shard_format import TrainingExamples
+from paritywatch_workers.training.detector.inputs import Inputs
+
+# Both are in steps times the model's width, summed over the streams and examples of a pass.
+LARGEST = {"cpu": 2**21, "cuda": 2**26}
+"""Bounds memory, whatever the batch size. A single example may exceed it."""
+OVERHEAD = {"cpu": 2**17, "cuda": 2**23}
+"""The padding that takes as long as one more pass does."""
+READ_AHEAD = 4
+
+
+@dataclass(frozen=True)
+class MicroBatchPlan:
+    """What one pass is to hold."""
+
+    examples: TrainingExamples
+    kept: NDArray[np.bool_] | None = None
+    """The units that dropout spares, in training."""
+
+
+@dataclass(frozen=True)
+class MicroBatch:
+    streams: list[Tensor]
+    masks: list[Tensor]
+    kept: Tensor | None
+    targets: Tensor
+    weights: Tensor
+    cells: Tensor
+
+    def tensors(self) -> list[Tensor]:
+        kept = [] if self.kept is None else [self.kept]
+        return [*self.streams, *self.masks, *kept, self.targets, self.weights, self.cells]
+
+
+def divide(
+    inputs: Inputs, examples: TrainingExamples, device: torch.device
+) -> list[NDArray[np.intp]]:
+    """For each pass, the positions of its examples in the recipe."""
+    sizes = inputs.steps(examples).sum(axis=0) * inputs.detector.width
+    order = np.argsort(-sizes, kind="stable")
+    starts, longest = [0], sizes[order[0]]
+    for position, size in enumerate(sizes[order[1:]].tolist(), 1):
+        fitting = max(LARGEST[device.type] // longest, 1)
+        room = min(starts[-1] + fitting, len(order)) - position
+        if not room or room * (longest - size) > OVERHEAD[device.type]:
+            starts.append(position)
+            longest = size
+    return np.split(order, starts[1:])
+
+
+def load(
+    inputs: Inputs, orders: Iterable[MicroBatchPlan], device: torch.device
+) -> Iterator[MicroBatch]:
+    """The passes, in order. For a GPU, threads read and send the next ones while it computes."""
+    if device.type != "cuda":
+        yield from (_load(inputs, order, device) for order in orders)
+        return
+    computing = torch.cuda.current_stream(device)
+    copying = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+
+    def send(order: MicroBatchPlan) -> MicroBatch:
+        with torch.cuda.device(device), torch.cuda.stream(copying):
+            sent = _load(inputs, order, device)
+        copying.synchronize()
+        # Otherwise the next copy could reuse this memory while the model still reads it.
+        for tensor in sent.tensors():
+            tensor.record_stream(computing)
+        return sent
+
+    yield from ahead(send, orders)
+
+
+def ahead(
+    make: Callable[[MicroBatchPlan], MicroBatch], orders: Iterable[MicroBatchPlan]
+) -> Iterator[MicroBatch]:
+    """Like `map`, but with the next few under way. The pool's own `map` would hold them all."""
+    with ThreadPoolExecutor(READ_AHEAD) as pool:
+        waiting: deque[Future[MicroBatch]] = deque()
+        for order in orders:
+            waiting.append(pool.submit(make, order))
+            if len(waiting) > READ_AHEAD:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _load(inputs: Inputs, order: MicroBatchPlan, device: torch.device) -> MicroBatch:
+    def place(values: Tensor | NDArray[np.generic]) -> Tensor:
+        return torch.as_tensor(values).to(device, non_blocking=True)
+
+    streams, masks = inputs.read(order.examples, pinned=device.type == "cuda")
+    fields = [order.examples[name] for name in ("target", "weight", "cell")]
+    targets, weights, cells = place(np.array(fields, np.float32))
+    kept = None if order.kept is None else place(order.kept)
+    return MicroBatch(
+        list(map(place, streams)), list(map(place, masks)), kept, targets, weights, cells
+    )
