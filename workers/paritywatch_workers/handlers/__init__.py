@@ -9,7 +9,7 @@ HANDLERS: dict[Kind, Handler] = {
     "audit": audits.run_audit,
     "mitigation": mitigations.run_mitigation,
     "study": studies.run_study,
-    "study_part": studies.train_part,
+    "study_part": studies.train_shard,
     "scoring": scorings.run_scoring,
     "diagnosis": diagnoses.run_diagnosis,
 }
