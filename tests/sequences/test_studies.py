@@ -154,7 +154,7 @@ def test_the_reported_spec_repeats_the_study(data):
         ({"model": {"hidden": [4]}}, "`hidden` is a setting of mlp"),
         ({"model": {"width": 2048}}, "limit `network_weights`. Lower model.width"),
         ({"model": {"kind": "mlp"}}, "holds sequences, which a model of kind mlp cannot read"),
-        ({"model": {"kind": "mlp"}, "arms": [{"kind": "masked"}]}, "is a length policy"),
+        ({"model": {"kind": "mlp"}, "arms": [{"kind": "masked"}]}, "needs a length policy"),
         ({"features": ["face"]}, "choose its inputs with model.streams"),
         ({"positive": "odd"}, "odd"),
     ],

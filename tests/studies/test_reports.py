@@ -149,9 +149,9 @@ def test_a_grid_chooses_the_settings_that_learn_and_uses_them_for_every_arm():
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-def test_parts_trained_in_any_order_give_the_result_of_one_part(monkeypatch, tmp_path):
+def test_shards_trained_in_any_order_give_the_result_of_one_shard(monkeypatch, tmp_path):
     whole = study(arms=ALL_ARMS).predictions.frame
-    monkeypatch.setattr(runs, "PART_WORK", 1e7)
+    monkeypatch.setattr(runs, "SHARD_WORK", 1e7)
     planned = plan(arms=ALL_ARMS)
     assert planned.shards > 3
     # Each worker makes its own plan.

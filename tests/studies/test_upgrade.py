@@ -55,7 +55,7 @@ def test_stale_shards_are_trained_again_and_the_report_is_the_same(
             job = api.post("/v1/studies?wait=60", json=body).json()
             job = api.get(f"/v1/studies/{job['id']}?wait=60").json()
 
-    assert (job["state"], sorted(trained)) == ("succeeded", [0, 0, 1])
+    assert (job["status"], sorted(trained)) == ("succeeded", [0, 0, 1])
     expected = study(arms=BASELINE).report.arms[0].mean.model_dump()
     assert job["report"]["arms"][0]["mean"] == pytest.approx(expected)
 
