@@ -22,35 +22,38 @@ _ALIGNMENT = 64
 
 
 def steps_column(stream: str) -> str:
-    """The column of the labels table that gives each sample's length in that stream."""
+    """Name the column of the labels table that gives each sample's length in a stream."""
     return f"{stream}_steps"
 
 
 @dataclass(frozen=True)
 class StreamShape:
+    """This describes a stream before its values are written."""
+
     name: str
     width: int
     steps: list[int]
-    """Each sample's length, in the order of the labels table's rows."""
+    """This holds each sample's length, in the order of the labels table's rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """One kind of signal, such as sound. `stream[row]` is that sample's steps × width, uncopied."""
+    """A stream is one kind of signal. `stream[row]` is a view of that sample, steps × width."""
 
     name: str
     steps: NDArray[np.int64]
-    """Each sample's length. It can differ from the same sample's length in another stream."""
+    """This holds each sample's length, which may differ from its length in another stream."""
     values: NDArray[np.float32]
-    """All samples end to end, steps × width, and read-only."""
+    """All samples lie end to end in this read-only array of steps × width."""
 
     @property
     def width(self) -> int:
+        """Return the number of features in a step."""
         return int(self.values.shape[1])
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
-        """Where each sample begins in `values`."""
+        """Return the position at which each sample begins in `values`."""
         return np.asarray(self.steps.cumsum() - self.steps)
 
     def __getitem__(self, row: int) -> NDArray[np.float32]:
@@ -68,6 +71,7 @@ class Sequences:
 
     @classmethod
     def open(cls, path: Path) -> Self:
+        """Map a file that `write` wrote into memory."""
         with path.open("rb") as file:
             about = json.loads(file.readline())
             offset = file.tell()
@@ -86,7 +90,10 @@ class Sequences:
     def write(
         cls, path: Path, shapes: Sequence[StreamShape], arrays: Iterable[NDArray[Any]]
     ) -> Self:
-        """`arrays` gives the first stream's samples, then the next's. One is held at a time."""
+        """Write and open a file, from the first stream's samples and then the next's.
+
+        Only one of `arrays` is held in memory at a time.
+        """
         about = json.dumps({"version": FORMAT_VERSION, "streams": list(map(asdict, shapes))})
         padding = " " * (-(len(about) + 1) % _ALIGNMENT)
         expected = ((steps, shape.width) for shape in shapes for steps in shape.steps)
@@ -105,4 +112,5 @@ class Sequences:
 
     @property
     def samples(self) -> int:
+        """Return the number of samples, which is the same in every stream."""
         return len(self.streams[0].steps)

@@ -56,21 +56,23 @@ class Status(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """A training set, as a recipe: each example blends a row of `inputs` with a partner row."""
+    """In a training set, each example blends a row of `inputs` with a partner row."""
 
     inputs: Floats
-    """(rows, features). For a detector, whose inputs are in another file, each stream's steps."""
+    """The shape is (rows, features). A detector reads another file, and has only lengths here."""
     examples: TrainingExamples
-    """Per example: `row`, `partner`, `share` (the row's), `target`, `weight` and `cell`."""
+    """Each has the fields of `EXAMPLE`."""
 
     def __len__(self) -> int:
         return len(self.examples)
 
     @property
     def width(self) -> int:
+        """Return the number of inputs in a row."""
         return int(self.inputs.shape[1])
 
     def features(self) -> Floats:
+        """Return the blended inputs of every example."""
         features: Floats = self.inputs[self.examples["row"]]
         mixed = self.examples["share"] < 1
         share, partner = self.examples["share"][mixed, None], self.examples["partner"][mixed]
@@ -80,22 +82,28 @@ class TrainingSet:
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """Gaps between groups, `signs @ log(terms @ [1, *selection])`, from the share of each cell's
-    examples that is selected. An example whose cell is 0 counts in none."""
+    """The gaps between groups are `signs @ log(terms @ [1, *selection])`.
+
+    `selection` holds the share of each cell's examples that is selected. An example whose cell is 0
+    counts in none.
+    """
 
     signs: Floats
-    """(gaps, terms)"""
+    """The shape is (gaps, terms)."""
     terms: Floats
-    """(terms, 1 + cells)"""
+    """The shape is (terms, 1 + cells)."""
     strength: float
     """The loss gains this times the square of each gap, while that is small."""
 
 
 @dataclass(frozen=True)
 class Detector:
+    """This is the shape of one `depression_detector`, in a shard or in a stored model."""
+
     streams: Sequence[str]
+    """These are in the order of the weights."""
     features: Sequence[int]
-    """Each stream's values per step."""
+    """Each stream has this many values in a step."""
     width: int
     heads: int
     layers: int
@@ -113,7 +121,7 @@ class Task:
     gaps: Gaps | None = None
     keep_weights: bool = False
     may_diverge: bool = False
-    """Whether other settings are tried too, so that divergence is a result and not an error."""
+    """If true, other settings are tried too, so divergence is a result and not an error."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """These are the settings in the spec's `model`."""
 

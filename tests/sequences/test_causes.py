@@ -79,7 +79,7 @@ def test_meeting_a_cause_settles_an_exact_tie_and_is_otherwise_named(mistakes, w
 def test_a_cause_does_not_carry_an_arm_whose_gain_does_not_hold():
     _, final, suggested = advice(plan("mixup"), mixup=BIASED)
     assert (final.name, suggested) == ("baseline", [])
-    assert "no arm that meets that (mixup) proved itself" in final.reason
+    assert "no arm that addresses that (mixup) proved itself" in final.reason
 
 
 def test_imbalance_points_to_mixup_or_reweighting_for_the_minority():

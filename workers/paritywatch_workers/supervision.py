@@ -1,7 +1,7 @@
-"""Training in a child process, which can be ended at any moment and takes torch's memory with it.
+"""Training in a child process, which can be ended at any moment and frees its memory with it.
 
-A fresh process, never a fork: forking hangs once the parent has used torch or polars, and CUDA
-does not survive it.
+The child is a fresh process, never a fork: forking hangs once the parent has used torch or polars,
+and CUDA does not survive it.
 """
 
 import json
@@ -33,7 +33,7 @@ def train(
     should_stop: Callable[[], bool] = lambda: False,
     time_limit: float = float("inf"),
 ) -> Path:
-    """Train the part written to `folder`, and return the file with its results."""
+    """Run the shard that was written to `folder`, and return the file with its result."""
     deadline = time.monotonic() + time_limit
     command = [sys.executable, "-P", "-m", _TRAINER, str(folder), "--supervised"]
     refusal: str | None = None

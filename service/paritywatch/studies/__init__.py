@@ -1,7 +1,7 @@
-"""Studies: train a model under several arms, and judge each on subjects that it never saw.
+"""Studies, which train a model under several arms and judge each on held-out subjects.
 
-`plan_study` divides the work into parts, `write_part` hands one to the training process, and
-`conclude_study` makes the report from their results. None of this imports torch.
+`plan_study` divides the work into shards, `write_shard` hands one to the training process, and
+`conclude_study` builds the report from their results. None of this imports torch.
 """
 
 from paritywatch.studies.models import Model, Predictions, load_model

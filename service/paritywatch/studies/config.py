@@ -1,4 +1,4 @@
-"""The parts of a study's spec: its model, training, protocol and arms."""
+"""The sections of a study's spec: its model, training, protocol and arms."""
 
 from itertools import product
 from typing import Annotated, Any, ClassVar, Final, Literal, Self
@@ -41,17 +41,19 @@ def _hide_defaults(schema: dict[str, Any]) -> None:
 
 
 class Mergeable(Input):
-    """Only the fields that were sent replace a preset's. The schema therefore names no defaults:
-    a generated client would send them all."""
+    """Only the fields that a request sends replace those of a preset.
+
+    The schema therefore names no defaults, since a generated client would send them all.
+    """
 
     model_config = ConfigDict(json_schema_extra=_hide_defaults)
 
 
 class Choice(Mergeable):
-    """One of several kinds, with settings that only some of them take."""
+    """A choice is one of several kinds, with settings that only some of those kinds take."""
 
     SETTINGS: ClassVar[dict[str, tuple[str, ...]]]
-    """The kinds that take each setting."""
+    """This lists the kinds that take each setting."""
 
     kind: str
 
@@ -76,29 +78,33 @@ class Choice(Mergeable):
 
 
 class ModelChoice(Choice):
-    """The network. Every kind ends in two outputs and a softmax."""
+    """This chooses the kind of model and its size."""
 
     SETTINGS: ClassVar = {"hidden": ("mlp",)} | dict.fromkeys(
         ["width", "heads", "layers", "length", "length_policy", "streams"], (DETECTOR,)
     )
 
     kind: ModelKind = "mlp"
-    """By default `mlp`. A `depression_detector` reads sequences, and the others read columns."""
+    """The default is `mlp`. A `depression_detector` reads sequences, and the others read
+    columns."""
     hidden: list[Annotated[int, Field(ge=1, le=16_384)]] = Field([3], min_length=1, max_length=32)
-    """For `mlp`: the ReLU units in each hidden layer. By default one layer of 3."""
+    """An `mlp` has this many ReLU units in each hidden layer. The default is one layer of 3."""
     width: int = Field(256, ge=2, le=16_384)
-    """For `depression_detector`: the numbers in each stream's tokens. By default 256."""
+    """A `depression_detector` embeds each token in this many dimensions. The default is 256."""
     heads: int = Field(8, ge=1, le=256)
-    """For `depression_detector`: attention heads, which must divide `width`. By default 8."""
+    """A `depression_detector` has this many attention heads, which must divide `width`. The default
+    is 8."""
     layers: int = Field(1, ge=1, le=48)
-    """For `depression_detector`: the depth of each encoder. By default 1."""
+    """A `depression_detector` has this many layers in each encoder. The default is 1."""
     length: int = Field(596, ge=1, le=100_000)
-    """For `depression_detector`: the steps that `truncate` and `resample` give. By default 596."""
+    """A `depression_detector` reads this many steps under `truncate` and `resample`. The default is
+    596."""
     length_policy: LengthPolicy = "truncate"
-    """For `depression_detector`. `truncate`, the default, cuts at `length` and pads with zeros;
-    `masked` reads whole sequences; `resample` stretches or shrinks each to `length`."""
+    """This says how a `depression_detector` reads sequences. `truncate`, the default, cuts at
+    `length` and pads with zeros; `masked` reads whole sequences; `resample` stretches or shrinks
+    each to `length`."""
     streams: list[str] | None = Field(None, min_length=1)
-    """For `depression_detector`: the streams to read. By default all."""
+    """A `depression_detector` reads these streams. By default it reads all of them."""
 
     @field_validator("hidden", mode="before")
     @classmethod
@@ -106,6 +112,7 @@ class ModelChoice(Choice):
         return [units] if type(units) is int else units
 
     def checked(self) -> Self:
+        """Also refuse heads that do not divide the width, and a stream that is named twice."""
         super().checked()
         if self.width % self.heads:
             raise ValueError(
@@ -118,29 +125,32 @@ class ModelChoice(Choice):
 
 
 class TrainingSettings(Mergeable):
-    """Adam on the cross-entropy, in shuffled batches."""
+    """A network is trained with Adam on the cross-entropy, in shuffled batches."""
 
     epochs: Epochs = 100
-    """By default 100."""
+    """Training makes this many passes over the examples. The default is 100."""
     batch_size: BatchSize = 16
-    """By default 16."""
+    """Each step of training takes this many examples. The default is 16."""
     learning_rate: LearningRate = 1e-4
-    """By default 0.0001."""
+    """This is Adam's learning rate. The default is 0.0001."""
 
 
 class TrainingGrid(Mergeable):
-    """Values to try in place of those in `training`. Each fold takes the combination that gives
-    the baseline the lowest loss on that fold's tuning rows, and uses it for all arms."""
+    """A grid lists values to try in place of those in `training`.
+
+    Each fold takes the combination that gives the baseline the lowest loss on that fold's tuning
+    rows, and uses it for all arms.
+    """
 
     epochs: list[Epochs] = Field([], max_length=20)
-    """By default only `training.epochs`."""
+    """By default, only `training.epochs` is tried."""
     batch_size: list[BatchSize] = Field([], max_length=20)
-    """By default only `training.batch_size`."""
+    """By default, only `training.batch_size` is tried."""
     learning_rate: list[LearningRate] = Field([], max_length=20)
-    """By default only `training.learning_rate`."""
+    """By default, only `training.learning_rate` is tried."""
 
     def around(self, training: TrainingSettings) -> list[TrainingSettings]:
-        """Every combination. A setting that lists no values keeps that of `training`."""
+        """Return every combination. A setting that lists no values keeps that of `training`."""
         axes = {name: dict.fromkeys(values) for name, values in self if values}
         return [
             training.model_copy(update=dict(zip(axes, values, strict=True)))
@@ -149,24 +159,24 @@ class TrainingGrid(Mergeable):
 
 
 class ProtocolChoice(Choice):
-    """Which rows train and which are held out. A subject is never on both sides."""
+    """The protocol says which rows train and which are held out. A subject is never in both."""
 
     SETTINGS: ClassVar = {"folds": ("subject_k_fold",), "column": ("given_split",)}
 
     kind: Literal["leave_one_subject_out", "subject_k_fold", "given_split"] = (
         "leave_one_subject_out"
     )
-    """By default the kind whose setting is given or else `leave_one_subject_out`, which becomes
-    `subject_k_fold` if no subject is named."""
+    """The default is the kind whose setting is given. If none is, it is `leave_one_subject_out`, or
+    `subject_k_fold` when no subject is named."""
     folds: int = Field(5, ge=2, le=100)
-    """For `subject_k_fold`. By default 5."""
+    """`subject_k_fold` makes this many folds. The default is 5."""
     column: str = "split"
-    """For `given_split`: the column that holds `train`, `valid` or `test`. By default `split`."""
+    """`given_split` reads `train`, `valid` or `test` from this column. The default is `split`."""
 
     @model_validator(mode="before")
     @classmethod
     def _a_setting_implies_its_kind(cls, fields: Any) -> Any:
-        """Here, so that it is known before a preset's protocol of another kind is merged in."""
+        """Infer the kind now, before a preset's protocol of another kind is merged in."""
         for name, (kind,) in cls.SETTINGS.items():
             if isinstance(fields, dict) and name in fields:
                 return {"kind": kind} | fields
@@ -174,7 +184,7 @@ class ProtocolChoice(Choice):
 
 
 class ArmChoice(Choice):
-    """One way to train and decide."""
+    """An arm is one way to train the model and to decide from its scores."""
 
     SETTINGS: ClassVar = {
         "favor": ("mixup", "reweighting", "reject_option"),
@@ -186,27 +196,28 @@ class ArmChoice(Choice):
     }
 
     kind: ArmKind
-    """The method. `truncate`, `masked` and `resample` are the baseline with that length policy."""
+    """This names the method. `truncate`, `masked` and `resample` are the baseline with that length
+    policy."""
     favor: Favor = "minority"
-    """For the paper's three methods. The majority is the group with most training rows, and every
-    other group is a minority. By default `minority`."""
+    """`mixup`, `reweighting` and `reject_option` favor this side, by default the `minority`. The
+    majority is the group with most training rows, and every other group is a minority."""
     name: str = Field(
         default_factory=lambda arm: (
             arm.get("kind", "") + "_majority" * (arm["favor"] == "majority")
         ),
         pattern=r"^[a-z][a-z0-9_]{0,49}$",
     )
-    """By default the kind, plus `_majority` where it favors that."""
+    """The default name is the kind, followed by `_majority` if the arm favors the majority."""
     alpha: float = Field(0.4, ge=0.01, le=100)
-    """For `mixup`: λ is drawn from Beta(alpha, alpha). By default 0.4."""
+    """`mixup` draws λ from Beta(alpha, alpha). The default is 0.4."""
     tau: float = Field(0.6, ge=0.5, le=1)
-    """For `reject_option`: a favored row with 1 − τ ≤ score ≤ τ is positive. By default 0.6."""
+    """`reject_option` makes a favored row positive if 1 − τ ≤ score ≤ τ. The default is 0.6."""
     two_sided: bool = False
-    """For `reject_option`: the other groups' rows in that region become negative."""
+    """If true, `reject_option` also makes the other groups' rows in that region negative."""
     min_sensitivity: float = Field(0, ge=0, le=1)
-    """For `group_thresholds`: a floor on each group's true positive rate."""
+    """`group_thresholds` keeps each group's true positive rate at or above this."""
     strengths: list[Annotated[float, Field(gt=0, le=1000)]] = Field(
         [0.03, 0.1, 0.3, 1, 3], min_length=1, max_length=20
     )
-    """For `fairness_penalty`: the penalty's weights, each a point on the trade-off curve. Each fold
-    takes the most accurate that meets `target` on its tuning rows. By default 0.03 to 3."""
+    """`fairness_penalty` tries each of these weights in the loss. Each fold takes the most accurate
+    that meets `target` on its tuning rows. The default is five values from 0.03 to 3."""

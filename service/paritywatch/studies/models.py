@@ -31,43 +31,46 @@ _ROWS_AT_ONCE = 4096
 
 
 class Predictions(Output):
+    """These are a stored model's scores and decisions for some rows."""
+
     scores: list[float]
-    """For each row, in order, the probability of the positive class."""
+    """Each row, in order, has this probability of the positive class."""
     decisions: list[bool]
-    """By the arm's own decision rule."""
+    """The arm's own decision rule gives each row this decision."""
     warnings: list[str]
-    """About rows that hold what the training rows did not."""
+    """These name values that the rows hold and the training rows did not."""
 
 
 class ModelCard(Output):
-    """All of a model but its weights. It is the JSON in the file's metadata."""
+    """The card describes all of a model but its weights. It is the JSON in the file's metadata."""
 
     schema_version: Literal[1]
     arm: str
     kind: ModelKind
     hidden: list[int]
     seeds: list[int] = Field(min_length=1)
-    """The score is the mean of their networks' probabilities."""
+    """The score is the mean of the probabilities from these seeds' models."""
     label: str
     positive: str
     inputs: list[Encoding]
-    """Empty for a model of sequences."""
+    """This is empty for a model of sequences."""
     detector: Detector | None
-    """Null for a model of columns."""
+    """This is null for a model of columns."""
     missing_values: list[str]
     policy: Policy
 
 
 @dataclass(frozen=True)
 class Model:
+    """This is an arm's trained model with its decision rule, as `load_model` returns it."""
+
     card: ModelCard
     tensors: Weights
-    """`SEED.LAYER.weight` (outputs, inputs) and `SEED.LAYER.bias`. ReLUs lie between the layers,
-    and the last one gives the log-odds. A detector's are `SEED.` and their names in its module."""
+    """Each is named `SEED.` followed by the name that its learner gave it."""
 
     @property
     def reads_sequences(self) -> bool:
-        """If so, it scores through `plan_scoring`, not `predict`."""
+        """Tell whether the model scores through `plan_scoring` instead of `predict`."""
         return LEARNERS[self.card.kind].reads_sequences
 
     def weights(self) -> list[Weights]:
@@ -78,15 +81,28 @@ class Model:
         ]
 
     def to_bytes(self) -> bytes:
+        """Return the safetensors file that `load_model` opens."""
         return safetensors.save(self.tensors, {_METADATA_KEY: self.card.model_dump_json()})
 
     def columns(self) -> list[str]:
-        """Those that `predict` reads: the features and, if the rule differs by group, that one."""
+        """Return the columns that `predict` reads: the features, and any that names the group."""
         features = [encoding.column for encoding in self.card.inputs]
         return list(dict.fromkeys([*features, *(c.name for c in self.card.policy.sensitive)]))
 
     def predict(self, table: object) -> Predictions:
-        """Score each row of a pandas, polars or Arrow table or a dict of columns."""
+        """Return a score and a decision for each row of a table.
+
+        Args:
+            table: A pandas, polars or Arrow table, a dict of columns or a list of records,
+                with every one of `columns()`.
+
+        Raises:
+            InputError: A column is absent or unreadable, or the model reads sequences.
+
+        Example:
+            found = model.predict([{"age": 54, "visits": 3, "sex": "female"}])
+            found.scores, found.decisions, found.warnings
+        """
         learner = LEARNERS[self.card.kind]
         if not isinstance(learner, TableLearner):
             raise InputError(
@@ -126,7 +142,17 @@ class Model:
 
 
 def load_model(content: bytes) -> Model:
-    """From a file as it was downloaded. Nothing in it is executed."""
+    """Open a model that a study stored. Nothing in the file is executed.
+
+    Args:
+        content: The bytes of the safetensors file, as downloaded or as `--save` wrote it.
+
+    Raises:
+        InputError: The bytes are not a model that this version can load.
+
+    Example:
+        model = load_model(Path("results/baseline.safetensors").read_bytes())
+    """
     try:
         tensors = safetensors.load(content)
         # The library reads metadata only from a path. The header is JSON after its own length.

@@ -39,7 +39,18 @@ PRESETS: dict[Preset, dict[str, Any]] = {
 
 
 def resolve_spec(preset: Preset | None, overrides: StudyOverrides | None = None) -> StudySpec:
-    """The preset with the fields that `overrides` was given, or `InputError` if that is no spec."""
+    """Merge the fields that `overrides` was given into a preset, and return the spec.
+
+    Args:
+        preset: The name of one of the paper's experiments, or None.
+        overrides: The fields that differ from the preset or, without one, the whole spec.
+
+    Raises:
+        InputError: The merged fields are not a valid spec.
+
+    Example:
+        spec = resolve_spec("depresjon", StudyOverrides(seeds=[1]))
+    """
     if preset is None and overrides is None:
         raise InputError(f"Give a `spec`, a `preset` ({', '.join(PRESETS)}) or both.")
     given = {} if overrides is None else _given(overrides)
@@ -50,7 +61,7 @@ def resolve_spec(preset: Preset | None, overrides: StudyOverrides | None = None)
 
 
 def _given(value: object) -> Any:
-    """Only what was sent. Unlike a dump, it keeps a setting whose `kind` the preset supplies."""
+    """Return only what was sent. Unlike a dump, this keeps a setting whose `kind` is a preset's."""
     if not isinstance(value, Mergeable):
         return value
     return {name: _given(getattr(value, name)) for name in value.model_fields_set}

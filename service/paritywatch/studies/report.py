@@ -1,4 +1,4 @@
-"""What a study answers."""
+"""The report of a study."""
 
 from typing import Literal
 
@@ -17,200 +17,221 @@ from paritywatch.studies.spec import StudySpec
 
 
 class Metrics(Output):
-    """A row of the paper's table, on held-out rows. What has no denominator is null."""
+    """This is a row of the paper's table, on held-out rows. A rate with no denominator is null."""
 
     accuracy: float | None
-    """The share of labeled rows that are decided rightly."""
+    """This is the share of labeled rows that are decided correctly."""
     precision: float | None
-    """The share of selected rows that are positive."""
+    """This is the share of selected rows that are positive."""
     recall: float | None
-    """The share of positive rows that are selected."""
+    """This is the share of positive rows that are selected."""
     f1: float | None
-    """Of the positive class."""
+    """This is the F1 score of the positive class."""
     weighted_f1: float | None
-    """The two classes' F1 scores, weighted by their rows."""
+    """This is the mean of the two classes' F1 scores, weighted by their rows."""
     statistical_parity: float | None
-    """A group's selection rate over the reference's. `headlines` says which group's."""
+    """This is a group's selection rate over the reference's. `headlines` names the group."""
     equal_opportunity: float | None
-    """The same ratio, of true positive rates."""
+    """This is a group's true positive rate over the reference's."""
     equalized_odds: float | None
-    """The same ratio, of true or of false positive rates. `headlines` says which."""
+    """This is the ratio of true or of false positive rates. `headlines` says which."""
     equal_accuracy: float | None
-    """The same ratio, of accuracies."""
+    """This is a group's accuracy over the reference's."""
 
 
 class SeedMetrics(Metrics):
+    """These are an arm's metrics with one seed."""
+
     seed: int
-    """It sets the first weights, the batches and the mixing."""
+    """The seed sets the initial weights, the batches and the mixing."""
 
 
 class Headline(Output):
-    """Which of a criterion's groups and rates a single number stands for: the one furthest from
-    parity, among those outside the band if there are any."""
+    """A headline names the group and rate that stand for a criterion in a single number.
+
+    They are the furthest from parity, among those outside the band if there are any.
+    """
 
     criterion: CriterionName
-    """The criterion that the number is of."""
+    """The number summarizes this criterion."""
     group: str
-    """The group that is compared with the reference."""
+    """This group is compared with the reference."""
     rate: RateName
-    """The rate that is compared."""
+    """This rate is compared."""
     judged_on: Literal["ratio", "difference"]
     """A criterion whose rate can be negative is judged on the difference."""
     value: float
-    """The group over the reference or, for a difference, less the reference. Averaged over the
-    seeds that have one."""
+    """This is the group's rate over the reference's or, for a difference, minus it. It is averaged
+    over the seeds for which it is defined."""
 
 
 class GroupUncertainty(Output):
+    """This is the ensemble's predictive uncertainty for one group."""
+
     group: str
-    """A group of the first sensitive column."""
+    """This is a group of the first sensitive column."""
     entropy: Estimate
-    """Of the seeds' mean probability, averaged over the group's held-out rows. In nats: 0 is
-    certain, and 0.693 is a coin's."""
+    """This is the entropy of the seeds' mean probability in nats, averaged over the group's held-
+    out rows. It is 0 for certainty and 0.693 for a probability of one half."""
 
 
 class TradeOff(Output):
-    """One strength of the penalty, used in every fold. A strength of 0 is the baseline."""
+    """This is the result of one penalty strength in every fold. A strength of 0 is the baseline."""
 
     strength: float
-    """The penalty's weight in the loss."""
+    """The penalty has this weight in the loss."""
     accuracy: float | None
-    """On held-out rows, of the scores averaged over the seeds."""
+    """This is the held-out accuracy of the scores averaged over the seeds."""
     headline: Headline | None
-    """Of the study's criterion. Null if that is undefined."""
+    """This summarizes the study's criterion, and is null if that is undefined."""
     folds: int
-    """How many folds chose this strength, on their tuning rows."""
+    """This many folds chose the strength on their tuning rows."""
 
 
 class Arm(Output):
+    """These are the held-out results of one arm."""
+
     name: str
-    """By default the kind, plus `_majority` where it favors that."""
+    """The default name is the kind, followed by `_majority` if the arm favors the majority."""
     kind: ArmKind
-    """The method."""
+    """This names the method."""
     length_policy: LengthPolicy | None
-    """How its model read sequences. Null for a model of columns."""
+    """This says how the model read sequences, and is null for a model of columns."""
     model_id: str | None
-    """Of the arm's model, refitted on all training rows. Null where nothing is stored."""
+    """This identifies the arm's model, refitted on all training rows. It is null if none is
+    stored."""
     mean: Metrics
-    """Averaged over `seeds`. Null wherever one of them is."""
+    """These metrics are averaged over `seeds`. Each is null if it is null for any seed."""
     seeds: list[SeedMetrics]
-    """The same figures for each seed alone."""
+    """These are the same metrics for each seed alone."""
     headlines: list[Headline]
-    """What each ratio in `mean` and `seeds` compares. It is the same for all seeds, since to
-    average one group's 0.7 with another's 1.3 would feign parity."""
+    """These say what each ratio in `mean` and `seeds` compares. That is the same for all seeds,
+    since averaging one group's 0.7 with another's 1.3 would falsely suggest parity."""
     audit: Report
-    """Of held-out predictions: scores averaged over the seeds, then the arm's own decision rule."""
+    """This audits the held-out scores, averaged over the seeds and decided by the arm's own
+    rule."""
     change: Change
-    """From the baseline, on the same held-out rows."""
+    """This is the change from the baseline, on the same held-out rows."""
     within_band: bool | None
-    """Whether the criterion's held-out ratios are all in the band. Null if there are none."""
+    """This is true if the criterion's held-out ratios are all in the band, and null if it has
+    none."""
     gain_holds: bool
-    """Whether it is sure to be fairer than the baseline, allowing for the number of arms."""
+    """This is true if the arm is significantly fairer than the baseline, allowing for the number of
+    arms."""
     flags: list[Flag]
-    """What to weigh before using this arm."""
+    """Weigh these before using the arm."""
     meets: list[CheckCode]
-    """The causes that `checks` found and that its method fits."""
+    """The arm's method addresses these causes, which `checks` found."""
     uncertainty: list[GroupUncertainty]
-    """How unsure the seeds' ensemble is of each group."""
+    """This says how uncertain the seeds' ensemble is about each group."""
     trade_off: list[TradeOff]
-    """Empty unless the arm is a `fairness_penalty`."""
+    """This has a point for each strength of a `fairness_penalty`, and is empty for other arms."""
 
 
 class GridPoint(Output):
-    """One combination of the training settings that were searched."""
+    """This is one combination of the training settings that were searched."""
 
     epochs: int
-    """Passes over the training rows."""
+    """Training made this many passes over the examples."""
     batch_size: int
-    """Examples in each step."""
+    """Each step took this many examples."""
     learning_rate: float
-    """Adam's."""
+    """This was Adam's learning rate."""
     loss: float | None
-    """The baseline's cross-entropy on tuning rows, averaged over the folds. Null if training
-    diverged in any."""
+    """This is the baseline's cross-entropy on tuning rows, averaged over the folds. It is null if
+    training diverged in any."""
     folds: int
-    """How many folds chose these settings."""
+    """This many folds chose these settings."""
     stored: bool
-    """Whether the stored models were trained with them."""
+    """This is true if the stored models were trained with these settings."""
 
 
 class GroupTruncation(Output):
+    """This counts what truncation removes from one group's sequences."""
+
     group: str
-    """Of the first sensitive column."""
+    """This is a group of the first sensitive column."""
     samples: int
-    """In the whole dataset."""
+    """The group has this many samples in the whole dataset."""
     samples_cut: int
-    """Those that are longer than `length` in any stream that the model reads."""
+    """This many are longer than `length` in some stream that the model reads."""
     share_cut: float
-    """`samples_cut` over `samples`."""
+    """This is `samples_cut` over `samples`."""
     steps: int
-    """Of all its samples, summed over those streams."""
+    """The group's samples have this many steps, summed over those streams."""
     steps_lost: int
-    """Those beyond `length`."""
+    """This many of the steps lie beyond `length`."""
     share_lost: float
-    """`steps_lost` over `steps`."""
+    """This is `steps_lost` over `steps`."""
 
 
 class Truncation(Output):
-    """What the length policy `truncate` takes from each group."""
+    """This counts what the length policy `truncate` removes from each group."""
 
     length: int
-    """The steps that are kept."""
+    """This many steps are kept."""
     arms: list[str]
-    """Those that truncate."""
+    """These arms truncate."""
     groups: list[GroupTruncation]
-    """Each that has samples."""
+    """Each group that has samples is listed."""
 
 
 class StudyRows(Output):
+    """This counts the rows that a study used."""
+
     received: int
-    """The rows of the dataset."""
+    """The dataset has this many rows."""
     trained: int
-    """The labeled rows that the stored models were trained on."""
+    """The stored models were trained on this many labeled rows."""
     held_out: int
-    """The rows that the arms are judged on."""
+    """The arms are judged on this many rows."""
 
 
 class StudyProvenance(Output):
+    """This records what is needed to reproduce a study."""
+
     data_sha256: str
-    """The hash of the uploaded file or, where there is none, of the values that were used."""
+    """This is the hash of the uploaded file or, if there is none, of the values that were used."""
     spec: StudySpec
-    """With its defaults filled in."""
+    """This is the spec, with its defaults filled in."""
     version: str
-    """Of paritywatch."""
+    """This version of paritywatch ran the study."""
     networks: int
-    """How many were trained."""
+    """This many models were trained."""
     devices: list[str]
-    """What they were trained on."""
+    """The models were trained on these devices."""
 
 
 class StudyReport(Output):
+    """A study's report compares its arms on held-out rows, and recommends one."""
+
     schema_version: int
-    """Of this report's layout."""
+    """This is the version of the report's layout."""
     criterion: CriterionName
-    """What the arms aim at and are judged by."""
+    """The arms aim at this criterion and are judged by it."""
     recommended: str
-    """An arm's name."""
+    """This is the name of the arm to use."""
     reason: str
-    """Why, in a few plain sentences."""
+    """This explains the recommendation in a few plain sentences."""
     flags: list[Flag]
-    """The recommended arm's."""
+    """These are the flags of the recommended arm."""
     arms: list[Arm]
-    """`baseline` is the first."""
+    """Every arm is listed, beginning with `baseline`."""
     rows: StudyRows
-    """How many were used for what."""
+    """This counts the rows that were received, trained on and held out."""
     folds: int
-    """How many times each arm was trained and tested. A given split is one."""
+    """Each arm was trained and tested this many times. A given split is one fold."""
     grid: list[GridPoint]
-    """Empty unless the spec's grid has several combinations."""
+    """This is empty unless the spec's grid has several combinations."""
     checks: list[Check]
-    """Where a bias in the first sensitive column may come from, judged on the whole dataset."""
+    """These look in the whole dataset for sources of bias in the first sensitive column."""
     suggested_arms: list[ArmKind]
-    """Kinds of arm that fit a cause that was found, and that no arm of this study meets. Empty if
-    the baseline is within the band, or the recommended arm gets there by meeting a cause."""
+    """These kinds of arm address a cause that was found and that no arm of this study addresses.
+    The list is empty if the baseline is within the band, or if the recommended arm gets there by
+    addressing a cause."""
     truncation: Truncation | None
-    """Null unless an arm cuts sequences."""
+    """This is null unless an arm truncates sequences."""
     findings: list[Finding]
-    """About the training. Each arm's audit has those about the data."""
+    """These findings are about the training. Each arm's audit has those about the data."""
     provenance: StudyProvenance
-    """What the study was made from."""
+    """This records the data, spec and version that the study was made from."""

@@ -1,4 +1,4 @@
-"""Scoring sequences with a stored model. That takes torch, so it is a part with no epochs."""
+"""Scoring sequences with a stored model, which needs torch and so runs in the training process."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -19,12 +19,14 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class Scoring:
+    """This is a checked request to score a dataset of sequences with a stored model."""
+
     model: Model
     table: Table
     streams: list[Stream]
 
     def write(self, folder: Path) -> None:
-        """Everything but sequences.bin that `python -m paritywatch_workers.training` needs."""
+        """Write the shard for the training process. The caller adds sequences.bin to the folder."""
         assert self.model.card.detector
         detector = replace(self.model.card.detector, streams=[each.name for each in self.streams])
         steps = lengths(self.streams)
@@ -32,6 +34,7 @@ class Scoring:
         save(folder / SHARD, Shard(self._fingerprint, SCORING_ENTRY_POINT, tasks))
 
     def read(self, result: Path) -> Predictions:
+        """Return the predictions from the result file that the training process wrote."""
         stored = Result.read(result, self._fingerprint, "this scoring")
         logits = stored.logits.reshape(len(self.model.card.seeds), -1).astype(np.float64)
         if not (finite := np.isfinite(logits).all(axis=0)).all():
@@ -62,7 +65,18 @@ class Scoring:
 def plan_scoring(
     model: Model, table: Table, streams: Widths | None, limits: Limits = DEFAULT_LIMITS
 ) -> Scoring:
-    """For a model that `reads_sequences`. Whatever can be refused is refused here."""
+    """Check that a model of sequences can score a dataset, or raise `InputError`.
+
+    Args:
+        model: A model that `reads_sequences`.
+        table: The dataset's table of labels, with each sample's lengths.
+        streams: The number of features in each of the dataset's streams, by name.
+        limits: The limits on the size of the work.
+
+    Example:
+        scoring = plan_scoring(model, table, {"acoustic": 25, "visual": 136})
+        scoring.write(folder)
+    """
     detector = model.card.detector
     if detector is None:
         raise ValueError("This model reads a table. Call its `predict`.")

@@ -45,12 +45,12 @@ StudyCheck = Literal[
     "unawareness",
     "proxy",
 ]
-"""The checks of a diagnosis that need nothing but a study's own data."""
+"""These checks of a diagnosis need nothing but a study's own data."""
 
 _ID_HEADER = re.compile(r"(?i:(^|[\W_])id)$|[^\W_]Id$|[a-z\d]ID$")
-"""record_id, RecordId and recordID, but not lipid or COVID."""
+"""This matches record_id, RecordId and recordID, but not lipid or COVID."""
 _MAX_ARMS = 20
-"""Beside the baseline."""
+"""The baseline does not count toward this limit."""
 
 BASELINE = "baseline"
 PAPER_ARMS = [
@@ -62,51 +62,54 @@ PAPER_ARMS = [
 
 
 class StudyOverrides(Mergeable):
-    """A study's spec, or the fields of it that differ from a preset. Lists replace."""
+    """This is a study's spec, or the fields that differ from a preset. A list replaces a list."""
 
     label: str | None = None
-    """The column of true outcomes. A row without one is scored, but not trained on."""
+    """This column holds the true outcomes. A row without one is scored, but not trained on."""
     positive: Value | None = None
-    """The label's positive value. 0/1, true/false and yes/no need none."""
+    """This is the label's positive value. It is not needed for 0/1, true/false or yes/no."""
     sensitive: list[str] | None = None
     """The arms mitigate for the groups of the first column. Any others are audited too."""
     subject: str | None = None
-    """The column that says whose row it is. Without it, rows are treated as independent."""
+    """This column says whose row it is. Without it, rows are treated as independent."""
     features: list[str] | None = Field(None, min_length=1)
-    """The model's inputs. By default every column that has no other role and is not named like
-    an id, so a sensitive column is a feature only if it is listed here."""
+    """The model reads these columns. By default it reads every column that has no other role and is
+    not named like an id, so a sensitive column is a feature only if it is listed here."""
     categorical: list[str] = Field([])
-    """Features whose numbers are codes. A column of words is categorical anyway."""
+    """These features hold numbers that are category codes. A column of words is always
+    categorical."""
     missing_values: list[Value] = Field([])
-    """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+    """In a feature or a sensitive column, these values mean 'unknown', as an empty cell does."""
     bins: dict[str, list[float]] = Field({})
-    """For a numeric sensitive column, the values at which a new group starts."""
+    """A numeric sensitive column starts a new group at each of these values."""
     reference: dict[str, Value] = Field({})
-    """For each sensitive column, the group to compare with. By default, the one with most rows."""
+    """The groups of each sensitive column are compared with this one. The default is the group with
+    most rows."""
     model: ModelChoice = ModelChoice()
-    """By default the paper's: one hidden layer of 3 units."""
+    """The default model is the paper's, which has one hidden layer of 3 units."""
     training: TrainingSettings = TrainingSettings()
-    """By default the paper's: 100 epochs, in batches of 16, at a learning rate of 0.0001."""
+    """The default is the paper's: 100 epochs, in batches of 16, at a learning rate of 0.0001."""
     grid: TrainingGrid = TrainingGrid()
-    """Training settings to search, inside each fold's training rows. By default none."""
+    """These training settings are searched within each fold's training rows. By default none
+    are."""
     protocol: ProtocolChoice = ProtocolChoice()
-    """Which rows are held out. By default, each subject's in turn."""
+    """This says which rows are held out. By default, each subject's are held out in turn."""
     arms: list[ArmChoice] = Field(PAPER_ARMS, min_length=1, max_length=_MAX_ARMS + 1)
-    """By default baseline, mixup, reweighting and reject option. The baseline is always run."""
+    """The default arms are mixup, reweighting and reject option. The baseline is always run."""
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         [1, 2, 3], min_length=1, max_length=100
     )
-    """Each arm is trained once with each. By default 1, 2 and 3."""
+    """Each arm is trained once with each seed. The default is 1, 2 and 3."""
     criterion: CriterionName = "equal_opportunity"
-    """What the arms aim at and are judged by. By default `equal_opportunity`."""
+    """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`."""
     band: list[float] = Field([0.8, 1.2], min_length=2, max_length=2)
-    """The lowest and highest ratio that count as fair. By default 0.8 and 1.2."""
+    """Ratios between these two count as fair. The default is 0.8 and 1.2."""
     target: list[float] | None = Field(None, min_length=2, max_length=2)
-    """The ratios that tuned arms aim to stay between. By default, halfway from the band to 1."""
+    """Tuned arms aim to stay between these ratios. The default is halfway from the band to 1."""
     confidence: float = 0.95
-    """The level of every interval. By default 0.95."""
+    """Every interval has this confidence level. The default is 0.95."""
     checks: list[StudyCheck] = Field(list(get_args(StudyCheck)))
-    """The sources of bias to look for, where they apply. By default all."""
+    """The study looks for these sources of bias, where they apply. By default it looks for all."""
 
     @field_validator("sensitive", mode="before")
     @classmethod
@@ -115,19 +118,19 @@ class StudyOverrides(Mergeable):
 
 
 class StudySpec(StudyOverrides, ColumnRoles):
-    """Which columns play which role, what is trained on them, and what counts as fair."""
+    """A spec says which columns play which role, what is trained, and what counts as fair."""
 
     label: str
-    """The column of true outcomes."""
+    """This column holds the true outcomes."""
     sensitive: list[str] = Field(min_length=1, max_length=10)
     """The arms mitigate for the groups of the first column. Any others are audited too."""
     band: RatioBand = Field([0.8, 1.2])
-    """The lowest and highest ratio that count as fair."""
+    """Ratios between these two count as fair."""
     confidence: Confidence = 0.95
-    """The level of every interval."""
+    """Every interval has this confidence level."""
 
     def columns(self, available: Iterable[str] = ()) -> list[str] | None:
-        """The columns that the study reads, or None for all of them.
+        """Return the columns that the study reads, or None if it reads all of them.
 
         Pass a table's `available` columns to include those that may be an unnamed subject column,
         so that the study can warn of it.
@@ -138,17 +141,21 @@ class StudySpec(StudyOverrides, ColumnRoles):
         return list(dict.fromkeys(named))
 
     def roles(self, available: Iterable[str]) -> list[str]:
-        """The columns that an audit of the study's predictions reads, beside those."""
+        """Return the dataset's columns that an audit of the study's predictions reads."""
         return [*self.role_columns(), *self.possible_subjects(available)]
 
     def features_in(self, available: Sequence[str]) -> list[str]:
+        """Return the named features, or else the available columns that have no other role."""
         taken = [*self.roles(()), *self.ids_in(available), *self._split_column()]
         keys = set(map(column_key, taken))
         return self.features or [column for column in available if column_key(column) not in keys]
 
     def ids_in(self, available: Sequence[str]) -> list[str]:
-        """The columns without a role that are named like an id. A model could recognize people,
-        sites or periods by one, even where another column is the subject."""
+        """Return the columns without a role that are named like an id.
+
+        A model could recognize people, sites or periods by one, even where another column is the
+        subject.
+        """
         taken = set(map(column_key, [*self.roles(()), *self._split_column()]))
         return [
             name
@@ -172,7 +179,7 @@ class StudySpec(StudyOverrides, ColumnRoles):
         return ARMS[kind].requires in (None, *self.learner.capabilities)
 
     def length_policy(self, arm: ArmChoice) -> LengthPolicy | None:
-        """The arm's own, or else the model's. A model of columns has none."""
+        """Return the arm's length policy or else the model's. A model of columns has none."""
         policy = ARMS[arm.kind].length_policy or self.model.length_policy
         return policy if self.learner.reads_sequences else None
 

@@ -38,7 +38,7 @@ def train_for(
 
 @dataclass
 class _Checkpoint:
-    """The process replaces its file after each epoch. As a blob, another worker can resume it."""
+    """This copies the checkpoint of each epoch to a blob, from which any worker can resume."""
 
     blobs: Blobs
     key: str

@@ -1,4 +1,4 @@
-"""The training process. It speaks JSON lines: `{"progress": 0.25}`, or `{"error": "..."}`."""
+"""The training process, which prints each `Status` as a line of JSON."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ SECONDS_BETWEEN_REPORTS = 0.25
 
 
 def main() -> int:
+    """Run the shard that the command line names, and return the exit status."""
     parser = argparse.ArgumentParser(description="Train one shard of a study.")
     parser.add_argument("folder", type=Path, help="holds the shard, and receives result.npz")
     parser.add_argument("--supervised", action="store_true", help="exit when standard input closes")

@@ -12,8 +12,10 @@ class Adam:
     """Every network keeps its own count of steps, and stands still when it has no batch."""
 
     def __init__(self, values: Tensor, gradient: Tensor, rates: Tensor, active: Tensor) -> None:
-        """The first three are (networks, parameters, 1), with a learning rate for each parameter.
-        `active` is (steps of an epoch, networks, 1, 1), and 1 where a network has a batch."""
+        """Take values, gradient and learning rates, each of shape (networks, parameters, 1).
+
+        `active` is (steps of an epoch, networks, 1, 1), and 1 where a network has a batch.
+        """
         self._values, self._gradient, self._rates = values, gradient, rates
         self._mean, self._square = torch.zeros_like(values), torch.zeros_like(values)
         self._active = active
@@ -21,6 +23,7 @@ class Adam:
         self._corrections: list[tuple[Tensor, Tensor]] = []
 
     def begin_epoch(self, epoch: int) -> None:
+        """Compute the bias corrections of every step in an epoch."""
         taken = epoch * self._active.sum(0) + self._active.cumsum(0)
         # 1 − β^t, without the cancellation that float32 would suffer in the first steps.
         first, second = (-torch.expm1(taken * math.log(beta)) for beta in (BETA1, BETA2))

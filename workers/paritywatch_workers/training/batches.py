@@ -10,10 +10,10 @@ from paritywatch_workers.training.layout import Layout
 
 
 class Batches:
-    """Holds one batch of every network of a stack, and refills it in place.
+    """This holds one batch of every network of a stack, and refills it in place.
 
-    A network's order in epoch e is the e-th `default_rng(seed).permutation(examples)`, whoever
-    shares its stack. A short or absent batch is filled up with examples that weigh nothing.
+    A network's order in epoch e is the e-th `default_rng(seed).permutation(examples)`, whichever
+    networks share its stack. A short or absent batch is padded with examples of weight 0.
     """
 
     def __init__(self, networks: Sequence[Network], layout: Layout) -> None:
@@ -42,6 +42,7 @@ class Batches:
 
         counts = torch.tensor([count for _, count in shuffles])
         lengths = (counts - size * torch.arange(steps)[:, None]).clamp(0, size)
+        """This counts the real examples of each batch, in the shape (steps, networks, 1, 1)."""
         self.lengths = lengths[..., None, None].to(layout.device, layout.dtype)
         """(steps, networks, 1, 1): how many examples of each batch are real."""
 
@@ -61,7 +62,7 @@ class Batches:
 def _tabulate(
     sets: Sequence[TrainingSet], width: int, fields: Sequence[str]
 ) -> tuple[Floats, dict[TrainingSet, int]]:
-    """All examples as rows of their features and `fields`. A filler follows each set."""
+    """Return all examples as rows of features and `fields`, with a padding row after each set."""
     table = np.zeros(
         (sum(len(each) + 1 for each in sets), width + len(fields)), sets[0].inputs.dtype
     )

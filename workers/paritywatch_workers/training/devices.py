@@ -1,4 +1,4 @@
-"""One training process to a GPU at a time. Two would each be sized for all of its memory."""
+"""Choosing a device. A GPU serves one process at a time, since each may need all of its memory."""
 
 import os
 import tempfile
@@ -41,7 +41,7 @@ def _is_out_of_memory(error: Exception) -> bool:
 
 @contextmanager
 def free_device() -> Iterator[torch.device]:
-    """The first GPU that no other training holds, once there is one. Without any, the CPU."""
+    """Wait for a GPU that no other training holds, and hold it. Without any, yield the CPU."""
     if not torch.cuda.is_available():
         yield torch.device("cpu")
         return
@@ -52,12 +52,13 @@ def free_device() -> Iterator[torch.device]:
 
 
 def describe(device: torch.device) -> str:
+    """Name a device for a report's provenance."""
     return f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
 
 
 @contextmanager
 def claim(names: Sequence[str]) -> Iterator[int]:
-    """The position of the first name that is free. The kernel frees it if this process dies."""
+    """Lock the first free name and yield its position. The kernel frees it if the process dies."""
     folder = Path(os.environ.get(LOCK_FOLDER) or tempfile.gettempdir())
     # Workers that run as different users must be able to open each other's locks.
     locks = [FileLock(folder / f"paritywatch-gpu-{name}.lock", mode=0o666) for name in names]

@@ -18,17 +18,18 @@ FEW_COLUMNS = 8
 
 @dataclass(frozen=True)
 class Layout:
-    """One network after another: each matrix is contiguous, which is what BLAS wants."""
+    """Networks lie one after another, so that each matrix is contiguous, as BLAS prefers."""
 
     networks: int
     dtype: torch.dtype
     device: torch.device
 
     def zeros(self, rows: int, columns: int) -> Tensor:
+        """Return zeros of shape (networks, rows, columns) in this layout."""
         return torch.zeros(self.networks, rows, columns, dtype=self.dtype, device=self.device)
 
     def product(self, left: Tensor, right: Tensor, out: Tensor) -> list[Step]:
-        """The steps that set `out` to `left @ right`, from whatever those hold at the time."""
+        """Return the steps that set `out` to `left @ right`, from their values at that time."""
         if left.shape[2] == 1:
             return [partial(torch.mul, left, right, out=out)]
         if out.shape[2] <= FEW_COLUMNS < out.shape[1]:
@@ -41,7 +42,7 @@ class Layout:
         return [partial(torch.bmm, left, right, out=result), partial(out.copy_, result)]
 
     def hold(self, table: Tensor) -> Tensor:
-        """A table of examples, placed where `deal` reads it fastest."""
+        """Place a table of examples where `gather` reads it fastest."""
         return table.to(self.device)
 
     def gather(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
@@ -52,14 +53,19 @@ class Layout:
 
 
 class Interleaved(Layout):
-    """Networks on the last axis. A 3 × 3 product cannot fill a vector register, but the same
-    multiplication in hundreds of networks can."""
+    """Networks lie along the last axis in memory.
+
+    A 3 × 3 product cannot fill a vector register, but the same multiplication in hundreds of
+    networks can.
+    """
 
     def zeros(self, rows: int, columns: int) -> Tensor:
+        """Return zeros whose first axis is the last in memory."""
         memory = torch.zeros(columns, rows, self.networks, dtype=self.dtype, device=self.device)
         return memory.permute(2, 1, 0)
 
     def product(self, left: Tensor, right: Tensor, out: Tensor) -> list[Step]:
+        """Return steps that multiply element by element, across all networks at once."""
         rows, inner, columns = *left.shape[1:], right.shape[2]
         if inner > rows:
             terms = torch.unflatten(self.zeros(inner, rows * columns), 2, (columns, rows))
@@ -71,9 +77,11 @@ class Interleaved(Layout):
         return [partial(torch.mul, *first, out=out), *(partial(out.addcmul_, *two) for two in rest)]
 
     def hold(self, table: Tensor) -> Tensor:
+        """Store the table transposed, so that each of its columns is contiguous."""
         return table.T.contiguous().to(self.device)
 
     def gather(self, table: Tensor, picks: Tensor, out: Tensor) -> Iterator[object]:
+        """Fill `out` a step at a time, from the transposed table."""
         # Many steps at once, because one column of the table fits in the cache and all do not.
         columns = out.permute(2, 1, 0)
         for steps in torch.split(picks, STEPS_GATHERED_AT_ONCE):

@@ -1,5 +1,8 @@
-"""The slope of a penalty on the gaps between groups' rates: Huber's loss, which is a gap's square
-times the strength while that is small, and then grows in a straight line."""
+"""The gradient of a penalty on the gaps between groups' rates.
+
+The penalty is Huber's loss: a gap's square times the strength while that is small, and linear
+beyond.
+"""
 
 from collections.abc import Sequence
 
@@ -11,18 +14,17 @@ from paritywatch.shard_format import Network
 from paritywatch_workers.training.layout import Layout
 
 MEMORY = 1024
-"""About how many of the latest examples the gaps are measured on."""
+"""The gaps are measured on about this many of the latest examples."""
 STEEPEST = 0.5
-"""The most nats that the penalty charges for a unit of gap. Guessing closes any gap for a loss of
-0.69, so to charge much more drowns the labels and teaches a network to decide everyone alike."""
+"""The penalty charges at most this many nats for a unit of gap. Guessing closes any gap at a loss
+of 0.69, so a much steeper one would teach a network to decide everyone alike."""
 
 
 class Penalty:
-    """Measures gaps on real decisions, and pushes against them through the probabilities.
+    """The penalty measures gaps on hard decisions, and takes gradients through probabilities.
 
-    Equal mean probabilities would not give equal decisions, and a decision has no gradient, so
-    each does the half that it can. One batch holds too few of a small group to tell its rate, so
-    the rates are running averages.
+    Equal mean probabilities would not give equal decisions, and a decision has no gradient. One
+    batch holds too few of a small group to estimate its rate, so the rates are running averages.
     """
 
     def __init__(self, networks: Sequence[Network], layout: Layout) -> None:
@@ -46,8 +48,10 @@ class Penalty:
         self.seen, self.selected = torch.zeros_like(counts), torch.zeros_like(counts)
 
     def slope(self, probabilities: Tensor, cells: Tensor, lengths: Tensor) -> Tensor:
-        """By each example's logit, on the scale of its own cross-entropy. Takes and gives
-        (networks, batch, 1)."""
+        """Return the gradient by each example's logit, on the scale of its own cross-entropy.
+
+        The probabilities, the cells and the result have the shape (networks, batch, 1).
+        """
         members = (cells.mT == self._cells).to(probabilities.dtype)
         kept = (1 - lengths / self._memory).clamp_(min=0)
         self.seen.mul_(kept).add_(members.sum(2, keepdim=True))

@@ -1,4 +1,4 @@
-"""Trains a part's perceptrons: sorts them into stacks of bounded size, then scores their rows."""
+"""Training a shard's perceptrons in stacks of bounded size, and scoring their rows."""
 
 import os
 from collections import defaultdict
@@ -27,7 +27,7 @@ from paritywatch_workers.training.stack import Layers, train_stack
 STEP_SIZE = {"cpu": 500_000, "cuda": 200_000_000}
 DATA_SIZE = 50_000_000
 LARGE_STEP = 50_000_000
-"""Multiplications in one network's batch beyond which more threads pay for their waiting."""
+"""More threads repay their overhead once one network's batch takes this many multiplications."""
 SCORED_AT_ONCE = 4096
 
 
@@ -43,6 +43,7 @@ def train(shard: Shard[Network], context: Context) -> Result:
 def train_perceptrons(
     networks: Sequence[Network], device: torch.device, on_progress: Callable[[float], None]
 ) -> list[Trained]:
+    """Train similar networks together in stacks, and return their outputs in the given order."""
     total = sum(map(_work, networks))
     done, trained = 0, {}
     for stack in _stacks(networks, STEP_SIZE[device.type]):
@@ -86,7 +87,7 @@ def _weights(network: Network) -> int:
 
 
 def _touched(network: Network) -> int:
-    """Weights with their gradients and moments, and a batch with its activations and theirs."""
+    """Count the numbers that a step touches: weights, moments, activations and gradients."""
     per_example = network.training_set.width + 2 * (sum(network.hidden) + 1)
     return 4 * _weights(network) + min(network.batch_size, len(network.training_set)) * per_example
 

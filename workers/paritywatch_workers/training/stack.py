@@ -21,7 +21,7 @@ from paritywatch_workers.training.layout import Interleaved, Layout, Step
 from paritywatch_workers.training.penalty import Penalty
 
 Layers = list[tuple[Tensor, Tensor]]
-"""One network's weights (outputs, inputs) and biases. The last layer gives the log-odds."""
+"""These are one network's weights (outputs, inputs) and biases. The last gives the log-odds."""
 
 # Interleaving beats batched matrix products for this many networks of this few parameters.
 MANY_NETWORKS, FEW_PARAMETERS = 32, 200
@@ -100,7 +100,7 @@ def train_stack(
 
 @cache
 def initial_layers(seed: int, sizes: tuple[int, ...]) -> Layers:
-    """What `torch.manual_seed(seed)` gives layers of these sizes and then two outputs."""
+    """Return the layers that `torch.manual_seed(seed)` gives for these sizes and two outputs."""
     torch.manual_seed(seed)
     *hidden, last = (torch.nn.Linear(ins, outs) for ins, outs in pairwise((*sizes, 2)))
     log_odds = (last.weight.detach().double().diff(dim=0), last.bias.detach().double().diff(dim=0))
@@ -110,7 +110,7 @@ def initial_layers(seed: int, sizes: tuple[int, ...]) -> Layers:
 def _connect(
     inputs: Tensor, values: Tensor, gradient: Tensor, sizes: Sequence[int], layout: Layout
 ) -> list[_Layer]:
-    """Layers whose parameters are views of `values`, so that one step of Adam moves them all."""
+    """Return layers whose parameters are views of `values`, so that one Adam step moves all."""
     layers, start = [], 0
     for ins, outs in pairwise(sizes):
         span = slice(start, start := start + (ins + 1) * outs)
@@ -125,7 +125,7 @@ def _connect(
 
 
 def _select(layers: Sequence[_Layer], index: int, network: Network) -> Layers:
-    """Views of one network. If it has fewer features than the stack, the rest are always zero."""
+    """Return views of one network's layers, without the inputs that only pad it to the stack."""
     (weight, bias), *rest = [(layer.weight[index].T, layer.bias[index, 0]) for layer in layers]
     return [(weight[:, : network.training_set.width], bias), *rest]
 

@@ -43,7 +43,7 @@ class ArmDefinition:
     penalty: Callable[[Constraint, Cells, float], Gaps] | None = None
     """This returns a term of the loss, at one of the arm's `strengths`."""
     tuned: bool = False
-    """Whether the arm needs scores on tuning rows."""
+    """This is true if the arm needs scores on tuning rows."""
     decide: Callable[[ArmChoice, Tuning], Fit] = lambda arm, tuning: Fit(
         unchanged(tuning.groups, THRESHOLD), on_target=True, exact=True
     )

@@ -1,4 +1,4 @@
-"""A criterion in a form that training can differentiate.
+"""A penalty in the loss for the gaps between groups, in a form that training can differentiate.
 
 With the labels fixed, every count of a confusion table is affine in the shares of a group's
 negatives and positives that are selected. Every rate is, or rises with, a quotient of such terms.
@@ -24,7 +24,7 @@ from paritywatch.studies.arms.definition import ArmDefinition
 from paritywatch.studies.data.cells import Cells
 
 FLOOR = 0.01
-"""Added to each term, so that a group in which nobody is selected has a finite slope."""
+"""This is added to each term, so that a group in which nobody is selected has a finite slope."""
 
 # Nobody selected, only the negatives, only the positives: three points fix an affine function.
 _NEGATIVES, _POSITIVES = np.array([0.0, 1, 0]), np.array([0.0, 0, 1])
@@ -55,7 +55,7 @@ def describe_gaps(constraint: Constraint, cells: Cells, strength: float) -> Gaps
 
 
 def _factors(formula: Formula, counts: Counts) -> list[tuple[int, Floats]]:
-    """Affine terms of about 0 to 1, each with the power, 1 or -1, that it has in the rate."""
+    """Return a rate's affine factors, of about 0 to 1, each with its exponent of 1 or -1."""
     match formula:
         case Proportion(hits, misses):
             top, bottom = counts.total(hits), counts.total(hits + misses)

@@ -21,17 +21,17 @@ _LABEL_HINT = "A study's label has two values: recode the column into two if it 
 
 @dataclass(frozen=True)
 class Cohort:
-    """The rows of a study. Each array has an entry for every row of the table."""
+    """A cohort holds the rows of a study. Each array has an entry for every row of the table."""
 
     table: Table
     spec: StudySpec
-    """The spec, with `positive` and `reference` filled in."""
+    """This spec has `positive` and `reference` filled in."""
     labels: Codes
     """Each is 1, 0, or -1 where missing."""
     groups: Groups
-    """The groups of the first sensitive column."""
+    """These are the groups of the first sensitive column."""
     reference: int
-    """The reference's position among `groups`."""
+    """This is the reference's position among `groups`."""
     subjects: Codes
 
     def cells(self, rows: Rows) -> Cells:

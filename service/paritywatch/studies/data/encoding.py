@@ -1,4 +1,4 @@
-"""From features to a network's inputs. An encoding is fitted on training rows alone."""
+"""Encoding features as a model's inputs. An encoding is fitted on training rows alone."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
@@ -13,26 +13,27 @@ from paritywatch.schema import Output
 from paritywatch.studies.data.features import varies
 
 Inputs = NDArray[np.float32]
-"""(rows, inputs)"""
+"""Inputs have the shape (rows, inputs)."""
 
 FURTHEST = 1e6
-"""Standard deviations. A wild value saturates a score rather than overflowing."""
+"""Inputs are clipped at this many standard deviations, so that an outlier cannot overflow."""
 _BOOLEANS = (("false", "true"), ("no", "yes"), ("0", "1"))
 
 
 class Standardized(Output):
-    """One input, (value − mean) / scale, which is 0 where the value is missing."""
+    """A number becomes one input, (value − mean) / scale, which is 0 where it is missing."""
 
     kind: Literal["number"]
     column: str
     mean: float
     scale: float | None
-    """Null, and the input always 0, if the training rows held only one value."""
+    """This is null, and the input is always 0, if the training rows held only one value."""
     marks_missing: bool
-    """Whether a second input follows, which is 1 where the value is missing."""
+    """If true, a second input follows, which is 1 where the value is missing."""
 
     @classmethod
     def fit(cls, feature: Numbers, rows: Rows) -> Self:
+        """Take the mean and the standard deviation from these rows."""
         values = feature.values[rows]
         present = values[~np.isnan(values)]
         # Squares of very large or very small numbers leave the range of floats.
@@ -46,6 +47,7 @@ class Standardized(Output):
         )
 
     def encode(self, feature: Numbers) -> Inputs:
+        """Return the one or two inputs of every row."""
         missing = feature.missing
         with np.errstate(over="ignore"):
             scaled = (feature.values - self.mean) / (self.scale or np.inf)
@@ -54,21 +56,22 @@ class Standardized(Output):
 
 
 class OneHot(Output):
-    """An input for each category. One that training never met leaves them all 0."""
+    """Each category becomes one input. A category unseen in training leaves them all 0."""
 
     kind: Literal["category"]
     column: str
     categories: list[str]
-    """In lower case. A missing value is ''."""
+    """These are in lower case, and a missing value is ''."""
 
     @classmethod
     def fit(cls, feature: Categories, rows: Rows) -> Self:
+        """Take the categories that occur in these rows."""
         keys = category_keys(feature)
         seen = sorted(keys[code] for code in np.unique(feature.codes[rows]))
         return cls(kind="category", column=feature.column, categories=seen)
 
     def positions(self, feature: Categories) -> Rows:
-        """Each row's position in `categories`, or -1. A boolean may be spelled in any way."""
+        """Return each row's position in `categories`, or -1. Booleans match in any spelling."""
         known = {name: position for position, name in enumerate(self.categories)}
         for pair in _BOOLEANS:
             if set(self.categories) <= {"", *pair}:
@@ -79,6 +82,7 @@ class OneHot(Output):
         ]
 
     def encode(self, feature: Categories) -> Inputs:
+        """Return every row's inputs, of which at most one is 1."""
         hot: NDArray[np.bool_] = self.positions(feature)[:, None] == np.arange(len(self.categories))
         return hot.astype(np.float32)
 
@@ -92,7 +96,7 @@ def category_keys(feature: Categories) -> list[str]:
 
 
 def fit_encodings(features: Sequence[Feature], rows: Rows) -> list[Encoding]:
-    """A feature that is constant on these rows gets none: its weights would stay random."""
+    """Fit an encoding to each feature but the constant ones, whose weights would stay random."""
     return [
         Standardized.fit(feature, rows)
         if isinstance(feature, Numbers)
@@ -103,6 +107,7 @@ def fit_encodings(features: Sequence[Feature], rows: Rows) -> list[Encoding]:
 
 
 def encode(encodings: Sequence[Encoding], features: Sequence[Feature]) -> Inputs:
+    """Return the inputs of all the encodings, side by side."""
     by_column = {feature.column: feature for feature in features}
     # An encoding's feature is always of the kind that it was fitted on.
     return np.hstack([each.encode(by_column[each.column]) for each in encodings])  # type: ignore[arg-type]

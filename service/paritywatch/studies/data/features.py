@@ -1,4 +1,4 @@
-"""Which of a table's columns a study's model reads. Nothing here is fitted."""
+"""Simple questions about a study's features."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def varies(feature: Feature, rows: Rows) -> bool:
 
 
 def count_inputs(features: Sequence[Feature]) -> int:
-    """Return the most inputs that a network can have. A fold may need fewer."""
+    """Return the most inputs that one-hot encoding can give. A fold may need fewer."""
     return sum(
         (len(each.names) if isinstance(each, Categories) else 1) + int(each.missing.any())
         for each in features

@@ -21,18 +21,18 @@ _SIDES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev
 
 @dataclass(frozen=True, eq=False)
 class TrainSplit:
-    """Labeled rows that networks are trained on, and the other rows that those networks score."""
+    """A split holds the labeled rows that models train on, and the other rows that they score."""
 
     name: str
-    """Completes 'the training rows ...'."""
+    """In a message, this follows the words 'the training rows'."""
     train: Rows
     scored: Rows
-    """Rising."""
+    """These row indices are sorted ascending."""
 
 
 @dataclass(frozen=True)
 class InnerFold:
-    """Rows to tune on, with a sample that holds neither them nor the fold's test rows."""
+    """An inner fold has rows to tune on, and a split that trains on neither them nor test rows."""
 
     split: TrainSplit
     rows: Rows
@@ -40,17 +40,19 @@ class InnerFold:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """An outer fold has a split to train on, and the rows on which that is tested."""
+
     name: str
     split: TrainSplit
     test: Rows
     inner_folds: list[InnerFold]
-    """Empty if nothing is tuned."""
+    """This is empty if nothing is tuned."""
 
 
 def make_folds(
     cohort: Cohort, protocol: ProtocolChoice, limits: Limits, *, tuned: bool
 ) -> tuple[list[Fold], Fold]:
-    """The folds that are held out, and the one whose models are stored."""
+    """Return the folds that are held out, and the one whose models are stored."""
     everyone = np.arange(len(cohort.labels))
 
     def fold(name: str, phrase: str, rest: Rows, test: Rows, valid: Rows = _NO_ROWS) -> Fold:
@@ -97,7 +99,7 @@ def _train_split(cohort: Cohort, name: str, rows: Rows, scored: Rows) -> TrainSp
 
 
 def _inner_folds(cohort: Cohort, outer: TrainSplit) -> list[InnerFold]:
-    """Scores of rows that a network was trained on are too sure to tune anything with."""
+    """Cross-validate within a split, since scores on training rows are too confident to tune on."""
     name = f"{outer.name}, less the subjects set aside for tuning,"
     return [
         InnerFold(_train_split(cohort, name, np.setdiff1d(outer.train, rows, True), rows), rows)

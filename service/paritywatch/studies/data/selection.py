@@ -41,7 +41,7 @@ def read_features(table: Table, spec: StudySpec) -> list[Feature]:
 def read_streams(
     table: Table, spec: StudySpec, widths: Widths | None, limits: Limits
 ) -> list[Stream]:
-    """Those that the study's model reads: none, unless it is the detector."""
+    """Return the streams that the study's model reads, which are none for a model of columns."""
     if not spec.learner.reads_sequences:
         if widths and spec.features is None:
             raise InputError(

@@ -16,17 +16,19 @@ from paritywatch.studies.config import DETECTOR
 from paritywatch.table import Table
 
 Widths = Mapping[str, int]
-"""For each of a dataset's streams, by name, its values per step."""
+"""This gives the number of features in each of a dataset's streams, by name."""
 MAX_STREAMS = 20
-"""Each attends to all the others, so the work grows with their square."""
+"""Each stream attends to all the others, so the work grows with the square of their number."""
 
 
 @dataclass(frozen=True)
 class Stream:
+    """This is the shape of one stream of a dataset."""
+
     name: str
     width: int
     steps: NDArray[np.int64]
-    """Each row's length."""
+    """This holds each row's length."""
 
 
 def find_streams(
@@ -36,7 +38,7 @@ def find_streams(
     policies: Sequence[LengthPolicy | None],
     limits: Limits,
 ) -> list[Stream]:
-    """The streams of those names, whatever their letter case, or else all by name."""
+    """Return the named streams, ignoring letter case, or else all of them sorted by name."""
     if not widths:
         raise InputError(
             f"A {DETECTOR} reads sequences, and this dataset is a table. Send an archive of "
@@ -63,5 +65,5 @@ def find_streams(
 
 
 def lengths(streams: Sequence[Stream]) -> NDArray[np.int64]:
-    """(rows, streams)"""
+    """Return the number of steps in each sequence, of shape (rows, streams)."""
     return np.stack([stream.steps for stream in streams], axis=1)

@@ -1,4 +1,4 @@
-"""From a table and a spec to the work to be done. Whatever can be refused is refused here."""
+"""Planning a study from a table and a spec. Whatever can be refused is refused here."""
 
 import hashlib
 import json
@@ -36,16 +36,17 @@ class Plan:
     cohort: Cohort
     features: list[Feature]
     streams: list[Stream]
-    """The model reads either these or `features`, and the other is empty."""
+    """The model reads either these or `features`, and the other list is empty."""
     folds: list[Fold]
     final: Fold
-    """Its models are the ones to store."""
+    """The models of this fold are the ones to store."""
     networks: list[list[Run]]
-    """Those of each part."""
+    """This lists the runs of each shard."""
     limits: Limits
 
     @property
     def shards(self) -> int:
+        """Return the number of shards to train."""
         return len(self.networks)
 
     parts = shards
@@ -58,28 +59,30 @@ class Plan:
 
     @property
     def reads_sequences(self) -> bool:
-        """If so, each part needs the dataset's sequences.bin in its folder."""
+        """Tell whether each shard needs the dataset's sequences.bin in its folder."""
         return bool(self.streams)
 
     @property
     def arm_names(self) -> list[str]:
+        """Return the names of the arms, beginning with the baseline."""
         return [arm.name for arm in self.spec.arms]
 
     @cached_property
     def held_out(self) -> Rows:
-        """The rows that the study reports on, rising."""
+        """Return the rows that the study reports on, sorted ascending."""
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
     @cached_property
     def majority(self) -> int:
-        """The group with most training rows. It is one for all folds, so that a reject option
-        favors the same people throughout."""
+        """Return the group with most training rows.
+
+        It is the same for all folds, so that a reject option favors the same people throughout.
+        """
         return int(self.cohort.cells(self.final.split.train).sizes.argmax())
 
     @cached_property
     def data_sha256(self) -> str:
-        """Of the values as they were understood, so that it does not depend on their spelling.
-        Of sequences it knows only the lengths."""
+        """Hash the parsed values, whatever their spelling. Of sequences, only the lengths count."""
         cohort, digest = self.cohort, hashlib.sha256()
         roles = [cohort.labels, cohort.groups.codes, cohort.subjects, self.held_out]
         inputs = [*map(_hashed, self.features), *(each.steps for each in self.streams)]
@@ -89,8 +92,11 @@ class Plan:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells this study's results from another's, and from those of a release that divided it
-        into other parts."""
+        """Hash the spec, the data, the folds and the sizes of the shards.
+
+        This tells the study's results from another's, and from those of a release that divided the
+        same study in another way.
+        """
         splits = dict.fromkeys(run.split for shard in self.networks for run in shard)
         study = [self.spec.model_dump(mode="json"), self.data_sha256, list(map(len, self.networks))]
         digest = hashlib.sha256(json.dumps(study, sort_keys=True).encode())
@@ -106,8 +112,11 @@ class Plan:
         )
 
     def held_out_audit(self) -> AuditSpec:
-        """The arms were trained toward the first column's reference, so that one is fixed. Another
-        column's is the user's, or else the group with most held-out rows."""
+        """Return the spec that audits the held-out rows.
+
+        The arms were trained toward the first column's reference, so that one is fixed. Another
+        column's is the user's, or else the group with most held-out rows.
+        """
         audit = self.cohort.spec.audit_spec()
         first, *others = audit.sensitive
         pinned = [
@@ -119,7 +128,7 @@ class Plan:
         )
 
     def held_out_roles(self) -> Table:
-        """The held-out rows, in the columns that their audit reads."""
+        """Return the held-out rows, in the columns that their audit reads."""
         table = self.cohort.table
         frame = Table.of(table, self.spec.roles(table.columns)).frame
         return Table(frame[self.held_out], decimal_mark=table.decimal_mark)
@@ -128,7 +137,19 @@ class Plan:
 def plan_study(
     table: Table, spec: StudySpec, limits: Limits = DEFAULT_LIMITS, streams: Widths | None = None
 ) -> Plan:
-    """For a dataset of sequences, `table` holds its labels and `streams` each stream's width."""
+    """Check a study and divide its training into shards, or raise `InputError`.
+
+    Args:
+        table: The rows to train on or, for a dataset of sequences, its table of labels.
+        spec: What to train and how to judge it, from `resolve_spec`.
+        limits: The limits on the size of the study.
+        streams: For a dataset of sequences, the number of features in each stream, by name.
+
+    Example:
+        plan = plan_study(Table.of(frame), resolve_spec("depresjon"))
+        for index in range(plan.shards):
+            write_shard(plan, index, Path("shards", str(index)))
+    """
     chosen = read_streams(table, spec, streams, limits)
     cohort = read_cohort(table, spec, limits)
     features = [] if chosen else read_features(table, spec)
@@ -143,7 +164,7 @@ def plan_study(
 
 
 def _hashed(feature: Feature) -> Floats | Codes:
-    """Categories are numbered in alphabetical order, which released hashes depend on."""
+    """Return the values to hash. Released hashes number the categories in alphabetical order."""
     if isinstance(feature, Numbers):
         return feature.values
     codes = renumber(np.argsort(np.argsort(category_keys(feature)))[feature.codes])

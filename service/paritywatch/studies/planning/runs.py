@@ -1,4 +1,4 @@
-"""The networks that a study needs, and how they are divided into parts."""
+"""The models that a study trains, and how they are divided into shards."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from paritywatch.studies.learners.definition import Setup
 from paritywatch.studies.spec import BASELINE, StudySpec
 
 SHARD_WORK = 2e12
-"""Multiplications in one part, which one core does in a few minutes."""
+"""A shard takes about this many multiplications, which one core does in a few minutes."""
 SHARD_BYTES = 2**29
-"""Of the examples and weights in one part."""
+"""The examples and weights of a shard take about this many bytes at most."""
 
 _FEWER = "Ask for fewer seeds, arms, strengths, grid values or folds."
 _LESS = "Ask for fewer epochs, seeds, arms or folds, or for a smaller model."
@@ -24,14 +24,14 @@ _LESS = "Ask for fewer epochs, seeds, arms or folds, or for a smaller model."
 
 @dataclass(frozen=True)
 class Run:
-    """All that tells one of a study's networks from another."""
+    """A run is one model to train, identified by all that tells it from the study's others."""
 
     split: TrainSplit
     settings: TrainingSettings
     arm: str
-    """The arm whose examples, penalty and length policy it trains with."""
+    """The run uses this arm's examples, penalty and length policy."""
     strength: float
-    """Of the penalty, or 0."""
+    """This is the strength of the penalty, or 0."""
     seed: int
 
 
@@ -42,7 +42,7 @@ def ensemble(
     settings: TrainingSettings,
     strength: float = 0,
 ) -> list[Run]:
-    """An arm's networks, one for each seed. An arm that only decides anew has the baseline's."""
+    """Return an arm's run for each seed. An arm that only changes decisions has the baseline's."""
     differs = ARMS[arm.kind].weights or ARMS[arm.kind].augment or strength
     same_policy = spec.length_policy(arm) == spec.length_policy(spec.arms[0])
     owner = BASELINE if same_policy and not differs else arm.name
@@ -57,13 +57,14 @@ def setup_of(
 
 
 def is_tuned(spec: StudySpec) -> bool:
+    """Tell whether the study chooses anything on tuning rows."""
     return len(spec.grid.around(spec.training)) > 1 or any(
         ARMS[arm.kind].tuned for arm in spec.arms
     )
 
 
 def list_runs(spec: StudySpec, folds: Sequence[Fold], limits: Limits) -> list[Run]:
-    """Every network that tuning could choose is trained too, so that no part waits for another."""
+    """Return every run that tuning could choose, so that no shard waits for another."""
     runs: dict[Run, None] = {}
     for run in _wanted(spec, folds):
         runs[run] = None
@@ -85,7 +86,7 @@ def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Run]:
 def divide(
     runs: Sequence[Run], spec: StudySpec, cohort: Cohort, sources: Sequence[Any], limits: Limits
 ) -> list[list[Run]]:
-    """Runs of networks, each of bounded time and memory. They follow from the study alone."""
+    """Divide the runs into shards of bounded time and memory, the same way on every worker."""
     arms = {arm.name: arm for arm in spec.arms}
     costs = {
         (arm, settings): spec.learner.cost(setup_of(spec, arms[arm], settings, sources), limits)

@@ -1,4 +1,4 @@
-"""From the trained parts to a study's report, its held-out predictions and its models."""
+"""Building a study's report, held-out predictions and models from its trained shards."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,11 +38,13 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True)
 class StudyResult:
+    """This is all that a study produces."""
+
     report: StudyReport
     predictions: Table
-    """The held-out rows, with each arm's score and decision."""
+    """These are the held-out rows, with each arm's score and decision."""
     models: dict[str, bytes]
-    """By arm, a file that `load_model` opens."""
+    """Each arm has a file that `load_model` opens."""
 
 
 def conclude_study(
@@ -52,7 +54,21 @@ def conclude_study(
     data_sha256: str | None = None,
     model_ids: Mapping[str, str] | None = None,
 ) -> StudyResult:
-    """`results` are the parts' `result.npz` files, in order. `model_ids` are by arm name."""
+    """Tune and audit each arm, recommend one, and export their models.
+
+    Args:
+        plan: The study, from `plan_study`.
+        results: The `result.npz` of each shard, in order.
+        data_sha256: The hash of the data's file. The default is a hash of the values used.
+        model_ids: The id to report for each arm's stored model, by the arm's name.
+
+    Raises:
+        ValueError: A file is not the result of its shard of this plan.
+
+    Example:
+        result = conclude_study(plan, [folder / "result.npz" for folder in folders])
+        result.report.recommended
+    """
     spec, trained = plan.spec, read_results(plan, results)
     tuned = {fold: tune(plan, trained, fold) for fold in {*plan.folds, plan.final}}
     folds, final = [tuned[fold] for fold in plan.folds], tuned[plan.final]

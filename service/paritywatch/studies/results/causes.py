@@ -23,8 +23,8 @@ from paritywatch.studies.config import ArmChoice, ArmKind
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.spec import BASELINE
 
-_SUREST = 0.9999
-"""The highest confidence that a diagnosis takes."""
+_MAX_CONFIDENCE = 0.9999
+"""A diagnosis accepts no higher confidence level than this."""
 
 _WORDS: dict[CheckCode, str] = {
     "population": "groups of unequal size",
@@ -34,22 +34,24 @@ _WORDS: dict[CheckCode, str] = {
     "truncation": "sequences that are cut unevenly",
     "proxy": "features that give the group away",
 }
-"""The causes that some kind of arm meets."""
+"""These phrases name the causes that some kind of arm addresses."""
 
 
 @dataclass(frozen=True)
 class Causes:
+    """These are the checks of a study's data, with any findings about running them."""
+
     checks: list[Check]
     findings: list[Finding]
 
     def met_by(self, arm: ArmChoice) -> list[CheckCode]:
-        """Favoring the majority deepens an imbalance, so such an arm meets nothing."""
+        """Return the causes that an arm addresses. Favoring the majority addresses none."""
         fitting = [check.code for check in self.checks if arm.kind in _arm_kinds(check)]
         return fitting if arm.favor == "minority" else []
 
 
 def find_causes(plan: Plan) -> Causes:
-    """The checks of the data, for the column that the arms mitigate for."""
+    """Run the checks of the data, for the column that the arms mitigate for."""
     if not plan.spec.checks:
         return Causes([], [])
     try:
@@ -64,8 +66,10 @@ def find_causes(plan: Plan) -> Causes:
 def advise(
     plan: Plan, causes: Causes, advice: Recommendation
 ) -> tuple[Recommendation, list[ArmKind]]:
-    """The recommendation in the light of the causes, and the kinds of arm to try next. A baseline
-    that is not outside the band has no bias to explain."""
+    """Return the recommendation in the light of the causes, and the kinds of arm to try next.
+
+    A baseline that is not outside the band has no bias to explain.
+    """
     if advice.appraisals[BASELINE].within_band is not False:
         return advice, []
     advice = _settle_tie(plan, causes, advice)
@@ -80,7 +84,7 @@ def _run(plan: Plan, *, with_features: bool) -> list[Check]:
     truncates = spec.length_policy(spec.arms[0]) == "truncate"
     asked = DiagnosisSpec(
         **audit.model_dump(include={"label", "positive", "subject", "missing_values"}),
-        confidence=min(audit.confidence, _SUREST),
+        confidence=min(audit.confidence, _MAX_CONFIDENCE),
         sensitive=[column],
         bins={column: bins} if (bins := audit.bins_for(column)) else {},
         reference={column: plan.cohort.groups.names[plan.cohort.reference]},
@@ -95,7 +99,7 @@ def _run(plan: Plan, *, with_features: bool) -> list[Check]:
 
 
 def _arm_kinds(check: Check) -> list[ArmKind]:
-    """Those among the check's remedies, of which it has none unless it found its cause."""
+    """Return the arms among a check's remedies, of which it has none unless it found its cause."""
     whole = ["masked", "resample"] if "length_policy" in check.mitigations else []
     kinds = {kind: kind for kind in get_args(ArmKind)}
     return [kinds[remedy] for remedy in (*whole, *check.mitigations) if remedy in kinds]
@@ -110,7 +114,7 @@ def _accuracy(advice: Recommendation, arm: str) -> float:
 
 
 def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | None:
-    """If the recommended arm meets no cause: the most accurate that does, and is as sound."""
+    """Return the most accurate sound arm that addresses a cause, if the winner addresses none."""
     meeting = {arm.name: arm for arm in plan.spec.arms if causes.met_by(arm)}
     if advice.name == BASELINE or advice.name in meeting:
         return None
@@ -125,7 +129,7 @@ def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | No
 
 
 def _settle_tie(plan: Plan, causes: Causes, advice: Recommendation) -> Recommendation:
-    """Of two arms that do alike here, the one that meets a cause is likelier to keep doing so."""
+    """Prefer, of two equal arms, one that addresses a cause: its gain is likelier to last."""
     rival, accuracy = _rival(plan, causes, advice), _accuracy(advice, advice.name)
     if rival is None or _accuracy(advice, rival.name) < accuracy:
         return advice
@@ -138,7 +142,7 @@ def _settle_tie(plan: Plan, causes: Causes, advice: Recommendation) -> Recommend
 
 
 def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
-    """The causes that a further arm could meet, unless the recommended one leaves nothing to do."""
+    """Return the causes that a further arm could address, unless the winner already suffices."""
     met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms}
     if met[advice.name] and advice.appraisals[advice.name].within_band:
         return []
@@ -150,19 +154,19 @@ def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
 def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str]:
     met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms if causes.met_by(arm)}
     if advice.name in met:
-        yield f"It meets a possible cause that the checks found: {_in_words(met[advice.name])}."
+        yield f"It addresses a possible cause that the checks found: {_in_words(met[advice.name])}."
     elif rival := _rival(plan, causes, advice):
         yield (
             f"At an accuracy of {_accuracy(advice, rival.name):.3f}, {rival.name} is within the "
-            f"band too, and meets a possible cause: {_in_words(met[rival.name])}."
+            f"band too, and addresses a possible cause: {_in_words(met[rival.name])}."
         )
     elif met and advice.name == BASELINE:
         found = _in_words(chain(*met.values()))
         tried = ", ".join(met)
-        yield f"The checks found {found}, but no arm that meets that ({tried}) proved itself."
+        yield f"The checks found {found}, but no arm that addresses that ({tried}) proved itself."
     for check in _unmet(plan, causes, advice):
-        kinds = " or ".join(_supported_kinds(plan, check))
-        yield f"No arm meets a possible cause, {_in_words([check.code])}: try one of kind {kinds}."
+        cause, kinds = _in_words([check.code]), " or ".join(_supported_kinds(plan, check))
+        yield f"No arm addresses a possible cause, {cause}: try one of kind {kinds}."
 
 
 def _in_words(codes: Iterable[CheckCode]) -> str:

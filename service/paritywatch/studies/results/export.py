@@ -1,4 +1,4 @@
-"""From an arm that was fitted on all training rows to its stored model."""
+"""Exporting an arm that was fitted on all training rows as a stored model."""
 
 from paritywatch.inputs.values import spelling
 from paritywatch.mitigation import Policy, Rule
@@ -15,6 +15,7 @@ from paritywatch.studies.results.tuning import FittedArm
 
 
 def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm) -> bytes:
+    """Return the safetensors file with the arm's weights, encodings and decision rule."""
     spec = plan.spec
     shape = spec.learner.architecture(setup_of(spec, arm, fitted.runs[0].settings, plan.sources))
     card = ModelCard(

@@ -1,4 +1,4 @@
-"""What to know about a study's training before trusting its table."""
+"""Findings about a study's training, to read before trusting its results."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -25,6 +25,7 @@ _FEW_ROWS = 20
 
 
 def on_rows(plan: Plan) -> Iterator[Finding]:
+    """Yield findings about unnamed subjects, missing labels or groups, and absent classes."""
     cohort, train = plan.cohort, plan.final.split.train
     if any(each.code == "repeated_ids" for each in on_ids(cohort.table, plan.spec, None)):
         yield finding(
@@ -65,6 +66,7 @@ def on_rows(plan: Plan) -> Iterator[Finding]:
 
 
 def on_features(plan: Plan) -> Iterator[Finding]:
+    """Yield findings about features that are constant, left out, incomplete or leaking."""
     train = plan.final.split.train
     if constant := [each.column for each in plan.features if not varies(each, train)]:
         yield finding(
@@ -81,11 +83,11 @@ def on_features(plan: Plan) -> Iterator[Finding]:
             f"The models leave out {listing(ids)}, named like an id. If that is a real feature, "
             "list it in `features` with the others.",
         )
-    if gappy := [each.column for each in plan.features if each.missing[train].any()]:
+    if incomplete := [each.column for each in plan.features if each.missing[train].any()]:
         yield finding(
             "missing_features",
-            f"Some training rows have no value in {listing(gappy)}. They were kept, and the models "
-            "see which values are missing.",
+            f"Some training rows have no value in {listing(incomplete)}. They were kept, and the "
+            "models see which values are missing.",
         )
     labels = plan.cohort.labels[train]
     if leaking := [each.column for each in plan.features if _leaks_label(each, train, labels)]:
@@ -106,6 +108,7 @@ def on_features(plan: Plan) -> Iterator[Finding]:
 def on_tuning(
     plan: Plan, folds: Sequence[TunedFold], grid: Sequence[GridPoint]
 ) -> Iterator[Finding]:
+    """Yield findings about settings that diverged and targets that were missed."""
     if diverged := [point for point in grid if point.loss is None]:
         rates = ", ".join(f"{rate:g}" for rate in sorted({p.learning_rate for p in diverged}))
         yield finding(
@@ -124,7 +127,7 @@ def on_tuning(
 
 
 def on_skill(plan: Plan, baseline: Arm, by_seed: SeedMetricsTable) -> Iterator[Finding]:
-    """A model that decides everyone alike meets almost any criterion."""
+    """Yield findings about a baseline near chance, which would meet almost any criterion."""
     skill = baseline.audit.overall.rates.balanced_accuracy
     if skill.value is None or skill.low is None:
         return
@@ -147,7 +150,7 @@ def on_skill(plan: Plan, baseline: Arm, by_seed: SeedMetricsTable) -> Iterator[F
 
 
 def _leaks_label(feature: Feature, rows: Rows, labels: Codes) -> bool:
-    """Whether the feature parts the classes: by being missing, by category or at a threshold."""
+    """Tell whether a feature separates the classes by missingness, category or a threshold."""
     if np.bincount(labels).min() < _FEW_ROWS:
         return False
     missing, values = feature.missing[rows], values_of(feature)[rows]

@@ -1,4 +1,4 @@
-"""Each arm's predictions for the rows that its networks never saw, and the table of them."""
+"""Each arm's predictions for the rows that its models never saw, and the table of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,15 +21,16 @@ from paritywatch.table import Table
 
 @dataclass(frozen=True)
 class HeldOut:
-    """In the order of the plan's `held_out` rows."""
+    """These are one arm's predictions, in the order of the plan's `held_out` rows."""
 
     scores: Floats
-    """Averaged over the seeds."""
+    """These are averaged over the seeds."""
     decisions: Decisions
     by_seed: list[Decisions]
 
 
 def hold_out(plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice) -> HeldOut:
+    """Collect an arm's scores and decisions from the test rows of every fold."""
     rows = len(plan.cohort.labels)
     mean, decisions = np.zeros(rows), np.zeros((1 + len(plan.spec.seeds), rows), bool)
     for tuned in folds:
@@ -46,7 +47,7 @@ def hold_out(plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmC
 def scores_at(
     plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice, strength: float
 ) -> Floats:
-    """The held-out scores had every fold taken this strength of the penalty."""
+    """Return the held-out scores as if every fold had chosen this strength of the penalty."""
     scores = np.zeros(len(plan.cohort.labels))
     for tuned in folds:
         runs = ensemble(plan.spec, arm, tuned.fold.split, tuned.settings, strength)
@@ -55,7 +56,7 @@ def scores_at(
 
 
 def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, dict[str, AuditSpec]]:
-    """The table to download, and for each arm the spec that audits it there."""
+    """Return the table to download, and for each arm the spec that audits it there."""
     cohort, roles = plan.cohort, plan.held_out_roles()
     folds = np.zeros(len(cohort.labels), np.int32)
     for number, fold in enumerate(plan.folds, 1):

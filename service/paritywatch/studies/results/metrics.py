@@ -18,7 +18,7 @@ Decisions = NDArray[np.bool_]
 
 
 class SeedMetricsTable:
-    """The counts of one or more sets of decisions on the same rows."""
+    """This holds the confusion counts of one or more sets of decisions on the same rows."""
 
     def __init__(self, rows: AuditInputs, decisions: Sequence[Decisions]) -> None:
         grouping = rows.groupings[0]
@@ -31,9 +31,11 @@ class SeedMetricsTable:
         self._groups, self._overall = Counts(*cells[..., 1:]), Counts(*cells.sum(axis=2))
 
     def overall(self, rate: RateName) -> Floats:
+        """Return a rate over all rows, for each set of decisions."""
         return RATES[rate](self._overall)
 
     def weighted_f1(self) -> Floats:
+        """Return the two classes' F1 scores weighted by their rows, for each set of decisions."""
         c = self._overall
         negative = RATES["f1"](c._replace(tp=c.tn, tn=c.tp, fp=c.fn, fn=c.fp))
         # A class's F1 is undefined only if it has no rows, and then it has no weight either.
@@ -41,7 +43,7 @@ class SeedMetricsTable:
         return divide(weighted.sum(axis=0), c.total(("tp", "fn", "tn", "fp")))
 
     def headline(self, criterion: CriterionName) -> tuple[Headline | None, Floats]:
-        """The headline of the sets' mean, and that same comparison in each set."""
+        """Return the headline of the sets' mean, and that same comparison in each set."""
         rates, band = CRITERIA[criterion].rates, FairnessBand.of(criterion, self._band)
         values = np.array([RATES[rate](self._groups) for rate in rates])  # (rates, sets, groups)
         judged = band.against_reference(values, self._reference)
@@ -71,7 +73,7 @@ class SeedMetricsTable:
 def tabulate(
     rows: AuditInputs, seeds: Sequence[int], decisions: Sequence[Decisions]
 ) -> tuple[Metrics, list[SeedMetrics], list[Headline]]:
-    """From the decisions that each seed gave: the mean, each seed's row, and what they compare."""
+    """Return the mean metrics, each seed's metrics, and the headlines of their ratios."""
     table = SeedMetricsTable(rows, decisions)
     headlines = {criterion: table.headline(criterion) for criterion in PAPER_CRITERIA}
     columns: dict[str, Floats] = {

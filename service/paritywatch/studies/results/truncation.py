@@ -1,4 +1,4 @@
-"""What cutting sequences at one length takes from each group."""
+"""What cutting sequences at one length removes from each group."""
 
 from collections.abc import Iterator
 
@@ -10,11 +10,11 @@ from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.report import GroupTruncation, Truncation
 
 NOTABLE_GAP = 0.05
-"""Between two groups, in the share of samples cut or of steps lost."""
+"""Two groups that differ by this much in the share of samples or steps cut get a finding."""
 
 
 def measure_truncation(plan: Plan) -> Truncation | None:
-    """Over all the dataset's samples. These are counts, so they need no interval."""
+    """Count what truncation removes from all the dataset's samples, if any arm truncates."""
     spec, groups = plan.spec, plan.cohort.groups
     arms = [arm.name for arm in spec.arms if spec.length_policy(arm) == "truncate"]
     if not arms:
@@ -41,6 +41,7 @@ def measure_truncation(plan: Plan) -> Truncation | None:
 
 
 def on_truncation(plan: Plan, truncation: Truncation | None) -> Iterator[Finding]:
+    """Yield a finding if truncation removes notably more from one group than from another."""
     if truncation is None:
         return
     groups = truncation.groups

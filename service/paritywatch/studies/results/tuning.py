@@ -24,28 +24,31 @@ _WIDENINGS = np.linspace(0, 1, 200, endpoint=False)
 
 @dataclass(frozen=True)
 class FittedArm:
-    """One arm, as one fold made it."""
+    """This is one arm, as one fold fitted it."""
 
     runs: list[Run]
-    """One for each seed."""
+    """There is one run for each seed."""
     rule: Rule
-    """For their mean score."""
+    """This rule decides the seeds' mean score."""
     seed_rules: list[Rule]
-    """For each one's own score."""
+    """These rules decide each seed's own score."""
     on_target: bool
-    """Whether a tuned arm met the target on the tuning rows."""
+    """This is false if a tuned arm missed the target on the tuning rows."""
 
 
 @dataclass(frozen=True)
 class TunedFold:
+    """This holds the settings that one fold chose, and the arms fitted with them."""
+
     fold: Fold
     settings: TrainingSettings
     losses: list[float]
-    """Of each combination in the grid, if there are several. Infinite if training diverged."""
+    """Each point of a grid has a loss, which is infinite if training diverged."""
     arms: dict[str, FittedArm]
 
 
 def tune(plan: Plan, results: Results, fold: Fold) -> TunedFold:
+    """Choose a fold's training settings, and then each arm's strength and decision rule."""
     grid, tuner = plan.spec.grid.around(plan.spec.training), _Tuner(plan, results, fold)
     losses = [tuner.loss(settings) for settings in grid] if len(grid) > 1 else []
     if min(losses, default=0) == np.inf:
@@ -89,7 +92,7 @@ class _Tuner:
         )
 
     def _logits(self, arm: ArmChoice, settings: TrainingSettings, strength: float = 0) -> Floats:
-        """(seeds, tuning rows)"""
+        """Return the log-odds of the tuning rows, of shape (seeds, rows)."""
         spec = self.plan.spec
         return np.hstack(
             [
@@ -99,7 +102,7 @@ class _Tuner:
         )
 
     def _choose_strength(self, arm: ArmChoice, settings: TrainingSettings) -> tuple[float, bool]:
-        """The most accurate of those that come nearest to the target, and whether it meets it."""
+        """Return the most accurate strength of those nearest the target, and if it meets it."""
         strengths = ARMS[arm.kind].strengths(arm)
         scores = (probability(self._logits(arm, settings, s)).mean(axis=0) for s in strengths)
         decisions = [each >= THRESHOLD for each in scores]
@@ -111,8 +114,10 @@ class _Tuner:
 
 
 def _misses(counts: Sequence[Counts], constraint: Constraint) -> list[float]:
-    """For each model, how far the target must be widened to hold its rates. The first model is
-    the baseline, and a rate that it has must not become undefined."""
+    """Return, for each model, how far the target must be widened to hold its rates.
+
+    The first model is the baseline, and a rate that it has must not become undefined.
+    """
     rates = np.array([constraint.rates(each) for each in counts])  # (models, rates, groups)
     defined = np.isfinite(rates[0]) & np.isfinite(rates[0][:, [constraint.reference]])
     if defined.sum(axis=1).max() < 2:
@@ -122,7 +127,7 @@ def _misses(counts: Sequence[Counts], constraint: Constraint) -> list[float]:
     )
     held = [((low <= rates) & (rates <= high))[:, defined].all(axis=1) for low, high in limits]
     misses = np.where(held, _WIDENINGS[:, None], 1).min(axis=0)
-    # Deciding everyone alike is parity of a kind, but no use.
+    # Deciding everyone alike gives parity, but the model is useless.
     overall = Counts(*np.sum(counts, axis=2).T)
     skills = np.nan_to_num(RATES["informedness"](overall))
     useful = (overall.tp > 0) & (skills >= min(LEAST_SKILL * skills[0], skills[0]))

@@ -1,4 +1,4 @@
-"""A part's training so far, in one file that a later attempt resumes from."""
+"""A shard's training so far, in one file that a later attempt resumes from."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -11,17 +11,19 @@ from paritywatch.shard_format import CHECKPOINT, Floats, StaleFileError, Trained
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint is the state of a shard's training at the end of an epoch."""
+
     finished: list[Trained] = field(default_factory=list)
-    """The part's first networks."""
+    """These are the outputs of the shard's first networks."""
     epochs: int = 0
-    """Those that the next network has behind it."""
+    """The next network has trained for this many epochs."""
     state: dict[str, Floats] = field(default_factory=dict)
-    """That network's learner."""
+    """This is the state of that network's `Trainer`."""
     fingerprint: str = ""
 
 
 class Checkpoints:
-    """Writes in the background: on a GPU, the disk would take a good share of each epoch."""
+    """This writes in the background, since on a GPU the disk would take much of each epoch."""
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._path, self._fingerprint = folder / CHECKPOINT, fingerprint
@@ -36,7 +38,7 @@ class Checkpoints:
         self._wait()
 
     def latest(self) -> Checkpoint:
-        """The start, if the file is absent, damaged or another part's. That only costs time."""
+        """Return the saved checkpoint, or an empty one if the file is absent, damaged or stale."""
         with suppress(FileNotFoundError, StaleFileError):
             if (checkpoint := load(self._path, Checkpoint)).fingerprint == self._fingerprint:
                 return checkpoint

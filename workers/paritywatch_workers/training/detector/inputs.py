@@ -1,4 +1,4 @@
-"""From mapped sequences to what the model reads: standardized, fitted to a length, and mixed."""
+"""Preparing mapped sequences for the model: standardized, fitted to a length, and mixed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,20 +14,20 @@ from paritywatch.shard_format import Detector, Floats, TrainingExamples
 from paritywatch_workers.training.detector.model import STRIDE
 
 FURTHEST = 1e6
-"""Standard deviations. A wild value saturates a score rather than overflowing."""
+"""Inputs are clipped at this many standard deviations, so that an outlier cannot overflow."""
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Reads the examples of a recipe as one detector wants them."""
+    """This reads training examples in the form that one detector takes."""
 
     sequences: Sequences
     detector: Detector
     scaling: Mapping[str, Floats]
-    """Holds `scaling.N.mean` and `scaling.N.scale` for the detector's Nth stream."""
+    """This holds `scaling.N.mean` and `scaling.N.scale` for the detector's Nth stream."""
 
     def steps(self, examples: TrainingExamples) -> NDArray[np.int64]:
-        """(streams, examples): the steps that the model reads. A blend has its longer part's."""
+        """Return the lengths, of shape (streams, examples). A blend has the longer of its two."""
         streams = streams_of(self.sequences, self.detector)
         if self.detector.length_policy != "masked":
             return np.full((len(streams), len(examples)), self.detector.length)
@@ -37,7 +37,7 @@ class Inputs:
     def read(
         self, examples: TrainingExamples, *, pinned: bool = False
     ) -> tuple[list[Tensor], list[Tensor]]:
-        """The model's streams, padded with zeros, and their masks if the policy has any."""
+        """Return the model's streams, padded with zeros, and their masks if the policy has any."""
         streams, masks = [], []
         for index, stream in enumerate(streams_of(self.sequences, self.detector)):
             tokens = -(-self.steps(examples)[index] // STRIDE)
@@ -67,13 +67,16 @@ class Inputs:
 
 
 def streams_of(sequences: Sequences, detector: Detector) -> list[Stream]:
+    """Return the streams that the detector reads, in its order."""
     by_name = {stream.name: stream for stream in sequences.streams}
     return [by_name[name] for name in detector.streams]
 
 
 def resample(values: Floats, length: int) -> Floats:
-    """Each new step is the mean of the old ones that it overlaps. Interpolation would skip steps,
-    and with them any brief signal."""
+    """Make each new step the mean of the old ones that it overlaps.
+
+    Interpolation would skip steps, and with them any brief signal.
+    """
     image = torch.tensor(values)[None, None].permute(0, 3, 1, 2)
     return functional.adaptive_avg_pool2d(image, (1, length))[0, :, 0].T.numpy()
 
@@ -81,8 +84,11 @@ def resample(values: Floats, length: int) -> Floats:
 def fit_scaling(
     sequences: Sequences, detector: Detector, rows: NDArray[np.integer]
 ) -> dict[str, Floats]:
-    """Each feature's mean and standard deviation over all steps of these rows. A feature that is
-    constant there has an infinite scale, and so always reads 0: its weights would stay random."""
+    """Return each feature's mean and standard deviation over all steps of these rows.
+
+    A constant feature gets an infinite scale and so always reads 0, since its weights would stay
+    random.
+    """
     scaling: dict[str, Floats] = {}
     for index, stream in enumerate(streams_of(sequences, detector)):
         # Distances from one of the values keep the squares of a large mean from cancelling.

@@ -1,4 +1,4 @@
-"""Trains a part's detectors one after another, with a checkpoint after each epoch."""
+"""Training a shard's detectors, with a checkpoint after each epoch, and scoring with them."""
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from paritywatch_workers.training.devices import describe, device_for
 from paritywatch_workers.training.divergence import has_diverged
 
 LARGE_BATCH = 2**18
-"""Steps times width in one batch, beyond which more threads pay for their waiting."""
+"""More threads repay their overhead once a batch's steps times the width exceed this."""
 _THREADS = torch.get_num_threads()
 
 

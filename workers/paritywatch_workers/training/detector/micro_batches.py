@@ -1,8 +1,8 @@
-"""A batch goes through the model in passes: runs of its examples that are about equally long.
+"""Gradient accumulation over micro-batches, whose examples are about equally long.
 
-The passes' gradients add up to the batch's, so batches can stay as random as the paper's. Sorting
-the whole epoch by length would save as much padding, but where length differs by group, each step
-of Adam would then see one group.
+Their gradients add up to the batch's, so batches can stay as random as the paper's. Sorting the
+whole epoch by length would save as much padding, but where length differs by group, each step of
+Adam would then see one group.
 """
 
 from collections import deque
@@ -18,25 +18,27 @@ from torch import Tensor
 from paritywatch.shard_format import TrainingExamples
 from paritywatch_workers.training.detector.inputs import Inputs
 
-# Both are in steps times the model's width, summed over the streams and examples of a pass.
+# Both are in steps times the model's width, summed over the streams and examples.
 LARGEST = {"cpu": 2**21, "cuda": 2**26}
-"""Bounds memory, whatever the batch size. A single example may exceed it."""
+"""This bounds memory, whatever the batch size. A single example may exceed it."""
 OVERHEAD = {"cpu": 2**17, "cuda": 2**23}
-"""The padding that takes as long as one more pass does."""
+"""This much padding takes as long as one more micro-batch does."""
 READ_AHEAD = 4
 
 
 @dataclass(frozen=True)
 class MicroBatchPlan:
-    """What one pass is to hold."""
+    """This says what one micro-batch is to hold."""
 
     examples: TrainingExamples
     kept: NDArray[np.bool_] | None = None
-    """The units that dropout spares, in training."""
+    """In training, dropout keeps these units."""
 
 
 @dataclass(frozen=True)
 class MicroBatch:
+    """A micro-batch holds the tensors of one forward pass, on the device."""
+
     streams: list[Tensor]
     masks: list[Tensor]
     kept: Tensor | None
@@ -45,6 +47,7 @@ class MicroBatch:
     cells: Tensor
 
     def tensors(self) -> list[Tensor]:
+        """Return all of its tensors."""
         kept = [] if self.kept is None else [self.kept]
         return [*self.streams, *self.masks, *kept, self.targets, self.weights, self.cells]
 
@@ -52,7 +55,7 @@ class MicroBatch:
 def divide(
     inputs: Inputs, examples: TrainingExamples, device: torch.device
 ) -> list[NDArray[np.intp]]:
-    """For each pass, the positions of its examples in the recipe."""
+    """Return, for each micro-batch, the positions of its examples."""
     sizes = inputs.steps(examples).sum(axis=0) * inputs.detector.width
     order = np.argsort(-sizes, kind="stable")
     starts, longest = [0], sizes[order[0]]
@@ -68,7 +71,7 @@ def divide(
 def load(
     inputs: Inputs, orders: Iterable[MicroBatchPlan], device: torch.device
 ) -> Iterator[MicroBatch]:
-    """The passes, in order. For a GPU, threads read and send the next ones while it computes."""
+    """Yield the micro-batches in order. For a GPU, threads send the next while it computes."""
     if device.type != "cuda":
         yield from (_load(inputs, order, device) for order in orders)
         return
@@ -90,7 +93,7 @@ def load(
 def ahead(
     make: Callable[[MicroBatchPlan], MicroBatch], orders: Iterable[MicroBatchPlan]
 ) -> Iterator[MicroBatch]:
-    """Like `map`, but with the next few under way. The pool's own `map` would hold them all."""
+    """Map with the next few calls under way. The pool's own `map` would hold all the results."""
     with ThreadPoolExecutor(READ_AHEAD) as pool:
         waiting: deque[Future[MicroBatch]] = deque()
         for order in orders:

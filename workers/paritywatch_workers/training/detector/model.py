@@ -11,15 +11,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 STRIDE = 4
-"""Steps that the convolution joins into one token."""
+"""The convolution joins this many steps into one token."""
 DROPOUT = 0.1
 EXPANSION = 4
-"""Of the feed-forward layer, as in Vaswani et al. (2017)."""
+"""The feed-forward layer is this many times the width, as in Vaswani et al. (2017)."""
 
 
 class DepressionDetector(nn.Module):
+    """This Transformer encodes each stream, lets them attend to each other, and classifies.
+
+    Args:
+        features: The number of values in a step of each stream.
+        width: The number of dimensions in each stream's tokens.
+        heads: The number of attention heads, which must divide `width`.
+        layers: The number of layers in each encoder.
+
+    Example:
+        model = DepressionDetector([25, 136], width=256, heads=8, layers=1)
+        logits = model([torch.zeros(2, 596, 25), torch.zeros(2, 596, 136)])
+    """
+
     def __init__(self, features: Sequence[int], width: int, heads: int, layers: int) -> None:
-        """`features` has each stream's values per step."""
         super().__init__()
         self.joined_width = width * len(features)
         self.streams = nn.ModuleList(_Stream(each, width, heads, layers) for each in features)
@@ -32,11 +44,11 @@ class DepressionDetector(nn.Module):
     def forward(
         self, streams: Sequence[Tensor], masks: Sequence[Tensor] = (), kept: Tensor | None = None
     ) -> Tensor:
-        """The log-odds of the positive class, (samples,).
+        """Return each sample's log-odds of the positive class.
 
         A stream is (samples, STRIDE · tokens, features), and its mask (samples, tokens) is true
         where a token is real. Without masks, all are, and the streams are equally long. `kept`
-        (samples, joined_width) is true for the units that dropout spares.
+        (samples, joined_width) is true for the units that dropout keeps.
         """
         tokens = [
             encode(stream, masks[index] if masks else None)
@@ -78,7 +90,7 @@ class _Stream(nn.Module):
 
 
 class _Attention(nn.Module):
-    """Multi-head attention, with its residual and normalization."""
+    """This is multi-head attention, with its residual connection and normalization."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -101,7 +113,7 @@ class _Attention(nn.Module):
 
 
 class _Encoder(nn.Module):
-    """One layer of the encoder of Vaswani et al."""
+    """This is one layer of the encoder of Vaswani et al."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -117,7 +129,7 @@ class _Encoder(nn.Module):
 
 
 def positions(tokens: int, width: int, device: torch.device) -> Tensor:
-    """(tokens, width): sines and cosines in turn (Vaswani et al., section 3.5), for any length."""
+    """Return sinusoidal encodings of shape (tokens, width) (Vaswani et al., section 3.5)."""
     column = torch.arange(width, device=device)
     frequency = 10_000 ** (column // 2 * (-2 / width))
     phase = column % 2 * (torch.pi / 2)
@@ -125,13 +137,13 @@ def positions(tokens: int, width: int, device: torch.device) -> Tensor:
 
 
 def _others(streams: Sequence[Tensor], index: int) -> Tensor | None:
-    """All streams but one, end to end."""
+    """Concatenate all streams but one, end to end."""
     rest = [*streams[:index], *streams[index + 1 :]]
     return reduce(lambda first, second: torch.cat([first, second], dim=1), rest) if rest else None
 
 
 def _join(tokens: Sequence[Tensor], masks: Sequence[Tensor]) -> tuple[Tensor, Tensor | None]:
-    """Side by side. Where one stream has ended and another goes on, the first gives zeros."""
+    """Join the streams side by side. A stream that ends before another is padded with zeros."""
     if not masks:
         return torch.cat(list(tokens), dim=2), None
     longest = max(mask.shape[1] for mask in masks)

@@ -1,4 +1,4 @@
-"""One detector in training: its model, its optimizer, and what an epoch does to them."""
+"""One detector's model and optimizer, and how they score and train."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -22,13 +22,13 @@ from paritywatch_workers.training.layout import Layout
 from paritywatch_workers.training.penalty import Penalty
 
 OnExamples = Callable[[int], None]
-"""Told how many examples each pass held."""
+"""This callback is told how many examples each micro-batch held."""
 
 WIDE = 256
-"""The width from which a processor's bfloat16 products are sure to repay the conversions."""
+"""From this width, a processor's bfloat16 products are sure to repay the conversions."""
 
 _EPOCH_STREAM = 2
-"""Keeps the draws of an epoch apart from those that mixed the examples."""
+"""This keeps the random draws of an epoch apart from those that mixed the examples."""
 # Not cuDNN's attention, which builds a new plan for every length that it meets.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -43,7 +43,7 @@ class Scorer:
 
     @torch.no_grad()
     def score(self, rows: NDArray[np.integer], on_examples: OnExamples) -> Floats:
-        """The scored rows' log-odds. Always in float32, so that no device or batch moves them."""
+        """Return the rows' log-odds, in float32 so that no device or batch changes them."""
         examples = np.ones(len(rows), EXAMPLE)
         examples["row"] = examples["partner"] = rows
         logits = np.empty(len(examples), np.float32)
@@ -57,6 +57,7 @@ class Scorer:
         return logits
 
     def load_weights(self, weights: Mapping[str, Floats]) -> None:
+        """Set the model's parameters from arrays that `Trainer.weights` returned."""
         names = self.model.state_dict()
         self.model.load_state_dict({name: torch.tensor(weights[name]) for name in names})
 
@@ -67,22 +68,25 @@ class Scorer:
 
 
 class Trainer(Scorer):
-    """All of an epoch's chance comes from the seed and the epoch's number, drawn on the host. A
-    resumed run therefore repeats an unbroken one, and a GPU sees the batches that a CPU does."""
+    """A trainer draws an epoch's randomness on the host, from the seed and the epoch's number.
+
+    A resumed run therefore repeats an unbroken one, and a GPU sees the batches that a CPU does.
+    """
 
     def __init__(self, network: Network, inputs: Inputs, device: torch.device) -> None:
         torch.manual_seed(network.seed)
         super().__init__(inputs, device)
         self.network = network
         self.reduced = _bfloat16_pays(device, inputs.detector)
-        """Whether training multiplies in bfloat16."""
+        """If true, training multiplies in bfloat16."""
         self.loss = torch.zeros((), device=device)
-        """The latest epoch's mean cross-entropy. It stays on the device, which need not wait."""
+        """This is the latest epoch's mean loss. It stays on the device, which need not wait."""
         self._adam = torch.optim.Adam(self.model.parameters(), network.learning_rate, fused=True)
         layout = Layout(1, torch.float32, device)
         self._penalty = Penalty([network], layout) if network.gaps else None
 
     def train_epoch(self, epoch: int, on_examples: OnExamples) -> None:
+        """Make one pass over the shuffled examples, with a step of Adam after each batch."""
         examples, size = self.network.training_set.examples, self.network.batch_size
         generator = np.random.default_rng([self.network.seed, _EPOCH_STREAM, epoch])
         shuffled = examples[generator.permutation(len(examples))]
@@ -105,11 +109,11 @@ class Trainer(Scorer):
         self.loss /= len(examples)
 
     def weights(self) -> dict[str, Floats]:
-        """All that scoring needs."""
+        """Return all that scoring needs: the parameters and the scaling of the inputs."""
         return _on_host(self.model.state_dict()) | dict(self.inputs.scaling)
 
     def state(self) -> dict[str, Floats]:
-        """A copy of all that the next epoch depends on."""
+        """Return a copy of all that the next epoch depends on."""
         moments = {
             f"adam.{index}.{name}": tensor
             for index, own in self._adam.state_dict()["state"].items()
@@ -118,6 +122,7 @@ class Trainer(Scorer):
         return _on_host(self.model.state_dict() | moments | self._running_totals())
 
     def load_state(self, state: Mapping[str, Floats]) -> None:
+        """Resume from what `state` returned."""
         self.load_weights(state)
         moments: dict[int, dict[str, Tensor]] = {}
         for key in state:
@@ -149,7 +154,7 @@ class Trainer(Scorer):
 def _bfloat16_pays(device: torch.device, detector: Detector) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    # With a new shape in every pass, a CPU gains no time and needs twice the memory.
+    # With a new shape in every batch, a CPU gains no time and needs twice the memory.
     suited = detector.width >= WIDE and detector.length_policy != "masked"
     return suited and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
