@@ -60,10 +60,8 @@ def train_shard(attempt: Attempt) -> None:
 
 def _shard_job(study: Job, plan: Plan, index: int) -> Job:
     job = Job(id=new_id("study_part"), kind="study_part", queue="training")
-    job.dataset_id, job.request = (
-        study.dataset_id,
-        ShardRequest(spec=plan.spec, part=index).stored(),
-    )
+    job.dataset_id = study.dataset_id
+    job.request = ShardRequest(spec=plan.spec, part=index).stored()
     return job
 
 
@@ -100,8 +98,8 @@ def _conclude(attempt: Attempt, plan: Plan) -> None:
     models = [
         _put_model(store, study, ids[arm], arm, file) for arm, file in concluded.models.items()
     ]
-    result = ReportResult[StudyReport](report=concluded.report).stored()
-    leases.succeed(store, study, result, lambda session: session.add_all(models))
+    result = ReportResult[StudyReport](report=concluded.report)
+    attempt.succeed(result, lambda session: session.add_all(models))
 
 
 def _put_model(store: Store, study: Job, model_id: str, arm: str, file: bytes) -> TrainedModel:
