@@ -6,7 +6,6 @@ import torch
 
 from benchmarks.sequence_speed import PlainDetector
 from paritywatch.limits import DEFAULT_LIMITS
-from paritywatch.studies.planning.runs import setup_of
 from paritywatch_workers.training.detector import micro_batches
 from paritywatch_workers.training.detector import model as modeling
 from paritywatch_workers.training.detector import trainer as training_loop
@@ -157,7 +156,7 @@ def test_the_plan_knows_the_number_of_weights(data, tmp_path, model):
     plan = data.plan(**samples.spec(model))
     weights = sum(map(torch.numel, trainer(data, tmp_path, model=model).model.parameters()))
     cost = plan.spec.learner.cost(
-        setup_of(plan.spec, plan.spec.arms[0], plan.spec.training, plan.streams), DEFAULT_LIMITS
+        plan.spec.setup(plan.spec.arms[0], plan.spec.training, plan.streams), DEFAULT_LIMITS
     )
     assert cost.weights == pytest.approx(weights, rel=0.03)
 

@@ -13,8 +13,7 @@ from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.studies import conclude_study
 from paritywatch.studies.planning import runs
-from paritywatch.studies.results.metrics import tabulate
-from paritywatch.studies.results.uncertainty import group_uncertainty
+from paritywatch.studies.results.metrics import group_uncertainty, tabulate
 from paritywatch.table import Table
 from tests.studies.cohorts import BASELINE, GIVEN, PEOPLE, SPLIT, plan, study, where
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -33,7 +33,7 @@ from paritywatch.studies.config import (
     TrainingSettings,
 )
 from paritywatch.studies.learners import LEARNERS
-from paritywatch.studies.learners.definition import Learner
+from paritywatch.studies.learners.definition import Learner, Setup
 
 StudyCheck = Literal[
     "population",
@@ -51,6 +51,8 @@ _ID_HEADER = re.compile(r"(?i:(^|[\W_])id)$|[^\W_]Id$|[a-z\d]ID$")
 """This matches record_id, RecordId and recordID, but not lipid or COVID."""
 _MAX_ARMS = 20
 """The baseline does not count toward this limit."""
+
+T = TypeVar("T")
 
 BASELINE = "baseline"
 PAPER_ARMS = [
@@ -183,6 +185,14 @@ class StudySpec(StudyOverrides, ColumnRoles):
         policy = ARMS[arm.kind].length_policy or self.model.length_policy
         return policy if self.learner.reads_sequences else None
 
+    def setup(self, arm: ArmChoice, settings: TrainingSettings, sources: Sequence[T]) -> Setup[T]:
+        """Describe to the learner what an arm trains on these features or streams."""
+        return Setup(self.model, settings, self.length_policy(arm), sources)
+
+    def candidates(self) -> list[TrainingSettings]:
+        """Return the training settings to choose among, which without a grid are only one."""
+        return self.grid.around(self.training)
+
     def _split_column(self) -> list[str]:
         return [self.protocol.column] if self.protocol.kind == "given_split" else []
 
@@ -221,8 +231,9 @@ class StudySpec(StudyOverrides, ColumnRoles):
         return seeds
 
     @model_validator(mode="after")
-    def _target_is_in_the_band(self) -> Self:
+    def _target_and_features_are_valid(self) -> Self:
         check_target(self.target, self.band)
+        check_features(self.features or [], {"label": self.label, "subject": self.subject})
         return self
 
     @model_validator(mode="after")
@@ -233,7 +244,7 @@ class StudySpec(StudyOverrides, ColumnRoles):
                 f"a {kind} reads streams, not columns. Leave out `features` and "
                 "`categorical`, and choose its inputs with model.streams"
             )
-        if not learner.has_epochs and self.grid.around(self.training) != [TrainingSettings()]:
+        if not learner.has_epochs and self.candidates() != [TrainingSettings()]:
             raise ValueError(
                 f"a model of kind {kind} is not trained in epochs. Leave out `training` and `grid`"
             )
@@ -244,11 +255,6 @@ class StudySpec(StudyOverrides, ColumnRoles):
                     f"{kind} does not take. Leave it out, or change model.kind"
                 )
             self.arms.remove(arm)  # Each spec has its own copy of the default.
-        return self
-
-    @model_validator(mode="after")
-    def _features_give_nothing_away(self) -> Self:
-        check_features(self.features or [], {"label": self.label, "subject": self.subject})
         return self
 
 

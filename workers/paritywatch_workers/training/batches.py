@@ -53,9 +53,8 @@ class Batches:
         orders = torch.from_numpy(self._orders.T.copy())
         torch.gather(orders, 1, self._shuffle_of.expand(len(orders), -1), out=self._picks)
         picks = self._picks.add_(self._starts).view(len(self.lengths), -1, len(self._starts))
-        for step, _ in enumerate(
-            self._layout.gather(self._table, picks.to(self._layout.device), self._batch)
-        ):
+        loads = self._layout.gather(self._table, picks.to(self._layout.device), self._batch)
+        for step, _ in enumerate(loads):
             yield step
 
 
@@ -63,9 +62,8 @@ def _tabulate(
     sets: Sequence[TrainingSet], width: int, fields: Sequence[str]
 ) -> tuple[Floats, dict[TrainingSet, int]]:
     """Return all examples as rows of features and `fields`, with a padding row after each set."""
-    table = np.zeros(
-        (sum(len(each) + 1 for each in sets), width + len(fields)), sets[0].inputs.dtype
-    )
+    length = sum(len(each) + 1 for each in sets)
+    table = np.zeros((length, width + len(fields)), sets[0].inputs.dtype)
     starts, start = {}, 0
     for training_set in sets:
         rows = table[start : start + len(training_set)]

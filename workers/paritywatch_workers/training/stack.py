@@ -63,9 +63,8 @@ def train_stack(
     layers = _connect(batches.features, values, gradient, sizes, layout)
     for index, network in enumerate(networks):
         start = initial_layers(network.seed, (network.training_set.width, *first.hidden))
-        for mine, initial in zip(
-            chain(*_select(layers, index, network)), chain(*start), strict=True
-        ):
+        own = _select(layers, index, network)
+        for mine, initial in zip(chain(*own), chain(*start), strict=True):
             mine.copy_(initial)
 
     forward, backward = _forward(layers, layout), _backward(layers, layout)

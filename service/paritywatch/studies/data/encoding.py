@@ -6,11 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Rows
+from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.inputs.features import Categories, Feature, Numbers
 from paritywatch.inputs.values import match_key
 from paritywatch.schema import Output
-from paritywatch.studies.data.features import varies
 
 Inputs = NDArray[np.float32]
 """Inputs have the shape (rows, inputs)."""
@@ -93,6 +92,25 @@ Encoding = Standardized | OneHot
 def category_keys(feature: Categories) -> list[str]:
     """Spell the categories as `OneHot` stores them. The last is '', for the missing code -1."""
     return [*map(match_key, feature.names), ""]
+
+
+def values_of(feature: Feature) -> Floats | Codes:
+    """Return each row's number, or the code of its category."""
+    return feature.values if isinstance(feature, Numbers) else feature.codes
+
+
+def varies(feature: Feature, rows: Rows) -> bool:
+    """Tell whether these rows differ in the feature, if only by lacking it."""
+    values = values_of(feature)[rows]
+    return not np.array_equal(values, np.full_like(values, values[0]), equal_nan=True)
+
+
+def count_inputs(features: Sequence[Feature]) -> int:
+    """Return the most inputs that one-hot encoding can give. A fold may need fewer."""
+    return sum(
+        (len(each.names) if isinstance(each, Categories) else 1) + int(each.missing.any())
+        for each in features
+    )
 
 
 def fit_encodings(features: Sequence[Feature], rows: Rows) -> list[Encoding]:

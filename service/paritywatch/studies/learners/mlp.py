@@ -1,5 +1,6 @@
 """A multi-layer perceptron with ReLUs, as the paper trains on tables."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,15 +9,18 @@ from paritywatch.arrays import Floats
 from paritywatch.inputs.features import Feature
 from paritywatch.limits import Limits
 from paritywatch.shard_format import Weights
-from paritywatch.studies.data.features import count_inputs
+from paritywatch.studies.data.encoding import count_inputs
 from paritywatch.studies.learners.definition import Architecture, Cost, Setup, TableLearner
 
 EXAMPLE_WORK = 200
 """Fetching one example takes as long as this many multiplications."""
 
 
+@dataclass(frozen=True)
 class Perceptron(TableLearner):
     """Its weights are `LAYER.weight`, of shape (outputs, inputs), and `LAYER.bias`."""
+
+    has_hidden_layers: bool
 
     entry_point = "paritywatch_workers.training.perceptrons:train"
     capabilities = frozenset({"sample weights", "blended examples", "a custom loss"})
@@ -27,7 +31,7 @@ class Perceptron(TableLearner):
 
     def architecture(self, setup: Setup[Feature]) -> Architecture:
         """Return the hidden layers that the spec asks for."""
-        return Architecture(setup.model.hidden)
+        return Architecture(setup.model.hidden if self.has_hidden_layers else ())
 
     def cost(self, setup: Setup[Feature], limits: Limits) -> Cost:
         """Count three multiplications for each weight: one forward and two backward."""
@@ -47,4 +51,4 @@ class Perceptron(TableLearner):
         return values[:, 0]
 
 
-LEARNER = Perceptron()
+LEARNER = Perceptron(has_hidden_layers=True)

@@ -16,14 +16,14 @@ from paritywatch.inputs.grouping import read_groupings
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation import Constraint
+from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.data.cohort import Cohort, read_cohort
-from paritywatch.studies.data.encoding import category_keys
-from paritywatch.studies.data.features import varies
+from paritywatch.studies.data.encoding import category_keys, varies
 from paritywatch.studies.data.folds import Fold, make_folds
 from paritywatch.studies.data.selection import read_features, read_streams
 from paritywatch.studies.data.streams import Stream, Widths
-from paritywatch.studies.planning.runs import Run, divide, is_tuned, list_runs
+from paritywatch.studies.planning.runs import Run, divide, list_runs
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table
 
@@ -119,13 +119,8 @@ class Plan:
         """
         audit = self.cohort.spec.audit_spec()
         first, *others = audit.sensitive
-        pinned = [
-            first,
-            *(name for name in others if self.spec.reference_for(name) is not None),
-        ]
-        return audit.model_copy(
-            update={"reference": {name: audit.reference[name] for name in pinned}}
-        )
+        pinned = [first, *(name for name in others if self.spec.reference_for(name) is not None)]
+        return audit.model_copy(update={"reference": {n: audit.reference[n] for n in pinned}})
 
     def held_out_roles(self) -> Table:
         """Return the held-out rows, in the columns that their audit reads."""
@@ -153,7 +148,8 @@ def plan_study(
     chosen = read_streams(table, spec, streams, limits)
     cohort = read_cohort(table, spec, limits)
     features = [] if chosen else read_features(table, spec)
-    folds, final = make_folds(cohort, spec.protocol, limits, tuned=is_tuned(spec))
+    tuned = len(spec.candidates()) > 1 or any(ARMS[arm.kind].tuned for arm in spec.arms)
+    folds, final = make_folds(cohort, spec.protocol, limits, tuned=tuned)
     runs = list_runs(spec, [*folds, final], limits)
     if features:
         _require_variation(features, runs)

@@ -10,7 +10,6 @@ from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice, TrainingSettings
 from paritywatch.studies.data.cohort import Cohort
 from paritywatch.studies.data.folds import Fold, TrainSplit
-from paritywatch.studies.learners.definition import Setup
 from paritywatch.studies.spec import BASELINE, StudySpec
 
 SHARD_WORK = 2e12
@@ -36,31 +35,13 @@ class Run:
 
 
 def ensemble(
-    spec: StudySpec,
-    arm: ArmChoice,
-    split: TrainSplit,
-    settings: TrainingSettings,
-    strength: float = 0,
+    spec: StudySpec, arm: ArmChoice, split: TrainSplit, settings: TrainingSettings, strength: float
 ) -> list[Run]:
     """Return an arm's run for each seed. An arm that only changes decisions has the baseline's."""
     differs = ARMS[arm.kind].weights or ARMS[arm.kind].augment or strength
     same_policy = spec.length_policy(arm) == spec.length_policy(spec.arms[0])
     owner = BASELINE if same_policy and not differs else arm.name
     return [Run(split, settings, owner, strength, seed) for seed in spec.seeds]
-
-
-def setup_of(
-    spec: StudySpec, arm: ArmChoice, settings: TrainingSettings, sources: Sequence[Any]
-) -> Setup[Any]:
-    """Describe to the learner what an arm trains on these features or streams."""
-    return Setup(spec.model, settings, spec.length_policy(arm), sources)
-
-
-def is_tuned(spec: StudySpec) -> bool:
-    """Tell whether the study chooses anything on tuning rows."""
-    return len(spec.grid.around(spec.training)) > 1 or any(
-        ARMS[arm.kind].tuned for arm in spec.arms
-    )
 
 
 def list_runs(spec: StudySpec, folds: Sequence[Fold], limits: Limits) -> list[Run]:
@@ -73,7 +54,7 @@ def list_runs(spec: StudySpec, folds: Sequence[Fold], limits: Limits) -> list[Ru
 
 
 def _wanted(spec: StudySpec, folds: Sequence[Fold]) -> Iterator[Run]:
-    grid = spec.grid.around(spec.training)
+    grid = spec.candidates()
     tuned_arms = [arm for arm in spec.arms if arm.name == BASELINE or ARMS[arm.kind].tuned]
     for fold in folds:
         splits = [(fold.split, spec.arms), *((r.split, tuned_arms) for r in fold.inner_folds)]
@@ -89,7 +70,7 @@ def divide(
     """Divide the runs into shards of bounded time and memory, the same way on every worker."""
     arms = {arm.name: arm for arm in spec.arms}
     costs = {
-        (arm, settings): spec.learner.cost(setup_of(spec, arms[arm], settings, sources), limits)
+        (arm, settings): spec.learner.cost(spec.setup(arms[arm], settings, sources), limits)
         for arm, settings in {(run.arm, run.settings) for run in runs}
     }
     sizes = {

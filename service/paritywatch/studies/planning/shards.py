@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paritywatch.arrays import Floats, Rows
-from paritywatch.shard_format import SHARD, Gaps, Result, Shard, Task, TrainingSet, Weights, save
+from paritywatch.shard_format import SHARD, Gaps, Result, Shard, Task, Trained, TrainingSet, save
 from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import TrainingSettings
 from paritywatch.studies.data.folds import TrainSplit
 from paritywatch.studies.planning.plan import Plan
-from paritywatch.studies.planning.runs import Run, setup_of
+from paritywatch.studies.planning.runs import Run
 from paritywatch.studies.spec import BASELINE
 
 
@@ -24,10 +23,8 @@ from paritywatch.studies.spec import BASELINE
 class Results:
     """This holds what training gave for each run of a plan."""
 
-    scored: dict[Run, NDArray[Any]]
-    """These are the log-odds of the rows that the run's split scores."""
-    weights: dict[Run, Weights]
-    """Only the runs that may be stored have any."""
+    trained: dict[Run, Trained]
+    """The log-odds are those of the rows that the run's split scores."""
     diverged: set[tuple[TrainSplit, TrainingSettings]]
     """These are the points of a grid at which any of a split's runs diverged."""
     devices: list[str]
@@ -35,7 +32,7 @@ class Results:
     def logits(self, runs: Sequence[Run], rows: Rows) -> Floats:
         """Return the log-odds, of shape (runs, rows), from runs that share one split."""
         positions = np.searchsorted(runs[0].split.scored, rows)
-        return np.array([self.scored[run][positions] for run in runs], np.float64)
+        return np.array([self.trained[run].logits[positions] for run in runs], np.float64)
 
 
 def write_shard(plan: Plan, index: int, folder: Path) -> None:
@@ -50,7 +47,7 @@ def write_shard(plan: Plan, index: int, folder: Path) -> None:
     """
     spec, learner = plan.spec, plan.spec.learner
     arms = {arm.name: arm for arm in spec.arms}
-    searched = len(spec.grid.around(spec.training)) > 1
+    searched = len(spec.candidates()) > 1
 
     # Tasks that are given the same object share it in the file and in training.
     @cache
@@ -78,7 +75,7 @@ def write_shard(plan: Plan, index: int, folder: Path) -> None:
             keep_weights=run.split is plan.final.split,
             may_diverge=searched,
         )
-        return learner.task(plain, setup_of(spec, arm, run.settings, plan.sources))
+        return learner.task(plain, spec.setup(arm, run.settings, plan.sources))
 
     tasks = list(map(task, plan.networks[index]))
     save(folder / SHARD, Shard(f"{plan.fingerprint}/{index}", learner.entry_point, tasks))
@@ -91,17 +88,15 @@ def read_result(plan: Plan, index: int, path: Path) -> Result:
 
 def read_results(plan: Plan, paths: Sequence[Path]) -> Results:
     """Read the result of every shard, from paths in the order of the shards."""
-    logits: dict[Run, NDArray[Any]] = {}
-    weights: dict[Run, Weights] = {}
-    diverged, devices = set(), set()
+    trained: dict[Run, Trained] = {}
+    devices = set()
     for index, (runs, path) in enumerate(zip(plan.networks, paths, strict=True)):
         result = read_result(plan, index, path)
-        ends = np.cumsum([len(run.split.scored) for run in runs])
-        logits |= dict(zip(runs, np.split(result.logits, ends[:-1]), strict=True))
-        weights |= dict(zip(runs, result.weights, strict=True))
-        diverged |= {(run.split, run.settings) for run in compress(runs, result.diverged)}
+        logits = np.split(result.logits, np.cumsum([len(run.split.scored) for run in runs])[:-1])
+        trained |= zip(runs, map(Trained, logits, result.weights, result.diverged), strict=True)
         devices.add(result.device)
-    return Results(logits, weights, diverged, sorted(devices))
+    diverged = {(run.split, run.settings) for run, each in trained.items() if each.diverged}
+    return Results(trained, diverged, sorted(devices))
 
 
 def probability(logits: Floats) -> Floats:

@@ -26,10 +26,9 @@ from paritywatch.studies.results import findings
 from paritywatch.studies.results.causes import advise, find_causes
 from paritywatch.studies.results.export import export_model
 from paritywatch.studies.results.held_out import hold_out, prediction_table, scores_at
-from paritywatch.studies.results.metrics import SeedMetricsTable, tabulate
+from paritywatch.studies.results.metrics import SeedMetricsTable, group_uncertainty, tabulate
 from paritywatch.studies.results.truncation import measure_truncation, on_truncation
 from paritywatch.studies.results.tuning import TunedFold, tune
-from paritywatch.studies.results.uncertainty import group_uncertainty
 from paritywatch.studies.spec import BASELINE
 from paritywatch.table import Table
 
@@ -152,6 +151,7 @@ def conclude_study(
 def _trade_off(
     plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice, rows: AuditInputs
 ) -> list[TradeOff]:
+    method = ARMS[arm.kind]
     chosen = [tuned.arms[arm.name].runs[0].strength for tuned in folds]
 
     def point(strength: float) -> TradeOff:
@@ -165,7 +165,7 @@ def _trade_off(
             folds=chosen.count(strength),
         )
 
-    return list(map(point, ARMS[arm.kind].strengths(arm))) if ARMS[arm.kind].penalty else []
+    return list(map(point, method.strengths(arm))) if method.penalty else []
 
 
 def _grid(plan: Plan, folds: Sequence[TunedFold], final: TunedFold) -> list[GridPoint]:
@@ -177,5 +177,5 @@ def _grid(plan: Plan, folds: Sequence[TunedFold], final: TunedFold) -> list[Grid
             folds=sum(tuned.settings == settings for tuned in folds),
             stored=final.settings == settings,
         )
-        for settings, loss in zip(plan.spec.grid.around(plan.spec.training), losses, strict=False)
+        for settings, loss in zip(plan.spec.candidates(), losses, strict=False)
     ]

@@ -6,7 +6,6 @@ Held-out results decide. A cause settles a tie between arms, and says what to tr
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import get_args
 
 from pydantic import ValidationError
 
@@ -19,6 +18,7 @@ from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
 from paritywatch.schema import describe_errors
 from paritywatch.sequences import steps_column
+from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice, ArmKind
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.spec import BASELINE
@@ -101,8 +101,7 @@ def _run(plan: Plan, *, with_features: bool) -> list[Check]:
 def _arm_kinds(check: Check) -> list[ArmKind]:
     """Return the arms among a check's remedies, of which it has none unless it found its cause."""
     whole = ["masked", "resample"] if "length_policy" in check.mitigations else []
-    kinds = {kind: kind for kind in get_args(ArmKind)}
-    return [kinds[remedy] for remedy in (*whole, *check.mitigations) if remedy in kinds]
+    return [kind for remedy in (*whole, *check.mitigations) for kind in ARMS if kind == remedy]
 
 
 def _supported_kinds(plan: Plan, check: Check) -> list[ArmKind]:
@@ -146,9 +145,8 @@ def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
     met = {arm.name: causes.met_by(arm) for arm in plan.spec.arms}
     if met[advice.name] and advice.appraisals[advice.name].within_band:
         return []
-    return [
-        c for c in causes.checks if _supported_kinds(plan, c) and c.code not in chain(*met.values())
-    ]
+    addressed = set(chain(*met.values()))
+    return [c for c in causes.checks if _supported_kinds(plan, c) and c.code not in addressed]
 
 
 def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str]:

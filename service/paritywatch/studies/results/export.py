@@ -9,7 +9,6 @@ from paritywatch.studies.data.cohort import unused_name
 from paritywatch.studies.data.encoding import fit_encodings
 from paritywatch.studies.models import Model, ModelCard
 from paritywatch.studies.planning.plan import Plan
-from paritywatch.studies.planning.runs import setup_of
 from paritywatch.studies.planning.shards import Results
 from paritywatch.studies.results.tuning import FittedArm
 
@@ -17,7 +16,7 @@ from paritywatch.studies.results.tuning import FittedArm
 def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm) -> bytes:
     """Return the safetensors file with the arm's weights, encodings and decision rule."""
     spec = plan.spec
-    shape = spec.learner.architecture(setup_of(spec, arm, fitted.runs[0].settings, plan.sources))
+    shape = spec.learner.architecture(spec.setup(arm, fitted.runs[0].settings, plan.sources))
     card = ModelCard(
         schema_version=1,
         arm=arm.name,
@@ -29,12 +28,12 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm
         inputs=fit_encodings(plan.features, plan.final.split.train),
         detector=shape.detector,
         missing_values=list(map(spelling, spec.missing_values)),
-        policy=_policy(plan, arm, fitted.rule),
+        policy=_policy(plan, arm, fitted.rules[0]),
     )
     tensors = {
         f"{run.seed}.{name}": tensor
         for run in fitted.runs
-        for name, tensor in results.weights[run].items()
+        for name, tensor in results.trained[run].weights.items()
     }
     return Model(card, tensors).to_bytes()
 

@@ -14,7 +14,7 @@ from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding, on_missing
 from paritywatch.reporting.format import number
 from paritywatch.reporting.input_findings import on_ids
-from paritywatch.studies.data.features import values_of, varies
+from paritywatch.studies.data.encoding import values_of, varies
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.report import Arm, GridPoint
 from paritywatch.studies.results.metrics import SeedMetricsTable
@@ -73,11 +73,8 @@ def on_features(plan: Plan) -> Iterator[Finding]:
             "constant_feature",
             f"All training rows are alike in {listing(constant)}, so the models leave that out.",
         )
-    if (
-        plan.features
-        and not plan.spec.features
-        and (ids := plan.spec.ids_in(plan.cohort.table.columns))
-    ):
+    by_default = plan.features and not plan.spec.features
+    if by_default and (ids := plan.spec.ids_in(plan.cohort.table.columns)):
         yield finding(
             "id_left_out",
             f"The models leave out {listing(ids)}, named like an id. If that is a real feature, "

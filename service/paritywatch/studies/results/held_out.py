@@ -37,7 +37,7 @@ def hold_out(plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmC
         fitted, test = tuned.arms[arm.name], tuned.fold.test
         scores = probability(results.logits(fitted.runs, test))
         mean[test] = scores.mean(axis=0)
-        pairs = zip([fitted.rule, *fitted.seed_rules], [mean[test], *scores], strict=True)
+        pairs = zip(fitted.rules, [mean[test], *scores], strict=True)
         codes = plan.cohort.groups.codes[test]
         decisions[:, test] = [rule.decide(each, codes) for rule, each in pairs]
     together, *by_seed = decisions[:, plan.held_out]

@@ -1,9 +1,10 @@
-"""The paper's table: an arm's performance and ratios with each seed, and their means."""
+"""An arm's performance and ratios with each seed, their means, and its uncertainty."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
 from paritywatch.arrays import Floats, divide
 from paritywatch.fairness.inputs import AuditInputs
@@ -11,8 +12,10 @@ from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.verdicts.band import FairnessBand, rounded_ratio
-from paritywatch.reporting.estimate import finite
-from paritywatch.studies.report import Headline, Metrics, SeedMetrics
+from paritywatch.reporting.estimate import estimates, finite
+from paritywatch.stats import estimators
+from paritywatch.stats.partition import Partition
+from paritywatch.studies.report import GroupUncertainty, Headline, Metrics, SeedMetrics
 
 Decisions = NDArray[np.bool_]
 
@@ -93,6 +96,19 @@ def tabulate(
         ],
         [headline for headline, _ in headlines.values() if headline],
     )
+
+
+def group_uncertainty(rows: AuditInputs, scores: Floats) -> list[GroupUncertainty]:
+    """Estimate each group's mean predictive entropy, from the ensemble's mean probabilities.
+
+    This is the uncertainty of a deep ensemble (Lakshminarayanan et al. 2017).
+    """
+    grouping = rows.groupings[0]
+    subjects = np.arange(len(scores)) if rows.subjects is None else rows.subjects
+    groups = Partition(grouping.name, grouping.groups.names, grouping.groups.codes, subjects)
+    entropy = estimators.mean(groups, entr(scores) + entr(1 - scores), bounds=(0, np.log(2)))
+    found = zip(groups.names, estimates(entropy.at(rows.spec.confidence)), strict=True)
+    return [GroupUncertainty(group=name, entropy=estimate) for name, estimate in found]
 
 
 def _shown(value: float) -> float | None:

@@ -28,10 +28,8 @@ class FittedArm:
 
     runs: list[Run]
     """There is one run for each seed."""
-    rule: Rule
-    """This rule decides the seeds' mean score."""
-    seed_rules: list[Rule]
-    """These rules decide each seed's own score."""
+    rules: list[Rule]
+    """The first decides the seeds' mean score, and the others decide each seed's own."""
     on_target: bool
     """This is false if a tuned arm missed the target on the tuning rows."""
 
@@ -49,7 +47,7 @@ class TunedFold:
 
 def tune(plan: Plan, results: Results, fold: Fold) -> TunedFold:
     """Choose a fold's training settings, and then each arm's strength and decision rule."""
-    grid, tuner = plan.spec.grid.around(plan.spec.training), _Tuner(plan, results, fold)
+    grid, tuner = plan.spec.candidates(), _Tuner(plan, results, fold)
     losses = [tuner.loss(settings) for settings in grid] if len(grid) > 1 else []
     if min(losses, default=0) == np.inf:
         raise InputError(
@@ -57,9 +55,8 @@ def tune(plan: Plan, results: Results, fold: Fold) -> TunedFold:
             f"{fold.split.name}. Add a lower value to grid.learning_rate."
         )
     settings = grid[np.argmin(losses) if losses else 0]
-    return TunedFold(
-        fold, settings, losses, {a.name: tuner.fit(a, settings) for a in plan.spec.arms}
-    )
+    arms = {arm.name: tuner.fit(arm, settings) for arm in plan.spec.arms}
+    return TunedFold(fold, settings, losses, arms)
 
 
 class _Tuner:
@@ -83,23 +80,14 @@ class _Tuner:
         runs = ensemble(plan.spec, arm, self.fold.split, settings, strength)
         logits = self._logits(arm, settings, strength) if method.tuned else np.empty((len(runs), 0))
         scores, rows = probability(logits), (self.labels, self.codes, self.groups, plan.majority)
-        fit, *by_seed = (
-            method.decide(arm, Tuning(each, *rows, constraint))
-            for each in (scores.mean(axis=0), *scores)
-        )
-        return FittedArm(
-            runs, fit.rule, [each.rule for each in by_seed], on_target and fit.on_target
-        )
+        fits = [method.decide(arm, Tuning(s, *rows, constraint)) for s in (scores.mean(0), *scores)]
+        return FittedArm(runs, [fit.rule for fit in fits], on_target and fits[0].on_target)
 
     def _logits(self, arm: ArmChoice, settings: TrainingSettings, strength: float = 0) -> Floats:
         """Return the log-odds of the tuning rows, of shape (seeds, rows)."""
-        spec = self.plan.spec
-        return np.hstack(
-            [
-                self.results.logits(ensemble(spec, arm, each.split, settings, strength), each.rows)
-                for each in self.fold.inner_folds
-            ]
-        )
+        spec, folds = self.plan.spec, self.fold.inner_folds
+        runs = [ensemble(spec, arm, fold.split, settings, strength) for fold in folds]
+        return np.hstack(list(map(self.results.logits, runs, [fold.rows for fold in folds])))
 
     def _choose_strength(self, arm: ArmChoice, settings: TrainingSettings) -> tuple[float, bool]:
         """Return the most accurate strength of those nearest the target, and if it meets it."""
@@ -119,12 +107,11 @@ def _misses(counts: Sequence[Counts], constraint: Constraint) -> list[float]:
     The first model is the baseline, and a rate that it has must not become undefined.
     """
     rates = np.array([constraint.rates(each) for each in counts])  # (models, rates, groups)
-    defined = np.isfinite(rates[0]) & np.isfinite(rates[0][:, [constraint.reference]])
+    reference = rates[..., [constraint.reference]]
+    defined = np.isfinite(rates[0]) & np.isfinite(reference[0])
     if defined.sum(axis=1).max() < 2:
         return [np.inf] * len(counts)
-    limits = (
-        constraint.limits(rates[..., [constraint.reference]], widening) for widening in _WIDENINGS
-    )
+    limits = (constraint.limits(reference, widening) for widening in _WIDENINGS)
     held = [((low <= rates) & (rates <= high))[:, defined].all(axis=1) for low, high in limits]
     misses = np.where(held, _WIDENINGS[:, None], 1).min(axis=0)
     # Deciding everyone alike gives parity, but the model is useless.

@@ -28,14 +28,14 @@ class Checkpoints:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._path, self._fingerprint = folder / CHECKPOINT, fingerprint
         self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[Path] | None = None
+        self._writing: Future[object] = self._writer.submit(lambda: None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._writer.shutdown()
-        self._wait()
+        self._writing.result()
 
     def latest(self) -> Checkpoint:
         """Return the saved checkpoint, or an empty one if the file is absent, damaged or stale."""
@@ -48,9 +48,5 @@ class Checkpoints:
         """Start to write the checkpoint, once the previous one is written."""
         # The caller goes on appending to its list while the other thread reads this one.
         own = replace(checkpoint, finished=[*checkpoint.finished], fingerprint=self._fingerprint)
-        self._wait()
+        self._writing.result()
         self._writing = self._writer.submit(save, self._path, own)
-
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
