@@ -34,7 +34,7 @@ GROUP_BY_FIXTURE = {
 }
 
 
-@pytest.hookimpl(tryfirst=True)  # before `-m` and xdist read the markers
+@pytest.hookimpl(tryfirst=True)  # before `-m` reads the markers
 def pytest_collection_modifyitems(config, items):
     deselect_gpu_tests(config, items)
     for item in filter(is_slow, items):

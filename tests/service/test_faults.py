@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def stack(tmp_path):
+def two_workers(tmp_path):
     with (
         or_skip(Postgres, durable=True) as postgres,
         or_skip(Redis) as redis,
@@ -97,7 +97,8 @@ def crash_postgres(stack):
 FAULTS = [pause_a_worker_past_its_lease, kill_a_worker, kill_the_api, empty_redis, crash_postgres]
 
 
-def test_every_accepted_job_ends_with_exactly_one_result(stack):
+def test_every_accepted_job_ends_with_exactly_one_result(two_workers):
+    stack = two_workers
     cohort, api = make_cohort(), stack.client()
     dataset_id = api.upload(cohort.write_csv())
     accepted = {}
