@@ -1,25 +1,61 @@
 """The area under the ROC curve: how often a positive row outscores a negative one."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Floats, divide
+from paritywatch.arrays import Codes, Floats, cross_tabulate, divide
 from paritywatch.stats import intervals
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife, effective_size
 from paritywatch.stats.ranking import Ranking
+from paritywatch.stats.statistic import Statistic
+
+
+def auc(ranking: Ranking) -> Statistic:
+    """Estimate each group's AUC, with DeLong's variance or, with subjects, Obuchowski's."""
+    return _from_placements(ranking, placements(ranking))
 
 
 def auc_interval(ranking: Ranking, confidence: float) -> Interval:
-    """Estimate each group's AUC, with DeLong's variance or, with subjects, Obuchowski's.
+    """Return each group's AUC with its interval."""
+    return auc(ranking).at(confidence)
 
-    The AUC is the mean of the placements of either label's rows, so a subject's influence is the
-    sum of its influences on two means.
+
+def stratified_auc(whole: Ranking, sides: Codes, strata: Codes) -> Statistic:
+    """Estimate two groups' AUCs from pairs of rows that share a stratum (Janes and Pepe 2009).
+
+    `sides` and `strata` are those of the rows before ranking. Both groups get the same mix of
+    strata, in which each weighs as much as the harmonic mean of its four counts by group and label.
     """
-    placements = np.empty(len(ranking.scores))
+    size = int(strata.max(initial=0)) + 1
+    blocks = sides.astype(np.intp) * size + strata
+    ranking = whole.divided(blocks, 2 * size)
+    block = blocks[ranking.rows]
+    totals = cross_tabulate(ranking.labels, block, (2, 2 * size), ranking.weights)
+    mix = np.nan_to_num(1 / divide(np.ones(1), totals).reshape(4, size).sum(axis=0))
+    factors = np.nan_to_num(divide(np.tile(mix, 2), totals))
+    weights = np.asarray(ranking.weighted(factors[ranking.labels, block]), np.float64)
+    by_side = replace(ranking, weights=weights, sizes=ranking.sizes.reshape(2, size).sum(axis=1))
+    return _from_placements(by_side, np.nan_to_num(placements(ranking)))
+
+
+def placements(ranking: Ranking) -> Floats:
+    """Return each ranked row's placement among the rows of its group that have the other label."""
+    found = np.empty(len(ranking.scores))
     for rows in ranking.group_slices():
         weights = None if ranking.weights is None else ranking.weights[rows]
-        placements[rows] = _placements(ranking.scores[rows], ranking.labels[rows] == 1, weights)
+        found[rows] = _placements(ranking.scores[rows], ranking.labels[rows] == 1, weights)
+    return found
+
+
+def _from_placements(ranking: Ranking, placements: Floats) -> Statistic:
+    """Estimate the AUC as the mean of the placements of either label's rows.
+
+    A subject's influence is therefore the sum of its influences on two means.
+    """
     clusters = ranking.clusters
 
     def side(label: int) -> tuple[Floats, Jackknife]:
@@ -34,7 +70,10 @@ def auc_interval(ranking: Ranking, confidence: float) -> Interval:
     with np.errstate(divide="ignore", invalid="ignore"):
         min_n_eff = _size_of_pairs(value, positive.min_n_eff, negative.min_n_eff)
         size = effective_size(value, variance, min_n_eff, np.inf)
-        return intervals.wilson(value, size, _degrees_of_freedom(positive, negative), confidence)
+        at = partial(intervals.wilson, value, size, _degrees_of_freedom(positive, negative))
+    if not clusters.shared:
+        return Statistic(at)
+    return Statistic(at, positive.influence + negative.influence, clusters)
 
 
 def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:

@@ -27,23 +27,30 @@ class Contrast:
     difference: AtConfidence
 
 
-def contrast(statistic: Statistic, reference: int) -> Contrast:
-    """Compare each group with the one at position `reference`."""
-    return _contrast(statistic.at, _between_groups(statistic, reference), reference)
+def contrast(statistic: Statistic, reference: int, correlation: float = 0) -> Contrast:
+    """Compare each group with the one at position `reference`.
+
+    Groups that share subjects have the correlation that those show, in place of `correlation`.
+    """
+    if statistic.clusters is not None and statistic.clusters.shared:
+        return _contrast(statistic.at, _between_groups(statistic, reference), reference)
+    return _contrast(statistic.at, correlation, reference)
 
 
 def contrast_each(statistics: Sequence[Statistic], reference: int) -> Contrast:
     """Compare several statistics as one contrast, whose last two axes are (statistic, group)."""
     ats = [each.at for each in statistics]
-    correlation = np.array([_between_groups(each, reference) for each in statistics])
-    stacked = cache(lambda *level: Interval.stack([at(*level) for at in ats]))
+    correlation = np.array(
+        np.broadcast_arrays(*(_between_groups(each, reference) for each in statistics))
+    )
+    stacked = cache(lambda level: Interval.stack([at(level) for at in ats]))
     return _contrast(stacked, correlation.reshape(len(ats), -1), reference)
 
 
 def difference(first: Statistic, second: Statistic) -> Statistic:
     """Subtract one statistic from another of the same rows, in each group."""
     a, b, correlation = first.at, second.at, _within_groups(first, second)
-    at = cache(lambda *level: intervals.difference(a(*level), b(*level), correlation))
+    at = cache(lambda level: intervals.difference(a(level), b(level), correlation))
     if first.influence is None or second.influence is None:
         return Statistic(at)
     return Statistic(at, first.influence - second.influence, first.clusters)
@@ -52,7 +59,7 @@ def difference(first: Statistic, second: Statistic) -> Statistic:
 def ratio(first: Statistic, second: Statistic) -> Statistic:
     """Divide one statistic by another of the same rows, in each group."""
     a, b, correlation = first.at, second.at, _within_groups(first, second)
-    at = cache(lambda *level: intervals.ratio(a(*level), b(*level), correlation).if_defined())
+    at = cache(lambda level: intervals.ratio(a(level), b(level), correlation).if_defined())
     if first.clusters is None or first.influence is None or second.influence is None:
         return Statistic(at)
     # The delta method, up to a factor for each group, on which no correlation depends.
@@ -62,7 +69,7 @@ def ratio(first: Statistic, second: Statistic) -> Statistic:
 
 def _contrast(at: AtConfidence, correlation: Floats | float, reference: int) -> Contrast:
     def against_reference(combine: Callable[..., Interval]) -> AtConfidence:
-        return cache(lambda *level: combine(at(*level), at(*level).take(reference), correlation))
+        return cache(lambda level: combine(at(level), at(level).take(reference), correlation))
 
     return Contrast(at, against_reference(intervals.ratio), against_reference(intervals.difference))
 

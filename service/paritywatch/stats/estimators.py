@@ -14,7 +14,7 @@ from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.proportions import ContingencyTable
-from paritywatch.stats.statistic import Statistic, growth
+from paritywatch.stats.statistic import Statistic
 
 
 def proportion(partition: Partition, outcomes: Codes | Mask) -> Statistic:
@@ -54,9 +54,8 @@ def mean(
         share = divide(clusters.total(counts**2), total**2)
         variance = np.maximum(variance, scatter / (np.sum(counts**2) or 1) * share)
 
-    def at(confidence: float, projected: bool = False, /) -> Interval:
-        times = growth(value, projected)
-        margin = stdtrit(subjects * times - 1, (1 + confidence) / 2) * np.sqrt(variance / times)
+    def at(confidence: float) -> Interval:
+        margin = stdtrit(subjects - 1, (1 + confidence) / 2) * np.sqrt(variance)
         margin = np.where(subjects > 1, margin, np.inf)
         return Interval(value, np.clip(value - margin, *bounds), np.clip(value + margin, *bounds))
 

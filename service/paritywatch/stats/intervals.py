@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from paritywatch.arrays import Floats, divide
+from paritywatch.arrays import Floats, Mask, divide
 
 _WILSON_HOLDS = 0.99
 """The highest confidence at which Wilson's interval is trusted alone. It rests on the normal
@@ -24,12 +24,12 @@ class Interval(NamedTuple):
 
     @classmethod
     def stack(cls, rows: Sequence[Self]) -> Self:
-        """Stack intervals on a new axis, just before that of the groups."""
-        return cls(*(np.array(ends).swapaxes(0, -2) for ends in zip(*rows, strict=True)))
+        """Stack intervals on a new first axis."""
+        return cls(*map(np.array, zip(*rows, strict=True)))
 
     def row(self, row: int) -> Self:
         """Take one of the intervals that were stacked."""
-        return type(self)(self.value[row], self.low[..., row, :], self.high[..., row, :])
+        return type(self)(self.value[row], self.low[row], self.high[row])
 
     def take(self, group: int) -> Self:
         """Take one group, in a shape that broadcasts against the whole."""
@@ -39,6 +39,10 @@ class Interval(NamedTuple):
         """Remove the ends where there is no value."""
         undefined = 0 * self.value
         return type(self)(self.value, self.low + undefined, self.high + undefined)
+
+    def undefined_in(self, groups: Mask) -> Self:
+        """Remove the value and the ends of the marked groups."""
+        return type(self)(*(np.where(groups, np.nan, each) for each in self))
 
 
 def wilson(share: Floats, size: Floats, freedom: Floats | None, confidence: float) -> Interval:

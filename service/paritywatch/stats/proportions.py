@@ -12,7 +12,7 @@ from paritywatch.stats import intervals
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife, effective_size
-from paritywatch.stats.statistic import AtConfidence, Statistic, growth
+from paritywatch.stats.statistic import AtConfidence, Statistic
 
 Cells = tuple[int, ...]
 """Positions on the first axis of a contingency table."""
@@ -67,7 +67,7 @@ class ContingencyTable:
         n_eff = np.minimum(kish, divide(total, typical))
         clusters, weights = self.clusters, self.cluster_weights
         if clusters is None or weights is None:
-            at = cache(partial(_independent, value, n_eff))
+            at = cache(partial(intervals.wilson, value, n_eff, None))
             return [Statistic(partial(_row, at, row), n_eff=n) for row, n in enumerate(n_eff)]
 
         def summed(cells: Cells) -> Floats:
@@ -79,7 +79,8 @@ class ContingencyTable:
         ]
         influences, *spread = zip(*jackknives, strict=True)
         variance, subjects, min_n_eff = map(np.array, spread)
-        at = cache(partial(_clustered, value, n_eff, variance, subjects, min_n_eff))
+        n_eff = effective_size(value, variance, min_n_eff, n_eff)
+        at = cache(partial(intervals.wilson, value, n_eff, subjects - 1))
         return [Statistic(partial(_row, at, row), i, clusters) for row, i in enumerate(influences)]
 
     def _typical_weight(self, side: Floats) -> Floats:
@@ -93,8 +94,8 @@ def clustered_proportion(
     """Estimate Σ hits / Σ trials from each cluster's sums. A hit may be any number from 0 to 1."""
     value = np.minimum(divide(clusters.total(hits), clusters.total(trials)), 1)
     influence, variance, subjects, min_n_eff = Jackknife.of(value, hits, trials, clusters)
-    at = partial(_clustered, value, max_n_eff, variance, subjects, min_n_eff)
-    return Statistic(at, influence, clusters)
+    n_eff = effective_size(value, variance, min_n_eff, max_n_eff)
+    return Statistic(partial(intervals.wilson, value, n_eff, subjects - 1), influence, clusters)
 
 
 def modified_wilson(proportion: Statistic) -> Statistic:
@@ -106,32 +107,11 @@ def modified_wilson(proportion: Statistic) -> Statistic:
     if (n_eff := proportion.n_eff) is None:
         return proportion
 
-    def at(confidence: float, projected: bool = False, /) -> Interval:
-        plain = proportion.at(confidence, projected)
-        return plain if projected else intervals.with_poisson_bound(plain, n_eff, confidence)
+    def at(confidence: float) -> Interval:
+        return intervals.with_poisson_bound(proportion.at(confidence), n_eff, confidence)
 
     return Statistic(cache(at))
 
 
-def _independent(
-    value: Floats, n_eff: Floats, confidence: float, projected: bool = False
-) -> Interval:
-    return intervals.wilson(value, n_eff * growth(value, projected), None, confidence)
-
-
-def _clustered(
-    value: Floats,
-    max_n_eff: Floats | float,
-    variance: Floats,
-    subjects: Floats,
-    min_n_eff: Floats,
-    confidence: float,
-    projected: bool = False,
-) -> Interval:
-    times = growth(value, projected)
-    n_eff = effective_size(value, variance / times, min_n_eff * times, max_n_eff * times)
-    return intervals.wilson(value, n_eff, subjects * times - 1, confidence)
-
-
-def _row(at: AtConfidence, row: int, confidence: float, projected: bool = False) -> Interval:
-    return at(confidence, projected).row(row)
+def _row(at: AtConfidence, row: int, confidence: float) -> Interval:
+    return at(confidence).row(row)

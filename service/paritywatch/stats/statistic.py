@@ -2,23 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Self
 
-import numpy as np
-
-from paritywatch.arrays import Floats
+from paritywatch.arrays import Floats, Mask
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
 
-GROWTH = 2 ** np.arange(0.25, 10.1, 0.25)
-"""Multiples of the sample size at which intervals are projected."""
-
-
-class AtConfidence(Protocol):
-    """A function from a confidence level to an interval for each group."""
-
-    def __call__(self, confidence: float, projected: bool = False, /) -> Interval:
-        """If `projected`, the ends are those of larger samples, with a first axis for `GROWTH`."""
+AtConfidence = Callable[[float], Interval]
+"""A function from a confidence level to an interval for each group."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +26,10 @@ class Statistic:
 
     def transformed(self, function: Callable[[Interval], Interval]) -> Self:
         """Apply a function to the value and its interval. It must keep their order."""
-        return replace(self, at=lambda *level: function(self.at(*level)), n_eff=None)
+        return replace(self, at=lambda confidence: function(self.at(confidence)), n_eff=None)
 
-
-def growth(value: Floats, projected: bool) -> Floats | float:
-    """Return `GROWTH` on a new first axis if an interval is projected, and otherwise 1."""
-    return GROWTH.reshape(-1, *[1] * value.ndim) if projected else 1
+    def undefined_in(self, groups: Mask) -> Self:
+        """Remove the value and the interval of the marked groups."""
+        if not groups.any():
+            return self
+        return replace(self, at=lambda confidence: self.at(confidence).undefined_in(groups))

@@ -1,9 +1,10 @@
 """The definitions of fairness: which rates must be alike between a group and the reference."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.metrics.rates import RATES, Effect, RateName
 
 CriterionName = Literal[
     "statistical_parity",
@@ -15,6 +16,13 @@ CriterionName = Literal[
     "treatment_equality",
     "error_balance_equality",
     "equalizing_disincentives",
+    "predictive_parity",
+    "predictive_equality",
+    "false_negative_rate_parity",
+    "false_discovery_rate_parity",
+    "false_omission_rate_parity",
+    "auc_parity",
+    "sufficiency",
 ]
 
 
@@ -27,11 +35,22 @@ class Criterion:
     tolerance: float | None = None
     """Where a rate can be zero or negative a ratio means nothing, so the difference is judged,
     within plus or minus this. Otherwise the ratio is judged, against the spec's band."""
+    always_reported: bool = True
+    """Whether a report has it even where it does not decide the verdict."""
+
+    @property
+    def needs_scores(self) -> bool:
+        """Whether the criterion is about scores, whatever the threshold."""
+        return any(RATES[rate].needs_scores for rate in self.rates)
 
     @property
     def needs_labels(self) -> bool:
         """Whether the criterion can be judged only with true outcomes."""
         return self.rates != ("selection_rate",)
+
+
+def _on_request(words: str, rate: RateName) -> Criterion:
+    return Criterion(words, (rate,), always_reported=False)
 
 
 CRITERIA: dict[CriterionName, Criterion] = {
@@ -46,6 +65,15 @@ CRITERIA: dict[CriterionName, Criterion] = {
     "treatment_equality": Criterion("treatment equality", ("false_negatives_per_false_positive",)),
     "error_balance_equality": Criterion("error balance equality", ("error_balance",)),
     "equalizing_disincentives": Criterion("equalizing disincentives", ("informedness",), 0.1),
+    "predictive_parity": _on_request("predictive parity", "precision"),
+    "predictive_equality": _on_request("predictive equality", "false_positive_rate"),
+    "false_negative_rate_parity": _on_request("false negative rate parity", "false_negative_rate"),
+    "false_discovery_rate_parity": _on_request(
+        "false discovery rate parity", "false_discovery_rate"
+    ),
+    "false_omission_rate_parity": _on_request("false omission rate parity", "false_omission_rate"),
+    "auc_parity": _on_request("AUC parity", "auc"),
+    "sufficiency": _on_request("sufficiency", "outcome_at_equal_score"),
 }
 
 PAPER_CRITERIA: tuple[CriterionName, ...] = (
@@ -55,3 +83,20 @@ PAPER_CRITERIA: tuple[CriterionName, ...] = (
     "equal_accuracy",
 )
 """The four of Cheong et al., 'Towards Gender Fairness for Mental Health Prediction' (2023)."""
+
+DEFAULT_CRITERIA: dict[Effect | None, tuple[CriterionName, ...]] = {
+    None: PAPER_CRITERIA,
+    "assistive": ("equal_opportunity", "false_negative_rate_parity"),
+    "punitive": ("predictive_equality",),
+}
+"""For each effect of a decision, the criteria about the error that harms a person."""
+
+
+def reported_criteria(deciding: Collection[CriterionName], *, labeled: bool) -> list[CriterionName]:
+    """Return the criteria that a report has, in their usual order."""
+    return [
+        name
+        for name, criterion in CRITERIA.items()
+        if (criterion.always_reported or name in deciding)
+        and (labeled or not criterion.needs_labels)
+    ]

@@ -1,16 +1,17 @@
-"""Every rate, defined once as a function of counts. A rate with no denominator is NaN.
+"""Every rate that groups are compared on, defined once. A rate with no denominator is NaN.
 
 A rate's form (a proportion, a monotone transform, a difference or a ratio) also decides how
 `rate_intervals` finds its interval.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from paritywatch.arrays import Floats, divide
-from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.fairness.metrics.counts import CELLS, Counts
 from paritywatch.stats.proportions import Cells
 
 RateName = Literal[
@@ -28,7 +29,13 @@ RateName = Literal[
     "false_negatives_per_false_positive",
     "error_balance",
     "informedness",
+    "false_discovery_rate",
+    "false_omission_rate",
+    "auc",
+    "outcome_at_equal_score",
 ]
+Effect = Literal["assistive", "punitive"]
+Direction = Literal["higher", "lower"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,16 @@ class Proportion:
         """The positions in `Counts` of the hits, and of the misses."""
         position = Counts._fields.index
         return tuple(map(position, self.hits)), tuple(map(position, self.misses))
+
+    @cached_property
+    def denominator(self) -> Cells:
+        """The positions in `Counts` of the hits and misses together, in ascending order."""
+        return tuple(sorted(self.cells[0] + self.cells[1]))
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether it leaves out the rows without a label."""
+        return len(self.denominator) < CELLS
 
 
 @dataclass(frozen=True)
@@ -98,55 +115,90 @@ def proportions_in(formula: Formula) -> tuple[Proportion, ...]:
 
 @dataclass(frozen=True)
 class Rate:
-    """A rate's formula, and the words that reports use for it."""
+    """A rate's formula, its direction, and the words that reports use for it."""
 
     formula: Formula
     words: str
     needs: str
     """What a group must have for the rate to exist. It completes 'The group has no ...'."""
-    better: Literal["higher", "lower"] | None = None
-    """Which way means fewer errors. None where that depends on what a decision leads to."""
+    better: Direction | None = None
+    """Which way means fewer errors. None if the rate does not measure errors."""
+    people: str | None = None
+    """What is true of the people in a proportion's numerator, as in 'more people missed'."""
+    selects_more: Direction | None = None
+    """Which way the rate moves if a group is given more positive decisions, where that is what the
+    rate measures. A decision's effect then says which way is better."""
+    bounds: tuple[float, float] = (0, 1)
+    needs_scores: bool = False
+    """Whether it is measured on scores. Its formula is then only what counts have in common with
+    it: the cells that must be known."""
 
     def __call__(self, counts: Counts) -> Floats:
         """Compute the rate from counts."""
+        if self.needs_scores:
+            raise ValueError(f"The {self.words} cannot be computed from counts.")
         return self.formula(counts)
+
+    def favorable(self, effect: Effect | None) -> Direction | None:
+        """Return which way serves a group better, or None if neither does.
+
+        Without an effect, fewer errors are better, and otherwise more positive decisions.
+        """
+        if self.selects_more is None or (effect is None and self.better):
+            return self.better
+        if effect == "punitive":
+            return "lower" if self.selects_more == "higher" else "higher"
+        return self.selects_more
 
 
 _SELECTED = Proportion(("tp", "fp", "unlabeled_selected"), ("tn", "fn", "unlabeled_rejected"))
+_PREVALENCE = Proportion(("tp", "fn"), ("tn", "fp"))
 _TPR = Proportion(("tp",), ("fn",))
 _FPR = Proportion(("fp",), ("tn",))
 _FNR = Proportion(("fn",), ("tp",))
+_LABELED = "labeled rows"
 _POSITIVES = "rows with a positive label"
 _NEGATIVES = "rows with a negative label"
 _BOTH = "rows with a positive label, or none with a negative one"
+_FLAGGED = "labeled rows with a positive decision"
+_CLEARED = "labeled rows with a negative decision"
 
 UNLABELED = Proportion(("unlabeled_selected", "unlabeled_rejected"), ("tp", "fp", "tn", "fn"))
 """The share of rows without a label. It describes the data, so it is not among the rates."""
 
 RATES: dict[RateName, Rate] = {
-    "selection_rate": Rate(_SELECTED, "selection rate", "rows"),
-    "prevalence": Rate(Proportion(("tp", "fn"), ("tn", "fp")), "prevalence", "labeled rows"),
-    "accuracy": Rate(Proportion(("tp", "tn"), ("fp", "fn")), "accuracy", "labeled rows", "higher"),
+    "selection_rate": Rate(_SELECTED, "selection rate", "rows", None, "selected", "higher"),
+    "prevalence": Rate(_PREVALENCE, "prevalence", _LABELED),
+    "accuracy": Rate(
+        Proportion(("tp", "tn"), ("fp", "fn")), "accuracy", _LABELED, "higher", "decided correctly"
+    ),
     "balanced_accuracy": Rate(
         MonotoneTransform(Difference(_TPR, _FPR), lambda gap: (1 + gap) / 2),
         "balanced accuracy",
         _BOTH,
         "higher",
     ),
-    "true_positive_rate": Rate(_TPR, "true positive rate", _POSITIVES, "higher"),
-    "false_positive_rate": Rate(_FPR, "false positive rate", _NEGATIVES, "lower"),
-    "true_negative_rate": Rate(
-        Proportion(("tn",), ("fp",)), "true negative rate", _NEGATIVES, "higher"
+    "true_positive_rate": Rate(
+        _TPR, "true positive rate", _POSITIVES, "higher", "correctly flagged", "higher"
     ),
-    "false_negative_rate": Rate(_FNR, "false negative rate", _POSITIVES, "lower"),
+    "false_positive_rate": Rate(
+        _FPR, "false positive rate", _NEGATIVES, "lower", "falsely flagged", "higher"
+    ),
+    "true_negative_rate": Rate(
+        Proportion(("tn",), ("fp",)), "true negative rate", _NEGATIVES, "higher", None, "lower"
+    ),
+    "false_negative_rate": Rate(
+        _FNR, "false negative rate", _POSITIVES, "lower", "missed", "lower"
+    ),
     "precision": Rate(
-        Proportion(("tp",), ("fp",)), "precision", "labeled rows with a positive decision", "higher"
+        Proportion(("tp",), ("fp",)), "precision", _FLAGGED, "higher", "correctly flagged"
     ),
     "negative_predictive_value": Rate(
         Proportion(("tn",), ("fn",)),
         "negative predictive value",
-        "labeled rows with a negative decision",
+        _CLEARED,
         "higher",
+        "correctly cleared",
     ),
     "f1": Rate(
         MonotoneTransform(
@@ -160,13 +212,35 @@ RATES: dict[RateName, Rate] = {
         MonotoneTransform(Proportion(("fn",), ("fp",)), lambda share: divide(share, 1 - share)),
         "number of false negatives per false positive",
         "false positives",
+        bounds=(0, math.inf),
     ),
     "error_balance": Rate(
         Ratio(_FPR, _FNR),
         "false positive rate over false negative rate",
         f"false negatives, or no {_NEGATIVES}",
+        bounds=(0, math.inf),
     ),
     "informedness": Rate(
-        Difference(_TPR, _FPR), "true positive rate minus false positive rate", _BOTH, "higher"
+        Difference(_TPR, _FPR),
+        "true positive rate minus false positive rate",
+        _BOTH,
+        "higher",
+        bounds=(-1, 1),
+    ),
+    "false_discovery_rate": Rate(
+        Proportion(("fp",), ("tp",)), "false discovery rate", _FLAGGED, "lower", "falsely flagged"
+    ),
+    "false_omission_rate": Rate(
+        Proportion(("fn",), ("tn",)), "false omission rate", _CLEARED, "lower", "missed"
+    ),
+    "auc": Rate(Difference(_TPR, _FPR), "AUC", _BOTH, "higher", needs_scores=True),
+    # More of the outcome at equal score means that the group's scores are too low.
+    "outcome_at_equal_score": Rate(
+        _PREVALENCE,
+        "outcome rate at equal score",
+        _LABELED,
+        people="with the outcome",
+        selects_more="lower",
+        needs_scores=True,
     ),
 }
