@@ -88,6 +88,9 @@ class Limits(BaseModel):
     audit_groups: PositiveInt = 1_000
     """An audit may have this many groups, intersections included, each counted once per class."""
 
+    strata: PositiveInt = 5_000
+    """An audit's `strata` may have this many combinations of values."""
+
     diagnosis_features: PositiveInt = 500
     """A diagnosis may have this many features and columns of the causal graph."""
 

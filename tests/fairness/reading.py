@@ -1,5 +1,7 @@
 """Short ways to make a small audit, and to find things in its report."""
 
+import re
+
 import numpy as np
 
 import paritywatch
@@ -14,17 +16,32 @@ def audit(spec=None, **columns):
     return paritywatch.audit(columns, **{"sensitive": ["g"]} | implied | (spec or {}))
 
 
+def columns_of(**groups):
+    """The columns g, y and p of groups given as (tp, fp, tn, fn)."""
+    counts = np.ravel(list(groups.values()))
+    return {
+        "g": np.repeat(list(groups), 4).repeat(counts),
+        "y": np.tile([1, 0, 0, 1], len(groups)).repeat(counts),
+        "p": np.tile([1, 1, 0, 0], len(groups)).repeat(counts),
+    }
+
+
 def from_counts(spec=None, **groups):
     """An audit of groups given as (tp, fp, tn, fn)."""
-    cells = [(1, 1), (0, 1), (0, 0), (1, 0)]
-    rows = [
-        (name, *cell)
-        for name, counts in groups.items()
-        for cell, count in zip(cells, counts, strict=True)
-        for _ in range(count)
-    ]
-    g, y, p = map(list, zip(*rows, strict=True))
-    return audit(spec, g=g, y=y, p=p)
+    return audit(spec, **columns_of(**groups))
+
+
+def screening(seed, rows, shares=(0.5, 0.5), prevalence=0.2, separation=1.5):
+    """Columns of a calibrated model that treats the groups a, b, ... alike."""
+    rng = np.random.default_rng(seed)
+    y = (rng.random(rows) < prevalence).astype(int)
+    evidence = separation * (separation * (y - 0.5) + rng.normal(size=rows))
+    s = 1 / (1 + (1 - prevalence) / prevalence * np.exp(-evidence))
+    return {"g": rng.choice(list("abcdefgh"[: len(shares)]), rows, p=shares), "y": y, "s": s}
+
+
+def sentences(report):
+    return re.split(r"(?<=\.) (?=[A-Z])", report.summary)
 
 
 def group(report, name, attribute=0):

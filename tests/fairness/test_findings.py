@@ -26,33 +26,33 @@ def test_a_parity_gap_can_come_from_prevalence():
 def test_a_parity_gap_at_equal_prevalence_is_the_models_own():
     report = from_counts(a=SOUND, b=(200, 100, 400, 300))
     assert not {"parity_gap_matches_prevalence", "smaller_group_favored"} & set(findings(report))
-    assert "'b' is worse off than 'a'" in report.summary
+    assert "The group 'b' (g) is served worst" in report.summary
     assert "40% for 'b' and 80% for 'a', a ratio of 0.50 (95% interval" in report.summary
 
 
 def test_a_group_that_is_selected_less_is_not_called_favored():
     report = from_counts(a=(860, 200, 800, 140), b=(255, 25, 475, 245))
-    assert "'a' is falsely flagged more often than 'b'" in report.summary
-    assert "'b' is missed more often than 'a'" in report.summary
+    assert "If it harms them, 'a' (g) is served worst, with about 150 more people" in report.summary
+    assert "If a positive decision helps people, 'b' (g) is served worst" in report.summary
     assert "smaller_group_favored" not in findings(report)
 
 
 def test_a_model_can_favor_the_smaller_group():
     report = from_counts(a=(500, 200, 800, 500), b=(90, 20, 80, 10))
-    assert "'b' (200 rows) has a better" in findings(report)["smaller_group_favored"].message
-    assert "'a' is worse off than 'b'" in report.summary
+    assert "'b' (200 rows) has a higher" in findings(report)["smaller_group_favored"].message
+    assert "'a' (g) is served worst" in report.summary
 
 
-def test_without_labels_nobody_is_called_worse_off():
+def test_without_labels_or_an_effect_the_worst_served_is_named_on_a_condition():
     report = audit(p=[1, 1, 1, 0, 1, 0, 0, 0] * 200, g=list("aaaabbbb") * 200)
-    assert "'b' is selected less often than 'a'" in report.summary
+    assert "If a positive decision helps people, 'b' (g) is served worst" in report.summary
 
 
 def test_few_subjects_behind_many_rows_are_pointed_out(depresjon):
     report = paritywatch.audit(depresjon, **DEPRESJON, subject="subject")
     assert "'male' has 310 rows from 25 subjects" in findings(report)["few_subjects"].message
     assert report.verdict == "inconclusive"
-    assert "may be worse off" in report.summary
+    assert "No group is surely served worse" in report.summary
     assert "693 rows from 55 subjects" in report.summary
     assert "few_subjects" not in findings(audit(**clustered(0, subjects=80)))
 
@@ -82,11 +82,16 @@ def test_labels_missing_more_in_one_group_are_pointed_out(share, found):
         ("group_may_mean_unknown", {}, {"p": [1, 0, 1, 0], "g": ["EU", "EU", "NA", "NA"]}),
         ("subjects_in_several_groups", {}, {"p": [1, 0, 1, 0], "who": [1, 2, 2, 3]}),
         ("ids_differ_in_case", {}, {"p": [1, 0, 1, 0], "who": ["p1", "P1", "p2", "p3"]}),
-        ("positive_absent", {"positive": "ill"}, {"y": ["well"] * 4, "s": [1, 0, 1, 0]}),
+        ("labels_one_class", {}, {"y": [0] * 4, "s": [1, 0, 1, 0]}),
     ],
 )
 def test_an_oddity_of_the_data_is_the_only_finding(code, spec, columns):
     assert set(findings(audit(spec, **{"g": list("aabb")} | columns))) == {code}
+
+
+def test_a_positive_value_that_never_occurs_is_pointed_out():
+    report = audit({"positive": "ill"}, g=list("aabb"), y=["well"] * 4, s=[1, 0, 1, 0])
+    assert set(findings(report)) == {"positive_absent", "labels_one_class"}
 
 
 @pytest.mark.parametrize(
@@ -121,7 +126,7 @@ def test_a_model_that_is_upside_down_is_pointed_out():
 def test_percent_scores_at_the_default_threshold_are_not_just_called_fair():
     columns = {"s": [0, *[90] * 499, 0, *[10] * 499], "g": ["a"] * 500 + ["b"] * 500}
     report = audit(**columns)
-    assert report.summary.startswith("Column 's' runs from 0 to 90, but `threshold` is 0.5")
+    assert report.summary.startswith("Warning: column 's' runs from 0 to 90, but `threshold` is")
     assert findings(report)["threshold_off_scale"].severity == "warning"
     assert "threshold_off_scale" in findings(audit(report.provenance.spec.model_dump(), **columns))
     for sound in (audit({"threshold": 50}, **columns), audit(p=[0, 1] * 500, **columns)):
@@ -162,12 +167,12 @@ def test_a_column_that_names_no_person_is_no_id():
 def test_a_gap_is_stated_only_if_it_outlasts_the_correction(selected, others, verb):
     groups = {f"g{n}": (50, 0, 50, 0) for n in range(others)}
     report = from_counts({"label": None}, **groups, z=(selected, 0, 100 - selected, 0))
-    assert f"'z' {verb} selected less often" in report.summary
+    assert f"'z' (g) {verb} served worst" in report.summary
 
 
 def test_the_summary_tells_apart_attributes_whose_groups_share_names():
     g, h = np.tile([0, 0, 1, 1], 1000), np.tile([0, 1, 0, 1], 1000)
     p = np.arange(4000) / 4000 < 0.8 * 0.4**g * 0.6**h
     report = audit({"sensitive": ["g", "h"]}, p=p, g=g, h=h)
-    assert "In g, '1' is selected less often" in report.summary
-    assert "also unfair gaps for '1' (h)." in report.summary
+    assert "'1' (g) is served worst" in report.summary
+    assert "also gaps outside the band against '1' (h)." in report.summary

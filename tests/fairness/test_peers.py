@@ -51,9 +51,9 @@ def test_compas_gives_propublicas_tables(compas):
     ]
     assert comparison(report, "equalized_odds", "African-American").verdict == "unfair"
     assert comparison(report, "equal_accuracy", "African-American").verdict == "fair"
-    assert "'African-American' is falsely flagged more often than 'Caucasian'" in report.summary
+    assert "harms people, 'African-American' (race) is served worst" in report.summary
     assert "45% for 'African-American' and 23% for 'Caucasian'" in report.summary
-    assert "'Caucasian' is missed more often" in report.summary
+    assert "helps them, 'Caucasian' (race) is served worst" in report.summary
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

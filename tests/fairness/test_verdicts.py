@@ -72,20 +72,8 @@ def test_one_marginal_gap_among_twenty_groups_may_be_chance():
     assert (marginal.verdict, marginal.survives_correction) == ("unfair", False)
     assert report.verdict == "inconclusive"
     assert "'z'" in findings(report)["unfair_before_correction"].message
-    assert "'z' is selected less often" in report.summary
-    assert "could be chance that the gap lies outside the band" in report.summary
-
-
-@pytest.mark.parametrize(("hits", "settled"), [(20, "fair"), (13, "unfair")])
-def test_the_subjects_that_are_asked_for_do_settle_it(hits, settled):
-    def scaled(times):
-        groups = {"a": selecting(20 * times, 40 * times), "b": selecting(hits * times, 40 * times)}
-        return comparison(from_counts(**groups))
-
-    needed = scaled(1).subjects_needed
-    assert f"about {needed:,} subjects" in scaled(1).reason
-    assert scaled(-(-needed // 80)).verdict == settled
-    assert scaled(int(0.7 * needed / 80)).verdict == "inconclusive"
+    assert "'z' (g) is served worst" in report.summary
+    assert "could be chance that a gap lies outside the band" in report.summary
 
 
 def test_an_inconclusive_reason_says_whether_the_groups_differ():

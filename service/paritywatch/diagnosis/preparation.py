@@ -22,7 +22,7 @@ from paritywatch.inputs.numbers import read_numbers
 from paritywatch.inputs.outcomes import SCORE_HINT, Outcomes
 from paritywatch.inputs.roles import DEFAULT_THRESHOLD
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.input_findings import one_decision
 from paritywatch.stats.partition import Partition
 from paritywatch.table import Table, resolve_column
@@ -78,10 +78,12 @@ class DiagnosisInputs:
         made = self.decisions[self.decisions >= 0]
         threshold = None if self.spec.prediction else self.spec.threshold
         if len(made) and made.min() == made.max():
-            return one_decision("Every" if made[0] else "No", threshold)
-        if len(made) and made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
-            return one_decision("Nearly every", threshold)
-        return None
+            which = "Every" if made[0] else "No"
+        elif len(made) and made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
+            which = "Nearly every"
+        else:
+            return None
+        return finding("one_decision", ". ".join(one_decision(which, threshold)))
 
     def _has_default_threshold_off_scale(self) -> bool:
         """Detect scores such as 0 to 100 at the default threshold, which a few do fall below."""

@@ -1,33 +1,45 @@
 """From an audit's inputs to its report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from paritywatch.arrays import Codes
 from paritywatch.fairness.change.comparison import change
-from paritywatch.fairness.explain import model_findings, sample_findings
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.explain import (
+    decision_caveats,
+    hidden_gaps,
+    model_findings,
+    sample_caveats,
+    sample_findings,
+    strata_caveats,
+)
 from paritywatch.fairness.explain.summary import summarize
+from paritywatch.fairness.explain.worst_served import describe_worst_served, rank_disadvantages
 from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.group_results import describe_groups
+from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.metrics.measurements import Measurements
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.metrics.scores import describe_scores
 from paritywatch.fairness.metrics.thresholds import ThresholdGrid
 from paritywatch.fairness.provenance import provenance_of
-from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality, Verdict
+from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.band import report_verdict
-from paritywatch.fairness.verdicts.comparisons import compare
+from paritywatch.fairness.verdicts.comparisons import describe_comparisons
+from paritywatch.fairness.verdicts.judgment import Judgment
+from paritywatch.fairness.verdicts.strata import StrataBreakdown
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.numbers import are_probabilities
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.stats.clusters import Clusters
-from paritywatch.stats.ranking import Ranking
+from paritywatch.reporting.estimate import UNDEFINED, finite
 from paritywatch.table import Table
 
+UNKNOWN_SCORES = ScoreQuality(
+    auc=UNDEFINED, brier=UNDEFINED, calibration_gap=UNDEFINED, calibration=[]
+)
 SCHEMA_VERSION = 1
 
 
@@ -62,31 +74,24 @@ def build_report(
     A `confidence` replaces the spec's, so that the same rows can be judged again without reading
     them again.
     """
+    inputs = observations
     if confidence is not None:
-        restated = observations.spec.model_copy(update={"confidence": confidence})
-        observations = replace(observations, spec=restated)
-    inputs, spec, used = observations, observations.spec, len(observations.decisions)
-    everyone = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
-    measured = [_measure(inputs, grouping) for grouping in (everyone, *inputs.groupings)]
-    (overall,), *groups = (
-        describe_groups(each, scores, spec.confidence)
-        for each, scores in zip(measured, _score_qualities(inputs), strict=True)
+        inputs = replace(inputs, spec=inputs.spec.model_copy(update={"confidence": confidence}))
+    spec, used, labeling = inputs.spec, len(inputs.decisions), Labeling.of(inputs)
+    all_rows = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
+    everyone, *measured = (
+        Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)
     )
-    in_use = spec.threshold if spec.prediction is None else None
-    sweep = None if inputs.scores is None else ThresholdGrid.of(inputs.scores, in_use)
-    compared, is_sure = compare(measured[1:], spec)
+    overall_scores, *scores = _score_qualities(inputs, [everyone, *measured])
+    (overall,) = describe_groups(everyone, overall_scores, [None], spec.confidence)
+    judgment = Judgment.of(measured, spec)
+    breakdowns = {}
+    if inputs.strata is not None:
+        breakdowns = {each: StrataBreakdown(each, inputs.strata) for each in measured}
+    grid = ThresholdGrid.of(inputs)
     attributes = [
-        Attribute(
-            columns=list(grouping.columns),
-            reference=None if grouping.reference is None else its_groups[grouping.reference].name,
-            unknown_rows=used - sum(group.rows for group in its_groups),
-            groups=its_groups,
-            comparisons=comparisons,
-            threshold_curves=sweep.curves(inputs, grouping) if sweep and comparisons else [],
-        )
-        for grouping, its_groups, comparisons in zip(
-            inputs.groupings, groups, compared, strict=True
-        )
+        _attribute(judgment, each, its_scores, breakdowns.get(each), grid)
+        for each, its_scores in zip(measured, scores, strict=True)
     ]
     rows = RowTally(
         received=len(inputs.used),
@@ -95,63 +100,84 @@ def build_report(
         without_prediction=inputs.without_prediction,
         zero_weight=len(inputs.used) - used - inputs.without_prediction,
     )
-    verdict = report_verdict(set(_deciding_verdicts(attributes)))
-    step = None
-    if inputs.baseline_decisions is not None:
-        step = change(replace(inputs, decisions=inputs.baseline_decisions, scores=None), inputs)
+    step = _since_baseline(inputs, judgment, labeling)
+    caveats = [
+        *decision_caveats.on_decisions(inputs, overall),
+        *sample_caveats.on_sample(inputs, labeling, measured),
+        *hidden_gaps.on_hidden_gaps(judgment),
+        *strata_caveats.on_strata(judgment, breakdowns),
+    ]
     findings = [
+        *(caveat.finding for caveat in caveats),
         *inputs.findings,
-        *sample_findings.on_sample(rows, measured[1:], spec),
-        *model_findings.on_model(overall, attributes, step, spec),
+        *sample_findings.on_sample(rows, measured, spec),
+        *model_findings.on_model(overall, attributes, judgment, step),
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
+    ranked = rank_disadvantages(judgment, [caveat.gap for caveat in caveats if caveat.gap])
+    sign = -1 if spec.lower_is_positive else 1
     return Report(
         schema_version=SCHEMA_VERSION,
-        verdict=verdict,
-        summary=summarize(verdict, overall, attributes, step, findings, spec, is_sure),
+        verdict=judgment.verdict,
+        summary=summarize(judgment, overall, ranked, caveats, findings, step),
+        worst_served=describe_worst_served(ranked),
         rows=rows,
         overall=overall,
         attributes=attributes,
-        thresholds=sweep.thresholds if sweep else [],
+        threshold=None if inputs.threshold is None else finite(sign * inputs.threshold + 0.0),
+        thresholds=grid.given_thresholds if grid else [],
         change=step,
         findings=findings,
         provenance=provenance_of(inputs, data_sha256),
     )
 
 
-def _measure(inputs: AuditInputs, grouping: Grouping) -> Measurements:
-    subjects, groups = _repeated_subjects(inputs), grouping.groups
-    clusters = None if subjects is None else Clusters.of(subjects, groups.codes, len(groups.names))
-    return Measurements.of(inputs, grouping, clusters)
-
-
-def _repeated_subjects(inputs: AuditInputs) -> Codes | None:
-    """Return each row's subject, or None if no subject has several rows."""
-    if inputs.subjects is None or inputs.subjects.max(initial=-1) == len(inputs.subjects) - 1:
-        return None
-    return inputs.subjects
-
-
-def _score_qualities(inputs: AuditInputs) -> list[list[ScoreQuality] | None]:
-    """Describe the scores overall, and then in each grouping."""
-    if inputs.scores is None or inputs.labels is None:
-        return [None] * (1 + len(inputs.groupings))
-    describe = partial(
-        describe_scores,
-        probabilities=are_probabilities(inputs.scores),
-        confidence=inputs.spec.confidence,
+def _attribute(
+    judgment: Judgment,
+    measured: Measurements,
+    scores: list[ScoreQuality] | None,
+    strata: StrataBreakdown | None,
+    grid: ThresholdGrid | None,
+) -> Attribute:
+    grouping, reference = measured.grouping, judgment.reference(measured)
+    comparisons = describe_comparisons(judgment, measured, strata and strata.describe)
+    verdicts = judgment.group_verdicts(measured)
+    return Attribute(
+        columns=list(grouping.columns),
+        reference=None if reference is None else grouping.groups.names[reference],
+        unknown_rows=len(grouping.groups.codes) - sum(measured.rows),
+        groups=describe_groups(measured, scores, verdicts, judgment.spec.confidence),
+        comparisons=comparisons,
+        threshold_curves=grid.curves(measured, reference or 0) if grid and comparisons else [],
+        settled_share=judgment.settled_share(measured),
     )
-    ranking = Ranking.of(inputs.scores, inputs.labels, inputs.weights, _repeated_subjects(inputs))
-    return [
-        describe(ranking),
-        *(describe(ranking.divided(g.groups.codes, len(g.groups.names))) for g in inputs.groupings),
-    ]
 
 
-def _deciding_verdicts(attributes: Sequence[Attribute]) -> Iterator[Verdict]:
-    for attribute in attributes:
-        deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
-        if not deciding:
-            yield "undefined"
-        for comparison in deciding:
-            yield "inconclusive" if comparison.survives_correction is False else comparison.verdict
+def _since_baseline(inputs: AuditInputs, judgment: Judgment, labeling: Labeling) -> Change | None:
+    if inputs.baseline_decisions is None:
+        return None
+    groupings = [replace(m.grouping, reference=judgment.reference(m)) for m in judgment.cases]
+    after = replace(inputs, groupings=tuple(groupings))
+    before = replace(after, decisions=inputs.baseline_decisions, scores=None)
+    return change(before, after, labeling=labeling)
+
+
+def _score_qualities(
+    inputs: AuditInputs, measured: Sequence[Measurements]
+) -> list[list[ScoreQuality] | None]:
+    """Describe the scores in the groups of each of `measured`, of which the first is all rows."""
+    if inputs.scores is None or inputs.labels is None:
+        return [None] * len(measured)
+    probabilities = are_probabilities(inputs.scores) and not inputs.spec.lower_is_positive
+    whole = measured[0].whole.rows.ranking()
+    described: list[list[ScoreQuality] | None] = []
+    for each in measured:
+        rows, ranking = each.whole.rows, whole
+        if each is not measured[0]:
+            ranking = (rows.ranking() if rows.correction else whole).divided(rows.groups, rows.size)
+        qualities = describe_scores(ranking, probabilities, inputs.spec.confidence)
+        unknown = rows.unknown(RATES["auc"].formula)
+        described.append(
+            [UNKNOWN_SCORES if u else q for q, u in zip(qualities, unknown, strict=True)]
+        )
+    return described

@@ -1,21 +1,25 @@
 """From a table and a spec to checked arrays. Everything that can be refused is refused here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from paritywatch.arrays import Codes, Floats, Mask, renumber
 from paritywatch.errors import InputError
+from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.grouping import Grouping, read_groupings, references_of
+from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.ids import read_subjects
-from paritywatch.inputs.numbers import are_probabilities, read_against, read_numbers
+from paritywatch.inputs.numbers import read_against, read_numbers
 from paritywatch.inputs.outcomes import Outcomes, read_binary, read_classes
-from paritywatch.inputs.roles import DEFAULT_THRESHOLD
+from paritywatch.inputs.strata import read_strata
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting import input_findings
 from paritywatch.reporting.findings import Finding, finding
+from paritywatch.reporting.format import counted
 from paritywatch.table import Table, resolve_column
 
 _LIGHTEST = 1e-30
@@ -37,6 +41,7 @@ class AuditInputs:
     decisions: Codes | Mask
     """These are coded as `labels` are, and never missing."""
     scores: Floats | None
+    """A higher score is always the more positive: with `lower_is_positive` they are negated."""
     weights: Floats | None
     """These are above 0, and scaled so that the largest is 1."""
     subjects: Codes | None
@@ -50,6 +55,24 @@ class AuditInputs:
     """What was noticed while reading."""
     baseline_decisions: Mask | None = None
     """The decisions that follow from `spec.baseline_score`."""
+    threshold: float | None = None
+    """The lowest of `scores` that is a positive decision, unless a column gives the decisions."""
+    strata: Groups | None = None
+    """Each row's stratum, which is never unknown."""
+
+    @property
+    def given_scores(self) -> Floats | None:
+        """The scores as the table has them, whichever way is positive."""
+        return (
+            -self.scores if self.scores is not None and self.spec.lower_is_positive else self.scores
+        )
+
+    @cached_property
+    def repeated_subjects(self) -> Codes | None:
+        """Each row's subject, or None if no subject has several rows."""
+        if self.subjects is None or self.subjects.max(initial=-1) == len(self.subjects) - 1:
+            return None
+        return self.subjects
 
 
 def read_inputs(
@@ -62,17 +85,15 @@ def read_inputs(
     """
     for name in spec.columns():
         resolve_column(name, table.columns)
-    scores = _read_scores(table, spec.score, spec.threshold)
-    labels, decisions, spec, findings = _read_outcomes(table, spec, scores)
     own = spec.baseline_threshold
     baseline_threshold = spec.threshold if own is None else own
+    scores = _read_scores(table, spec.score, spec.threshold)
     baseline = _read_scores(table, spec.baseline_score, baseline_threshold)
-    if baseline is not None:
-        spec = spec.model_copy(update={"baseline_threshold": baseline_threshold})
+    labels, predictions, spec, findings = _read_outcomes(table, spec)
     weights = None if spec.weight is None else _read_weights(table, spec.weight)
     ids = read_subjects(table, spec)
 
-    predicted = decisions >= 0
+    predicted = np.ones(table.rows, bool) if predictions is None else predictions >= 0
     for numbers in (scores, baseline):
         if numbers is not None:
             predicted &= ~np.isnan(numbers)
@@ -80,24 +101,47 @@ def read_inputs(
     if not used.any() and not allow_absent:
         raise _nothing_to_audit(table, spec, predicted)
     kept = slice(None) if used.all() else used
+    weights = None if weights is None else weights[kept]
+    subjects = None if ids is None else ids.codes if used.all() else renumber(ids.codes[kept])
     groupings = read_audit_groupings(table, spec, kept, allow_absent=allow_absent, limits=limits)
+
+    sign = -1 if spec.lower_is_positive else 1
+    scores, baseline = (s if s is None else _oriented(s[kept], sign) for s in (scores, baseline))
+
+    def threshold_of(scores: Floats, chosen: float | None) -> float:
+        if chosen is None and spec.top is not None:
+            return threshold_for_top(scores, spec.top, weights)
+        return sign * (spec.threshold if chosen is None else chosen)
+
+    threshold = None
+    if predictions is not None:
+        decisions = predictions[kept]
+    elif scores is not None:
+        threshold = threshold_of(scores, None)
+        decisions = (scores >= threshold).view(np.int8)
+    filled_in: dict[str, object] = {}
+    if spec.compare == "reference":
+        filled_in["reference"] = references_of(groupings)
+    if baseline is not None and spec.top is None:
+        filled_in["baseline_threshold"] = baseline_threshold
     return AuditInputs(
-        spec=spec.model_copy(update={"reference": references_of(groupings)}),
+        spec=spec.model_copy(update=filled_in),
         labels=None if labels is None else labels[kept],
-        decisions=decisions[kept],
-        scores=None if scores is None else scores[kept],
-        weights=None if weights is None else weights[kept],
-        subjects=None if ids is None else ids.codes if used.all() else renumber(ids.codes[kept]),
+        decisions=decisions,
+        scores=scores,
+        weights=weights if spec.unit == "row" else _one_for_each_subject(subjects, weights),
+        subjects=subjects,
         groupings=groupings,
         used=used,
         without_prediction=table.rows - int(np.count_nonzero(predicted)),
         findings=(
             *findings,
-            *_on_threshold(spec, scores, kept),
             *input_findings.on_ids(table, spec, ids),
             *(f for g in groupings[: len(spec.sensitive)] for f in input_findings.on_names(g)),
         ),
-        baseline_decisions=None if baseline is None else baseline[kept] >= baseline_threshold,
+        baseline_decisions=None if baseline is None else baseline >= threshold_of(baseline, own),
+        threshold=threshold,
+        strata=read_strata(table, spec.strata, spec, kept, limits) if spec.strata else None,
     )
 
 
@@ -125,9 +169,14 @@ def _read_scores(table: Table, name: str | None, threshold: float) -> Floats | N
     return None if name is None else read_against(table, name, [threshold])
 
 
+def _oriented(scores: Floats, sign: int) -> Floats:
+    return scores if sign > 0 else -scores
+
+
 def _read_outcomes(
-    table: Table, spec: AuditSpec, scores: Floats | None
-) -> tuple[Codes | None, Codes, AuditSpec, list[Finding]]:
+    table: Table, spec: AuditSpec
+) -> tuple[Codes | None, Codes | None, AuditSpec, list[Finding]]:
+    """Read the labels and the predictions, and fill in the spec's positive value."""
     names = [name for name in (spec.label, spec.prediction) if name is not None]
     findings = []
     if spec.classes:
@@ -137,11 +186,19 @@ def _read_outcomes(
         findings = _on_positive(spec, outcomes)
         columns = outcomes.columns
         spec = spec.model_copy(update={"positive": outcomes.positive})
-    if spec.prediction is None and scores is not None:
-        decisions: Codes = (scores >= spec.threshold).view(np.int8)
-    else:
-        decisions = columns[-1]
-    return None if spec.label is None else columns[0], decisions, spec, findings
+    labels = None if spec.label is None else columns[0]
+    if labels is not None and spec.unlabeled == "negative":
+        findings += _on_assumed_labels(spec, labels)
+        labels = np.maximum(labels, 0)
+    return labels, None if spec.prediction is None else columns[-1], spec, findings
+
+
+def _one_for_each_subject(subjects: Codes | None, weights: Floats | None) -> Floats | None:
+    """Divide each row's weight by the number of its subject's rows."""
+    if subjects is None or not len(subjects):
+        return weights
+    shares = (1 if weights is None else weights) / np.bincount(subjects)[subjects]
+    return np.asarray(shares / shares.max())
 
 
 def _read_weights(table: Table, name: str) -> Floats:
@@ -182,15 +239,11 @@ def _on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
     return [finding("positive_absent", message)]
 
 
-def _on_threshold(spec: AuditSpec, scores: Floats | None, kept: slice | Mask) -> list[Finding]:
-    """This is no refusal: 0.5 may be meant, and a stored spec cannot tell it from the default."""
-    if scores is None or spec.prediction is not None or spec.threshold != DEFAULT_THRESHOLD:
-        return []
-    if are_probabilities(used := scores[kept]):
+def _on_assumed_labels(spec: AuditSpec, labels: Codes) -> list[Finding]:
+    if not (empty := int(np.count_nonzero(labels < 0))):
         return []
     message = (
-        f"Column {spec.score!r} runs from {used.min():g} to {used.max():g}, but `threshold` is "
-        f"{spec.threshold:g}, the default for probabilities. Unless the model really decides "
-        "there, these results are not about its decisions: set `threshold`."
+        f"Column {spec.label!r} is empty in {counted(empty, 'row')}, which `unlabeled` counts as "
+        "negative. That is right only if every event has had time to happen and was recorded."
     )
-    return [finding("threshold_off_scale", message)]
+    return [finding("unlabeled_as_negative", message)]

@@ -112,6 +112,9 @@ class Group(Output):
     """Empty unless the audit is multi-class."""
     scores: ScoreQuality | None
     """Null unless the audit has a score and a label."""
+    verdict: Verdict | None = None
+    """The group's own verdict on the spec's criteria, corrected as the report's is. Null for the
+    reference and for all rows together, and in a report of version 0.1.0."""
 
 
 class Component(Output):
@@ -121,8 +124,10 @@ class Component(Output):
     """Which rate is compared."""
     class_name: str | None
     """In a multi-class audit, the class that counts as positive."""
+    reference: str | None = None
+    """The group that it is compared with. Null in a report of version 0.1.0."""
     group_rate: Estimate
-    """The rate in the group."""
+    """The rate in the group. With `strata`, both rates are standardized to the same strata."""
     reference_rate: Estimate
     """The rate in the reference group."""
     ratio: Estimate
@@ -138,6 +143,51 @@ class Component(Output):
     """The reason for the verdict, in words."""
 
 
+class PowerAnalysis(Output):
+    """What an inconclusive comparison could have shown, each with a chance of 80%."""
+
+    planned_ratio: float
+    """The true ratio that `subjects_each` is planned for."""
+    subjects_each: int | None
+    """With at least this many subjects in each of the two groups, that ratio would get a verdict.
+    It is 0 if the present sample is that large, and null if a million would not do."""
+    detectable_below: float | None
+    """The present sample would call a true ratio up to this one unfair. Null if not even 0 would
+    be. Where the difference is judged, this is a difference."""
+    detectable_above: float | None
+    """The present sample would call a true ratio from this one up unfair. Null if none would be."""
+
+
+class Stratum(Output):
+    """A comparison's headline rate within one stratum."""
+
+    name: str
+    """The stratum's values, joined by ' × '. An unknown value is named 'not recorded'."""
+    rows: int
+    """The group's rows in the stratum."""
+    reference_rows: int
+    """The reference's rows in the stratum."""
+    ratio: Estimate
+    """Group ÷ reference."""
+    difference: Estimate
+    """Group − reference."""
+
+
+class StrataDetail(Output):
+    """What lies behind a comparison that is adjusted for strata, on its headline rate."""
+
+    unadjusted_ratio: Estimate
+    """The ratio in all rows, whatever their strata."""
+    unadjusted_difference: Estimate
+    """The difference in all rows, whatever their strata."""
+    heterogeneity_p: float | None
+    """The p-value of the test that the listed strata share one ratio. Null with fewer than two."""
+    unmatched_rows: int
+    """The group's rows in strata that lack the reference, and which are so compared with none."""
+    strata: list[Stratum]
+    """Those of the 50 largest strata that hold both groups."""
+
+
 class Comparison(Output):
     """One criterion, for one group against the reference."""
 
@@ -145,8 +195,10 @@ class Comparison(Output):
     """The definition of fairness."""
     group: str
     """The name of the group that is compared with the reference."""
+    reference: str | None = None
+    """The group that the headline component compares it with. Null in a report of version 0.1.0."""
     rate: RateName
-    """The headline component's: the one furthest from parity, outside the band if any is."""
+    """The rate of the headline component, which is the one that gave the verdict."""
     class_name: str | None
     """The headline component's class, in a multi-class audit."""
     ratio: Estimate
@@ -165,14 +217,44 @@ class Comparison(Output):
     reason: str
     """The reason for the verdict, from the component that settles it or leaves it open."""
     subjects_needed: int | None
-    """If inconclusive, about how many subjects the two groups need in all, should their rates
-    stay as they are. Null where no practical number would do."""
+    """If inconclusive, how many subjects the two groups need in all for `power.subjects_each`.
+    Null where no practical number would do, or where they have that many already."""
+    power: PowerAnalysis | None = None
+    """If inconclusive, what this sample could have detected, and what size would settle it."""
     deciding: bool
     """Whether it counts toward the report's verdict."""
     survives_correction: bool | None
     """If deciding and unfair: whether it stays so, allowing for the number of comparisons."""
     components: list[Component]
     """One for each rate of the criterion and, in a multi-class audit, for each class."""
+    strata: StrataDetail | None = None
+    """With `strata`, the unadjusted ratio and each stratum's own."""
+
+
+class WorstServed(Output):
+    """A group that is served worse than another, with its most certain gap."""
+
+    attribute: str
+    """The sensitive column, or the intersection."""
+    group: str
+    """The group that is served worse. It may be the reference."""
+    compared_with: str
+    """The group that is served better."""
+    rate: RateName
+    """The rate in which they differ."""
+    class_name: str | None
+    """In a multi-class audit, the class that counts as positive."""
+    group_rate: Estimate
+    """The rate in `group`."""
+    compared_rate: Estimate
+    """The rate in `compared_with`."""
+    shortfall: Estimate
+    """How many more of the group's people in these data would be helped, or fewer harmed, at the
+    compared rate. Null throughout for a rate that is no share of people, such as the AUC."""
+    certain: bool
+    """Whether the groups surely differ, allowing for the number of comparisons."""
+    verdict: Verdict
+    """`unfair` if the gap is surely outside the band after that correction, else `inconclusive`."""
 
 
 class ThresholdCurve(Output):
@@ -192,7 +274,8 @@ class Attribute(Output):
     columns: list[str]
     """The sensitive columns, as the spec names them."""
     reference: str | None
-    """The reference group. It is null only if there is no group at all, as in an empty window."""
+    """The reference group. It is null only if there is no group at all, as in an empty window. If
+    the spec compares with the most favored group, it is that of the first deciding rate."""
     unknown_rows: int
     """Rows that belong to no group."""
     groups: list[Group]
@@ -200,7 +283,10 @@ class Attribute(Output):
     comparisons: list[Comparison]
     """Each criterion, for each group but the reference."""
     threshold_curves: list[ThresholdCurve]
-    """How the ratios move with the threshold. The list is empty without a score."""
+    """How the ratios move with the threshold. It is empty without a score, or with `strata`."""
+    settled_share: float | None = None
+    """The share of the groups' people whose own verdict is `fair` or `unfair`, the reference
+    counted with them. Null in a report of version 0.1.0."""
 
     @property
     def name(self) -> str:
@@ -242,13 +328,19 @@ class Report(Output):
     verdict: Verdict
     """The verdict on all deciding comparisons together, corrected for their number."""
     summary: str
-    """Who is worse off, by how much and how sure that is, in a few plain sentences."""
+    """Who is worse off, by how much and how sure that is, in at most five sentences."""
+    worst_served: list[WorstServed] | None = None
+    """The groups that are served worse than another, with the most certain gap first. Null in a
+    report of version 0.1.0."""
     rows: RowTally
     """What became of each row."""
     overall: Group
     """All rows as one group."""
     attributes: list[Attribute]
     """One for each sensitive column, and last their intersection if the spec asks for it."""
+    threshold: float | None = None
+    """The last score that is a positive decision: the spec's, or the one that `top` leads to. Null
+    if a column gives the decisions, or if `top` selects no row."""
     thresholds: list[float]
     """Where the attributes' `threshold_curves` are measured. Empty without a score."""
     change: Change | None

@@ -1,24 +1,42 @@
 """What a user asks of an audit."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import Effect
+from paritywatch.frames import column_key
 from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
     ColumnRoles,
     Confidence,
     RatioBand,
+    check_column_names,
     one_or_many,
 )
 from paritywatch.inputs.values import Value
 
+_NEEDS = [
+    ("top", "score", "it selects rows by their scores"),
+    ("lower_is_positive", "score", "it says which scores are positive"),
+    ("unit", "subject", "it counts each subject once"),
+    ("unlabeled", "label", "it says what an empty label means"),
+]
+_EXCLUDES = [
+    ("top", "threshold", "each says which scores are selected"),
+    ("top", "prediction", "each says which rows are selected"),
+    ("compare", "reference", "the most favored group takes the reference's place"),
+    ("effect", "classes", "no one of several classes is the positive decision"),
+    ("unlabeled", "classes", "no one of several classes is the negative label"),
+]
+
 
 def _default_criteria(fields: dict[str, Any]) -> list[CriterionName]:
-    labeled = fields.get("label") is not None
-    return [name for name in PAPER_CRITERIA if labeled or not CRITERIA[name].needs_labels]
+    if fields.get("label") is None:
+        return ["statistical_parity"]
+    return list(DEFAULT_CRITERIA[fields.get("effect")])
 
 
 class AuditSpec(ColumnRoles):
@@ -32,11 +50,19 @@ class AuditSpec(ColumnRoles):
     """The column of the model's scores, which need not be probabilities."""
     threshold: float = DEFAULT_THRESHOLD
     """Without `prediction`, a score at or above this is a positive decision."""
+    top: float | None = Field(default=None, gt=0)
+    """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
+    otherwise a number of rows. Tied scores never push the selection over it."""
+    lower_is_positive: bool = False
+    """Whether low scores mean a positive decision: those at or below `threshold`, or the lowest."""
+    effect: Effect | None = None
+    """What a positive decision does to the person: `assistive`, as care or a job is, or
+    `punitive`, as detention is. It sets who is worse off, and the default `criteria`."""
     baseline_score: str | None = None
     """The column of another model's scores on the same rows. The report's `change` is then the
     change from that model to this one."""
     baseline_threshold: float | None = None
-    """The baseline's own threshold. By default, `threshold`."""
+    """The baseline's own threshold. By default it has the same `threshold` or `top`."""
     classes: list[Value] | None = Field(default=None, min_length=3, max_length=20)
     """Every value of label and prediction, for an audit of each class against the rest."""
     reference: dict[str, Value] = Field(default_factory=dict)
@@ -44,9 +70,26 @@ class AuditSpec(ColumnRoles):
     The intersection can have its own, as in {"sex × race": "male × white"}."""
     criteria: list[CriterionName] = Field(default_factory=_default_criteria, min_length=1)
     """The criteria that decide the verdict; the others are still reported. By default statistical
-    parity, equal opportunity, equalized odds and equal accuracy."""
+    parity, equal opportunity, equalized odds and equal accuracy. For an assistive `effect` they are
+    equal opportunity and false negative rate parity, and for a punitive one predictive equality."""
     band: RatioBand = Field(default=[0.8, 1.2])
     """The lowest and highest ratio that count as fair."""
+    compare: Literal["reference", "most_favored"] = "reference"
+    """Compare each group with the reference or, as the four-fifths rule does, with the group that
+    each rate treats best."""
+    strata: list[str] = Field(default_factory=list, max_length=5)
+    """The columns to compare within, such as a site. Each comparison is adjusted for them."""
+    negligible: float = Field(default=0, ge=0, lt=1)
+    """A difference in a rate that is too small to matter. A rate whose difference is surely within
+    it is fair, and is unfair only if the difference is surely beyond it."""
+    min_subjects: int = Field(default=0, ge=0)
+    """Groups with fewer subjects are reported, but do not decide the verdict."""
+    unlabeled: Literal["unknown", "negative"] = "unknown"
+    """What an empty label means. It is `negative` if only events are recorded."""
+    unit: Literal["row", "subject"] = "row"
+    """What counts once in a rate: each row, or each subject however many rows they have."""
+    planned_ratio: float = Field(default=1, gt=0)
+    """The true ratio for which `subjects_needed` is planned. By default, the groups are alike."""
     confidence: Confidence = 0.95
     """The level of every interval."""
     weight: str | None = None
@@ -54,7 +97,7 @@ class AuditSpec(ColumnRoles):
     intersections: bool = False
     """Also compare the combinations of all sensitive columns."""
     missing_values: list[Value] = Field(default_factory=list)
-    """Values of a sensitive column that mean 'unknown', as an empty cell does."""
+    """Values of a sensitive column or a stratum that mean 'unknown', as an empty cell does."""
 
     def columns(self, available: Iterable[str] = ()) -> list[str]:
         """Return the columns that the audit reads.
@@ -71,12 +114,23 @@ class AuditSpec(ColumnRoles):
 
     def role_columns(self) -> list[str]:
         """Return the columns that are named in a role, the model's output among them."""
-        names = [self.label, *self.output_columns(), *self.sensitive, self.subject, self.weight]
-        return [name for name in names if name is not None]
+        names = [self.label, *self.output_columns(), *self.grouped_columns()]
+        return [name for name in (*names, self.subject, self.weight) if name is not None]
 
-    @field_validator("criteria", mode="before")
+    def grouped_columns(self) -> list[str]:
+        """Return the sensitive columns, and then the strata."""
+        return [*self.sensitive, *self.strata]
+
+    @field_validator("top")
     @classmethod
-    def _one_criterion_is_a_list(cls, names: object) -> object:
+    def _count_is_whole(cls, top: float | None) -> float | None:
+        if top is not None and top > 1 and not top.is_integer():
+            raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
+        return top
+
+    @field_validator("criteria", "strata", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, names: object) -> object:
         return one_or_many(names)
 
     @model_validator(mode="after")
@@ -100,4 +154,38 @@ class AuditSpec(ColumnRoles):
         for name in self.criteria:
             if self.label is None and CRITERIA[name].needs_labels:
                 raise ValueError(f"{name} needs true outcomes: name a `label` column")
+            if self.score is None and CRITERIA[name].needs_scores:
+                raise ValueError(f"{name} in `criteria` is about scores: name a `score` column")
         return self
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        given = self._given_fields()
+        for field, other, reason in _NEEDS:
+            if field in given and other not in given:
+                raise ValueError(f"`{field}` needs a `{other}` column, since {reason}")
+        for field, other, reason in _EXCLUDES:
+            if field in given and other in given:
+                raise ValueError(f"`{field}` cannot be combined with `{other}`, since {reason}")
+        return self
+
+    @model_validator(mode="after")
+    def _strata_have_no_other_role(self) -> Self:
+        check_column_names("strata", self.strata)
+        strata = set(map(column_key, self.strata))
+        roles = [("sensitive", column) for column in self.sensitive]
+        for role, column in [*roles, ("label", self.label), ("prediction", self.prediction)]:
+            if column is not None and column_key(column) in strata:
+                raise ValueError(f"{column!r} is in `strata`, so it cannot also be `{role}`")
+        return self
+
+    def _given_fields(self) -> set[str]:
+        """Return the fields that differ from their defaults, and `threshold` if it was chosen.
+
+        A stored spec spells out every default, and so does a generated client. There, the default
+        threshold was not chosen.
+        """
+        given = set(self.model_dump(exclude_defaults=True, exclude={"criteria"}))
+        if not {"confidence", "intersections"} <= self.model_fields_set:
+            given |= {"threshold"} & self.model_fields_set
+        return given

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -54,21 +55,22 @@ def read_groups(
     missing_values: Collection[Value] = (),
     bins: Sequence[float] | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    limit: Literal["groups", "strata"] = "groups",
 ) -> Groups:
     """Read a sensitive column.
 
     Only an empty cell or one of `missing_values` is unknown, since 'NA' may be a real group.
     Each of `bins` starts a new group. Empty `bins` keep every number as a group of its own.
     """
-    too_many = f"Column {_as_literal(name)} makes {{}} groups"
+    too_many = f"Column {_as_literal(name)} makes {{}} {limit}"
     if bins:
-        limits.enforce("groups", len(bins) + 1, too_many, "Give fewer `bins`.")
+        limits.enforce(limit, len(bins) + 1, too_many, "Give fewer `bins`.")
         return _binned(read_against(table, name, bins, missing_values), bins)
     distinct = Distinct.of(table.coded(name))
     # Before each spelling is looked at, which for a column of ids would take long.
-    limits.enforce("groups", len(distinct.values) // _SPELLINGS_OF_A_GROUP, too_many, _MERGE)
+    limits.enforce(limit, len(distinct.values) // _SPELLINGS_OF_A_GROUP, too_many, _MERGE)
     groups = _named(distinct, missing_values)
-    limits.enforce("groups", len(groups.names), too_many, _MERGE)
+    limits.enforce(limit, len(groups.names), too_many, _MERGE)
     if bins is None and _are_measurements(groups.names, table.rows):
         raise InputError(
             f"Column {name!r} holds {len(groups.names)} different numbers, and each would be a "

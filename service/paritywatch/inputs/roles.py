@@ -62,6 +62,10 @@ class ColumnRoles(Input):
         """Return the columns that are named in a role."""
         return [name for name in (self.label, *self.sensitive, self.subject) if name is not None]
 
+    def grouped_columns(self) -> list[str]:
+        """Return the columns whose values are read as groups, and which may so have `bins`."""
+        return self.sensitive
+
     def possible_subjects(self, available: Iterable[str]) -> list[str]:
         """If no subject is named, return the unused columns whose headers suggest one."""
         if self.subject is not None:
@@ -95,7 +99,7 @@ class ColumnRoles(Input):
         check_column_names("sensitive", self.sensitive)
         crossed = [*self.sensitive, CROSS.join(self.sensitive)]
         check_column_names("reference", self.reference, among=("sensitive", crossed))
-        check_column_names("bins", self.bins, among=("sensitive", self.sensitive))
+        check_column_names("bins", self.bins, among=("sensitive", self.grouped_columns()))
         return self
 
 

@@ -12,7 +12,7 @@ NOTABLE_SHARE = 0.05
 FINDINGS: dict[str, Severity] = {
     # How the columns were read
     "positive_absent": "warning",
-    "threshold_off_scale": "warning",
+    "unlabeled_as_negative": "info",
     "repeated_ids": "warning",
     "ids_differ_in_case": "warning",
     "group_names_merged": "info",
@@ -29,6 +29,22 @@ FINDINGS: dict[str, Severity] = {
     "few_subjects": "warning",
     "subjects_in_several_groups": "warning",
     "labels_missing_unevenly": "warning",
+    "labels_depend_on_decision": "warning",
+    "labels_one_class": "warning",
+    "few_subjects_hold_most_rows": "warning",
+    "strata_unmatched": "warning",
+    # An audit's decisions
+    "threshold_off_scale": "warning",
+    "threshold_unlikely": "warning",
+    "top_not_filled": "warning",
+    # Gaps that an audit's verdict hides
+    "miss_rate_gap": "warning",
+    "false_alarm_gap": "warning",
+    "calibration_gap": "warning",
+    "gap_between_other_groups": "warning",
+    "small_group_unfair": "warning",
+    "strata_differ": "warning",
+    "strata_change_the_answer": "warning",
     # An audit's model and verdicts
     "one_decision": "warning",
     "baseline_one_decision": "warning",

@@ -23,16 +23,16 @@ _IGNORED = re.compile(r"[\u0300-\u036f]|[.,;]+$|(?<=[^\W\d])[ _-]+(?=[^\W\d])")
 _PAIRS_LISTED = 5
 
 
-def one_decision(which: str, threshold: float | None) -> Finding:
-    """Warn that `which` row, such as 'Every' or 'No', has a positive decision."""
-    check = "Check `positive`."
+def one_decision(which: str, threshold: float | None, field: str = "positive") -> tuple[str, str]:
+    """Say that `which` row, such as 'every' or 'no', has a positive decision, and what to check.
+
+    That is the `threshold` if the decisions come from one, and otherwise the `field`.
+    """
+    check = f"Check `{field}`."
     if threshold is not None:
         check = f"Check that the `threshold`, {threshold:g}, is on the scores' scale."
-    return finding(
-        "one_decision",
-        f"{which} row has a positive decision, which treats all groups alike and says nothing of "
-        f"the model. {check}",
-    )
+    alike = "which treats all groups alike and says nothing of the model"
+    return f"{which} row has a positive decision, {alike}", check
 
 
 def on_placeholders(features: Sequence[Feature]) -> Iterator[Finding]:

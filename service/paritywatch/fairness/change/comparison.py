@@ -19,7 +19,8 @@ from paritywatch.fairness.change.report import (
 )
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.counts import Counts, cells_of
-from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName, reported_criteria
+from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.verdicts.band import FairnessBand, rounded_difference
 from paritywatch.inputs.grouping import Grouping
@@ -32,17 +33,24 @@ _PERFORMANCE = cast("list[RateName]", list(RateChanges.model_fields))
 
 
 def change(
-    before: AuditInputs, after: AuditInputs, *, tried: int = 1, same_model: bool = False
+    before: AuditInputs,
+    after: AuditInputs,
+    *,
+    tried: int = 1,
+    same_model: bool = False,
+    labeling: Labeling | None = None,
 ) -> Change:
     """Compare two sets of binary decisions on the same rows.
 
     `tried` is how many models are compared with this baseline. Only for the `same_model` is the
-    change exactly 0: two models that agree on these rows may yet differ on others.
+    change exactly 0: two models that agree on these rows may yet differ on others. `labeling`
+    corrects the rates for missing labels. Criteria about scores are left out, and with strata all
+    criteria are, since the change in an adjusted gap is not estimated.
     """
-    paired = partial(PairedComparison, before, after, same_model)
+    paired = partial(PairedComparison, before, after, same_model, labeling)
     everyone = Groups(("overall",), np.zeros(len(before.decisions), np.int8))
-    labeled = before.labels is not None
-    criteria = [name for name, each in CRITERIA.items() if labeled or not each.needs_labels]
+    reported = reported_criteria(before.spec.criteria, labeled=before.labels is not None)
+    criteria = [n for n in reported if not CRITERIA[n].needs_scores and before.strata is None]
 
     def attribute(grouping: Grouping) -> AttributeChange:
         own, reference = paired(grouping.groups, criteria), grouping.reference
@@ -86,14 +94,18 @@ class PairedComparison:
         before: AuditInputs,
         after: AuditInputs,
         same_model: bool,
+        labeling: Labeling | None,
         groups: Groups,
         criteria: Sequence[CriterionName] = (),
     ) -> None:
         self.before, self.after, self.groups = before, after, groups
         self.same_model = same_model
         compared = [rate for name in criteria for rate in CRITERIA[name].rates]
-        pairing = Pairing.of(before, after, groups.codes, len(groups.names))
-        self.rates = pairing.rates(list(dict.fromkeys([*_PERFORMANCE, *compared])))
+        names, size = list(dict.fromkeys([*_PERFORMANCE, *compared])), len(groups.names)
+        self.rates = Pairing.of(before, after, groups.codes, size).rates(names)
+        if labeling and (corrected := labeling.corrected(before, groups)) is not before:
+            pairing = Pairing.of(corrected, after, groups.codes, size)
+            self.rates |= pairing.rates([name for name in names if name != "selection_rate"])
 
     def group_changes(self) -> list[GroupChange]:
         """Describe how each group's decisions and rates change."""

@@ -6,46 +6,42 @@ from collections.abc import Iterator, Sequence
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.measurements import Measurements
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.report import Attribute, Comparison, Group
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.disparities import Disparity, disparities
+from paritywatch.fairness.verdicts.judgment import Judgment
+from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import counted, number, percent, series
-from paritywatch.reporting.input_findings import one_decision
 
 _ABOUT_AS_LARGE = 1.05
 
 
 def on_model(
-    overall: Group, attributes: Sequence[Attribute], change: Change | None, spec: AuditSpec
+    overall: Group, attributes: Sequence[Attribute], judgment: Judgment, change: Change | None
 ) -> Iterator[Finding]:
     """Yield the findings about the model's output and about the verdicts on it."""
-    yield from _one_decision(overall, spec)
+    spec = judgment.spec
     yield from _one_baseline_decision(change, spec)
     yield from _worse_than_chance(overall, spec)
     yield from _on_scores(overall, spec)
     yield from _unfair_before_correction(attributes)
-    for attribute in attributes:
+    for attribute, measured in zip(attributes, judgment.cases, strict=True):
         yield from _criteria_disagree(attribute)
         yield from _parity_follows_prevalence(attribute, spec)
-        yield from _smaller_group_favored(attribute)
-
-
-def _one_decision(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
-    if (selected := overall.rates.selection_rate.value) in (0, 1):
-        yield one_decision(
-            "Every" if selected else "No", None if spec.prediction else spec.threshold
-        )
+        yield from _smaller_group_favored(measured, judgment)
 
 
 def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[Finding]:
     if change and (selected := change.overall.rates.selection_rate.before) in (0, 1):
+        threshold = spec.baseline_threshold
+        rule = "`top`" if threshold is None else f"`baseline_threshold`, {threshold:g},"
         yield finding(
             "baseline_one_decision",
             f"The baseline decides {'every' if selected else 'no'} row positive, so the "
-            "change from it says little. Check that `baseline_threshold`, "
-            f"{spec.baseline_threshold:g}, is on the scale of {spec.baseline_score!r}.",
+            f"change from it says little. Check that {rule} suits {spec.baseline_score!r}.",
         )
 
 
@@ -64,17 +60,19 @@ def _on_scores(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
     if overall.scores is None or (auc := overall.scores.auc).value is None:
         return
     if ends(auc)[1] < 0.5:
+        side = "low" if spec.lower_is_positive else "high"
         yield finding(
             "scores_reversed",
-            f"Higher scores go with the negative label (AUC {number(auc.value)}), yet a "
-            f"high score counts as positive. Check that {spec.score!r} is the score for the "
-            f"`positive` value, {spec.positive!r}.",
+            f"{side.capitalize()}er scores go with the negative label (AUC {number(auc.value)}), "
+            f"yet a {side} score counts as positive. Check `lower_is_positive`, and that "
+            f"{spec.score!r} is the score for the `positive` value, {spec.positive!r}.",
         )
     if overall.scores.brier.value is None:
+        cause = "falls as the risk rises" if spec.lower_is_positive else "has values outside 0 to 1"
         yield finding(
             "scores_not_probabilities",
-            f"Column {spec.score!r} has values outside 0 to 1, so there is no Brier score "
-            "or calibration. Nothing else needs probabilities.",
+            f"Column {spec.score!r} {cause}, so there is no Brier score or calibration. Nothing "
+            "else needs probabilities.",
         )
 
 
@@ -97,14 +95,14 @@ def _criteria_disagree(attribute: Attribute) -> Iterator[Finding]:
     for comparison in attribute.comparisons:
         if comparison.deciding:
             by_group[comparison.group].append(comparison)
-    split = {g: cs for g, cs in by_group.items() if {True, False} <= {c.within_band for c in cs}}
+    split = {g: cs for g, cs in by_group.items() if {True, False} <= set(map(_passes, cs))}
     sure = [g for g, cs in split.items() if {"fair", "unfair"} <= {c.verdict for c in cs}]
     if not split:
         return
     group, *others = sure or split
 
     def words(verdict: str, within_band: bool) -> str:
-        fitting = (c for c in split[group] if c.within_band is within_band)
+        fitting = (c for c in split[group] if _passes(c) is within_band)
         kept = [c for c in fitting if c.verdict == verdict or not sure]
         return series([CRITERIA[c.criterion].words for c in kept])
 
@@ -122,6 +120,11 @@ def _criteria_disagree(attribute: Attribute) -> Iterator[Finding]:
     )
 
 
+def _passes(comparison: Comparison) -> bool | None:
+    """Tell whether the value is in the band, or outside it by a negligible difference."""
+    return comparison.verdict == "fair" or comparison.within_band
+
+
 def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterator[Finding]:
     prevalences = {
         (group.name, name): rates.prevalence.value
@@ -132,14 +135,18 @@ def _parity_follows_prevalence(attribute: Attribute, spec: AuditSpec) -> Iterato
     matches = []
     for parity in parities:
         own = prevalences[parity.group, parity.class_name]
-        other = prevalences[attribute.reference or "", parity.class_name]
-        if parity.within_band is not False or not (own and other and parity.ratio.value):
+        other = prevalences[parity.reference or "", parity.class_name]
+        if (
+            _passes(parity) is not False
+            or parity.strata
+            or not (own and other and parity.ratio.value)
+        ):
             continue
         if _follows(parity.ratio.value, own / other, spec.band):
             subject = "" if parity.class_name is None else f" as {parity.class_name!r}"
             matches.append(
                 f"{parity.group!r} is selected{subject} {number(parity.ratio.value)} times as "
-                f"often as {attribute.reference!r} and has {number(own / other)} times its "
+                f"often as {parity.reference!r} and has {number(own / other)} times its "
                 f"prevalence ({percent(own)} against {percent(other)})"
             )
     if matches:
@@ -162,24 +169,27 @@ def _follows(ratio: float, prevalence_ratio: float, band: Sequence[float]) -> bo
     return gap * given > 0 and abs(gap) <= abs(given) + math.log(_ABOUT_AS_LARGE)
 
 
-def _smaller_group_favored(attribute: Attribute) -> Iterator[Finding]:
-    rows = {group.name: group.rows for group in attribute.groups}
-
-    def favors_smaller(gap: Disparity) -> bool:
-        ahead, behind = gap.ahead_and_behind
-        return gap.groups_differ and rows[ahead] < rows[behind]
-
-    gaps = [g for g in disparities(attribute) if g.component.within_band is False]
-    # Whether to be selected is a gain is unknown, so that speaks only where no error rate does.
-    relevant = [gap for gap in gaps if gap.is_about_errors] or gaps
-    one_sided = (g for g in filter(favors_smaller, relevant) if not any(o.offsets(g) for o in gaps))
-    if favoring := list(one_sided):
-        gap = max(favoring, key=lambda gap: gap.sure_distance)
-        ahead, behind = gap.ahead_and_behind
+def _smaller_group_favored(measured: Measurements, judgment: Judgment) -> Iterator[Finding]:
+    outside = [
+        (gap, sides)
+        for gap in judgment.deciding_gaps
+        if gap.measured is measured and gap.within_band is False and (sides := gap.behind_and_ahead)
+    ]
+    # Without an effect, to be selected may be no gain, so it counts only if no error rate does.
+    errors = [each for each in outside if judgment.spec.effect or RATES[each[0].rate].better]
+    sure = [(gap, sides) for gap, sides in errors or outside if gap.sure_distance > 0]
+    # A group that is selected less is missed more often, but falsely flagged less often.
+    offset = {sides[::-1] for _, sides in sure} if errors else set()
+    rows, names = measured.rows, measured.grouping.groups.names
+    favoring = [(g, s) for g, s in sure if rows[s[1]] < rows[s[0]] and s not in offset]
+    if favoring:
+        gap, (behind, ahead) = max(favoring, key=lambda each: each[0].sure_distance)
+        direction = RATES[gap.rate].favorable(judgment.spec.effect)
         yield finding(
             "smaller_group_favored",
-            f"In {attribute.name}, the smaller group is not the one behind: {ahead!r} "
-            f"({counted(rows[ahead], 'row')}) has a {'better' if gap.is_about_errors else 'higher'}"
-            f" {gap.rate_words} than {behind!r} ({counted(rows[behind], 'row')}). A mitigation "
-            "that favors the minority may widen that gap.",
+            f"In {measured.grouping.name}, the smaller group is not the one behind: "
+            f"{names[ahead]!r} ({counted(rows[ahead], 'row')}) has a {direction} "
+            f"{rate_words(gap.rate, gap.class_name)} than {names[behind]!r} "
+            f"({counted(rows[behind], 'row')}). A mitigation that favors the minority may widen "
+            "that gap.",
         )

@@ -68,11 +68,13 @@ def _unknown_groups(measured: Measurements, used: int) -> Iterator[Finding]:
 
 
 def _shared_subjects(measured: Measurements) -> Iterator[Finding]:
-    if measured.shared_subjects:
+    clusters = measured.whole.rows.clusters
+    if clusters is not None and clusters.shared:
+        shared = int(np.sum(np.bincount(clusters.subject) > 1))
         yield finding(
             "subjects_in_several_groups",
             f"Column {measured.grouping.name!r} puts "
-            f"{counted(measured.shared_subjects, 'subject')} in more than one group. The intervals "
+            f"{counted(shared, 'subject')} in more than one group. The intervals "
             "allow for that. If nobody can change group, look for a typing error, or for one id "
             "given to two people.",
         )
@@ -81,8 +83,9 @@ def _shared_subjects(measured: Measurements) -> Iterator[Finding]:
 def _uneven_labels(measured: Measurements, confidence: float) -> Iterator[Finding]:
     names, reference = measured.grouping.groups.names, measured.grouping.reference or 0
     corrected = bonferroni(1 - confidence, len(names) - 1)
-    shares = measured.whole.unlabeled.own(corrected).value
-    gap, low, high = measured.whole.unlabeled.difference(corrected)
+    unlabeled = measured.whole.unlabeled(reference)
+    shares = unlabeled.own(corrected).value
+    gap, low, high = unlabeled.difference(corrected)
     uneven = np.flatnonzero(((low > 0) | (high < 0)) & (np.abs(gap) >= _NOTABLE_GAP))
     if uneven.size:
         listed = [f"{percent(shares[group])} in {names[group]!r}" for group in uneven]

@@ -1,181 +1,212 @@
-"""A report in a few plain sentences: who is worse off, by how much, and how sure that is."""
+"""A report in at most five sentences: the verdict, who is served worst, and how sure that is."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from paritywatch.fairness.change.report import Change, ComparisonChange
-from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.metrics.rates import RATES, Proportion
-from paritywatch.fairness.report import Attribute, Comparison, Group, Verdict
+from paritywatch.fairness.change.report import Change
+from paritywatch.fairness.explain import decision_caveats
+from paritywatch.fairness.explain.caveats import Caveat
+from paritywatch.fairness.explain.wording import figures, in_people, labeled, list_groups
+from paritywatch.fairness.explain.worst_served import Disadvantage
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.report import Group
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.disparities import Disparity, IsSure, disparities
+from paritywatch.fairness.verdicts.gaps import Gap
+from paritywatch.fairness.verdicts.judgment import Judgment
+from paritywatch.fairness.verdicts.reasons import describe_power, explain, rate_words
 from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding
-from paritywatch.reporting.format import confidence_level, counted, number, percent, series
+from paritywatch.reporting.format import confidence_level, counted, percent, series
 
-_HARMS = {
-    "true_positive_rate": "missed more often",
-    "false_positive_rate": "falsely flagged more often",
-}
+_SENTENCES = 5
 
 
 def summarize(
-    verdict: Verdict,
+    judgment: Judgment,
     overall: Group,
-    attributes: Sequence[Attribute],
-    change: Change | None,
+    ranked: Sequence[Disadvantage],
+    caveats: Sequence[Caveat],
     findings: Sequence[Finding],
-    spec: AuditSpec,
-    is_sure: IsSure,
+    change: Change | None,
 ) -> str:
-    """Write a report's summary."""
+    """Write a report's summary. `ranked` are the disadvantages, worst first."""
     if not overall.rows:
         return "Fairness cannot be judged: there are no rows."
-    deciding = [c for attribute in attributes for c in attribute.comparisons if c.deciding]
-    gaps = [gap for attribute in attributes for gap in disparities(attribute)]
-    match verdict:
-        case "unfair":
-            sentences = _unfair(deciding, gaps, spec, is_sure)
-        case "fair":
-            sentences = _fair(deciding, gaps, spec)
-        case "inconclusive":
-            sentences = _inconclusive(attributes, gaps, spec, is_sure)
-        case "undefined":
-            sentences = ["Fairness cannot be judged.", next(_obstacles(attributes))]
+    stated = [caveat for caveat in caveats if not caveat.minor]
+    opening = [_verdict(judgment), *_warning(stated)]
+    if any(caveat.code in decision_caveats.CODES for caveat in stated):
+        opening.reverse()  # The verdict may be about decisions that nobody makes.
+    warnings = sum(finding.severity == "warning" for finding in findings) - len(stated)
+    middle = list(_details(judgment, ranked, change))[: _SENTENCES - len(opening) - 1]
+    return " ".join([*opening, *middle, _basis(judgment, overall, warnings, bool(stated))])
+
+
+def _verdict(judgment: Judgment) -> str:
+    spec, deciding = judgment.spec, [case for case in judgment.all_cases() if case.deciding]
+    within = f" after adjusting for {series(list(map(repr, spec.strata)))}" if spec.strata else ""
+    if judgment.verdict == "unfair":
+        failed = [case for case in deciding if judgment.corrected_verdict(case) == "unfair"]
+        return f"The model is unfair by {_criteria(case.criterion for case in failed)}{within}."
+    if judgment.verdict == "fair":
+        return f"The model is fair by {_criteria(case.criterion for case in deciding)}{within}."
+    if judgment.verdict == "undefined":
+        return "Fairness cannot be judged."
+    fair = [
+        (measured, group)
+        for measured in judgment.cases
+        for group, verdict in enumerate(judgment.group_verdicts(measured))
+        if verdict == "fair"
+    ]
+    some = f" to every group, though it meets the criteria for {list_groups(fair)}" if fair else ""
+    return f"The data cannot settle whether the model is fair{within}{some}."
+
+
+def _warning(stated: Sequence[Caveat]) -> Iterator[str]:
+    if stated:
+        *first, last = (caveat.statement for caveat in stated)
+        yield f"Warning: {'; '.join([*first, f'and {last}' if first else last])}."
+
+
+def _details(
+    judgment: Judgment, ranked: Sequence[Disadvantage], change: Change | None
+) -> Iterator[str]:
+    """Yield the sentences between the verdict and the basis, in order of importance."""
+    gaps = judgment.deciding_gaps
+    unsettled = [gap for gap in gaps if gap.verdict != "fair"]
+    widest = max(unsettled, key=lambda g: (g.within_band is False, g.sure_distance), default=None)
+    opposite = _opposite(ranked)
+    if ranked:
+        yield _worst(ranked[0], conditional=opposite is not None)
+        widest = ranked[0].gap if ranked[0].gap in unsettled else widest
+    elif widest is not None:
+        yield _unsettled(widest, judgment)
+    elif gaps:
+        yield (
+            _widest_fair_gap(gaps) if judgment.verdict == "fair" else "What can be judged is fair."
+        )
     if change is not None:
-        sentences += _since_baseline(change, spec)
-    doubts = [finding.message for finding in findings if finding.code == "threshold_off_scale"]
-    return " ".join([*doubts, *sentences, *_basis(overall, findings, spec)])
+        yield _since_baseline(change, judgment.spec)
+    if opposite is not None:
+        yield _under_the_other_effect(opposite)
+    named = {(each.gap.measured, each.behind) for each in (*ranked[:1], opposite) if each}
+    unfair = [(each.gap.measured, each.behind) for each in ranked if each.unfair]
+    if others := [group for group in unfair if group not in named]:
+        yield f"There are also gaps outside the band against {list_groups(others)}."
+    if judgment.verdict != "unfair":
+        yield from list(_obstacles(judgment))[:1]
+    if judgment.verdict == "inconclusive" and widest is not None:
+        if widest in judgment.power:
+            yield describe_power(widest, judgment.power[widest])
+        else:
+            yield "Among so many comparisons, it could be chance that a gap lies outside the band."
 
 
-def _unfair(
-    deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure
-) -> list[str]:
-    failed = [comparison for comparison in deciding if comparison.survives_correction]
-    sure = [g for g in gaps if g.comparison.survives_correction and g.component.verdict == "unfair"]
-    worst = max(sure, key=lambda gap: (gap.is_about_errors, gap.sure_distance))
-    sentences = [
-        f"The model is unfair by {_criteria(failed)}.",
-        _describe(worst, gaps, spec, is_sure),
-    ]
-    _, *others = dict.fromkeys((g.attribute.name, g.comparison.group) for g in [worst, *sure])
-    if others:
-        listed = series([f"{group!r} ({attribute})" for attribute, group in others])
-        sentences.append(f"There are also unfair gaps for {listed}.")
-    return sentences
+def _opposite(ranked: Sequence[Disadvantage]) -> Disadvantage | None:
+    """Return who would be served worst if the decision had the other effect, where it is unsaid."""
+    if not ranked or ranked[0].gap.spec.effect or ranked[0].selected_less is None:
+        return None
+    less = ranked[0].selected_less
+    others = [each for each in ranked if each.unfair and each.selected_less is (not less)]
+    return max(others, key=lambda each: (each.is_error, each.gap.sure_distance), default=None)
 
 
-def _fair(deciding: Sequence[Comparison], gaps: list[Disparity], spec: AuditSpec) -> list[str]:
-    widest = max(gaps, key=lambda gap: gap.possible_distance)
-    return [
-        f"The model is fair by {_criteria(deciding)}: every interval lies inside the band.",
-        f"The widest gap that the data allows is between {widest.comparison.group!r} and "
-        f"{widest.attribute.reference!r} ({widest.attribute.name}): {_figures(widest, spec)}.",
-    ]
-
-
-def _inconclusive(
-    attributes: Sequence[Attribute], gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure
-) -> list[str]:
-    sentences = ["The data cannot settle whether the model is fair."]
-    unsettled = [gap for gap in gaps if gap.component.verdict != "fair"]
-    if unsettled:
-        gap = max(unsettled, key=lambda g: (g.component.within_band is False, g.sure_distance))
-        sentences.append(_describe(gap, gaps, spec, is_sure))
-        if gap.comparison.survives_correction is False:
-            doubt = "it could be chance that the gap lies outside the band"
-            sentences.append(
-                f"Among so many comparisons, {doubt if is_sure(gap) else 'that could be chance'}."
-            )
-        elif needed := gap.comparison.subjects_needed:
-            sentences.append(
-                f"At these rates, about {needed:,} subjects in the two groups would settle "
-                f"{CRITERIA[gap.comparison.criterion].words}."
-            )
+def _worst(worst: Disadvantage, *, conditional: bool) -> str:
+    gap, spec = worst.gap, worst.gap.spec
+    claim = f"{labeled(gap, worst.behind)} {'is' if worst.certain else 'may be'} served worst"
+    if conditional or (spec.effect is None and not worst.is_error):
+        decision = f"class {gap.class_name!r}" if gap.class_name else "a positive decision"
+        claim = f"If {decision} {'helps' if worst.selected_less else 'harms'} people, {claim}"
     else:
-        sentences.append("What can be judged is fair.")
-    return [*sentences, *list(_obstacles(attributes))[:1]]
+        claim = f"The group {claim}"
+    size = in_people(gap)
+    doubt = "" if worst.certain else ", though this could be chance"
+    return f"{claim}: {figures(gap)}{f', or {size}' if size else ''}{doubt}."
 
 
-def _describe(gap: Disparity, gaps: list[Disparity], spec: AuditSpec, is_sure: IsSure) -> str:
-    sure = is_sure(gap)
-    offsetting = [other for other in gaps if other.offsets(gap)]
-    if offsetting and gap.groups_differ:
-        both = gap, max(offsetting, key=lambda other: other.sure_distance)
-        harms = " ".join(f"{_harm(g, is_sure(g))}: {_figures(g, spec)}." for g in both)
-        return f"In {gap.attribute.name}, {harms}"
-    group, reference, where = gap.comparison.group, gap.attribute.reference, gap.attribute.name
-    ahead, behind = gap.ahead_and_behind
-    if not gap.component.difference.value:
-        claim = f"{group!r} and {reference!r} look alike, but may not be"
-    elif gap.is_about_errors:
-        claim = f"{behind!r} {'is' if sure else 'may be'} worse off than {ahead!r}"
-    elif gap.component.rate == "selection_rate":
-        name = gap.component.class_name
-        selected = "selected" if name is None else f"classed as {name!r}"
-        claim = f"{behind!r} {'is' if sure else 'may be'} {selected} less often than {ahead!r}"
-    else:
-        verb = "gets" if sure else "may get"
-        claim = f"{group!r} {verb} another mix of errors than {reference!r}"
-    return f"In {where}, {claim}: {_figures(gap, spec)}."
-
-
-def _harm(gap: Disparity, sure: bool) -> str:
-    ahead, behind = gap.ahead_and_behind
-    harm = _HARMS.get(gap.component.rate, "served worse")
-    return f"{behind!r} {'is' if sure else 'may be'} {harm} than {ahead!r}"
-
-
-def _figures(gap: Disparity, spec: AuditSpec) -> str:
-    component, judged = gap.component, gap.judged
-    write = percent if isinstance(RATES[component.rate].formula, Proportion) else number
-    own, other = (write(r.value or 0) for r in (component.group_rate, component.reference_rate))
-    rates = (
-        f"the {gap.rate_words} is {own} for {gap.comparison.group!r} and {other} for "
-        f"{gap.attribute.reference!r}"
+def _under_the_other_effect(worst: Disadvantage) -> str:
+    gap = worst.gap
+    size = in_people(gap, with_interval=False) or f"a worse {rate_words(gap.rate, gap.class_name)}"
+    ahead = gap.measured.grouping.groups.names[worst.ahead]
+    field = "" if gap.class_name else "; `effect` says which it does"
+    return (
+        f"If it {'helps' if worst.selected_less else 'harms'} them, {labeled(gap, worst.behind)} "
+        f"is served worst, with {size} than at the rate of {ahead!r}{field}."
     )
-    kind, edges = gap.comparison.judged_on, gap.comparison.band
-    low, high = (number(end, edges) for end in ends(judged))
-    level = confidence_level(spec.confidence)
-    if judged.value is not None:
-        value = number(judged.value, edges)
-        return f"{rates}, a {kind} of {value} ({level} interval {low} to {high})"
-    return f"{rates}, a ratio of at least {low} at {level} confidence" if judged.low else rates
 
 
-def _obstacles(attributes: Sequence[Attribute]) -> Iterator[str]:
-    for attribute in attributes:
-        deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
+def _unsettled(gap: Gap, judgment: Judgment) -> str:
+    claim = "No group is surely served worse, and the largest doubt is"
+    if judgment.is_sure(gap):
+        claim = "The clearest gap is"
+    return f"{claim} in {gap.measured.grouping.name}: {figures(gap)}."
+
+
+def _widest_fair_gap(gaps: Sequence[Gap]) -> str:
+    gap = max(gaps, key=lambda gap: gap.possible_distance)
+    excused = not all(map(gap.band.contains, gap.judged[1:]))
+    size = in_people(gap) if excused else None
+    return (
+        f"The widest gap that the data allows is in {gap.measured.grouping.name}: {figures(gap)}"
+        f"{f', or {size}' if size else ''}{', which is negligible' if excused else ''}."
+    )
+
+
+def _obstacles(judgment: Judgment) -> Iterator[str]:
+    for measured, cases in judgment.cases.items():
+        deciding = [case for case in cases if case.deciding]
         if not deciding:
-            yield f"In {attribute.name}, there is no second group to compare."
-        yield from (c.reason for c in deciding if c.verdict == "undefined")
+            second = "second group with `min_subjects`" if cases else "second group"
+            yield f"In {measured.grouping.name}, there is no {second} to compare."
+        gaps = (gap for case in deciding for gap in case.gaps)
+        yield from (explain(gap, None) for gap in gaps if gap.verdict == "undefined")
 
 
-def _since_baseline(change: Change, spec: AuditSpec) -> Iterator[str]:
+def _since_baseline(change: Change, spec: AuditSpec) -> str:
     deciding = [c for a in change.attributes for c in a.comparisons if c.criterion in spec.criteria]
     moves = [
         f"{verdict.replace('_', ' ')} by {_criteria(moved)}"
         for verdict in ("fairer", "less_fair")
-        if (moved := [comparison for comparison in deciding if comparison.verdict == verdict])
+        if (moved := [each.criterion for each in deciding if each.verdict == verdict])
     ]
-    state = ", but ".join(moves) or "not surely fairer or less fair"
-    yield f"Compared with {spec.baseline_score!r}, it is {state}."
+    state = f"it is {', but '.join(moves) or 'not surely fairer or less fair'}"
+    parts = [state if deciding else "the change in these criteria is not measured"]
     accuracy = change.overall.rates.accuracy.difference
     if accuracy.value is not None:
         value, low, high = (f"{100 * each:+.1f}" for each in (accuracy.value, *ends(accuracy)))
         level = confidence_level(spec.confidence)
-        yield f"Accuracy changes by {value} points ({level} interval {low} to {high})."
+        parts.append(f"accuracy changes by {value} points ({level} interval {low} to {high})")
+    return f"Compared with {spec.baseline_score!r}, {', and '.join(parts)}."
 
 
-def _basis(overall: Group, findings: Sequence[Finding], spec: AuditSpec) -> Iterator[str]:
-    rows = counted(overall.rows, "row")
-    if spec.subject is None:
-        yield f"This rests on {rows}, treated as independent since no `subject` is named."
-    else:
-        yield f"This rests on {rows} from {counted(overall.subjects, 'subject')}."
-    if warnings := sum(finding.severity == "warning" for finding in findings):
-        yield f"See the {counted(warnings, 'warning').removeprefix('1 ')} among the findings."
+def _basis(judgment: Judgment, overall: Group, warnings: int, some_stated: bool) -> str:
+    spec, rows = judgment.spec, counted(overall.rows, "row")
+    basis = f"{rows}, treated as independent since no `subject` is named"
+    if spec.subject is not None:
+        basis = f"{rows} from {counted(overall.subjects, 'subject')}"
+    parts = [f"This rests on {basis}", f"the answer is settled for {_settled(judgment)}"]
+    small = [
+        (measured, group)
+        for measured in judgment.cases
+        for group, subjects in enumerate(measured.subjects)
+        if 0 < subjects < spec.min_subjects
+    ]
+    if small:
+        verb = "is" if len(small) == 1 else "are"
+        parts.append(f"{list_groups(small)} {verb} too small to decide the verdict")
+    if warnings:
+        more = counted(warnings, "further warning" if some_stated else "warning")
+        parts.append(f"see the {more.removeprefix('1 ')} among the findings")
+    return f"{'; '.join(parts)}."
 
 
-def _criteria(comparisons: Iterable[Comparison | ComparisonChange]) -> str:
-    names = {comparison.criterion for comparison in comparisons}
-    return series([criterion.words for name, criterion in CRITERIA.items() if name in names])
+def _settled(judgment: Judgment) -> str:
+    shares = {each.grouping.name: judgment.settled_share(each) for each in judgment.cases}
+    if set(shares.values()) in ({0}, {1}):
+        return "every group" if 1 in shares.values() else "no group"
+    if len(shares) == 1:
+        return f"the groups of {percent(*shares.values())} of the people"
+    return series([f"{percent(share)} of the people by {name}" for name, share in shares.items()])
+
+
+def _criteria(names: Iterable[CriterionName]) -> str:
+    listed = set(names)
+    return series([criterion.words for name, criterion in CRITERIA.items() if name in listed])

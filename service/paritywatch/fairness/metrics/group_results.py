@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
 from paritywatch.fairness.metrics.rates import UNLABELED
-from paritywatch.fairness.report import ClassResult, Confusion, Group, Rates, ScoreQuality
+from paritywatch.fairness.report import ClassResult, Confusion, Group, Rates, ScoreQuality, Verdict
 from paritywatch.reporting.estimate import UNDEFINED, estimates
 
 _NO_RATES = dict.fromkeys(Rates.model_fields, UNDEFINED)
 
 
 def describe_groups(
-    measured: Measurements, scores: Sequence[ScoreQuality] | None, confidence: float
+    measured: Measurements,
+    scores: Sequence[ScoreQuality] | None,
+    verdicts: Sequence[Verdict | None],
+    confidence: float,
 ) -> list[Group]:
     """Describe each group's counts, rates and scores."""
     whole = measured.whole
@@ -31,14 +34,15 @@ def describe_groups(
             rates=rates[group],
             classes=[ClassResult(name=n, counts=c[group], rates=r[group]) for n, c, r in classes],
             scores=None if scores is None else scores[group],
+            verdict=verdicts[group],
         )
         for group, name in enumerate(measured.grouping.groups.names)
     ]
 
 
 def _rates(view: OneVsRestRates, confidence: float) -> list[Rates]:
-    every = view.rates.own(confidence)
-    columns = {n: estimates(every.row(row)) for row, n in enumerate(view.names) if n in _NO_RATES}
+    listed = {name: each for name, each in view.statistics.items() if name in _NO_RATES}
+    columns = {name: estimates(each.at(confidence)) for name, each in listed.items()}
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     return [Rates(**_NO_RATES | row) for row in rows]
 

@@ -1,82 +1,172 @@
-"""Every rate of one grouping's groups, for each class that counts as positive in turn."""
+"""Every rate of one attribute's groups, for each class that counts as positive in turn."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from paritywatch.arrays import Codes
+from paritywatch.arrays import Codes, Floats, Rows, divide
 from paritywatch.fairness.inputs import AuditInputs
-from paritywatch.fairness.metrics.counts import CELLS, Counts, cells_of
-from paritywatch.fairness.metrics.rate_intervals import estimate_rates
-from paritywatch.fairness.metrics.rates import RATES, UNLABELED, RateName
+from paritywatch.fairness.metrics.adjustment import AdjustedPair, at_equal_score
+from paritywatch.fairness.metrics.counts import Counts, cells_of
+from paritywatch.fairness.metrics.grouped_rows import GroupedRows
+from paritywatch.fairness.metrics.labeling import Labeling
+from paritywatch.fairness.metrics.rate_intervals import from_proportions, needed_proportions
+from paritywatch.fairness.metrics.rates import RATES, UNLABELED, Proportion, RateName
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.values import spelling
-from paritywatch.stats.clusters import Clusters
+from paritywatch.stats.auc import auc
 from paritywatch.stats.contrasts import Contrast, contrast, contrast_each
-from paritywatch.stats.proportions import ContingencyTable
+from paritywatch.stats.statistic import Statistic
+
+_FROM_COUNTS = [name for name, rate in RATES.items() if not rate.needs_scores]
+
+Bounds = Sequence[float]
+"""A value, and the lower and upper end of its interval."""
 
 
-@dataclass(frozen=True)
+class PairEstimates(NamedTuple):
+    """One rate of a group and of the group that it is compared with, at one confidence."""
+
+    own: Bounds
+    other: Bounds
+    ratio: Bounds
+    difference: Bounds
+
+
+PairAt = Callable[[float], PairEstimates]
+
+
 class OneVsRestRates:
     """The groups' counts and rates, with one class against the rest."""
 
-    counts: Counts
-    names: list[RateName]
-    rates: Contrast
-    """It has a row for each of `names`."""
-    unlabeled: Contrast
-    """The share of rows without a label."""
+    def __init__(self, rows: GroupedRows, names: Sequence[RateName] = _FROM_COUNTS) -> None:
+        self.rows, self.names = rows, list(names)
+        self._unadjusted: dict[int, Callable[[float], list[Any]]] = {}
+        self._latest_pair: dict[tuple[int, int, bool], AdjustedPair] = {}
 
-    @classmethod
-    def of(cls, table: ContingencyTable, names: list[RateName], reference: int) -> Self:
-        """Estimate the named rates, and compare each group with the reference."""
-        *rates, unlabeled = estimate_rates([*(RATES[n].formula for n in names), UNLABELED], table)
-        return cls(
-            Counts(*table.rows),
-            names,
-            contrast_each(rates, reference),
-            contrast(unlabeled, reference),
+    @property
+    def counts(self) -> Counts:
+        """The unweighted rows in each cell."""
+        return Counts(*self.rows.table.rows)
+
+    @cached_property
+    def statistics(self) -> dict[RateName, Statistic]:
+        """Each of `names` in each group, with no adjustment for strata."""
+        formulas = [RATES[name].formula for name in self.names]
+        found = from_proportions(formulas, self.rows.proportions(needed_proportions(formulas)))
+        if self.rows.unknown_cells.any():
+            unknown = map(self.rows.unknown, formulas)
+            found = list(map(Statistic.undefined_in, found, unknown))
+        return dict(zip(self.names, found, strict=True))
+
+    def statistic(self, rate: RateName) -> Statistic:
+        """Return a rate that each group has on its own, which is all but that at equal score."""
+        return self._auc if rate == "auc" else self.statistics[rate]
+
+    def unlabeled(self, reference: int) -> Contrast:
+        """Compare the groups' shares of rows without a label."""
+        return contrast(self.rows.table.proportions([UNLABELED.cells])[0], reference)
+
+    def denominator_shares(self, proportion: Proportion) -> Floats:
+        """Return the share of each group's rows that are in a proportion's denominator."""
+        cells, weights = list(proportion.denominator), self.rows.table.weights
+        # Labeled rows stand for the unlabeled ones, unless some kind of row is never labeled.
+        if proportion.needs_labels and not self.rows.unknown_cells.any():
+            weights = self.rows.label_table.weights.copy()
+            weights[list(UNLABELED.cells[0])] = 0
+        return divide(weights[cells].sum(axis=0), weights.sum(axis=0))
+
+    def without_strata(self, rows: Rows | None = None) -> "OneVsRestRates":
+        """Return the same rates with no adjustment for strata, in all rows or in only some."""
+        return OneVsRestRates(
+            replace(self.rows if rows is None else self.rows.take(rows), strata=None), self.names
         )
 
+    def compare(self, rate: RateName, group: int, other: int) -> PairAt:
+        """Compare two groups on a rate, within the strata if there are any."""
+        equal_score = rate == "outcome_at_equal_score"
+        if equal_score or self.rows.strata is not None:
+            adjusted = self._adjusted_pair(group, other, equal_score).contrast(rate)
+            return partial(_pair_estimates, _as_lists(adjusted), 0, 1)
+        if rate == "auc":
+            return partial(_pair_estimates, _as_lists(contrast(self._auc, other)), group, other)
+        if other not in self._unadjusted:
+            every = contrast_each(list(self.statistics.values()), other)
+            self._unadjusted[other] = _as_lists(every)
+        at, row = self._unadjusted[other], self.names.index(rate)
+        return partial(_pair_estimates, lambda confidence: at(confidence)[row], group, other)
 
-@dataclass(frozen=True)
+    def _adjusted_pair(self, group: int, other: int, equal_score: bool) -> AdjustedPair:
+        """A pair holds copies of its rows, so only the latest is kept for its next rate."""
+        if (key := (group, other, equal_score)) not in self._latest_pair:
+            rows = self.rows.pair(group, other)
+            strata = at_equal_score(rows) if equal_score or rows.strata is None else rows.strata
+            self._latest_pair = {key: AdjustedPair(rows, strata)}
+        return self._latest_pair[key]
+
+    @cached_property
+    def _auc(self) -> Statistic:
+        ranking = self.rows.ranking().divided(self.rows.groups, self.rows.size)
+        return auc(ranking).undefined_in(self.rows.unknown(RATES["auc"].formula))
+
+
+def _as_lists(against: Contrast) -> Callable[[float], list[Any]]:
+    """Give a contrast as nested lists, whose last axes are (group, kind of estimate, bound)."""
+
+    def at(confidence: float) -> list[Any]:
+        kinds = [kind(confidence) for kind in (against.own, against.ratio, against.difference)]
+        return list(np.moveaxis(np.array(kinds), (0, 1), (-2, -1)).tolist())
+
+    return cache(at)
+
+
+def _pair_estimates(
+    at: Callable[[float], list[Any]], group: int, other: int, confidence: float
+) -> PairEstimates:
+    groups = at(confidence)
+    own, ratio, difference = groups[group]
+    return PairEstimates(own, groups[other][0], ratio, difference)
+
+
+@dataclass(frozen=True, eq=False)
 class Measurements:
     """All that an audit measures in the groups of one sensitive attribute."""
 
     grouping: Grouping
     rows: list[int]
     subjects: list[int]
-    shared_subjects: int
-    """How many subjects are in more than one group."""
     whole: OneVsRestRates
     """In a multi-class audit, this has accuracy alone."""
     classes: dict[str, OneVsRestRates]
 
     @classmethod
-    def of(cls, inputs: AuditInputs, grouping: Grouping, clusters: Clusters | None) -> Self:
-        """Count and estimate. Without `clusters`, the rows are independent."""
-        groups, size = grouping.groups.codes, len(grouping.groups.names)
-
-        def view(cells: Codes, names: Iterable[RateName]) -> OneVsRestRates:
-            table = ContingencyTable.of(cells, groups, (CELLS, size), inputs.weights, clusters)
-            return OneVsRestRates.of(table, list(names), grouping.reference or 0)
-
-        if inputs.spec.classes:
-            whole = view(_right_or_wrong(inputs), ["accuracy"])
-        else:
-            whole = view(cells_of(inputs.labels, inputs.decisions), RATES)
-        classes = {name: view(cells, RATES) for name, cells in _each_class(inputs)}
-        rows = np.sum(whole.counts, axis=0).astype(int).tolist()
-        if clusters is None:
-            return cls(grouping, rows, rows, 0, whole, classes)
-        shared = int(np.sum(np.bincount(clusters.subject) > 1)) if clusters.shared else 0
-        return cls(grouping, rows, clusters.sizes.tolist(), shared, whole, classes)
+    def of(cls, inputs: AuditInputs, grouping: Grouping, labeling: Labeling) -> Self:
+        """Count each group's rows. Rates are estimated when they are first asked for."""
+        groups, classes = grouping.groups, inputs.spec.classes
+        rows = GroupedRows(
+            groups=groups.codes,
+            size=len(groups.names),
+            cells=_right_or_wrong(inputs) if classes else cells_of(inputs.labels, inputs.decisions),
+            scores=inputs.scores,
+            weights=inputs.weights,
+            subjects=inputs.repeated_subjects,
+            strata=None if inputs.strata is None else inputs.strata.codes,
+            correction=labeling.correction(groups),
+            only_label=labeling.only_label,
+        )
+        whole = OneVsRestRates(rows, ["accuracy"] if classes else _FROM_COUNTS)
+        views = {n: OneVsRestRates(replace(rows, cells=c)) for n, c in _each_class(inputs)}
+        sizes = rows.table.rows.sum(axis=0).astype(int).tolist()
+        subjects = sizes if rows.clusters is None else rows.clusters.sizes.tolist()
+        return cls(grouping, sizes, subjects, whole, views)
 
     def views(self, rate: RateName) -> dict[str | None, OneVsRestRates]:
         """Return where a rate is compared: once under the key None, or else for each class."""
-        return {None: self.whole} if rate in self.whole.names else dict(self.classes.items())
+        per_class = self.classes and rate not in self.whole.names
+        return dict(self.classes.items()) if per_class else {None: self.whole}
 
 
 def _right_or_wrong(inputs: AuditInputs) -> Codes:

@@ -1,6 +1,6 @@
 """Each rate's interval, which follows from the form of its formula."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -22,8 +22,20 @@ from paritywatch.stats.statistic import Statistic
 
 def estimate_rates(formulas: Sequence[Formula], table: ContingencyTable) -> list[Statistic]:
     """Estimate each formula in each group. A proportion that several use is estimated once."""
-    needed = list(dict.fromkeys(each for formula in formulas for each in proportions_in(formula)))
+    needed = needed_proportions(formulas)
     plain = dict(zip(needed, table.proportions([each.cells for each in needed]), strict=True))
+    return from_proportions(formulas, plain)
+
+
+def needed_proportions(formulas: Sequence[Formula]) -> list[Proportion]:
+    """Return the distinct proportions that the formulas are made of."""
+    return list(dict.fromkeys(each for formula in formulas for each in proportions_in(formula)))
+
+
+def from_proportions(
+    formulas: Sequence[Formula], plain: Mapping[Proportion, Statistic]
+) -> list[Statistic]:
+    """Estimate each formula from the estimates of its proportions."""
     modified = {proportion: modified_wilson(each) for proportion, each in plain.items()}
     return [plain[f] if isinstance(f, Proportion) else _derive(f, modified) for f in formulas]
 

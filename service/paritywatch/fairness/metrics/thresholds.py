@@ -6,17 +6,21 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, code_type, divide
+from paritywatch.arrays import Codes, Floats, code_type, cross_tabulate, divide
 from paritywatch.fairness.inputs import AuditInputs
-from paritywatch.fairness.metrics.counts import Counts, cells_of
+from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA
+from paritywatch.fairness.metrics.grouped_rows import GroupedRows
+from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.report import ThresholdCurve
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import DIGITS
-from paritywatch.inputs.grouping import Grouping
 from paritywatch.reporting.estimate import finite
 
 _STEPS = 20
+_RATES = list(dict.fromkeys(rate for name in PAPER_CRITERIA for rate in CRITERIA[name].rates))
+"""The first is the selection rate, which alone needs no labels."""
 
 
 @dataclass(frozen=True)
@@ -24,42 +28,57 @@ class ThresholdGrid:
     """Round thresholds across the range of the scores."""
 
     thresholds: list[float]
+    """They ascend, on the scale on which a higher score is more positive."""
     reached: Codes
     """For each row, how many of the thresholds its score reaches."""
+    spec: AuditSpec
 
     @classmethod
-    def of(cls, scores: Floats, in_use: float | None) -> Self:
-        """Choose the thresholds, among them the one `in_use`."""
-        thresholds = sorted({*_grid(scores), *([] if in_use is None else [in_use])})
+    def of(cls, inputs: AuditInputs) -> Self | None:
+        """Choose the thresholds, among them the one in use.
+
+        There are none without scores. Nor are there any with strata, where an unadjusted curve
+        would contradict the adjusted comparison beside it.
+        """
+        if (scores := inputs.scores) is None or inputs.strata is not None:
+            return None
+        in_use = [] if inputs.threshold in (None, math.inf) else [inputs.threshold or 0.0]
+        thresholds = sorted({*_grid(scores), *in_use})
         reached = np.zeros(len(scores), np.int8)
         for threshold in thresholds:
             reached += (scores >= threshold).view(np.int8)
-        return cls(thresholds, reached)
+        return cls(thresholds, reached, inputs.spec)
 
-    def curves(self, inputs: AuditInputs, grouping: Grouping) -> list[ThresholdCurve]:
+    @property
+    def given_thresholds(self) -> list[float]:
+        """The thresholds on the scale of the table's own scores, in ascending order."""
+        if self.spec.lower_is_positive:
+            return [0.0 - threshold for threshold in reversed(self.thresholds)]
+        return self.thresholds
+
+    def curves(self, measured: Measurements, reference: int) -> list[ThresholdCurve]:
         """Follow the ratio of each rate behind the paper's criteria across the thresholds."""
-        reference, counts = grouping.reference or 0, self._counts(inputs, grouping)
-        criteria = [CRITERIA[name] for name in PAPER_CRITERIA]
-        usable = [c for c in criteria if inputs.labels is not None or not c.needs_labels]
-        rates = {name: RATES[name](counts) for criterion in usable for name in criterion.rates}
-        ratios = {n: divide(r, r[reference]).round(DIGITS).tolist() for n, r in rates.items()}
+        rows, order = measured.whole.rows, -1 if self.spec.lower_is_positive else 1
+        plain = self._counts(rows, rows.weights)
+        labeled = self._counts(rows, rows.label_weights) if rows.correction else plain
+        ratios = {}
+        for name in _RATES[: None if self.spec.label else 1]:
+            rate = RATES[name](plain if name == "selection_rate" else labeled)
+            rate[rows.unknown(RATES[name].formula)] = np.nan
+            ratios[name] = divide(rate, rate[reference]).round(DIGITS)[:, ::order].tolist()
         return [
             ThresholdCurve(group=name, rate=rate, ratios=list(map(finite, ratios[rate][group])))
-            for group, name in enumerate(grouping.groups.names)
+            for group, name in enumerate(measured.grouping.groups.names)
             for rate in ratios
             if group != reference
         ]
 
-    def _counts(self, inputs: AuditInputs, grouping: Grouping) -> Counts:
+    def _counts(self, rows: GroupedRows, weights: Floats | None) -> Counts:
         """Count on the axes (group, threshold)."""
-        groups, levels = grouping.groups.codes, len(self.thresholds) + 1
-        size = len(grouping.groups.names) * levels
-        units = np.maximum(groups.astype(code_type(size)) * levels + self.reached, -1)
-        cells = cells_of(inputs.labels, np.zeros(len(groups), bool))
-        # Counted as if all were rejected, which fills every other cell.
-        by_label = np.array(Counts.of(cells, units, size, inputs.weights)[::2]).reshape(
-            3, -1, levels
-        )
+        levels = len(self.thresholds) + 1
+        size = rows.size * levels
+        units = np.maximum(rows.groups.astype(code_type(size)) * levels + self.reached, -1)
+        by_label = cross_tabulate(rows.labels + 1, units, (3, size), weights).reshape(3, -1, levels)
         rejected = by_label.cumsum(-1)[..., :-1]
         selected = by_label[..., ::-1].cumsum(-1)[..., -2::-1]
         return Counts(*(cell for pair in zip(rejected, selected, strict=True) for cell in pair))

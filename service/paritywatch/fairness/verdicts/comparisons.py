@@ -1,112 +1,89 @@
-"""Each criterion, for each group against the reference."""
+"""A report's comparisons: each criterion, for each group against its reference."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable
+from functools import cache
 
-from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.report import Comparison
-from paritywatch.fairness.spec import AuditSpec
-from paritywatch.fairness.verdicts.band import FairnessBand, criterion_verdict
-from paritywatch.fairness.verdicts.components import JudgedComponent, judge_rate
-from paritywatch.fairness.verdicts.disparities import Disparity, IsSure
-from paritywatch.stats.multiplicity import bonferroni
+from paritywatch.fairness.report import Comparison, Component, StrataDetail
+from paritywatch.fairness.verdicts.band import rounded_difference
+from paritywatch.fairness.verdicts.gaps import Gap
+from paritywatch.fairness.verdicts.judgment import Case, Judgment
+from paritywatch.fairness.verdicts.planning import subjects_needed
+from paritywatch.fairness.verdicts.reasons import explain
+from paritywatch.reporting.estimate import UNDEFINED, Estimate
 
 
-@dataclass(frozen=True)
-class _Uncorrected:
-    """A comparison that still awaits the correction, which depends on all the others."""
+def describe_comparisons(
+    judgment: Judgment, measured: Measurements, strata: Callable[[Gap], StrataDetail] | None
+) -> list[Comparison]:
+    """Describe an attribute's cases. With strata, `strata` gives each one's own estimates."""
+    component = cache(lambda gap: _component(gap, judgment))
 
-    criterion: CriterionName
-    group: int
-    name: str
-    band: FairnessBand
-    deciding: bool
-    parts: list[JudgedComponent]
+    def comparison(case: Case) -> Comparison:
+        gap = headline(case, judgment)
+        first, power = component(gap), judgment.power.get(gap)
+        in_band = {each.within_band for each in case.gaps}
+        survives = None
+        if case.deciding and case.verdict == "unfair":
+            survives = judgment.survives(gap)
+        return Comparison(
+            criterion=case.criterion,
+            group=gap.names[0],
+            reference=gap.names[1],
+            rate=gap.rate,
+            class_name=gap.class_name,
+            ratio=first.ratio,
+            difference=first.difference,
+            judged_on=gap.band.judged_on,
+            band=list(gap.band.edges),
+            within_band=False if False in in_band else None if None in in_band else True,
+            verdict=case.verdict,
+            reason=first.reason,
+            subjects_needed=power and subjects_needed(gap, power),
+            power=power,
+            deciding=case.deciding,
+            survives_correction=survives,
+            components=list(map(component, case.gaps)),
+            strata=strata and strata(gap),
+        )
 
-
-def compare(
-    attributes: Sequence[Measurements], spec: AuditSpec
-) -> tuple[list[list[Comparison]], IsSure]:
-    """Return each attribute's comparisons, and a test of whether a gap is significant."""
-    cases = [_cases(measured, spec) for measured in attributes]
-    # Criteria that share a rate make one test of it, not two.
-    tests = {
-        (attribute, case.group, part.component.rate, part.component.class_name)
-        for attribute, its_cases in enumerate(cases)
-        for case in its_cases
-        for part in case.parts
-        if case.deciding and part.component.verdict != "undefined"
-    }
-    corrected = bonferroni(1 - spec.confidence, len(tests))
-
-    def is_sure(gap: Disparity) -> bool:
-        its_cases = cases[[each.grouping.name for each in attributes].index(gap.attribute.name)]
-        parts = (p for case in its_cases if case.name == gap.comparison.group for p in case.parts)
-        return next(p for p in parts if p.component == gap.component).differs_at(corrected)
-
-    return [[_comparison(case, corrected) for case in its_cases] for its_cases in cases], is_sure
-
-
-def _cases(measured: Measurements, spec: AuditSpec) -> list[_Uncorrected]:
-    if len(measured.rows) < 2:
-        return []
-    judged = cache(partial(judge_rate, measured))
-    cases = []
-    for name, criterion in CRITERIA.items():
-        if criterion.needs_labels and spec.label is None:
-            continue
-        band = FairnessBand.of(name, spec.band)
-        parts = [
-            judged(rate, class_name, band, spec.confidence)
-            for rate in criterion.rates
-            for class_name in measured.views(rate)
-        ]
-        for group in parts[0]:
-            # An empty cell of an intersection has nobody to be unfair to.
-            deciding = name in spec.criteria and measured.rows[group] > 0
-            group_name = measured.grouping.groups.names[group]
-            its_parts = [part[group] for part in parts]
-            cases.append(_Uncorrected(name, group, group_name, band, deciding, its_parts))
-    return cases
+    return list(map(comparison, judgment.cases[measured]))
 
 
-def _comparison(case: _Uncorrected, corrected: float) -> Comparison:
-    components = [part.component for part in case.parts]
-    ranked = sorted(case.parts, key=lambda p: (p.component.within_band is not False, -p.distance))
-    headline = ranked[0].component
-    verdict = criterion_verdict([component.verdict for component in components])
-    causes = [part for part in ranked if part.component.verdict == verdict]
-    cause = _pending_component(causes) if verdict == "inconclusive" else causes[0]
-    in_band = {component.within_band for component in components}
-    survives = None
-    if case.deciding and verdict == "unfair":
-        survives = any(part.unfair_at(corrected) for part in causes)
-    return Comparison(
-        criterion=case.criterion,
-        group=case.name,
-        rate=headline.rate,
-        class_name=headline.class_name,
-        ratio=headline.ratio,
-        difference=headline.difference,
-        judged_on=case.band.judged_on,
-        band=list(case.band.edges),
-        within_band=False if False in in_band else None if None in in_band else True,
-        verdict=verdict,
-        reason=cause.component.reason,
-        subjects_needed=cause.subjects_needed,
-        deciding=case.deciding,
-        survives_correction=survives,
-        components=components,
+def headline(case: Case, judgment: Judgment) -> Gap:
+    """Return the gap that gave a case its verdict.
+
+    Of several, it is one that survives the correction, and then the furthest from parity.
+    """
+    causes = [gap for gap in case.gaps if gap.verdict == case.verdict]
+    return max(
+        causes,
+        key=lambda gap: (
+            judgment.survives(gap),
+            gap.within_band is False,
+            gap.band.distance(gap.judged[0]),
+        ),
     )
 
 
-def _pending_component(open_parts: Sequence[JudgedComponent]) -> JudgedComponent:
-    """The verdict waits for the first component to prove unfair, or the last to prove fair."""
+def ratio_and_difference(gap: Gap) -> tuple[Estimate, Estimate]:
+    """Return a gap's ratio, which is undefined where the difference is judged, and difference."""
+    difference, *ends = gap.estimates.difference
+    ratio = Estimate.of(*gap.judged) if gap.band.judged_on == "ratio" else UNDEFINED
+    return ratio, Estimate.of(rounded_difference(difference), *ends)
 
-    def wait(part: JudgedComponent) -> float:
-        return part.subjects_needed or float("inf")
 
-    beyond = [part for part in open_parts if part.component.within_band is False]
-    return min(beyond, key=wait) if beyond else max(open_parts, key=wait)
+def _component(gap: Gap, judgment: Judgment) -> Component:
+    ratio, difference = ratio_and_difference(gap)
+    return Component(
+        rate=gap.rate,
+        class_name=gap.class_name,
+        reference=gap.names[1],
+        group_rate=Estimate.of(*gap.estimates.own),
+        reference_rate=Estimate.of(*gap.estimates.other),
+        ratio=ratio,
+        difference=difference,
+        within_band=gap.within_band,
+        verdict=gap.verdict,
+        reason=explain(gap, judgment.power.get(gap)),
+    )

@@ -1,24 +1,17 @@
 """Why a component has its verdict, in words."""
 
 import math
-from typing import NamedTuple
 
+from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.rates import RATES, RateName
-from paritywatch.fairness.report import Verdict
-from paritywatch.fairness.verdicts.band import FairnessBand
-from paritywatch.reporting.format import confidence_level, number
+from paritywatch.fairness.report import PowerAnalysis
+from paritywatch.fairness.verdicts.band import judge
+from paritywatch.fairness.verdicts.gaps import Gap
+from paritywatch.reporting.format import confidence_level, number, percent
+from paritywatch.stats.power import POWER
 
 _POSITIONS = {"fair": "lies inside", "unfair": "lies wholly outside", "inconclusive": "straddles"}
-
-
-class Pair(NamedTuple):
-    """A group and then its reference, on one rate."""
-
-    rate: RateName
-    class_name: str | None
-    names: tuple[str, str]
-    values: tuple[float | None, float | None]
-    subjects: tuple[int, int]
+_BY_DIFFERENCE = "`negligible` would let their difference settle it"
 
 
 def rate_words(rate: RateName, class_name: str | None) -> str:
@@ -26,48 +19,96 @@ def rate_words(rate: RateName, class_name: str | None) -> str:
     return RATES[rate].words + ("" if class_name is None else f" for class {class_name!r}")
 
 
-def explain(
-    pair: Pair,
-    interval: tuple[float, float, float],
-    band: FairnessBand,
-    confidence: float,
-    verdict: Verdict,
-    subjects_needed: int | None,
-) -> str:
-    """Say why a component has its verdict."""
-    words = rate_words(pair.rate, pair.class_name)
-    if verdict == "undefined":
-        side = pair.values.index(None)
-        lack = RATES[pair.rate].needs if pair.subjects[side] else "rows"
-        return f"Group {pair.names[side]!r} has no {lack}, so its {words} is undefined."
-    value, low, high = interval
+def explain(gap: Gap, power: PowerAnalysis | None) -> str:
+    """Say why a gap has its verdict. An inconclusive one comes with its power analysis."""
+    if gap.verdict == "undefined":
+        return _why_undefined(gap)
+    words, band, (value, low, high) = rate_words(gap.rate, gap.class_name), gap.band, gap.judged
+    if gap.negligible and gap.verdict != judge(low, high, band.edges):
+        return _against_negligible(gap, words, power)
     if math.isnan(value):
         return (
             f"The {words} is 0 in both groups, so there is no ratio, and no number of subjects "
-            "would give one while that holds. The difference shows how far apart they can be."
+            f"would give one while that holds. {_BY_DIFFERENCE.capitalize()}."
         )
     edges = (*band.edges, band.parity)
     if math.isinf(value):
-        opening = f"The {words} is 0 in {pair.names[1]!r}, so the ratio has no finite value."
+        opening = f"The {words} is 0 in {gap.names[1]!r}, so the ratio has no finite value."
     else:
-        opening = f"The {band.judged_on} for the {words} is {number(value, edges)}."
+        adjusted = "adjusted " if gap.spec.strata else ""
+        opening = f"The {adjusted}{band.judged_on} for the {words} is {number(value, edges)}."
     reason = (
-        f"{opening} Its {confidence_level(confidence)} interval, {number(low, edges)} to "
-        f"{number(high, edges)}, {_POSITIONS[verdict]} the band {edges[0]:g} to {edges[1]:g}."
+        f"{opening} Its {confidence_level(gap.spec.confidence)} interval, {number(low, edges)} to "
+        f"{number(high, edges)}, {_POSITIONS[gap.verdict]} the band {edges[0]:g} to {edges[1]:g}."
     )
-    if verdict != "inconclusive":
+    if power is None:
         return reason
     if low <= band.parity <= high:
         differ = "The groups may not differ at all."
     else:
         differ = "The groups do differ, but perhaps not by enough to matter."
-    return f"{reason} {differ} {_what_would_settle(subjects_needed, sum(pair.subjects))}"
+    return f"{reason} {differ} {describe_power(gap, power)}"
 
 
-def _what_would_settle(needed: int | None, subjects: int) -> str:
-    if needed is None:
-        return "At these rates, even a thousand times as many subjects would not settle it."
+def describe_power(gap: Gap, power: PowerAnalysis) -> str:
+    """Say in one sentence what the sample could have detected, and what size would settle it."""
+    if math.isnan(gap.judged[0]):
+        return f"Two rates of 0 have no ratio, but {_BY_DIFFERENCE}."
+    kind = gap.band.judged_on
+    limits = [
+        f"{limit:g} or {side}"
+        for limit, side in [(power.detectable_below, "less"), (power.detectable_above, "more")]
+        if limit is not None
+    ]
+    detected = f"could have detected a {kind} of {', or '.join(limits)}"
+    if not limits:
+        detected = f"is too small to detect any {kind} reliably"
+    planned = f"a true ratio of {power.planned_ratio:g}"
+    if power.subjects_each is None:
+        size = f"no practical number of subjects would settle {planned}"
+    elif power.subjects_each == 0:
+        size = f"would usually settle {planned}, so the {kind} may lie near the edge of the band"
+    else:
+        size = (
+            f"{power.subjects_each:,} subjects in each group would give an {percent(POWER)} chance "
+            f"of settling {planned}"
+        )
+    return f"The sample of {gap.names[0]!r} and {gap.names[1]!r} {detected}, and {size}."
+
+
+def _against_negligible(gap: Gap, words: str, power: PowerAnalysis | None) -> str:
+    edges = -gap.negligible, gap.negligible
+    value, low, high = (number(each, edges, digits=3) for each in gap.estimates.difference)
+    figures = (
+        f"The difference in the {words} is {value}, with a "
+        f"{confidence_level(gap.spec.confidence)} interval of {low} to {high}."
+    )
+    if power is None:
+        return f"{figures} That is surely within the negligible difference of {gap.negligible:g}."
     return (
-        f"At these rates, about {needed:,} subjects in the two groups would settle it, in the same "
-        f"proportions as the present {subjects:,}."
+        f"{figures} The ratio is surely outside the band, but the difference may be within the "
+        f"negligible {gap.negligible:g}. {describe_power(gap, power)}"
+    )
+
+
+def _why_undefined(gap: Gap) -> str:
+    words, rate, rows = rate_words(gap.rate, gap.class_name), RATES[gap.rate], gap.view.rows
+    unknown, values = rows.unknown(rate.formula), rate.formula(gap.view.counts)
+    for side, name in zip((gap.group, gap.other), gap.names, strict=True):
+        lack = None
+        if not gap.measured.rows[side]:
+            lack = "rows"
+        elif unknown[side] and rows.only_label is None:
+            rejected = Counts(*rows.unknown_cells[:, side]).tn
+            lack = f"label for any {'negative' if rejected else 'positive'} decision"
+        elif math.isnan(values[side]):
+            lack = rate.needs
+        elif unknown[side]:
+            lack = "labels of both classes for each decision"
+        if lack:
+            return f"Group {name!r} has no {lack}, so its {words} is undefined."
+    where = "range of scores" if gap.rate == "outcome_at_equal_score" else "stratum"
+    return (
+        f"No {where} has the rows of both {gap.names[0]!r} and {gap.names[1]!r} that the {words} "
+        "needs, so they cannot be compared."
     )
