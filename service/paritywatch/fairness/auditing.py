@@ -140,7 +140,7 @@ def _attribute(
     grid: ThresholdGrid | None,
 ) -> Attribute:
     grouping, reference = measured.grouping, judgment.reference(measured)
-    comparisons = describe_comparisons(judgment, measured, strata and strata.describe)
+    comparisons = describe_comparisons(judgment, measured, strata.describe if strata else None)
     verdicts = judgment.group_verdicts(measured)
     return Attribute(
         columns=list(grouping.columns),

@@ -95,10 +95,12 @@ class Gap:
     def verdict_at(self, confidence: float) -> Verdict:
         """Judge the interval against the band, and the difference against `negligible`."""
         estimates = self.at(confidence)
-        verdict = judge(*self._judged(estimates)[1:], self.band.edges)
+        _, low, high = self._judged(estimates)
+        verdict = judge(low, high, self.band.edges)
         if not self.negligible or verdict in ("fair", "undefined"):
             return verdict
-        size = judge(*estimates.difference[1:], (-self.negligible, self.negligible))
+        _, low, high = estimates.difference
+        size = judge(low, high, (-self.negligible, self.negligible))
         return size if size == "fair" or verdict == "unfair" else "inconclusive"
 
     def unfair_at(self, confidence: float) -> bool:

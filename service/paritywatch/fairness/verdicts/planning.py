@@ -32,7 +32,7 @@ def analyze_power(gaps: Sequence[Gap]) -> dict[Gap, PowerAnalysis]:
     alike = defaultdict(list)
     for gap in gaps:
         alike[RATES[gap.rate].bounds, gap.band].append(gap)
-    found = {}
+    found: dict[Gap, PowerAnalysis] = {}
     with np.errstate(all="ignore"):
         for its_gaps in alike.values():
             found |= zip(its_gaps, _Plans(its_gaps).analyses(), strict=True)
@@ -101,7 +101,8 @@ class _Plans:
             for each, size in zip((share, self.pooled), sizes, strict=True)
         )
         if self.band.judged_on == "ratio":
-            fair, unfair = _within(own, *map(other.times, self.band.edges), 0)
+            low, high = map(other.times, self.band.edges)
+            fair, unfair = _within(own, low, high, 0)
         else:
             fair, unfair = _within(own, other, other, self.band.edges[1])
         if not self.negligible:
