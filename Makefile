@@ -30,6 +30,7 @@ lint: .venv/installed
 
 openapi: .venv/installed
 	$(BIN)/paritywatch openapi > openapi.json
+	$(BIN)/python -m tests.library.write_keywords
 
 # Pins what is installed. torch's local suffix names one build, so it is left off.
 constraints:

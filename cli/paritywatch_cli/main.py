@@ -22,7 +22,7 @@ from paritywatch_cli.commands import (
     service,
     study,
 )
-from paritywatch_cli.options import VariadicCommand
+from paritywatch_cli.flags import VariadicCommand
 
 BAD_INPUT, UNAVAILABLE, FAULT = 2, 3, 4
 

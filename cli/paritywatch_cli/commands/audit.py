@@ -2,46 +2,20 @@
 
 from typing import Annotated, Literal
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
+from paritywatch.keywords import AuditKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.client import Client
+from paritywatch_cli.flags import Fields, spec_flags
 
 _PASSING = {"unfair": {"fair", "inconclusive", "undefined"}, "inconclusive": {"fair"}}
 
 
+@spec_flags(AuditKeywords)
 def audit(
-    context: Context,
     file: o.File,
-    label: o.Label = None,
-    prediction: o.Prediction = None,
-    score: o.Score = None,
-    threshold: o.Threshold = None,
-    sensitive: o.Sensitive = None,
-    subject: o.Subject = None,
-    positive: o.Positive = None,
-    reference: o.Reference = None,
-    criteria: Annotated[
-        o.Words, Option(metavar="NAME...", help="The criteria that decide the verdict.")
-    ] = None,
-    band: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The ratios that are fair.")
-    ] = None,
-    confidence: Annotated[float | None, Option(help="The intervals' confidence level.")] = None,
-    weight: Annotated[str | None, o.column("The column of weights.")] = None,
-    classes: Annotated[
-        o.Words, Option(metavar="V...", help="The classes, each audited against the rest.")
-    ] = None,
-    bins: o.Bins = None,
-    intersections: Annotated[
-        bool | None, Option("--intersections", help="Also compare combinations of groups.")
-    ] = None,
-    missing_values: o.MissingValues = None,
-    baseline_score: Annotated[str | None, o.column("A baseline model's scores.")] = None,
-    baseline_threshold: Annotated[
-        float | None, Option(metavar="T", help="The baseline model's threshold.")
-    ] = None,
-    spec_file: o.SpecFile = None,
+    fields: Fields,
     encoding: o.Encoding = "utf-8",
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
@@ -58,7 +32,6 @@ def audit(
     from paritywatch_cli.files import read_file
     from paritywatch_cli.reports import present
 
-    fields = o.spec_fields(context, spec_file, AuditSpec)
     spec = AuditSpec.model_validate(fields)
     if server:
         report = Client(server).run("audit", file, encoding, sheet, spec=fields)

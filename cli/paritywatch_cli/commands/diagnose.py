@@ -3,40 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from paritywatch.errors import InputError
+from paritywatch.keywords import DiagnosisKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.client import Client
 from paritywatch_cli.display.text import progress_bar
+from paritywatch_cli.flags import Fields, spec_flags
 
 
+@spec_flags(DiagnosisKeywords)
 def diagnose(
-    context: Context,
     file: o.File,
-    label: o.Label = None,
-    sensitive: o.Sensitive = None,
-    features: o.Features = None,
-    subject: o.Subject = None,
-    positive: o.Positive = None,
-    prediction: o.Prediction = None,
-    score: o.Score = None,
-    threshold: o.Threshold = None,
-    timestamp: Annotated[str | None, o.column("The column of times.")] = None,
-    split: Annotated[str | None, o.column("The column of train/test splits.")] = None,
-    source: Annotated[str | None, o.column("The column of sites or raters.")] = None,
-    connections: Annotated[str | None, o.column("The column of connection counts.")] = None,
-    population: Annotated[
-        o.Words, Option(metavar="GROUP=SHARE...", help="The target population.")
-    ] = None,
-    length: Annotated[int | None, Option(help="The step at which sequences are truncated.")] = None,
-    reference: o.Reference = None,
-    bins: o.Bins = None,
-    missing_values: o.MissingValues = None,
+    fields: Fields,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="A study's model, for the counterfactual check.")
     ] = None,
-    spec_file: o.SpecFile = None,
     encoding: o.Encoding = "utf-8",
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
@@ -49,7 +32,6 @@ def diagnose(
     from paritywatch_cli.files import read_file
     from paritywatch_cli.reports import present
 
-    fields = o.spec_fields(context, spec_file, diagnosis.DiagnosisSpec)
     spec = diagnosis.DiagnosisSpec.model_validate(fields)
     if model if server else spec.model_id or spec.endpoint_id:
         raise InputError(

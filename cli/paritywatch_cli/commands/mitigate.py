@@ -3,33 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
+from paritywatch.keywords import MitigationKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.client import Client
+from paritywatch_cli.flags import Fields, spec_flags
 
 
+@spec_flags(MitigationKeywords)
 def mitigate(
-    context: Context,
     file: o.File,
-    label: o.Label = None,
-    score: o.Score = None,
-    threshold: o.Threshold = None,
-    sensitive: o.Sensitive = None,
-    subject: o.Subject = None,
-    positive: o.Positive = None,
-    reference: o.Reference = None,
-    bins: o.Bins = None,
-    criterion: o.Criterion = None,
-    attribute: Annotated[str | None, o.column("The sensitive column to mitigate.")] = None,
-    target: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The target range of ratios.")
-    ] = None,
-    tau: Annotated[float | None, Option(help="Fix the reject region at 1 − τ to τ.")] = None,
-    min_sensitivity: Annotated[
-        float | None, Option(help="The lowest true positive rate allowed in any group.")
-    ] = None,
-    spec_file: o.SpecFile = None,
+    fields: Fields,
     encoding: o.Encoding = "utf-8",
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
@@ -46,7 +31,6 @@ def mitigate(
     from paritywatch_cli.files import read_file
     from paritywatch_cli.reports import present
 
-    fields = o.spec_fields(context, spec_file, AuditSpec, MitigationOptions)
     given = {name: fields.pop(name) for name in fields.keys() & MitigationOptions.model_fields}
     spec, options = AuditSpec.model_validate(fields), MitigationOptions(**given)
     if server:

@@ -1,28 +1,22 @@
 """This module defines `paritywatch study`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from paritywatch.errors import InputError
+from paritywatch.keywords import Preset, StudyKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.client import Client
+from paritywatch_cli.flags import Fields, spec_flags
 
 
+@spec_flags(StudyKeywords)
 def study(
-    context: Context,
     file: o.File,
-    preset: Annotated[
-        Literal["depresjon", "psykose", "dvlog"] | None, Option(help="The paper's settings.")
-    ] = None,
-    label: o.Label = None,
-    sensitive: o.Sensitive = None,
-    subject: o.Subject = None,
-    positive: o.Positive = None,
-    features: o.Features = None,
-    criterion: o.Criterion = None,
-    spec_file: o.SpecFile = None,
+    fields: Fields,
+    preset: Annotated[Preset | None, Option(help="The paper's settings.")] = None,
     encoding: o.Encoding = "utf-8",
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
@@ -39,7 +33,6 @@ def study(
     from paritywatch_cli.local_study import run_study, save_result
     from paritywatch_cli.reports import present
 
-    fields = o.spec_fields(context, spec_file, StudyOverrides)
     spec = resolve_spec(preset, StudyOverrides.model_validate(fields) if fields else None)
     if server and save:
         raise InputError("With --server, the service keeps the models: leave out --save.")
