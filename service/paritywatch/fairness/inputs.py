@@ -55,6 +55,8 @@ class AuditInputs:
     """What was noticed while reading."""
     baseline_decisions: Mask | None = None
     """The decisions that follow from `spec.baseline_score`."""
+    baseline_scores: Floats | None = None
+    """The values of `spec.baseline_score`, negated as `scores` are."""
     threshold: float | None = None
     """The lowest of `scores` that is a positive decision, unless a column gives the decisions."""
     strata: Groups | None = None
@@ -140,6 +142,7 @@ def read_inputs(
             *(f for g in groupings[: len(spec.sensitive)] for f in input_findings.on_names(g)),
         ),
         baseline_decisions=None if baseline is None else baseline >= threshold_of(baseline, own),
+        baseline_scores=baseline,
         threshold=threshold,
         strata=read_strata(table, spec.strata, spec, kept, limits) if spec.strata else None,
     )
