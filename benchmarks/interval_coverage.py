@@ -13,12 +13,13 @@ from benchmarks.interval_population import Design, Model, draw, truth
 from paritywatch.fairness import AuditInputs
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.scores import brier_and_calibration_gap, calibration_bins
+from paritywatch.fairness.metrics.scores import brier_and_calibration_gap
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
 from paritywatch.stats import intervals
 from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.calibration_bins import calibration_bins
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.ranking import Ranking
@@ -98,7 +99,8 @@ def replicate(model, design, subjects, runs, rng):
     )
     brier, gap = (each.at(CONFIDENCE) for each in brier_and_calibration_gap(ranking))
     found |= {"auc": auc_interval(ranking, CONFIDENCE), "brier": brier, "calibration_gap": gap}
-    tenths = np.reshape(calibration_bins(ranking)[2].at(CONFIDENCE), (3, 10, runs))
+    *_, prevalence = calibration_bins(ranking, np.arange(1, 10) / 10)
+    tenths = np.reshape(prevalence.at(CONFIDENCE), (3, 10, runs))
     return found | {f"tenth {tenth}": Interval(*tenths[:, tenth]) for tenth in range(10)}
 
 

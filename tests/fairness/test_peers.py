@@ -8,7 +8,6 @@ import pytest
 from aif360.datasets import BinaryLabelDataset
 from aif360.metrics import ClassificationMetric
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import paritywatch
@@ -142,18 +141,6 @@ def test_score_measures_equal_scikit_learns(depresjon, decimals, weighted):
         brier = metrics.brier_score_loss(y[own], s[own], sample_weight=w[own])
         assert ours.brier.value == pytest.approx(brier)
         assert ours.calibration_gap.value == pytest.approx(np.average((s - y)[own], weights=w[own]))
-
-
-@pytest.mark.parametrize("subject", [None, "subject"])
-def test_calibration_equals_scikit_learns(depresjon, subject):
-    spec = {"label": "depressed", "score": "score", "sensitive": ["gender"], "subject": subject}
-    report = paritywatch.audit(depresjon, **spec)
-    for (name,), own in depresjon.group_by("gender"):
-        bins = group(report, name).scores.calibration
-        prevalence, mean = calibration_curve(own["depressed"], own["score"], n_bins=10)
-        assert [each.prevalence.value for each in bins] == pytest.approx(prevalence)
-        assert [each.mean_score for each in bins] == pytest.approx(mean)
-        assert sum(each.rows for each in bins) == own.height
 
 
 def test_the_aucs_interval_is_close_to_delongs(compas):

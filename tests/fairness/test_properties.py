@@ -79,13 +79,15 @@ def test_one_row_for_each_subject_is_no_subject_column():
 
 def test_a_calibration_bin_is_measured_as_a_group_of_its_own():
     columns = clustered(1, subjects=100)
-    tenth = np.char.add(columns["g"], (columns["s"] * 10).astype(int).astype(str))
+    report = audit(**columns)
+    starts = [each.start for each in report.overall.scores.calibration]
+    tenth = np.char.add(columns["g"], np.digitize(columns["s"], starts).astype(str))
     alone = {
         g.name: g.rates.prevalence for g in audit(**columns | {"g": tenth}).attributes[0].groups
     }
-    for each in audit(**columns).attributes[0].groups:
+    for each in report.attributes[0].groups:
         for found in each.scores.calibration:
-            expected = alone.pop(f"{each.name}{round(10 * found.start)}")
+            expected = alone.pop(f"{each.name}{starts.index(found.start) + 1}")
             assert found.prevalence.model_dump() == pytest.approx(expected.model_dump())
     assert not alone
 

@@ -1,6 +1,5 @@
 """From an audit's inputs to its report."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,8 +20,7 @@ from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.group_results import describe_groups
 from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.rates import RATES
-from paritywatch.fairness.metrics.scores import describe_scores
+from paritywatch.fairness.metrics.scores import score_qualities
 from paritywatch.fairness.metrics.thresholds import ThresholdGrid
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality
@@ -32,14 +30,10 @@ from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
-from paritywatch.inputs.numbers import are_probabilities
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.reporting.estimate import UNDEFINED, finite
+from paritywatch.reporting.estimate import finite
 from paritywatch.table import Table
 
-UNKNOWN_SCORES = ScoreQuality(
-    auc=UNDEFINED, brier=UNDEFINED, calibration_gap=UNDEFINED, calibration=[]
-)
 SCHEMA_VERSION = 1
 
 
@@ -82,7 +76,7 @@ def build_report(
     everyone, *measured = (
         Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)
     )
-    overall_scores, *scores = _score_qualities(inputs, [everyone, *measured])
+    overall_scores, *scores = score_qualities(inputs, [everyone, *measured])
     (overall,) = describe_groups(everyone, overall_scores, [None], spec.confidence)
     judgment = Judgment.of(measured, spec)
     breakdowns = {}
@@ -160,24 +154,3 @@ def _since_baseline(inputs: AuditInputs, judgment: Judgment, labeling: Labeling)
     after = replace(inputs, groupings=tuple(groupings))
     before = replace(after, decisions=inputs.baseline_decisions, scores=None)
     return change(before, after, labeling=labeling)
-
-
-def _score_qualities(
-    inputs: AuditInputs, measured: Sequence[Measurements]
-) -> list[list[ScoreQuality] | None]:
-    """Describe the scores in the groups of each of `measured`, of which the first is all rows."""
-    if inputs.scores is None or inputs.labels is None:
-        return [None] * len(measured)
-    probabilities = are_probabilities(inputs.scores) and not inputs.spec.lower_is_positive
-    whole = measured[0].whole.rows.ranking()
-    described: list[list[ScoreQuality] | None] = []
-    for each in measured:
-        rows, ranking = each.whole.rows, whole
-        if each is not measured[0]:
-            ranking = (rows.ranking() if rows.correction else whole).divided(rows.groups, rows.size)
-        qualities = describe_scores(ranking, probabilities, inputs.spec.confidence)
-        unknown = rows.unknown(RATES["auc"].formula)
-        described.append(
-            [UNKNOWN_SCORES if u else q for q, u in zip(qualities, unknown, strict=True)]
-        )
-    return described

@@ -5,6 +5,8 @@ from typing import Literal
 from paritywatch.fairness.change.report import Change, JudgedOn
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.score_report import CalibrationBin as CalibrationBin
+from paritywatch.fairness.score_report import ScoreQuality as ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.roles import CROSS
 from paritywatch.reporting.estimate import Estimate
@@ -63,34 +65,6 @@ class ClassResult(Output):
     """The confusion table, with this class as the positive one."""
     rates: Rates
     """The rates, with this class as the positive one."""
-
-
-class CalibrationBin(Output):
-    """The labeled rows with scores from `start` up to `end`."""
-
-    start: float
-    """The lowest score that the bin can hold."""
-    end: float
-    """Where the next bin starts. The last bin holds a score of 1 too."""
-    rows: int
-    """Labeled rows in the bin."""
-    mean_score: float
-    """Their mean score."""
-    prevalence: Estimate
-    """Close to `mean_score` where the model is calibrated."""
-
-
-class ScoreQuality(Output):
-    """How good the scores are, whatever the threshold. All but `auc` need probabilities."""
-
-    auc: Estimate
-    """How often a positive row outscores a negative one. A tie counts half."""
-    brier: Estimate
-    """The mean squared distance from score to label."""
-    calibration_gap: Estimate
-    """Mean score minus prevalence: above 0, the model overstates the risk."""
-    calibration: list[CalibrationBin]
-    """The tenths of the range 0 to 1 that hold rows."""
 
 
 class Group(Output):

@@ -53,10 +53,15 @@ class Ranking:
         )
 
     @cached_property
+    def groups(self) -> Codes:
+        """Each row's group."""
+        size = len(self.sizes)
+        return np.arange(size, dtype=code_type(size)).repeat(self.sizes)
+
+    @cached_property
     def clusters(self) -> Clusters:
         """The rows of each subject in each group. Without subjects, each row is a cluster."""
-        size = len(self.sizes)
-        groups = np.arange(size, dtype=code_type(size)).repeat(self.sizes)
+        size, groups = len(self.sizes), self.groups
         if self.subjects is None:
             each = np.arange(len(groups), dtype=code_type(len(groups)))
             return Clusters(each, each, groups, self.sizes, shared=False)
@@ -66,6 +71,12 @@ class Ranking:
         """Return the span of each group's rows."""
         ends = np.cumsum(self.sizes).tolist()
         return list(map(slice, [0, *ends], ends))
+
+    def count_between(self, edges: Floats) -> Codes:
+        """Count the rows on the axes (group, bin), where each edge starts another bin."""
+        below = [self.scores[rows].searchsorted(edges) for rows in self.group_slices()]
+        starts = np.array(below, np.intp).reshape(len(self.sizes), len(edges))
+        return np.diff(starts, prepend=0, append=self.sizes[:, None])
 
     def weighted(self, values: Amounts) -> Amounts:
         """Multiply each row's value by its weight."""

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from paritywatch.arrays import Floats
+from paritywatch.fairness.change.auc import auc_changes
 from paritywatch.fairness.change.pairing import PairedRate, Pairing
 from paritywatch.fairness.change.report import (
     AttributeChange,
@@ -103,12 +104,13 @@ class PairedComparison:
         compared = [rate for name in criteria for rate in CRITERIA[name].rates]
         names, size = list(dict.fromkeys([*_PERFORMANCE, *compared])), len(groups.names)
         self.rates = Pairing.of(before, after, groups.codes, size).rates(names)
+        self.labeled_rows = labeling.corrected(after, groups) if labeling else after
         if labeling and (corrected := labeling.corrected(before, groups)) is not before:
             pairing = Pairing.of(corrected, after, groups.codes, size)
             self.rates |= pairing.rates([name for name in names if name != "selection_rate"])
 
     def group_changes(self) -> list[GroupChange]:
-        """Describe how each group's decisions and rates change."""
+        """Describe how each group's decisions, rates and, with a baseline's scores, AUC change."""
         confidence, names = self.before.spec.confidence, self.groups.names
         was, now = self.before.decisions, self.after.decisions
         rows = self.groups.rows()
@@ -116,6 +118,7 @@ class PairedComparison:
             Groups(names, self.groups.codes[moved]).rows() for moved in (now > was, now < was)
         )
         rates = {name: self._rate_changes(self.rates[name], confidence) for name in _PERFORMANCE}
+        aucs = auc_changes(self.labeled_rows, self.groups)
         return [
             GroupChange(
                 name=name,
@@ -123,6 +126,7 @@ class PairedComparison:
                 newly_selected=int(selected[group]),
                 newly_rejected=int(rejected[group]),
                 rates=RateChanges(**{rate: changes[group] for rate, changes in rates.items()}),
+                auc=aucs[group] if aucs else None,
             )
             for group, name in enumerate(names)
         ]

@@ -56,6 +56,8 @@ class GroupChange(Output):
     """Rows that the baseline decided positive, and this model negative."""
     rates: RateChanges
     """The group's performance under both models."""
+    auc: RateChange | None = None
+    """The AUC of both models' scores. Null unless there are two scores and a label."""
 
 
 class ComparisonChange(Output):

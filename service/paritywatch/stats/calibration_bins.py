@@ -1,0 +1,46 @@
+"""The prevalence among rows of similar score, which a calibration plot shows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from paritywatch.arrays import DECIMALS, Codes, Floats, code_type, divide
+from paritywatch.stats.proportions import ContingencyTable, modified_wilson
+from paritywatch.stats.ranking import Ranking
+from paritywatch.stats.statistic import Statistic
+
+
+def quantile_edges(scores: Floats, bins: int) -> Floats:
+    """Return where each bin but the first starts, for ascending scores in bins of equal size.
+
+    A cut among tied scores moves to the nearer end of the tie, so there may be fewer bins.
+    """
+    if not len(scores):
+        return scores
+    cuts = np.arange(1, bins) * len(scores) / bins
+    tied = scores[cuts.astype(np.intp)]
+    first, after = scores.searchsorted(tied), scores.searchsorted(tied, "right")
+    starts = np.unique(np.where(cuts <= (first + after) / 2, first, after))
+    return scores[starts[(starts > 0) & (starts < len(scores))]]
+
+
+def calibration_bins(ranking: Ranking, edges: Floats) -> tuple[Codes, Floats, Statistic]:
+    """Return the rows, mean score and prevalence of each bin, in the order (bin, group).
+
+    Each of the `edges` is the lowest score of a bin, and one more bin lies below them.
+    """
+    count, groups = len(edges) + 1, len(ranking.sizes)
+    size = count * groups
+    rows = ranking.count_between(edges).ravel()
+    bins = np.arange(size, dtype=code_type(size)).reshape(count, groups).T.ravel().repeat(rows)
+    clusters = None
+    if ranking.subjects is not None:
+        clusters = ranking.clusters.split(bins // max(groups, 1), count)
+    table = ContingencyTable.of(ranking.labels, bins, (2, size), ranking.weights, clusters)
+    in_group = np.fmax.reduce(table.unseen_weight.reshape(count, groups))
+    (prevalence,) = replace(table, unseen_weight=np.tile(in_group, count)).proportions(
+        [((1,), (0,))]
+    )
+    sums = np.bincount(bins, ranking.weighted(ranking.scores), size).astype(np.float64)
+    means = divide(sums, table.weights.sum(axis=0)).round(DECIMALS)
+    return table.rows.sum(axis=0).astype(int), means, modified_wilson(prevalence)

@@ -1,0 +1,64 @@
+"""Many small logistic regressions at once, one for each group."""
+
+import numpy as np
+from scipy.special import expit
+
+from paritywatch.arrays import Codes, Floats
+
+_MOST_STEPS = 100
+_TOLERANCE = 1e-7
+_RIDGE = 1e-12
+"""This keeps a step finite where the likelihood is flat. It does not move the maximum."""
+_ROUNDING = 1e-12
+"""A log likelihood that falls by less than this has not fallen."""
+
+
+def fit_logistic(
+    design: Floats,
+    offset: Floats | float,
+    labels: Floats,
+    weights: Floats,
+    groups: Codes,
+    start: Floats,
+) -> Floats:
+    """Maximize each group's likelihood by Newton's method, halving any step that lowers it.
+
+    Args:
+        design: The predictors, on the axes (coefficient, row).
+        offset: What is added to each row's log odds.
+        labels: Each row's label, or any number from 0 to 1.
+        weights: These sum to 1 in each group, or to 0 in one that is not to be fitted.
+        groups: Each row's group, in ascending order.
+        start: The first guess, on the axes (coefficient, group).
+
+    Returns:
+        The coefficients, in the shape of `start`. They are NaN where the steps do not converge.
+    """
+    count, size = start.shape
+    sizes = np.bincount(groups, minlength=size)
+    occupied = np.flatnonzero(sizes)
+    starts = (np.cumsum(sizes) - sizes)[occupied]
+    products = design[:, None] * design
+
+    def total(values: Floats) -> Floats:
+        sums = np.zeros((*values.shape[:-1], size))
+        sums[..., occupied] = np.add.reduceat(values * weights, starts, axis=-1)
+        return sums
+
+    coefficients, step, best = start, np.zeros_like(start), np.full(size, -np.inf)
+    for _ in range(_MOST_STEPS):
+        trial = coefficients + step
+        log_odds = offset + (trial.repeat(sizes, axis=1) * design).sum(axis=0)
+        fitted = expit(log_odds)
+        softplus = np.maximum(log_odds, 0) - np.log(np.maximum(fitted, 1 - fitted))
+        likelihood = total(labels * log_odds - softplus)
+        information = total(products * (fitted * (1 - fitted))).T + _RIDGE * np.eye(count)
+        gradient = total(design * (labels - fitted)).T
+        newton = np.linalg.solve(information, gradient[..., None])[..., 0].T
+        better = likelihood >= best - _ROUNDING
+        coefficients, best = np.where(better, trial, coefficients), np.fmax(likelihood, best)
+        step = np.where(better, newton, step / 2)
+        converged = (np.abs(step) < _TOLERANCE).all(axis=0)
+        if converged.all():
+            break
+    return np.where(converged, coefficients + step, np.nan)
