@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.interval_population import Design, Model, draw, truth
 from paritywatch.fairness import AuditInputs
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.metrics.scores import brier_and_calibration_gap
 from paritywatch.fairness.spec import AuditSpec
@@ -20,7 +21,6 @@ from paritywatch.inputs.groups import Groups
 from paritywatch.stats import intervals
 from paritywatch.stats.auc import auc_interval
 from paritywatch.stats.calibration_bins import calibration_bins
-from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.ranking import Ranking
 
@@ -41,7 +41,8 @@ DESIGNS = [
     *(Design("log-normal", 0.3, weights=weights) for weights in ("log-normal", "by label")),
 ]
 SHARED_DESIGNS = [Design("even", 0.6), Design("log-normal", 0.3, diagnosed=True)]
-COMPARED = list(dict.fromkeys(rate for each in CRITERIA.values() for rate in each.rates))
+ALWAYS_REPORTED = [each for each in CRITERIA.values() if each.always_reported]
+COMPARED = list(dict.fromkeys(rate for each in ALWAYS_REPORTED for rate in each.rates))
 KINDS = {
     "balanced_accuracy": "Balanced accuracy",
     "informedness": "TPR − FPR",
@@ -84,8 +85,7 @@ def measure(columns, groups, size, design):
         without_prediction=0,
         findings=(),
     )
-    clusters = None if subjects is None else Clusters.of(subjects, groups, size)
-    return seen, Measurements.of(seen, grouping, clusters).whole
+    return seen, Measurements.of(seen, grouping, Labeling(seen)).whole
 
 
 def replicate(model, design, subjects, runs, rng):
@@ -93,7 +93,7 @@ def replicate(model, design, subjects, runs, rng):
     columns = draw(model, design, subjects * runs, rng)
     groups = (columns["subject"] // subjects).astype(np.int16)
     seen, view = measure(columns, groups, runs, design)
-    found = {name: view.rates.own(CONFIDENCE).row(row) for row, name in enumerate(view.names)}
+    found = {name: each.at(CONFIDENCE) for name, each in view.statistics.items()}
     ranking = Ranking.of(seen.scores, seen.labels, seen.weights, seen.subjects).divided(
         groups, runs
     )
@@ -142,11 +142,12 @@ def shared_subjects(model, design, subjects, runs, rng):
         columns = draw(model, design, subjects, rng)
         groups = rng.integers(2, size=len(columns["label"]), dtype=np.int8)
         _, view = measure(columns, groups, 2, design)
-        ratios.append(np.array(view.rates.ratio(CONFIDENCE))[..., 1])
-        differences.append(np.array(view.rates.difference(CONFIDENCE))[..., 1])
-    for name in COMPARED:
+        estimates = [view.compare(name, 1, 0)(CONFIDENCE) for name in COMPARED]
+        ratios.append([each.ratio for each in estimates])
+        differences.append([each.difference for each in estimates])
+    for position, name in enumerate(COMPARED):
         found, parity = (differences, 0) if name == "informedness" else (ratios, 1)
-        interval = Interval(*np.array(found)[..., view.names.index(name)].T)
+        interval = Interval(*np.array(found)[:, position].T)
         yield _cell(
             "Subjects in both groups", subjects, design, f"{name}, {model}", interval, parity
         )

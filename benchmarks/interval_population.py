@@ -85,6 +85,8 @@ def truth(model, design):
         "false_negative_rate": 1 - tpr,
         "precision": tp / (tp + fp),
         "negative_predictive_value": tn / (tn + fn),
+        "false_discovery_rate": fp / (tp + fp),
+        "false_omission_rate": fn / (tn + fn),
         "f1": 2 * tp / (2 * tp + fp + fn),
         "false_negatives_per_false_positive": fn / fp,
         "error_balance": fpr / (1 - tpr),

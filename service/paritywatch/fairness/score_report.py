@@ -31,7 +31,10 @@ class DecisionCurvePoint(Output):
 
 
 class ScoreQuality(Output):
-    """How good the scores are, whatever the threshold. All but `auc` need probabilities."""
+    """How good the scores are, whatever the threshold. All but `auc` need probabilities.
+
+    The last four fields are null in a report of version 0.1.0.
+    """
 
     auc: Estimate
     """How often a positive row outscores a negative one. A tie counts half."""

@@ -23,7 +23,15 @@ from paritywatch.stats.proportions import clustered_proportion
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
 
-_UNKNOWN = ScoreQuality(auc=UNDEFINED, brier=UNDEFINED, calibration_gap=UNDEFINED, calibration=[])
+_UNKNOWN = ScoreQuality(
+    auc=UNDEFINED,
+    brier=UNDEFINED,
+    calibration_gap=UNDEFINED,
+    calibration=[],
+    calibration_intercept=UNDEFINED,
+    calibration_slope=UNDEFINED,
+    decision_curve=[],
+)
 _BINS = 10
 _BETWEEN_0_AND_1 = np.array([np.nextafter(0, 1), 1])
 
