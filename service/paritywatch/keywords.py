@@ -242,11 +242,24 @@ class DiagnosisKeywords(TypedDict, total=False):
 class ModelChoiceFields(TypedDict, total=False):
     """These are the fields of `ModelChoice`."""
 
-    kind: Literal["mlp", "logistic", "depression_detector"]
+    kind: Literal["mlp", "logistic", "boosted_trees", "depression_detector"]
     """The default is `mlp`. A `depression_detector` reads sequences, and the others read
     columns."""
     hidden: int | Sequence[int]
     """An `mlp` has this many ReLU units in each hidden layer. The default is one layer of 3."""
+    trees: int
+    """A model of `boosted_trees` adds up this many trees. The default is 100."""
+    leaves: int
+    """Each of the `boosted_trees` has at most this many leaves. The default is 31."""
+    min_leaf_rows: int
+    """Each leaf of the `boosted_trees` holds at least this many training rows. The default is
+    20."""
+    learning_rate: float
+    """Each of the `boosted_trees` is shrunk by this factor. The default is 0.1. A network's
+    learning rate is in `training`."""
+    feature_share: float
+    """Each split of the `boosted_trees` chooses among this share of the features, which the seed
+    draws. The default is 0.5."""
     width: int
     """A `depression_detector` embeds each token in this many dimensions. The default is 256."""
     heads: int

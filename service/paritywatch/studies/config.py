@@ -17,7 +17,7 @@ from paritywatch.schema import Input
 from paritywatch.shard_format import LengthPolicy
 
 DETECTOR: Final = "depression_detector"
-ModelKind = Literal["mlp", "logistic", "depression_detector"]
+ModelKind = Literal["mlp", "logistic", "boosted_trees", "depression_detector"]
 ArmKind = Literal[
     "baseline",
     "mixup",
@@ -80,15 +80,35 @@ class Choice(Mergeable):
 class ModelChoice(Choice):
     """This chooses the kind of model and its size."""
 
-    SETTINGS: ClassVar = {"hidden": ("mlp",)} | dict.fromkeys(
-        ["width", "heads", "layers", "length", "length_policy", "streams"], (DETECTOR,)
-    )
+    SETTINGS: ClassVar = {
+        "hidden": ("mlp",),
+        **dict.fromkeys(
+            ["trees", "leaves", "min_leaf_rows", "learning_rate", "feature_share"],
+            ("boosted_trees",),
+        ),
+        **dict.fromkeys(
+            ["width", "heads", "layers", "length", "length_policy", "streams"], (DETECTOR,)
+        ),
+    }
 
     kind: ModelKind = "mlp"
     """The default is `mlp`. A `depression_detector` reads sequences, and the others read
     columns."""
     hidden: list[Annotated[int, Field(ge=1, le=16_384)]] = Field([3], min_length=1, max_length=32)
     """An `mlp` has this many ReLU units in each hidden layer. The default is one layer of 3."""
+    trees: int = Field(100, ge=1, le=10_000)
+    """A model of `boosted_trees` adds up this many trees. The default is 100."""
+    leaves: int = Field(31, ge=2, le=4096)
+    """Each of the `boosted_trees` has at most this many leaves. The default is 31."""
+    min_leaf_rows: int = Field(20, ge=1, le=1_000_000)
+    """Each leaf of the `boosted_trees` holds at least this many training rows. The default is
+    20."""
+    learning_rate: float = Field(0.1, gt=0, le=1)
+    """Each of the `boosted_trees` is shrunk by this factor. The default is 0.1. A network's
+    learning rate is in `training`."""
+    feature_share: float = Field(0.5, gt=0, le=1)
+    """Each split of the `boosted_trees` chooses among this share of the features, which the seed
+    draws. The default is 0.5."""
     width: int = Field(256, ge=2, le=16_384)
     """A `depression_detector` embeds each token in this many dimensions. The default is 256."""
     heads: int = Field(8, ge=1, le=256)

@@ -174,13 +174,14 @@ def _unfamiliar(
             strange = encoding.positions(feature) < 0
             keys = category_keys(feature)
             names = listing(keys[code] for code in np.unique(feature.codes[strange]))
-            what, handling = f"holds {names}", "They count as none of its categories."
+            what = f"holds {names}"
         else:
             assert isinstance(feature, Numbers)
             strange = feature.missing & (not encoding.marks_missing)
-            what, handling = "is empty", learner.explain_missing(encoding)
+            what = "is empty"
         if strange.any():
             yield (
                 f"Column {feature.column!r} {what} in {strange.sum():,} of {rows.rows:,} rows, "
-                f"first at {rows.locate(int(strange.argmax()))}, and in no training row. {handling}"
+                f"first at {rows.locate(int(strange.argmax()))}, and in no training row. "
+                f"{learner.explain_unfamiliar(encoding)}"
             )

@@ -89,9 +89,11 @@ class TableLearner(Learner[Feature]):
         """Return the inputs, of shape (rows, inputs): by default standardized and one-hot."""
         return encode(encodings, features)
 
-    def explain_missing(self, encoding: Standardized) -> str:
-        """Say how a missing number is treated in a column that was complete in training."""
-        return f"The training mean, {encoding.mean:.6g}, stands in."
+    def explain_unfamiliar(self, encoding: Encoding) -> str:
+        """Say how a category, or a missing number, is treated if no training row had it."""
+        if isinstance(encoding, Standardized):
+            return f"The training mean, {encoding.mean:.6g}, stands in."
+        return "They count as none of its categories."
 
     @abstractmethod
     def logits(self, weights: Weights, inputs: Floats) -> Floats:
