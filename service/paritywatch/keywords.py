@@ -339,7 +339,8 @@ class ArmChoiceFields(TypedDict, total=False):
     alpha: float
     """`mixup` draws λ from Beta(alpha, alpha). The default is 0.4."""
     tau: float
-    """`reject_option` makes a favored row positive if 1 − τ ≤ score ≤ τ. The default is 0.6."""
+    """`reject_option` makes a favored row positive if 1 − τ ≤ score ≤ τ. Around a threshold other
+    than 0.5, that region reaches the same share of the way to 0 and to 1. The default is 0.6."""
     two_sided: bool
     """If true, `reject_option` also makes the other groups' rows in that region negative."""
     min_sensitivity: float
@@ -387,12 +388,39 @@ class StudyKeywords(TypedDict, total=False):
     """The default arms are mixup, reweighting and reject option. The baseline is always run."""
     seeds: Sequence[int]
     """Each arm is trained once with each seed. The default is 1, 2 and 3."""
+    threshold: float | None
+    """The baseline is positive from this probability up. The default is 0.5."""
+    top: float | None
+    """In place of `threshold`, the baseline selects the highest scores: a share of the rows if
+    below 1, and otherwise a number of the whole table's rows."""
+    effect: Literal["assistive", "punitive"] | None
+    """A positive decision is `assistive`, as care is, or `punitive`, as detention is. This sets who
+    is worse off, and the default `criterion` and `criteria`."""
     criterion: Criterion
-    """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`."""
+    """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`, or
+    `predictive_equality` if the `effect` is punitive."""
+    budget: float | None
+    """No arm makes more positive decisions than this: a share of the rows if below 1, and otherwise
+    a number of the whole table's rows. The default is `top`."""
+    criteria: Criterion | Sequence[Criterion] | None
+    """These criteria and `criterion` decide the verdict of each arm's audit. The default is an
+    audit's."""
     band: tuple[float, float] | list[float]
     """Ratios between these two count as fair. The default is 0.8 and 1.2."""
     target: tuple[float, float] | list[float] | None
     """Tuned arms aim to stay between these ratios. The default is halfway from the band to 1."""
+    negligible: float
+    """A difference in a rate of up to this much is too small to matter. The default is 0."""
+    min_subjects: int
+    """A group with fewer held-out subjects is reported, but decides no verdict. The default is
+    0."""
+    unlabeled: Literal["unknown", "negative"]
+    """An empty label is `unknown` by default. If only events are recorded it is `negative`, and its
+    row is then trained on."""
+    unit: Literal["row", "subject"]
+    """Each `row` counts once in a rate by default, or else each `subject`. Training counts rows."""
+    planned_ratio: float
+    """Each arm's audit plans `subjects_needed` for this true ratio. The default is 1."""
     confidence: float
     """Every interval has this confidence level. The default is 0.95."""
     checks: Sequence[

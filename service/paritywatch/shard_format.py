@@ -17,6 +17,10 @@ from numpy.typing import NDArray
 
 SHARD, RESULT, CHECKPOINT = "shard.npz", "result.npz", "checkpoint.npz"
 SEQUENCES = "sequences.bin"
+DEVICE = "PARITYWATCH_DEVICE"
+"""This environment variable tells the training process where networks train."""
+GPU_UNUSABLE = "cpu, since no GPU could be used: "
+"""A result's device is this, followed by the fault, if training had to pass a GPU over."""
 
 EXAMPLE = np.dtype(
     [
@@ -94,6 +98,10 @@ class Gaps:
     """The shape is (terms, 1 + cells)."""
     strength: float
     """The loss gains this times the square of each gap, while that is small."""
+    threshold: float = 0.5
+    """An example is selected if its probability is at least this, and is within `top`."""
+    top: float = 1
+    """At most this share of the examples is selected."""
 
 
 @dataclass(frozen=True)

@@ -37,10 +37,17 @@ def compared_by(criterion, labels, decisions):
         "treatment_equality": [fn / (fn + fp)],
         "error_balance_equality": [fpr / (1 - tpr)],
         "equalizing_disincentives": [1 + tpr - fpr],
+        "predictive_parity": [tp / (tp + fp)],
+        "predictive_equality": [fpr],
+        "false_negative_rate_parity": [1 - tpr],
+        "false_discovery_rate_parity": [fp / (tp + fp)],
+        "false_omission_rate_parity": [fn / (tn + fn)],
     }[criterion]
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize(
+    "criterion", [name for name in CRITERIA if not CRITERIA[name].needs_scores]
+)
 def test_the_penalized_gaps_are_the_log_ratios_of_the_criterions_rates(criterion, monkeypatch):
     monkeypatch.setattr(fairness_penalty, "FLOOR", 0)
     table = PEOPLE.with_columns(THIRD_GROUP, decided=(pl.col("symptom") > 0.4).cast(int))

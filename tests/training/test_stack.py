@@ -112,3 +112,26 @@ def test_the_penaltys_slope_is_autograds_with_decisions_forward_and_probabilitie
         each.view(1, -1, 1) for each in (logits.detach().sigmoid(), cells, torch.tensor(200.0))
     )
     torch.testing.assert_close(penalty.slope(*batch).flatten() / 200, logits.grad)
+
+
+def slopes_and_cut(logits, batches, **point):
+    member = network(1, rows=2000, gaps=replace(GAP, **point))
+    penalty = Penalty([member], Layout(1, torch.float64, CPU))
+    cells = torch.arange(len(logits)) % 4 + 1
+    batch = [each.view(1, -1, 1) for each in (logits.sigmoid(), cells, torch.tensor(len(logits)))]
+    return [penalty.slope(*batch) for _ in range(batches)][-1], penalty.cut.item()
+
+
+LOGITS = torch.tensor(np.random.default_rng(0).normal(-2, 1.5, 400))
+
+
+def test_the_penalty_at_a_threshold_is_that_of_log_odds_shifted_to_one_half():
+    expected, _ = slopes_and_cut(LOGITS - np.log(0.1 / 0.9), 1)
+    torch.testing.assert_close(slopes_and_cut(LOGITS, 1, threshold=0.1)[0], expected)
+
+
+@pytest.mark.parametrize(("threshold", "top"), [(0, 0.05), (0, 0.7), (0.1, 0.2), (0.5, 0.3)])
+def test_the_penalty_follows_the_cut_that_selects_the_top_share(threshold, top):
+    expected = max(LOGITS.quantile(1 - top), torch.tensor(threshold).logit())
+    _, cut = slopes_and_cut(LOGITS, 60, threshold=threshold, top=top)
+    assert cut == pytest.approx(float(expected), abs=0.1)

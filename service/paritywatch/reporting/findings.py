@@ -73,8 +73,10 @@ FINDINGS: dict[str, Severity] = {
     "uneven_truncation": "warning",
     "diverged": "warning",
     "target_missed": "info",
+    "budget_raises_threshold": "info",
     "no_skill": "warning",
     "weak_seed": "warning",
+    "gpu_unusable": "info",
     # Deployments
     "subject_not_named": "warning",
     "window_past_retention": "warning",

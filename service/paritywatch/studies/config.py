@@ -231,7 +231,8 @@ class ArmChoice(Choice):
     alpha: float = Field(0.4, ge=0.01, le=100)
     """`mixup` draws λ from Beta(alpha, alpha). The default is 0.4."""
     tau: float = Field(0.6, ge=0.5, le=1)
-    """`reject_option` makes a favored row positive if 1 − τ ≤ score ≤ τ. The default is 0.6."""
+    """`reject_option` makes a favored row positive if 1 − τ ≤ score ≤ τ. Around a threshold other
+    than 0.5, that region reaches the same share of the way to 0 and to 1. The default is 0.6."""
     two_sided: bool = False
     """If true, `reject_option` also makes the other groups' rows in that region negative."""
     min_sensitivity: float = Field(0, ge=0, le=1)

@@ -100,6 +100,9 @@ class Arm(Output):
     model_id: str | None
     """This identifies the arm's model, refitted on all training rows. It is null if none is
     stored."""
+    threshold: float = 0.5
+    """The stored model is positive from this score up. Where the arm gives each group a threshold
+    of its own, this one decides the rows of unknown group."""
     mean: Metrics
     """These metrics are averaged over `seeds`. Each is null if it is null for any seed."""
     seeds: list[SeedMetrics]

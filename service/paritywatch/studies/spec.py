@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from paritywatch.fairness.metrics.criteria import PAPER_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import Effect
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.roles import (
+    DEFAULT_THRESHOLD,
     ColumnRoles,
     Confidence,
     RatioBand,
@@ -22,6 +24,7 @@ from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import check_target
 from paritywatch.shard_format import LengthPolicy
 from paritywatch.studies.arms import ARMS
+from paritywatch.studies.audit_fields import refuse_audit_fields
 from paritywatch.studies.config import (
     ArmChoice,
     ArmKind,
@@ -51,6 +54,17 @@ _ID_HEADER = re.compile(r"(?i:(^|[\W_])id)$|[^\W_]Id$|[a-z\d]ID$")
 """This matches record_id, RecordId and recordID, but not lipid or COVID."""
 _MAX_ARMS = 20
 """The baseline does not count toward this limit."""
+_AUDIT_SETTINGS = {
+    "band",
+    "confidence",
+    "effect",
+    "negligible",
+    "min_subjects",
+    "unlabeled",
+    "unit",
+    "planned_ratio",
+}
+"""Each arm's audit takes these from the study as they are, beside the columns' roles."""
 
 T = TypeVar("T")
 
@@ -102,21 +116,70 @@ class StudyOverrides(Mergeable):
         [1, 2, 3], min_length=1, max_length=100
     )
     """Each arm is trained once with each seed. The default is 1, 2 and 3."""
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """The baseline is positive from this probability up. The default is 0.5."""
+    top: float | None = Field(None, gt=0)
+    """In place of `threshold`, the baseline selects the highest scores: a share of the rows if
+    below 1, and otherwise a number of the whole table's rows."""
+    effect: Effect | None = None
+    """A positive decision is `assistive`, as care is, or `punitive`, as detention is. This sets who
+    is worse off, and the default `criterion` and `criteria`."""
     criterion: CriterionName = "equal_opportunity"
-    """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`."""
+    """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`, or
+    `predictive_equality` if the `effect` is punitive."""
+    budget: float | None = Field(None, gt=0)
+    """No arm makes more positive decisions than this: a share of the rows if below 1, and otherwise
+    a number of the whole table's rows. The default is `top`."""
+    criteria: list[CriterionName] | None = Field(None, min_length=1)
+    """These criteria and `criterion` decide the verdict of each arm's audit. The default is an
+    audit's."""
     band: list[float] = Field([0.8, 1.2], min_length=2, max_length=2)
     """Ratios between these two count as fair. The default is 0.8 and 1.2."""
     target: list[float] | None = Field(None, min_length=2, max_length=2)
     """Tuned arms aim to stay between these ratios. The default is halfway from the band to 1."""
+    negligible: float = Field(0, ge=0, lt=1)
+    """A difference in a rate of up to this much is too small to matter. The default is 0."""
+    min_subjects: int = Field(0, ge=0)
+    """A group with fewer held-out subjects is reported, but decides no verdict."""
+    unlabeled: Literal["unknown", "negative"] = "unknown"
+    """An empty label is `unknown` by default. If only events are recorded it is `negative`, and its
+    row is then trained on."""
+    unit: Literal["row", "subject"] = "row"
+    """Each `row` counts once in a rate by default, or else each `subject`. Training counts rows."""
+    planned_ratio: float = Field(1, gt=0)
+    """Each arm's audit plans `subjects_needed` for this true ratio. The default is 1."""
     confidence: float = 0.95
     """Every interval has this confidence level. The default is 0.95."""
     checks: list[StudyCheck] = Field(list(get_args(StudyCheck)))
     """The study looks for these sources of bias, where they apply. By default it looks for all."""
 
-    @field_validator("sensitive", mode="before")
+    @field_validator("sensitive", "criteria", mode="before")
     @classmethod
     def _one_is_a_list(cls, names: object) -> object:
         return one_or_many(names)
+
+    @field_validator("top", "budget")
+    @classmethod
+    def _count_is_whole(cls, limit: float | None) -> float | None:
+        if limit is not None and limit > 1 and not limit.is_integer():
+            raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
+        return limit
+
+    @field_validator("criterion")
+    @classmethod
+    def _criterion_is_about_decisions(cls, name: CriterionName) -> CriterionName:
+        if CRITERIA[name].needs_scores:
+            raise ValueError(
+                f"{name} is about scores, and arms are tuned and compared on their decisions. List "
+                "it in `criteria` to have each arm audited for it"
+            )
+        return name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_field_is_only_an_audits(cls, fields: Any) -> Any:
+        refuse_audit_fields(fields if isinstance(fields, dict) else (), cls.model_fields)
+        return fields
 
 
 class StudySpec(StudyOverrides, ColumnRoles):
@@ -167,8 +230,9 @@ class StudySpec(StudyOverrides, ColumnRoles):
 
     def audit_spec(self, score: str = "score") -> AuditSpec:
         """Return the spec that audits an arm whose scores are in the column `score`."""
-        fields = self.model_dump(include={*ColumnRoles.model_fields, "band", "confidence"})
-        criteria = list(dict.fromkeys([*PAPER_CRITERIA, self.criterion]))
+        fields = self.model_dump(include={*ColumnRoles.model_fields, *_AUDIT_SETTINGS})
+        deciding = self.criteria or DEFAULT_CRITERIA[self.effect]
+        criteria = list(dict.fromkeys([*deciding, self.criterion]))
         return AuditSpec(**fields, score=score, criteria=criteria)
 
     @property
@@ -204,6 +268,15 @@ class StudySpec(StudyOverrides, ColumnRoles):
             return fields | {"protocol": {"kind": "subject_k_fold"}}
         return fields
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_follow_the_decision(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("effect") == "punitive":
+            fields = {"criterion": "predictive_equality"} | fields
+        if isinstance(fields, dict) and fields.get("threshold") is fields.get("top") is None:
+            fields = fields | {"threshold": DEFAULT_THRESHOLD}
+        return fields
+
     @field_validator("model", "protocol")
     @classmethod
     def _settings_apply(cls, choice: Choice) -> Choice:
@@ -237,6 +310,17 @@ class StudySpec(StudyOverrides, ColumnRoles):
         return self
 
     @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.top is not None and self.threshold is not None:
+            raise ValueError(
+                "`top` cannot be combined with `threshold`, since each says which scores are "
+                "selected"
+            )
+        if self.unit == "subject" and self.subject is None:
+            raise ValueError("`unit` needs a `subject` column, since it counts each subject once")
+        return self
+
+    @model_validator(mode="after")
     def _inputs_suit_the_model(self) -> Self:
         kind, learner = self.model.kind, self.learner
         if learner.reads_sequences and (self.features or self.categorical):
@@ -246,7 +330,8 @@ class StudySpec(StudyOverrides, ColumnRoles):
             )
         if not learner.has_epochs and self.candidates() != [TrainingSettings()]:
             raise ValueError(
-                f"a model of kind {kind} is not trained in epochs. Leave out `training` and `grid`"
+                f"a model of kind {kind} is not trained in epochs. Leave out `training` and "
+                "`grid`, and give its settings in `model`"
             )
         for arm in [arm for arm in self.arms if not self.supports(arm.kind)]:
             if "arms" in self.model_fields_set:

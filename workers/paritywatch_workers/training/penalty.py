@@ -18,6 +18,8 @@ MEMORY = 1024
 STEEPEST = 0.5
 """The penalty charges at most this many nats for a unit of gap. Guessing closes any gap at a loss
 of 0.69, so a much steeper one would teach a network to decide everyone alike."""
+TRACKING = 0.5
+"""In `MEMORY` examples, the cut for a `top` share moves about this share of its way there."""
 
 
 class Penalty:
@@ -47,18 +49,37 @@ class Penalty:
         self._memory = sizes.clamp(max=MEMORY)
         self.seen, self.selected = torch.zeros_like(counts), torch.zeros_like(counts)
 
+        self._lowest = stacked([each.threshold for each in gaps]).logit()
+        self._top = stacked([each.top for each in gaps])
+        self._tracks = gaps[0].top < 1
+        self._shifts = self._tracks or gaps[0].threshold != 0.5
+        self.cut = self._lowest.nan_to_num(neginf=0)
+        """An example is selected from these log-odds up."""
+
     def slope(self, probabilities: Tensor, cells: Tensor, lengths: Tensor) -> Tensor:
         """Return the gradient by each example's logit, on the scale of its own cross-entropy.
 
         The probabilities, the cells and the result have the shape (networks, batch, 1).
         """
         members = (cells.mT == self._cells).to(probabilities.dtype)
+        # With the odds divided by those of the cut, the decision is again made at one half.
+        if self._shifts:
+            probabilities = (probabilities.logit() - self.cut).sigmoid_()
+        selected = members @ (probabilities >= 0.5).to(members.dtype)
+        if self._tracks:
+            self._track(selected.sum(1, keepdim=True), members.sum((1, 2), keepdim=True))
         kept = (1 - lengths / self._memory).clamp_(min=0)
         self.seen.mul_(kept).add_(members.sum(2, keepdim=True))
-        self.selected.mul_(kept).baddbmm_(members, (probabilities >= 0.5).to(members.dtype))
+        self.selected.mul_(kept).add_(selected)
         # One undecided example in every cell, so that none is without a rate.
         selection = (self.selected + 0.5) / (self.seen + 1)
         terms = torch.baddbmm(self._offsets, self._slopes, selection)
         by_gap = (2 * self._strengths * (self._signs @ terms.log())).clamp_(-STEEPEST, STEEPEST)
         by_cell = (self._slopes.mT @ (self._signs.mT @ by_gap).div_(terms)).mul_(self._leverage)
         return (members.mT @ by_cell).mul_(probabilities * (1 - probabilities))
+
+    def _track(self, selected: Tensor, seen: Tensor) -> None:
+        """Move the cut toward the quantile that selects `top`, by stochastic approximation."""
+        slope = self._top * (1 - self._top) * torch.maximum(self._memory, seen)
+        step = (TRACKING * (selected - self._top * seen) / slope).clamp_(-1, 1)
+        self.cut.add_(step).clamp_(min=self._lowest)

@@ -13,8 +13,6 @@ from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.data.cells import Cells
 from paritywatch.studies.learners.definition import Capability
 
-THRESHOLD = 0.5
-
 
 class Tuning(NamedTuple):
     """A decision rule is fitted to this. Only an arm that is `tuned` is given scores."""
@@ -22,9 +20,12 @@ class Tuning(NamedTuple):
     scores: Floats
     labels: Codes
     codes: Codes
+    weights: Floats | None
     groups: int
     majority: int
     constraint: Constraint
+    threshold: float
+    """The model decides at this score, unless the arm changes that."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class ArmDefinition:
     tuned: bool = False
     """This is true if the arm needs scores on tuning rows."""
     decide: Callable[[ArmChoice, Tuning], Fit] = lambda arm, tuning: Fit(
-        unchanged(tuning.groups, THRESHOLD), on_target=True, exact=True
+        unchanged(tuning.groups, tuning.threshold), on_target=True, exact=True
     )
     policy_kind: Callable[[ArmChoice], CandidateName] = lambda arm: "none"
     """This names the rule from `decide` in a stored model's policy."""

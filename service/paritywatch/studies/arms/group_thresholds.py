@@ -1,12 +1,19 @@
 """A threshold for each group on the baseline's scores: the most accurate that meet the target."""
 
 from paritywatch.mitigation import Fit, cut_scores, search_group_thresholds
-from paritywatch.studies.arms.definition import THRESHOLD, ArmDefinition, Tuning
+from paritywatch.studies.arms.definition import ArmDefinition, Tuning
 from paritywatch.studies.config import ArmChoice
 
 
 def _decide(arm: ArmChoice, rows: Tuning) -> Fit:
-    sweeps = cut_scores(rows.scores, rows.labels, rows.codes, rows.groups, threshold=THRESHOLD)
+    sweeps = cut_scores(
+        rows.scores,
+        rows.labels,
+        rows.codes,
+        rows.groups,
+        weights=rows.weights,
+        threshold=rows.threshold,
+    )
     return search_group_thresholds(sweeps, rows.constraint)
 
 

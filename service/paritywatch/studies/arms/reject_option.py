@@ -3,13 +3,13 @@
 import numpy as np
 
 from paritywatch.mitigation import Fit, reject_option
-from paritywatch.studies.arms.definition import THRESHOLD, ArmDefinition, Tuning
+from paritywatch.studies.arms.definition import ArmDefinition, Tuning
 from paritywatch.studies.config import ArmChoice
 
 
 def _decide(arm: ArmChoice, tuning: Tuning) -> Fit:
     favored = (np.arange(tuning.groups) == tuning.majority) == (arm.favor == "majority")
-    rule = reject_option(favored, arm.tau, two_sided=arm.two_sided, threshold=THRESHOLD)
+    rule = reject_option(favored, arm.tau, two_sided=arm.two_sided, threshold=tuning.threshold)
     return Fit(rule, on_target=True, exact=True)
 
 

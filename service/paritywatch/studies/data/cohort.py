@@ -1,20 +1,23 @@
 """A study's table as arrays: whose row each is, its label and its group."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 
-from paritywatch.arrays import Codes, Rows
+from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import references_of
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.labeled import read_labeled
+from paritywatch.inputs.values import spelling
 from paritywatch.limits import Limits
 from paritywatch.studies.data.cells import Cells
 from paritywatch.studies.spec import StudySpec
-from paritywatch.table import Table
+from paritywatch.table import Table, resolve_column
 
 _LABEL_HINT = "A study's label has two values: recode the column into two if it has more."
 
@@ -27,12 +30,29 @@ class Cohort:
     spec: StudySpec
     """This spec has `positive` and `reference` filled in."""
     labels: Codes
-    """Each is 1, 0, or -1 where missing."""
+    """Each is 1, 0, or -1 where it is unknown."""
     groups: Groups
     """These are the groups of the first sensitive column."""
     reference: int
     """This is the reference's position among `groups`."""
     subjects: Codes
+    label_words: pl.Series
+    """These are the negative and the positive label, as the table spells them."""
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """Return each row's weight in a rate, or None if every row counts once."""
+        if self.spec.unit == "row":
+            return None
+        return np.asarray(1 / np.bincount(self.subjects)[self.subjects])
+
+    def labeled_table(self) -> Table:
+        """Return the table, with the empty labels filled in if they count as negative."""
+        if self.spec.unlabeled == "unknown":
+            return self.table
+        name = resolve_column(self.spec.label, self.table.columns)
+        labels = self.label_words.gather(self.labels).alias(name)
+        return replace(self.table, frame=self.table.frame.with_columns(labels))
 
     def cells(self, rows: Rows) -> Cells:
         """Count these labeled rows by group and label."""
@@ -53,9 +73,20 @@ def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
     filled = {"positive": rows.outcomes.positive, "reference": references_of(rows.groupings)}
     first, (labels,) = rows.groupings[0], rows.outcomes.columns
     subjects = rows.subjects.astype(np.intp)
-    return Cohort(
-        table, spec.model_copy(update=filled), labels, first.groups, first.reference or 0, subjects
-    )
+    spec = spec.model_copy(update=filled)
+    words = _label_words(table, spec, labels)
+    known = np.maximum(labels, 0) if spec.unlabeled == "negative" else labels
+    return Cohort(table, spec, known, first.groups, first.reference or 0, subjects, words)
+
+
+def _label_words(table: Table, spec: StudySpec, labels: Codes) -> pl.Series:
+    """Spell both labels. A table that records only events has no word for the negative one."""
+    words = table.column(spec.label).gather([int(np.argmax(labels == label)) for label in (0, 1)])
+    if (labels == 0).any():
+        return words
+    positive = spelling(spec.positive if spec.positive is not None else 1)
+    opposites = {"0": "1", "false": "true", "no": "yes", "true": "false", "yes": "no"}
+    return pl.Series([opposites.get(positive.casefold(), "0"), positive])
 
 
 def unused_name(name: str, columns: Iterable[str]) -> str:

@@ -91,9 +91,11 @@ def _train_split(cohort: Cohort, name: str, rows: Rows, scored: Rows) -> TrainSp
     train = rows[cohort.labels[rows] >= 0]
     for label, word in enumerate(["negative", "positive"]):
         if not (cohort.labels[train] == label).any():
+            events = label == 0 and len(train) < len(rows)
+            hint = " If an empty label means negative, set `unlabeled` to negative." * events
             raise InputError(
                 f"The training rows {name} hold no {word} label, and a model cannot learn from one "
-                f"class. Check `label` and `positive`, or add subjects with {word} rows."
+                f"class. Check `label` and `positive`, or add subjects with {word} rows.{hint}"
             )
     return TrainSplit(name, train, scored)
 

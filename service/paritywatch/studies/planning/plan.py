@@ -23,6 +23,7 @@ from paritywatch.studies.data.encoding import category_keys, varies
 from paritywatch.studies.data.folds import Fold, make_folds
 from paritywatch.studies.data.selection import read_features, read_streams
 from paritywatch.studies.data.streams import Stream, Widths
+from paritywatch.studies.operating_point import OperatingPoint, check_limits
 from paritywatch.studies.planning.runs import Run, divide, list_runs
 from paritywatch.studies.spec import StudySpec
 from paritywatch.table import Table
@@ -71,6 +72,11 @@ class Plan:
     def held_out(self) -> Rows:
         """Return the rows that the study reports on, sorted ascending."""
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
+
+    @cached_property
+    def operating_point(self) -> OperatingPoint:
+        """Return where the study's models decide."""
+        return OperatingPoint.of(self.spec, len(self.cohort.labels))
 
     @cached_property
     def majority(self) -> int:
@@ -150,6 +156,7 @@ def plan_study(
     features = [] if chosen else read_features(table, spec)
     tuned = len(spec.candidates()) > 1 or any(ARMS[arm.kind].tuned for arm in spec.arms)
     folds, final = make_folds(cohort, spec.protocol, limits, tuned=tuned)
+    check_limits(spec, len(cohort.labels), sum(len(fold.test) for fold in folds))
     runs = list_runs(spec, [*folds, final], limits)
     if features:
         _require_variation(features, runs)

@@ -1,7 +1,7 @@
 """Writing a plan's shards for the training process, and reading their results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,11 @@ def write_shard(plan: Plan, index: int, folder: Path) -> None:
     @cache
     def gaps(split: TrainSplit, name: str, strength: float) -> Gaps | None:
         penalty, cells = ARMS[arms[name].kind].penalty, plan.cohort.cells(split.train)
-        return penalty(plan.constraint(arms[name]), cells, strength) if penalty else None
+        if penalty is None:
+            return None
+        point = plan.operating_point
+        described = penalty(plan.constraint(arms[name]), cells, strength)
+        return replace(described, threshold=point.threshold, top=point.top)
 
     def task(run: Run) -> Task:
         arm, method = arms[run.arm], ARMS[arms[run.arm].kind]

@@ -10,7 +10,6 @@ from paritywatch.fairness import AuditInputs, build_report, read_inputs
 from paritywatch.mitigation import Trial, recommend
 from paritywatch.reporting.estimate import finite
 from paritywatch.studies.arms import ARMS
-from paritywatch.studies.arms.definition import THRESHOLD
 from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.planning.shards import Results, read_results
@@ -71,7 +70,7 @@ def conclude_study(
     spec, trained = plan.spec, read_results(plan, results)
     tuned = {fold: tune(plan, trained, fold) for fold in {*plan.folds, plan.final}}
     folds, final = [tuned[fold] for fold in plan.folds], tuned[plan.final]
-    held_out = {arm.name: hold_out(plan, trained, folds, arm) for arm in spec.arms}
+    held_out = {arm.name: hold_out(plan, trained, folds, final, arm) for arm in spec.arms}
     predictions, audit_specs = prediction_table(plan, held_out)
     observed = {
         name: read_inputs(predictions, a, allow_absent=True, limits=plan.limits)
@@ -90,6 +89,7 @@ def conclude_study(
             kind=arm.kind,
             length_policy=spec.length_policy(arm),
             model_id=model_ids[arm.name] if model_ids else None,
+            threshold=held_out[arm.name].stored_rule.fallback,
             mean=mean,
             seeds=seeds,
             headlines=headlines,
@@ -100,7 +100,7 @@ def conclude_study(
             flags=appraisal.flags,
             meets=causes.met_by(arm),
             uncertainty=group_uncertainty(rows, held_out[arm.name].scores),
-            trade_off=_trade_off(plan, trained, folds, arm, rows),
+            trade_off=_trade_off(plan, trained, folds, arm, held_out[arm.name].strengths, rows),
         )
 
     arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
@@ -130,10 +130,12 @@ def conclude_study(
         truncation=truncation,
         findings=[
             *findings.on_skill(plan, arms[0], SeedMetricsTable(rows, held_out[BASELINE].by_seed)),
+            *findings.on_operating_point(plan, held_out[BASELINE]),
             *findings.on_rows(plan),
             *findings.on_features(plan),
             *on_truncation(plan, truncation),
-            *findings.on_tuning(plan, folds, grid),
+            *findings.on_tuning(plan, held_out, grid),
+            *findings.on_devices(trained.devices),
             *causes.findings,
         ],
         provenance=StudyProvenance(
@@ -144,20 +146,23 @@ def conclude_study(
             devices=trained.devices,
         ),
     )
-    models = {a.name: export_model(plan, trained, a, final.arms[a.name]) for a in spec.arms}
+    models = {a.name: export_model(plan, trained, a, held_out[a.name]) for a in spec.arms}
     return StudyResult(report, predictions, models)
 
 
 def _trade_off(
-    plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice, rows: AuditInputs
+    plan: Plan,
+    results: Results,
+    folds: Sequence[TunedFold],
+    arm: ArmChoice,
+    chosen: list[float],
+    rows: AuditInputs,
 ) -> list[TradeOff]:
     method = ARMS[arm.kind]
-    chosen = [tuned.arms[arm.name].runs[0].strength for tuned in folds]
 
     def point(strength: float) -> TradeOff:
-        table = SeedMetricsTable(
-            rows, [scores_at(plan, results, folds, arm, strength) >= THRESHOLD]
-        )
+        scores = scores_at(plan, results, folds, arm, [strength] * len(folds))[0]
+        table = SeedMetricsTable(rows, [scores >= plan.operating_point.threshold_for(scores)])
         return TradeOff(
             strength=strength,
             accuracy=finite(table.overall("accuracy").item()),

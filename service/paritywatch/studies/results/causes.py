@@ -94,7 +94,7 @@ def _run(plan: Plan, *, with_features: bool) -> list[Check]:
         steps=[steps_column(stream.name) for stream in plan.streams if truncates],
         checks=[*spec.checks],
     )
-    report = diagnose(prepare(plan.cohort.table, asked, limits=plan.limits))
+    report = diagnose(prepare(plan.cohort.labeled_table(), asked, limits=plan.limits))
     return [check for check in report.checks if check.status != "not_checked"]
 
 

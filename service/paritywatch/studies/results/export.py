@@ -10,13 +10,13 @@ from paritywatch.studies.data.encoding import fit_encodings
 from paritywatch.studies.models import Model, ModelCard
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.planning.shards import Results
-from paritywatch.studies.results.tuning import FittedArm
+from paritywatch.studies.results.held_out import HeldOut
 
 
-def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm) -> bytes:
+def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: HeldOut) -> bytes:
     """Return the safetensors file with the arm's weights, encodings and decision rule."""
-    spec = plan.spec
-    shape = spec.learner.architecture(spec.setup(arm, fitted.runs[0].settings, plan.sources))
+    spec, runs = plan.spec, fitted.stored_runs
+    shape = spec.learner.architecture(spec.setup(arm, runs[0].settings, plan.sources))
     card = ModelCard(
         schema_version=1,
         arm=arm.name,
@@ -28,11 +28,11 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: FittedArm
         inputs=fit_encodings(plan.features, plan.final.split.train),
         detector=shape.detector,
         missing_values=list(map(spelling, spec.missing_values)),
-        policy=_policy(plan, arm, fitted.rules[0]),
+        policy=_policy(plan, arm, fitted.stored_rule),
     )
     tensors = {
         f"{run.seed}.{name}": tensor
-        for run in fitted.runs
+        for run in runs
         for name, tensor in results.trained[run].weights.items()
     }
     return Model(card, tensors).to_bytes()

@@ -1,11 +1,12 @@
 """Findings about a study's training, to read before trusting its results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
 from paritywatch.arrays import Codes, Rows
+from paritywatch.fairness.decisions import allowance
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.inputs.features import Feature, Numbers
 from paritywatch.inputs.values import listing
@@ -14,14 +15,17 @@ from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding, on_missing
 from paritywatch.reporting.format import number
 from paritywatch.reporting.input_findings import on_ids
+from paritywatch.shard_format import DEVICE, GPU_UNUSABLE
 from paritywatch.studies.data.encoding import values_of, varies
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.report import Arm, GridPoint
+from paritywatch.studies.results.held_out import HeldOut
 from paritywatch.studies.results.metrics import SeedMetricsTable
-from paritywatch.studies.results.tuning import TunedFold
 
 _FEW_ROWS = 20
 """With fewer rows, a feature may count them or separate the classes by chance."""
+_FILLED = 0.9
+"""Tied scores are worth a finding if they keep the selection under this share of `top`."""
 
 
 def on_rows(plan: Plan) -> Iterator[Finding]:
@@ -103,7 +107,7 @@ def on_features(plan: Plan) -> Iterator[Finding]:
 
 
 def on_tuning(
-    plan: Plan, folds: Sequence[TunedFold], grid: Sequence[GridPoint]
+    plan: Plan, arms: Mapping[str, HeldOut], grid: Sequence[GridPoint]
 ) -> Iterator[Finding]:
     """Yield findings about settings that diverged and targets that were missed."""
     if diverged := [point for point in grid if point.loss is None]:
@@ -113,13 +117,44 @@ def on_tuning(
             f"Training diverged with {len(diverged)} of the grid's {len(grid)} combinations, at "
             f"learning rates of {rates}. Where it did, the search passed over them.",
         )
-    for name in plan.arm_names:
-        if missed := sum(not tuned.arms[name].on_target for tuned in folds):
+    for name, arm in arms.items():
+        if missed := arm.missed_target:
             yield finding(
                 "target_missed",
-                f"In {missed} of {len(folds)} folds, {name} could not bring "
+                f"In {missed} of {len(plan.folds)} folds, {name} could not bring "
                 f"{CRITERIA[plan.spec.criterion].words} to the target on the tuning rows, and took "
                 "what came nearest.",
+            )
+
+
+def on_operating_point(plan: Plan, baseline: HeldOut) -> Iterator[Finding]:
+    """Yield findings about a baseline that selects fewer rows than its operating point asks."""
+    point, scores = plan.operating_point, baseline.scores
+    selected, wanted = baseline.decisions.sum(), int(allowance(point.top, len(scores)))
+    if point.threshold and (asked := np.sum(scores >= point.threshold)) > selected:
+        yield finding(
+            "budget_raises_threshold",
+            f"At a threshold of {point.threshold:g}, the baseline would select {asked:,} of the "
+            f"{len(scores):,} held-out rows, which is over the `budget`. Its threshold is "
+            f"{baseline.stored_rule.fallback:.3g} instead, which selects {selected:,}.",
+        )
+    elif not point.threshold and selected < _FILLED * wanted:
+        yield finding(
+            "top_not_filled",
+            f"The baseline selects {selected:,} held-out rows where `top` allows {wanted:,}, since "
+            "many have the same score. Add features that tell them apart.",
+        )
+
+
+def on_devices(devices: Sequence[str]) -> Iterator[Finding]:
+    """Yield a finding for each fault that kept training off a GPU."""
+    for device in devices:
+        if device.startswith(GPU_UNUSABLE):
+            yield finding(
+                "gpu_unusable",
+                f"A worker trained on its CPU, since it could not use its GPU: "
+                f"{device.removeprefix(GPU_UNUSABLE)}. The results stand, but took longer. The "
+                f"operator can set {DEVICE} to cuda to make that an error.",
             )
 
 

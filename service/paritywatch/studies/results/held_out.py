@@ -9,50 +9,81 @@ from numpy.typing import NDArray
 
 from paritywatch.arrays import Floats
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.mitigation import Rule
 from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.data.cohort import unused_name
+from paritywatch.studies.operating_point import row_thresholds
 from paritywatch.studies.planning.plan import Plan
-from paritywatch.studies.planning.runs import ensemble
+from paritywatch.studies.planning.runs import Run, ensemble
 from paritywatch.studies.planning.shards import Results, probability
 from paritywatch.studies.results.metrics import Decisions
-from paritywatch.studies.results.tuning import TunedFold
+from paritywatch.studies.results.tuning import TunedFold, with_mean
 from paritywatch.table import Table
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """These are one arm's predictions, in the order of the plan's `held_out` rows."""
+    """These are one arm's predictions for the plan's `held_out` rows, and what it chose."""
 
     scores: Floats
     """These are averaged over the seeds."""
     decisions: Decisions
     by_seed: list[Decisions]
+    strengths: list[float]
+    """Each fold chose this strength of the penalty."""
+    missed_target: int
+    """In this many folds, a tuned arm missed the target on the tuning rows."""
+    stored_runs: list[Run]
+    stored_rule: Rule
 
 
-def hold_out(plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice) -> HeldOut:
-    """Collect an arm's scores and decisions from the test rows of every fold."""
-    rows = len(plan.cohort.labels)
-    mean, decisions = np.zeros(rows), np.zeros((1 + len(plan.spec.seeds), rows), bool)
-    for tuned in folds:
-        fitted, test = tuned.arms[arm.name], tuned.fold.test
-        scores = probability(results.logits(fitted.runs, test))
-        mean[test] = scores.mean(axis=0)
-        pairs = zip(fitted.rules, [mean[test], *scores], strict=True)
-        codes = plan.cohort.groups.codes[test]
-        decisions[:, test] = [rule.decide(each, codes) for rule, each in pairs]
-    together, *by_seed = decisions[:, plan.held_out]
-    return HeldOut(mean[plan.held_out], together, by_seed)
+def hold_out(
+    plan: Plan, results: Results, folds: Sequence[TunedFold], final: TunedFold, arm: ArmChoice
+) -> HeldOut:
+    """Tune an arm in every fold, and collect its scores and decisions from the test rows.
+
+    `top` and `budget` are applied to all held-out scores together, as a team would apply them to
+    its list of people. That reads no label, and compares the arms at the same number of decisions.
+    """
+    point, codes = plan.operating_point, plan.cohort.groups.codes[plan.held_out]
+    every = {tuned.fold: tuned for tuned in [*folds, final]}
+    chosen = {fold: tuned.choose_strength(arm) for fold, tuned in every.items()}
+    strengths = [chosen[tuned.fold][0] for tuned in folds]
+    scores = scores_at(plan, results, folds, arm, strengths)
+    start = list(map(point.threshold_for, scores))
+    fits = {fold: tuned.fit_rules(arm, chosen[fold][0], start) for fold, tuned in every.items()}
+
+    thresholds = np.empty_like(scores)
+    for fold in plan.folds:
+        test = np.searchsorted(plan.held_out, fold.test)
+        thresholds[:, test] = [row_thresholds(fit.rule, codes[test]) for fit in fits[fold]]
+    together, *by_seed = map(point.decide, scores, thresholds)
+    return HeldOut(
+        scores[0],
+        together,
+        by_seed,
+        strengths,
+        missed_target=sum(not (chosen[f][1] and fits[f][0].on_target) for f in plan.folds),
+        stored_runs=ensemble(
+            plan.spec, arm, final.fold.split, final.settings, chosen[final.fold][0]
+        ),
+        stored_rule=point.within_budget(fits[final.fold][0].rule, scores[0], codes),
+    )
 
 
 def scores_at(
-    plan: Plan, results: Results, folds: Sequence[TunedFold], arm: ArmChoice, strength: float
+    plan: Plan,
+    results: Results,
+    folds: Sequence[TunedFold],
+    arm: ArmChoice,
+    strengths: Sequence[float],
 ) -> Floats:
-    """Return the held-out scores as if every fold had chosen this strength of the penalty."""
-    scores = np.zeros(len(plan.cohort.labels))
-    for tuned in folds:
+    """Return the seeds' mean held-out scores and then each seed's, at each fold's strength."""
+    scores = np.zeros((len(plan.spec.seeds), len(plan.cohort.labels)))
+    for tuned, strength in zip(folds, strengths, strict=True):
         runs = ensemble(plan.spec, arm, tuned.fold.split, tuned.settings, strength)
-        scores[tuned.fold.test] = probability(results.logits(runs, tuned.fold.test)).mean(0)
-    return scores[plan.held_out]
+        scores[:, tuned.fold.test] = probability(results.logits(runs, tuned.fold.test))
+    return with_mean(scores[:, plan.held_out])
 
 
 def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, dict[str, AuditSpec]]:
@@ -66,8 +97,7 @@ def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, di
         return pl.Series(unused_name(name, roles.columns), values)
 
     # A decision is spelled as the label is, since an audit wants the same two values in both.
-    examples = [int(np.argmax(cohort.labels == label)) for label in (0, 1)]
-    words = cohort.table.column(plan.spec.label).gather(examples)
+    words = cohort.label_words
     columns = [column("row", plan.held_out + 1), column("fold", folds[plan.held_out])]
     columns += roles.frame.get_columns()
     specs = {}

@@ -29,7 +29,7 @@ class SeedMetricsTable:
         self._band = rows.spec.band
         # The rows of unknown group come first, for the overall counts.
         units, size = grouping.groups.codes + 1, len(self._names) + 1
-        each = [Counts.of(cells_of(rows.labels, decided), units, size) for decided in decisions]
+        each = [Counts.of(cells_of(rows.labels, d), units, size, rows.weights) for d in decisions]
         cells = np.array(each).swapaxes(0, 1)  # (cells, sets, units)
         self._groups, self._overall = Counts(*cells[..., 1:]), Counts(*cells.sum(axis=2))
 
@@ -105,7 +105,8 @@ def group_uncertainty(rows: AuditInputs, scores: Floats) -> list[GroupUncertaint
     """
     grouping = rows.groupings[0]
     subjects = np.arange(len(scores)) if rows.subjects is None else rows.subjects
-    groups = Partition(grouping.name, grouping.groups.names, grouping.groups.codes, subjects)
+    names, codes = grouping.groups.names, grouping.groups.codes
+    groups = Partition(grouping.name, names, codes, subjects, weights=rows.weights)
     entropy = estimators.mean(groups, entr(scores) + entr(1 - scores), bounds=(0, np.log(2)))
     found = zip(groups.names, estimates(entropy.at(rows.spec.confidence)), strict=True)
     return [GroupUncertainty(group=name, entropy=estimate) for name, estimate in found]

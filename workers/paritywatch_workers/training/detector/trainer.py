@@ -136,7 +136,8 @@ class Trainer(Scorer):
     def _running_totals(self) -> dict[str, Tensor]:
         if not self._penalty:
             return {"loss": self.loss}
-        return {"loss": self.loss, "seen": self._penalty.seen, "selected": self._penalty.selected}
+        totals = {name: getattr(self._penalty, name) for name in ("seen", "selected", "cut")}
+        return {"loss": self.loss, **totals}
 
     def _summed_loss(self, each: MicroBatch) -> Tensor:
         logits = self._forward(each, reduced=self.reduced)
