@@ -91,6 +91,7 @@ services:
     command: [worker, --queue, training]
     environment:
       <<: *environment
+      PARITYWATCH_DEVICE: cuda
       PARITYWATCH_GPU_LOCK_DIR: /locks
     volumes: ["blobs:/blobs", "gpu-locks:/locks"]
     deploy:

@@ -105,7 +105,7 @@ def measure(name, folder):
         load(folder / SHARD, Shard).tasks[0],
         Sequences.open(folder / "sequences.bin"),
     )
-    with free_device() as device:
+    with free_device() as (device, _):
         if name == "plain":
             epochs = plain_epochs(network, sequences, device)
         else:

@@ -17,7 +17,7 @@ def main():
     parser.add_argument("data", choices=["digits", "late_signal"])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, free_device() as device:
+    with tempfile.TemporaryDirectory() as folder, free_device() as (device, _):
         if arguments.data == "digits":
             dataset, spec = Dataset.read(DATA / "spoken-digits.zip", Path(folder)), DIGITS
         else:

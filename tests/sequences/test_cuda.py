@@ -5,9 +5,11 @@ import pytest
 import torch
 
 from benchmarks.sequence_runs import CPU, LATE_SIGNAL, late_signal
-from paritywatch.shard_format import Result, TrainingError, load
+from paritywatch.errors import InputError
+from paritywatch.shard_format import DEVICE, Result, TrainingError, load
 from paritywatch.studies import write_shard
-from paritywatch_workers.supervision import train
+from paritywatch_workers.supervision import check_device, train
+from paritywatch_workers.training.detector import micro_batches
 from tests.sequences.samples import fit, quietly, score, staged, trainer
 from tests.sequences.test_faults import SEVERAL, interrupt
 from tests.studies import cohorts
@@ -62,6 +64,36 @@ def test_stacked_networks_train_as_on_the_cpu(tmp_path, changes):
     write_shard(cohorts.plan(**changes), 0, tmp_path)
     expected = fit(tmp_path)["logits"]
     assert fit(tmp_path, GPU)["logits"] == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_the_detector_repeats_itself_to_the_last_bit(data, tmp_path, policy):
+    model = {"width": 64, "length": 2000, "length_policy": policy}
+    first, second = (fit(staged(data, tmp_path / name, model=model), GPU) for name in "ab")
+    assert np.array_equal(first["logits"], second["logits"])
+
+
+def test_stacked_networks_repeat_themselves_to_the_last_bit(tmp_path):
+    write_shard(cohorts.plan(arms=[{"kind": "fairness_penalty"}], top=0.2), 0, tmp_path)
+    assert np.array_equal(fit(tmp_path, GPU)["logits"], fit(tmp_path, GPU)["logits"])
+
+
+def test_a_batch_too_large_for_the_gpu_goes_through_it_in_passes(data, tmp_path, monkeypatch):
+    memory, model = 2**29, {"width": 128, "length": 8000, "layers": 2}
+    monkeypatch.setattr(micro_batches, "total_memory", lambda device: memory)
+    torch.cuda.reset_peak_memory_stats(GPU)
+    fit(staged(data, tmp_path, model=model, training={"epochs": 1, "batch_size": 24}), GPU)
+    assert memory / 16 < torch.cuda.max_memory_allocated(GPU) < memory
+
+
+def test_the_operators_device_is_used_or_else_refused(data, tmp_path, monkeypatch):
+    monkeypatch.setenv(DEVICE, "cpu")
+    assert load(train(staged(data, tmp_path), lambda share: None), Result).device == "cpu"
+    monkeypatch.setenv(DEVICE, "cuda")
+    check_device()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(InputError, match="sees no GPU"):
+        check_device()
 
 
 def test_a_checkpoint_from_a_cpu_worker_resumes_on_a_gpu(data, tmp_path):

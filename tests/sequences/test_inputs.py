@@ -74,7 +74,7 @@ def test_passes_hold_every_example_once_with_little_padding_and_bounded_size(tmp
     sizes = [len(run) * steps[run].max() for run in runs]
     assert sorted(np.concatenate(runs)) == list(range(32))
     assert sum(sizes) < 1.25 * steps.sum() < 0.6 * 32 * steps.max()
-    assert 512 * max(sizes) <= micro_batches.LARGEST["cpu"]
+    assert 512 * max(sizes) <= micro_batches.LARGEST_ON_CPU
 
 
 def test_reading_ahead_keeps_the_order_and_holds_only_a_few():

@@ -63,7 +63,7 @@ def test_it_is_the_network_that_stock_modules_give(layers):
 def test_training_in_passes_matches_a_plain_loop(data, tmp_path, monkeypatch, arm):
     for module in (training_loop, modeling):
         monkeypatch.setattr(module, "DROPOUT", 0)
-    monkeypatch.setitem(micro_batches.LARGEST, "cpu", 1000)  # five examples
+    monkeypatch.setattr(micro_batches, "LARGEST_ON_CPU", 1000)  # five examples
     ours = trainer(data, tmp_path, arms=[{"kind": arm}], training={"batch_size": 100})
     stock, examples = stock_copy(ours.model, [3, 2], 8, 2, 1), ours.network.training_set.examples
 

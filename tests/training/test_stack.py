@@ -62,7 +62,7 @@ def test_in_single_precision_they_stay_together_over_the_papers_4000_steps():
 
 
 def test_unlike_networks_go_to_separate_stacks_and_come_back_in_order(monkeypatch):
-    monkeypatch.setitem(perceptrons.STEP_SIZE, "cpu", 500)
+    monkeypatch.setattr(perceptrons, "STEP_SIZE", 500)
     changes = [{}, {"epochs": 2}, {"hidden": (2, 2)}, {"rows": 20}, {"batch_size": 5}, {}, {}]
     networks = [network(seed, **change) for seed, change in enumerate(changes)]
     shares = []

@@ -17,6 +17,7 @@ from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.handlers import HANDLERS
 from paritywatch_workers.periodic_tasks import periodic_tasks
 from paritywatch_workers.slots import Slots
+from paritywatch_workers.supervision import check_device
 
 log = structlog.get_logger(__name__)
 
@@ -27,6 +28,8 @@ _SHUTDOWN_SECONDS = 20
 @contextmanager
 def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     """Take jobs until the block ends. Training in progress then goes back to its queue."""
+    if "training" in queues:
+        check_device()
     shutdown = threading.Event()
     for seconds, task in periodic_tasks(store, queues, shutdown):
         _repeat_in_thread(task, seconds, shutdown)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Unpack
 
 from paritywatch.shard_format import Context, Status, TrainingError
-from paritywatch_workers.training.running import run_shard
+from paritywatch_workers.training.running import entry_point, run_shard
 
 SECONDS_BETWEEN_REPORTS = 0.25
 
@@ -19,7 +19,9 @@ SECONDS_BETWEEN_REPORTS = 0.25
 def main() -> int:
     """Run the shard that the command line names, and return the exit status."""
     parser = argparse.ArgumentParser(description="Train one shard of a study.")
-    parser.add_argument("folder", type=Path, help="holds the shard, and receives result.npz")
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="holds the shard; without it, the device is checked"
+    )
     parser.add_argument("--supervised", action="store_true", help="exit when standard input closes")
     arguments = parser.parse_args()
     if arguments.supervised:
@@ -27,7 +29,10 @@ def main() -> int:
     # Threads that spin while they wait would take cores from the API and from other workers.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
-        run_shard(Context(arguments.folder, _progress_reporter()))
+        if arguments.folder:
+            run_shard(Context(arguments.folder, _progress_reporter()))
+        else:
+            entry_point("paritywatch_workers.training.devices:check_device")()
     except TrainingError as error:
         _say(error=str(error))
         return 1

@@ -24,7 +24,8 @@ class Adam:
 
     def begin_epoch(self, epoch: int) -> None:
         """Compute the bias corrections of every step in an epoch."""
-        taken = epoch * self._active.sum(0) + self._active.cumsum(0)
+        # Under deterministic algorithms, CUDA may refuse a cumulative sum of floats.
+        taken = epoch * self._active.sum(0) + self._active.int().cumsum(0)
         # 1 − β^t, without the cancellation that float32 would suffer in the first steps.
         first, second = (-torch.expm1(taken * math.log(beta)) for beta in (BETA1, BETA2))
         # Both bias corrections fold into the step size and epsilon (their section 2).

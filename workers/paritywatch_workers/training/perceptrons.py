@@ -19,13 +19,16 @@ from paritywatch.shard_format import (
     Trained,
     TrainingSet,
 )
-from paritywatch_workers.training.devices import describe, device_for
+from paritywatch_workers.training.devices import device_for, total_memory
 from paritywatch_workers.training.divergence import has_diverged
 from paritywatch_workers.training.stack import Layers, train_stack
 
 # A stack's limits, in numbers. What a step touches should stay in a processor's cache.
-STEP_SIZE = {"cpu": 500_000, "cuda": 200_000_000}
+STEP_SIZE = 500_000
 DATA_SIZE = 50_000_000
+GPU_SHARE = 1 / 8
+"""On a GPU, a step and the data may each take this share of its memory. Products need as much
+again for their terms."""
 LARGE_STEP = 50_000_000
 """More threads repay their overhead once one network's batch takes this many multiplications."""
 SCORED_AT_ONCE = 4096
@@ -34,9 +37,9 @@ SCORED_AT_ONCE = 4096
 def train(shard: Shard[Network], context: Context) -> Result:
     """Train a shard of perceptrons. This is the entry point of `mlp` and `logistic`."""
     hint = "Lower training.batch_size or model.hidden, or use fewer features."
-    with device_for(context, hint) as device:
+    with device_for(context, hint) as (device, description):
         trained = train_perceptrons(shard.tasks, device, context.on_progress)
-        return shard.result(trained, describe(device))
+        return shard.result(trained, description)
 
 
 @torch.inference_mode()
@@ -46,7 +49,7 @@ def train_perceptrons(
     """Train similar networks together in stacks, and return their outputs in the given order."""
     total = sum(map(_work, networks))
     done, trained = 0, {}
-    for stack in _stacks(networks, STEP_SIZE[device.type]):
+    for stack in _stacks(networks, *stack_limits(device)):
         work = sum(map(_work, stack))
         large = _weights(stack[0]) * stack[0].batch_size > LARGE_STEP
         torch.set_num_threads(min(os.cpu_count() or 1, 8) if large else 1)
@@ -60,7 +63,15 @@ def train_perceptrons(
     return [trained[network] for network in networks]
 
 
-def _stacks(networks: Sequence[Network], step_size: int) -> Iterator[list[Network]]:
+def stack_limits(device: torch.device) -> tuple[int, int]:
+    """Return how many numbers a stack's step may touch, and how many its data may hold."""
+    if device.type != "cuda":
+        return STEP_SIZE, DATA_SIZE
+    numbers = int(GPU_SHARE * total_memory(device)) // torch.float32.itemsize
+    return numbers, min(numbers, DATA_SIZE)  # The host lays the data out first.
+
+
+def _stacks(networks: Sequence[Network], step_size: int, data_size: int) -> Iterator[list[Network]]:
     alike = defaultdict(list)
     for network in networks:
         alike[*network.hidden, network.epochs, network.batch_size, not network.gaps].append(network)
@@ -70,7 +81,7 @@ def _stacks(networks: Sequence[Network], step_size: int) -> Iterator[list[Networ
         data = 0
         # A stack takes as many steps as its longest member, so those of like length go together.
         for network in sorted(members, key=lambda network: len(network.training_set)):
-            if stack and (data > DATA_SIZE or (len(stack) + 1) * _touched(network) > step_size):
+            if stack and (data > data_size or (len(stack) + 1) * _touched(network) > step_size):
                 yield stack
                 stack, sets, data = [], set(), 0
             stack.append(network)

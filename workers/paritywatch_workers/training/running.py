@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from paritywatch.shard_format import RESULT, SHARD, Context, Shard, TrainingError, load, save
 
@@ -9,8 +10,13 @@ from paritywatch.shard_format import RESULT, SHARD, Context, Shard, TrainingErro
 def run_shard(context: Context) -> Path:
     """Run the shard in the context's folder, and return the file with its result."""
     shard = load(context.folder / SHARD, Shard)
+    return save(context.folder / RESULT, entry_point(shard.entry_point)(shard, context))
+
+
+def entry_point(name: str) -> Any:
+    """Import a `module:function`, or raise `TrainingError` if it needs torch and there is none."""
     try:
-        run = resolve_name(shard.entry_point)
+        return resolve_name(name)
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
@@ -18,4 +24,3 @@ def run_shard(context: Context) -> Path:
             "This kind of model needs PyTorch, which this worker lacks. "
             "Install the `train` extra: pip install 'paritywatch[train]'."
         ) from error
-    return save(context.folder / RESULT, run(shard, context))

@@ -19,7 +19,7 @@ from paritywatch.shard_format import (
 from paritywatch_workers.training.detector.checkpoints import Checkpoint, Checkpoints
 from paritywatch_workers.training.detector.inputs import Inputs, fit_scaling, streams_of
 from paritywatch_workers.training.detector.trainer import OnExamples, Scorer, Trainer
-from paritywatch_workers.training.devices import describe, device_for
+from paritywatch_workers.training.devices import device_for
 from paritywatch_workers.training.divergence import has_diverged
 
 LARGE_BATCH = 2**18
@@ -32,8 +32,8 @@ def train(shard: Shard[Network], context: Context) -> Result:
     masked = any(each.detector and each.detector.length_policy == "masked" for each in shard.tasks)
     whole = ", or use `resample` in place of `masked`" if masked else ""
     hint = f"Lower training.batch_size, model.length, model.width or model.layers{whole}."
-    with device_for(context, hint) as device:
-        return shard.result(_train(shard, context, device), describe(device))
+    with device_for(context, hint) as (device, description):
+        return shard.result(_train(shard, context, device), description)
 
 
 def score(shard: Shard[ScoringTask], context: Context) -> Result:
@@ -43,13 +43,13 @@ def score(shard: Shard[ScoringTask], context: Context) -> Result:
     on_examples = _progress(context, 0, len(rows) * len(shard.tasks))
     hint = "Score on a worker with more, or train with a lower model.width or model.length."
     torch.set_num_threads(_THREADS)
-    with device_for(context, hint) as device:
+    with device_for(context, hint) as (device, description):
         for task in shard.tasks:
             _require_match(task.detector, task.steps, sequences)
             scorer = Scorer(Inputs(sequences, task.detector, task.weights), device)
             scorer.load_weights(task.weights)
             outputs.append(Trained(scorer.score(rows, on_examples)))
-        return shard.result(outputs, describe(device))
+        return shard.result(outputs, description)
 
 
 def _train(shard: Shard[Network], context: Context, device: torch.device) -> list[Trained]:

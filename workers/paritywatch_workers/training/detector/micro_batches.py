@@ -15,15 +15,24 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from paritywatch.shard_format import TrainingExamples
+from paritywatch.shard_format import Detector, TrainingExamples
 from paritywatch_workers.training.detector.inputs import Inputs
+from paritywatch_workers.training.detector.model import STRIDE
+from paritywatch_workers.training.devices import total_memory
 
 # Both are in steps times the model's width, summed over the streams and examples.
-LARGEST = {"cpu": 2**21, "cuda": 2**26}
+LARGEST_ON_CPU = 2**21
 """This bounds memory, whatever the batch size. A single example may exceed it."""
 OVERHEAD = {"cpu": 2**17, "cuda": 2**23}
 """This much padding takes as long as one more micro-batch does."""
 READ_AHEAD = 4
+GPU_SHARE = 1 / 2
+"""A pass may fill this share of what the model leaves of a GPU's memory. The rest is for the
+backward pass, the kernels' workspaces and the allocator's gaps."""
+_KEPT_PER_LAYER = 14
+"""For the backward pass, a layer keeps at most this many numbers for each one of its input."""
+_COPIES_OF_WEIGHTS = 5
+"""These are the weights, their gradient, Adam's two moments and the copy in bfloat16."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +61,32 @@ class MicroBatch:
         return [*self.streams, *self.masks, *kept, self.targets, self.weights, self.cells]
 
 
+def largest_pass(detector: Detector, weights: int, device: torch.device) -> int:
+    """Return the most steps times width in one pass, which on a GPU follows from its memory."""
+    if device.type != "cuda":
+        return LARGEST_ON_CPU
+    spare = total_memory(device) / torch.float32.itemsize - _COPIES_OF_WEIGHTS * weights
+    return max(int(GPU_SHARE * spare / numbers_kept(detector)), 1)
+
+
+def numbers_kept(detector: Detector) -> float:
+    """Estimate how many numbers a pass holds for each step and each dimension of the width."""
+    streams = len(detector.streams)
+    # The joint encoder pads every stream to the longest, and each stream attends to all others.
+    joint = detector.layers * (streams if detector.length_policy == "masked" else 1)
+    activations = (_KEPT_PER_LAYER * (detector.layers + joint + 1) + 3 * streams) / STRIDE
+    return activations + (READ_AHEAD + 2) * max(detector.features) / detector.width
+
+
 def divide(
-    inputs: Inputs, examples: TrainingExamples, device: torch.device
+    inputs: Inputs, examples: TrainingExamples, device: torch.device, largest: int = LARGEST_ON_CPU
 ) -> list[NDArray[np.intp]]:
-    """Return, for each micro-batch, the positions of its examples."""
+    """Return, for each micro-batch of at most the `largest` size, the positions of its examples."""
     sizes = inputs.steps(examples).sum(axis=0) * inputs.detector.width
     order = np.argsort(-sizes, kind="stable")
     starts, longest = [0], sizes[order[0]]
     for position, size in enumerate(sizes[order[1:]].tolist(), 1):
-        fitting = max(LARGEST[device.type] // longest, 1)
+        fitting = max(largest // longest, 1)
         room = min(starts[-1] + fitting, len(order)) - position
         if not room or room * (longest - size) > OVERHEAD[device.type]:
             starts.append(position)

@@ -15,6 +15,7 @@ from paritywatch_workers.training.detector.micro_batches import (
     MicroBatch,
     MicroBatchPlan,
     divide,
+    largest_pass,
     load,
 )
 from paritywatch_workers.training.detector.model import DROPOUT, DepressionDetector
@@ -40,6 +41,8 @@ class Scorer:
         self.inputs, self.device, shape = inputs, device, inputs.detector
         self.model = DepressionDetector(shape.features, shape.width, shape.heads, shape.layers)
         self.model.to(device)
+        weights = sum(each.numel() for each in self.model.parameters())
+        self.largest = largest_pass(shape, weights, device)
 
     @torch.no_grad()
     def score(self, rows: NDArray[np.integer], on_examples: OnExamples) -> Floats:
@@ -47,7 +50,7 @@ class Scorer:
         examples = np.ones(len(rows), EXAMPLE)
         examples["row"] = examples["partner"] = rows
         logits = np.empty(len(examples), np.float32)
-        runs = divide(self.inputs, examples, self.device) if len(examples) else []
+        runs = divide(self.inputs, examples, self.device, self.largest) if len(examples) else []
         micro_batches = load(
             self.inputs, (MicroBatchPlan(examples[run]) for run in runs), self.device
         )
@@ -91,7 +94,7 @@ class Trainer(Scorer):
         generator = np.random.default_rng([self.network.seed, _EPOCH_STREAM, epoch])
         shuffled = examples[generator.permutation(len(examples))]
         batches = np.split(shuffled, range(size, len(examples), size))
-        runs = [divide(self.inputs, batch, self.device) for batch in batches]
+        runs = [divide(self.inputs, batch, self.device, self.largest) for batch in batches]
 
         def orders() -> Iterator[MicroBatchPlan]:
             for batch, own in zip(batches, runs, strict=True):
