@@ -8,22 +8,26 @@ from rich.text import Text
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Group, Report
+from paritywatch.fairness.report import Attribute, Comparison, Group, Report, WorstServed
+from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.findings import Finding
 from paritywatch.reporting.format import confidence_level, number, yes_no
 from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
+_WORST_SERVED = 5
 
 
 def sections(report: Report) -> Iterator[RenderableType]:
     """Yield the verdict, each attribute's groups and comparisons, any change, and the findings."""
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
+    if report.worst_served:
+        yield _worst_served(report.worst_served)
     level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:
         yield table(
-            ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy"],
+            ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy", "verdict"],
             [_group_row(group) for group in attribute.groups],
             attribute.name,
         )
@@ -52,7 +56,24 @@ def findings(found: Sequence[Finding]) -> Iterator[RenderableType]:
         yield table(["", "finding"], [(finding.severity, finding.message) for finding in found])
 
 
-def _group_row(group: Group) -> list[str]:
+def _worst_served(ranked: Sequence[WorstServed]) -> RenderableType:
+    return table(
+        ["group", "compared with", "rate", "shortfall in people", "surely differs"],
+        [
+            (
+                f"{each.group} ({each.attribute})",
+                each.compared_with,
+                rate_words(each.rate, each.class_name),
+                interval(each.shortfall, digits=0),
+                yes_no(each.certain),
+            )
+            for each in ranked[:_WORST_SERVED]
+        ],
+        "Served worst",
+    )
+
+
+def _group_row(group: Group) -> list[object]:
     rates = group.rates
     shown = (rates.selection_rate, rates.true_positive_rate, rates.false_positive_rate)
     return [
@@ -60,22 +81,25 @@ def _group_row(group: Group) -> list[str]:
         f"{group.rows:,}",
         f"{group.subjects:,}",
         *(number(rate.value) for rate in (*shown, rates.accuracy)),
+        status(group.verdict) if group.verdict else "",
     ]
 
 
 def _comparisons(attribute: Attribute, level: str) -> RenderableType:
+    deciding = [comparison for comparison in attribute.comparisons if comparison.deciding]
+    ratio = "adjusted ratio" if any(comparison.strata for comparison in deciding) else "ratio"
     return table(
-        ["criterion", f"against {attribute.reference}", f"ratio [{level}]", "in band", "verdict"],
+        ["criterion", "group", "against", f"{ratio} [{level}]", "in band", "verdict"],
         [
             (
                 CRITERIA[comparison.criterion].words,
                 comparison.group,
+                comparison.reference or attribute.reference,
                 _judged(comparison),
                 yes_no(comparison.within_band),
                 status(comparison.verdict),
             )
-            for comparison in attribute.comparisons
-            if comparison.deciding
+            for comparison in deciding
         ],
     )
 

@@ -1,18 +1,17 @@
-"""This module arranges an audit's comparisons and scores for its page."""
+"""This module arranges an audit's comparisons for its page."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Group, Report
+from paritywatch.fairness.report import Attribute, Comparison, StrataDetail, Stratum
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.disparities import Disparity
-from paritywatch.rendering.filters import interval, is_measured, share
+from paritywatch.rendering.filters import is_measured
 from paritywatch.rendering.forest import ForestAxis
-from paritywatch.rendering.plots import Plot
-from paritywatch.rendering.scales import judged_scale, linear_scale, percentage, ratio_scale
-from paritywatch.reporting.estimate import Estimate, ends
+from paritywatch.rendering.scales import judged_scale
+from paritywatch.reporting.estimate import Estimate
 
 PLOTTED_GROUPS = 24
 UNBOUNDED = (-math.inf, math.inf)
@@ -26,6 +25,21 @@ class RateBlock:
     axis: ForestAxis
     criteria: dict[str, None] = field(default_factory=dict)
     groups: dict[str, Disparity] = field(default_factory=dict)
+
+    @property
+    def has_one_reference_rate(self) -> bool:
+        """Whether all groups are compared with one rate. An adjusted rate differs by pair."""
+        return len({each.component.reference_rate.value for each in self.groups.values()}) == 1
+
+
+@dataclass(frozen=True)
+class StrataForest:
+    """This is the forest plot of one comparison in its strata."""
+
+    axis: ForestAxis
+    adjusted: Estimate
+    unadjusted: Estimate
+    within: list[tuple[Stratum, Estimate]]
 
 
 def components(attribute: Attribute, comparisons: Iterable[Comparison]) -> list[Disparity]:
@@ -46,11 +60,11 @@ def compared(attribute: Attribute, *, deciding: bool) -> list[Comparison]:
     return [c for c in attribute.comparisons if c.deciding == deciding and c.group not in empty]
 
 
-def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison]]:
-    """Return each group's comparisons, one for each criterion."""
-    grid: dict[str, list[Comparison]] = {}
+def verdict_grid(comparisons: Iterable[Comparison]) -> dict[str, dict[str, Comparison]]:
+    """Return each group's comparisons by criterion. The most favored group lacks some."""
+    grid: dict[str, dict[str, Comparison]] = {}
     for comparison in comparisons:
-        grid.setdefault(comparison.group, []).append(comparison)
+        grid.setdefault(comparison.group, {})[comparison.criterion] = comparison
     return grid
 
 
@@ -83,50 +97,16 @@ def measured(results: Sequence[object], headers: Mapping[str, str]) -> dict[str,
     return {path: headers[path] for path in headers if any(has(each, path) for each in results)}
 
 
-def calibration_plots(attribute: Attribute) -> dict[str, Plot]:
-    """Plot a reliability diagram for each of the largest groups."""
-    binned = [group for group in attribute.groups if group.scores and group.scores.calibration]
-    return {group.name: _calibration(group) for group in _largest(binned)}
+def stratified(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Return the adjusted comparisons, keeping one for each group and rate."""
+    distinct = {(c.group, c.rate, c.class_name): c for c in comparisons if c.strata}
+    return list(distinct.values())[:PLOTTED_GROUPS]
 
 
-def _calibration(group: Group) -> Plot:
-    bins = group.scores.calibration if group.scores else []
-    plot = Plot(linear_scale([0, 1]), linear_scale([0, 1], percentage), "Mean score", "Prevalence")
-    plot.line([(0, 0), (1, 1)], "rule")
-    plot.line([(each.mean_score, each.prevalence.value) for each in bins], "trend")
-    for each in bins:
-        score, prevalence = each.mean_score, each.prevalence
-        if prevalence.value is not None:
-            plot.line([(score, end) for end in ends(prevalence)], "whisker plain")
-            title = (
-                f"Scores from {each.start:g} to {each.end:g}: {share(prevalence.value)} "
-                f"({interval(prevalence, 'share')}) of {each.rows:,} rows are positive"
-            )
-            plot.mark(score, prevalence.value, "plain", title)
-    return plot
-
-
-def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
-    """Plot ratios against the threshold for each of the largest groups, with a line per rate."""
-    spec, drawn = report.provenance.spec, attribute.threshold_curves
-    drawn = [curve for curve in drawn if any(ratio is not None for ratio in curve.ratios)]
-    names = {curve.group for curve in drawn}
-    ratios = [Estimate(value=None, low=r, high=r) for curve in drawn for r in curve.ratios]
-    x, y = linear_scale(report.thresholds), ratio_scale(ratios, spec.band)
-    plots = {}
-    for group in _largest([group for group in attribute.groups if group.name in names]):
-        plot = plots[group.name] = Plot(x, y, "Threshold", "Ratio")
-        plot.shade(UNBOUNDED, spec.band, "band")
-        if spec.prediction is None:
-            plot.line([(spec.threshold, end) for end in UNBOUNDED], "rule")
-    for curve in drawn:
-        if curve.group in plots:
-            points = zip(report.thresholds, curve.ratios, strict=True)
-            plots[curve.group].line(points, f"curve {curve.rate}")
-    return plots
-
-
-def _largest(groups: Sequence[Group]) -> list[Group]:
-    """Keep the groups with the most rows, in their original order."""
-    kept = {group.name for group in sorted(groups, key=lambda g: -g.rows)[:PLOTTED_GROUPS]}
-    return [group for group in groups if group.name in kept]
+def strata_forest(comparison: Comparison, detail: StrataDetail) -> StrataForest:
+    """Lay out a comparison's adjusted and unadjusted gap, and each stratum's own, on one axis."""
+    kind, band = comparison.judged_on, FairnessBand.used_by(comparison)
+    adjusted, unadjusted = getattr(comparison, kind), getattr(detail, f"unadjusted_{kind}")
+    within = [(stratum, getattr(stratum, kind)) for stratum in detail.strata]
+    scale = judged_scale(kind, [adjusted, unadjusted, *(gap for _, gap in within)], band.edges)
+    return StrataForest(ForestAxis(scale, band.edges, band.parity), adjusted, unadjusted, within)

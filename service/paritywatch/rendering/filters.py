@@ -90,6 +90,11 @@ def integer(count: int) -> str:
     return f"{count:,}"
 
 
-_NUMBER_FILTERS = (number, share, points, decimals, exact, integer, interval, value_of)
+def people(count: float | None) -> str:
+    """Write an estimated number of people as a whole number."""
+    return MISSING if count is None else integer(round(count)).replace("-", "−")
+
+
+_NUMBER_FILTERS = (number, share, points, decimals, exact, integer, people, interval, value_of)
 _TEXT_FILTERS = (words, upper_first, tone, yes_no, settings, local_time)
 FILTERS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (*_NUMBER_FILTERS, *_TEXT_FILTERS)}
