@@ -125,7 +125,9 @@ class Table:
         if marked.any():
             row = marked.arg_true()[0]
             cell = self.column(name)[row]
-            state = "is empty" if cell is None else f"holds {str(cell)[:60]!r}"
+            state = (
+                "is empty" if cell is None or not str(cell).strip() else f"holds {str(cell)[:60]!r}"
+            )
             raise InputError(f"Column {name!r} {state} at {self.locate(row)}, {problem}")
 
 

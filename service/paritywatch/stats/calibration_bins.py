@@ -21,7 +21,7 @@ def quantile_edges(scores: Floats, bins: int) -> Floats:
     tied = scores[cuts.astype(np.intp)]
     first, after = scores.searchsorted(tied), scores.searchsorted(tied, "right")
     starts = np.unique(np.where(cuts <= (first + after) / 2, first, after))
-    return scores[starts[(starts > 0) & (starts < len(scores))]]
+    return np.asarray(scores[starts[(starts > 0) & (starts < len(scores))]])
 
 
 def calibration_bins(ranking: Ranking, edges: Floats) -> tuple[Codes, Floats, Statistic]:

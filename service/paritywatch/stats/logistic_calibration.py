@@ -52,7 +52,8 @@ class _Cells:
             squared = np.bincount(of_row, ranking.weights**2, size).astype(np.float64)
         sums = np.bincount(of_row, ranking.weighted(log_odds), size)
         means = sums / np.where(weight > 0, weight, 1)
-        group, label = ranking.groups[starts].repeat(2).astype(np.intp), np.arange(size) % 2.0
+        group = ranking.groups[starts].repeat(2).astype(np.intp)
+        label = np.arange(size, dtype=np.float64) % 2
         return cls(ranking, of_row, group, label, means, weight, squared)
 
     def total(self, values: Floats) -> Floats:
