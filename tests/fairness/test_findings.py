@@ -115,7 +115,9 @@ def test_names_that_look_alike_are_kept_apart_with_a_warning(names, alike):
 def test_a_model_that_is_upside_down_is_pointed_out():
     columns = clustered(0, subjects=200)
     flipped = 1 - columns.pop("s")
-    assert "scores_reversed" in findings(audit(s=flipped, **columns))
+    report = audit(s=flipped, **columns)
+    assert "scores_reversed" in findings(report)
+    assert report.summary.startswith("Warning: higher scores go with the negative label")
     assert "decisions_reversed" in findings(audit(p=flipped > 0.5, **columns))
     assert not findings(audit(s=1 - flipped, p=flipped < 0.5, **columns)).keys() & {
         "scores_reversed",

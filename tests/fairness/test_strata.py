@@ -35,7 +35,7 @@ def test_berkeleys_admissions_are_not_unfair_within_departments(real_data):
     assert [each.name for each in found.strata.strata] == list("ABCDEF")
     assert found.strata.strata[0].ratio.value == pytest.approx((89 / 108) / (512 / 825))
     assert found.strata.heterogeneity_p < 0.01
-    assert "the strata differ, and where 'dept' is 'A'" in report.summary
+    assert "the strata differ: where 'dept' is 'A'" in report.summary
     assert "legitimate reason" in findings(report)["strata_change_the_answer"].message
 
 

@@ -105,6 +105,16 @@ def test_the_subjects_needed_hardly_move_when_five_people_are_dropped(depresjon)
     assert max(needed) < 2.5 * min(needed)
 
 
+def test_the_size_for_the_easiest_rate_is_not_given_as_if_it_settled_the_audit(depresjon):
+    report = paritywatch.audit(
+        depresjon, label="depressed", score="score", sensitive="gender", subject="subject"
+    )
+    sizes = [c.power.subjects_each for c in report.attributes[0].comparisons if c.deciding]
+    assert 5 * min(sizes) < max(sizes)
+    assert comparison(report, "equalized_odds").power.rate == "false_positive_rate"
+    assert f"the false positive rate would need {max(sizes):,} in each group" in report.summary
+
+
 def share_of_runs(verdict, rates, rows):
     """Simulate audits of two groups, and return how often they reach a verdict."""
     draws = np.random.default_rng(0).binomial(rows, rates, (150, 2))

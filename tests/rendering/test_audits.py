@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 
 from paritywatch import audit, fairness
@@ -55,11 +56,12 @@ def test_each_line_lies_against_the_band_as_its_verdict_says(compas):
 def test_what_may_be_chance_is_told_from_what_decides(compas):
     verdicts = rows(table_with(page(audit(compas, **COMPAS)), "Statistical parity"))
     assert verdicts["African-American"][0] == "unfair"
-    assert verdicts["Other"][0] == "unfair may be chance"
+    assert verdicts["Native American"][0] == "unfair may be chance"
 
 
 def test_a_rate_that_may_be_chance_is_not_vouched_for_by_another():
-    shown = page(of_counts(a=(90, 100, 900, 10), b=(60, 500, 500, 40)))
+    alike = dict.fromkeys("acd", (90, 100, 900, 10))
+    shown = page(of_counts(**alike, b=(60, 500, 500, 40)))
     assert rows(forest(shown, "True positive rate"))["b"][-1] == "unfair may be chance"
     assert rows(forest(shown, "False positive rate"))["b"][-1] == "unfair"
 
@@ -84,6 +86,42 @@ def test_calibration_puts_each_bin_at_its_score_and_prevalence():
     x, y = read.across(plot), read.up(plot)
     spots = [(x(place(mark, "x")), y(place(mark, "y"))) for mark in having(plot, "mark")]
     assert np.allclose(spots, [(0.25, 0.1), (0.75, 0.6)], atol=0.001)
+
+
+def test_a_decision_curve_passes_through_each_net_benefit():
+    table = {"g": ["a"] * 20 + ["b"], "s": [0.15] * 10 + [0.75] * 11, "y": [1] + [0] * 13 + [1] * 7}
+    plot = having(page(audit(table, label="y", score="s", sensitive=["g"])), "plot")[2]
+    x, y = read.across(plot), read.up(plot)
+    spots = {round(x(place(m, "x")), 2): y(place(m, "y")) for m in having(plot, "mark")}
+    # At 0.1 everyone is treated. At 0.2 and 0.5 ten are, of whom six have the outcome.
+    expected = [(7 - 13 / 9) / 20, (6 - 4 / 4) / 20, (6 - 4) / 20]
+    assert [spots[0.1], spots[0.2], spots[0.5]] == pytest.approx(expected, abs=0.001)
+
+
+def test_the_worst_served_come_first_with_their_shortfall():
+    groups = {"a": (900, 0, 500, 100), "b": (300, 0, 500, 200), "c": (3, 0, 5, 2)}
+    table = table_with(page(of_counts({"effect": "assistive"}, **groups)), "Shortfall in people")
+    (first, certain), (second, doubtful) = rows(table).items()
+    assert (first, second) == ("b g", "c g")
+    assert certain[3].startswith("150 ")
+    assert (certain[-1], doubtful[-1]) == ("surely outside the band", "may be chance")
+
+
+def test_each_stratum_is_drawn_beside_the_adjusted_and_the_unadjusted_ratio(real_data):
+    berkeley = pl.read_csv(real_data / "berkeley.csv")
+    shown = page(audit(berkeley, prediction="admitted", sensitive=["gender"], strata=["dept"]))
+    ratios = {name: cells[2][:4] for name, cells in rows(table_with(shown, "Stratum")).items()}
+    assert list(ratios) == [*"ABCDEF", "All, unadjusted", "All, adjusted"]
+    assert ratios["A"] == f"{(89 / 108) / (512 / 825):.2f}"
+    assert (ratios["All, unadjusted"], ratios["All, adjusted"]) == ("0.68", "1.06")
+
+
+def test_a_group_that_is_most_favored_on_one_criterion_is_judged_on_the_other():
+    criteria = ["equal_opportunity", "predictive_equality"]
+    spec = {"compare": "most_favored", "reference": {}, "criteria": criteria}
+    shown = page(of_counts(spec, a=(900, 400, 600, 100), b=(500, 100, 900, 500)))
+    verdicts = rows(table_with(shown, "Predictive equality"))
+    assert verdicts == {"a": ["–", "unfair"], "b": ["unfair", "–"]}
 
 
 def test_a_ratio_to_a_rate_of_zero_is_infinite_and_runs_off_the_scale():

@@ -1,11 +1,16 @@
 import hashlib
 
+import numpy as np
+import polars as pl
 import pytest
 from sqlalchemy import select
 
+import paritywatch
+from paritywatch.fairness.report import Report
 from paritywatch.store import jobs, resources
 from paritywatch.store.keys import DEFAULT_PROJECT_ID
 from paritywatch.store.tables import Job, Metric, new_id
+from tests.fairness.reading import clustered, leaves
 from tests.stack import problem
 
 COMPAS = {
@@ -35,6 +40,20 @@ def test_compas_gives_propublicas_tables(embedded_api, real_data):
     assert report["provenance"]["data_sha256"] == hashlib.sha256(file.read_bytes()).hexdigest()
 
 
+def test_a_described_decision_gives_the_librarys_report(api):
+    columns = clustered(0, subjects=120)
+    columns |= {"site": columns["who"] % 3, "y": np.where(columns["y"], 1, None)}
+    table = pl.DataFrame({name: values.tolist() for name, values in columns.items()})
+    spec = {"label": "y", "score": "s", "subject": "who", "sensitive": ["g"], "strata": ["site"]}
+    spec |= {"effect": "punitive", "top": 0.3, "lower_is_positive": True, "unit": "subject"}
+    spec |= {"compare": "most_favored", "negligible": 0.01, "min_subjects": 20}
+    spec |= {"unlabeled": "negative", "criteria": ["sufficiency", "auc_parity"]}
+    audit = api.submit("audits", dataset_id=api.upload(table.write_csv()), spec=spec)
+    served, expected = Report.model_validate(audit["report"]), paritywatch.audit(table, **spec)
+    assert leaves(served) == pytest.approx(leaves(expected))
+    assert served.provenance.spec == expected.provenance.spec
+
+
 def test_inline_records_are_answered_at_once_and_kept(api):
     reply = api.post("/v1/audits", json={"spec": SPEC, "records": RECORDS})
     assert reply.status_code == 201
@@ -61,6 +80,11 @@ def test_a_reports_comparisons_are_rows_of_the_metrics_table(stack, api):
         ({"label": "bad"}, ["'bad'", "maybe", "line 4"]),
         ({"sensitve": ["g"]}, ["spec.sensitve", "no such field"]),
         ({"reference": {"g": "c"}}, ["'c'"]),
+        (
+            {"prediction": None, "score": "s", "top": 0.5, "threshold": 0.5},
+            ["`top`", "`threshold`"],
+        ),
+        ({"strata": ["site"]}, ["'site'", "y, p, g"]),
     ],
 )
 def test_what_is_wrong_is_said_at_submit_and_nothing_is_stored(embedded_api, change, words):

@@ -120,6 +120,8 @@ class Component(Output):
 class PowerAnalysis(Output):
     """What an inconclusive comparison could have shown, each with a chance of 80%."""
 
+    rate: RateName
+    """The rate that this is about. Of a criterion's rates, it needs the most subjects."""
     planned_ratio: float
     """The true ratio that `subjects_each` is planned for."""
     subjects_each: int | None

@@ -8,13 +8,21 @@ from paritywatch.fairness.decisions import allowance
 from paritywatch.fairness.explain.caveats import Caveat
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.report import Group
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.numbers import are_probabilities
 from paritywatch.inputs.roles import DEFAULT_THRESHOLD
-from paritywatch.reporting.estimate import ends
-from paritywatch.reporting.format import counted, percent
+from paritywatch.reporting.estimate import UNDEFINED, ends
+from paritywatch.reporting.format import counted, number, percent
 from paritywatch.reporting.input_findings import one_decision
 
-CODES = ("threshold_off_scale", "threshold_unlikely", "one_decision", "top_not_filled")
+CODES = (
+    "decisions_reversed",
+    "scores_reversed",
+    "threshold_off_scale",
+    "threshold_unlikely",
+    "one_decision",
+    "top_not_filled",
+)
 
 _FAR_FEWER = 10
 """A threshold is unlikely if a decision is this many times rarer than its label."""
@@ -28,10 +36,11 @@ _SET_THRESHOLD = (
 
 
 def on_decisions(inputs: AuditInputs, overall: Group) -> Iterator[Caveat]:
-    """Yield the caveats about the threshold, and about a model that decides every row alike."""
+    """Yield the caveats about the threshold, and about a model that is reversed or constant."""
     spec, selected = inputs.spec, overall.rates.selection_rate.value
     if selected is None:
         return
+    yield from _worse_than_chance(spec, overall)
     # This is no refusal: 0.5 may be meant, and a stored spec cannot tell it from the default.
     if inputs.threshold is not None and spec.top is None and spec.threshold == DEFAULT_THRESHOLD:
         yield from _on_default_threshold(inputs, overall, selected)
@@ -43,6 +52,28 @@ def on_decisions(inputs: AuditInputs, overall: Group) -> Iterator[Caveat]:
             "every" if selected else "no", threshold, "top" if spec.top else "positive"
         )
         yield Caveat("one_decision", *words)
+
+
+def _worse_than_chance(spec: AuditSpec, overall: Group) -> Iterator[Caveat]:
+    balanced = overall.rates.balanced_accuracy
+    if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
+        yield Caveat(
+            "decisions_reversed",
+            f"the decisions are worse than chance (balanced accuracy {percent(balanced.value)}), "
+            "so they may be the wrong way round",
+            f"Check that {spec.positive!r} means the same in {spec.prediction!r} as in "
+            f"{spec.label!r}.",
+        )
+    auc = overall.scores.auc if overall.scores else UNDEFINED
+    if auc.value is not None and ends(auc)[1] < 0.5:
+        side = "low" if spec.lower_is_positive else "high"
+        yield Caveat(
+            "scores_reversed",
+            f"{side}er scores go with the negative label (AUC {number(auc.value)}), so the scores "
+            "may be the wrong way round",
+            f"A {side} score counts as positive. Check `lower_is_positive`, and that "
+            f"{spec.score!r} is the score for the `positive` value, {spec.positive!r}.",
+        )
 
 
 def _on_default_threshold(inputs: AuditInputs, overall: Group, selected: float) -> Iterator[Caveat]:

@@ -12,7 +12,6 @@ from paritywatch.fairness.report import Attribute, Comparison, Group
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import counted, number, percent, series
 
@@ -25,7 +24,6 @@ def on_model(
     """Yield the findings about the model's output and about the verdicts on it."""
     spec = judgment.spec
     yield from _one_baseline_decision(change, spec)
-    yield from _worse_than_chance(overall, spec)
     yield from _on_scores(overall, spec)
     yield from _unfair_before_correction(attributes)
     for attribute, measured in zip(attributes, judgment.cases, strict=True):
@@ -45,29 +43,9 @@ def _one_baseline_decision(change: Change | None, spec: AuditSpec) -> Iterator[F
         )
 
 
-def _worse_than_chance(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
-    balanced = overall.rates.balanced_accuracy
-    if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
-        yield finding(
-            "decisions_reversed",
-            f"The decisions are worse than chance (balanced accuracy "
-            f"{percent(balanced.value)}). Check that {spec.positive!r} means the same in "
-            f"{spec.prediction!r} as in {spec.label!r}.",
-        )
-
-
 def _on_scores(overall: Group, spec: AuditSpec) -> Iterator[Finding]:
-    if overall.scores is None or (auc := overall.scores.auc).value is None:
-        return
-    if ends(auc)[1] < 0.5:
-        side = "low" if spec.lower_is_positive else "high"
-        yield finding(
-            "scores_reversed",
-            f"{side.capitalize()}er scores go with the negative label (AUC {number(auc.value)}), "
-            f"yet a {side} score counts as positive. Check `lower_is_positive`, and that "
-            f"{spec.score!r} is the score for the `positive` value, {spec.positive!r}.",
-        )
-    if overall.scores.brier.value is None:
+    scores = overall.scores
+    if scores and scores.auc.value is not None and scores.brier.value is None:
         cause = "falls as the risk rises" if spec.lower_is_positive else "has values outside 0 to 1"
         yield finding(
             "scores_not_probabilities",

@@ -67,7 +67,7 @@ def _heterogeneity(judgment: Judgment, breakdowns: Breakdowns, columns: str) -> 
         low, high = (number(end, gap.band.edges) for end in own.judged[1:])
         yield Caveat(
             "strata_differ",
-            f"the strata differ, and where {columns} is {name!r}, {_subject(gap)} is "
+            f"the strata differ: where {columns} is {name!r}, {_subject(gap)} is "
             f"{_value(own)} ({low} to {high})",
             f"The adjusted {gap.band.judged_on} of {_value(gap)} is an average that does not hold "
             "in every stratum. Each comparison's `strata` lists their own.",

@@ -95,9 +95,23 @@ def _details(
         yield from list(_obstacles(judgment))[:1]
     if judgment.verdict == "inconclusive" and widest is not None:
         if widest in judgment.power:
-            yield describe_power(widest, judgment.power[widest])
+            yield _power(widest, judgment)
         else:
             yield "Among so many comparisons, it could be chance that a gap lies outside the band."
+
+
+def _power(shown: Gap, judgment: Judgment) -> str:
+    """Describe the power on one rate, without implying that its size would settle the others."""
+    own = (
+        g for g in judgment.deciding_gaps if g.measured is shown.measured and g.group == shown.group
+    )
+    sentence = describe_power(shown, judgment.power[shown])
+    hardest = judgment.hardest([shown, *own]) or shown
+    if hardest is shown:
+        return sentence
+    size = "far more" if (each := judgment.power[hardest].subjects_each) is None else f"{each:,}"
+    words = rate_words(hardest.rate, hardest.class_name)
+    return f"{sentence.removesuffix('.')}; the {words} would need {size} in each group."
 
 
 def _opposite(ranked: Sequence[Disadvantage]) -> Disadvantage | None:
@@ -134,7 +148,7 @@ def _under_the_other_effect(worst: Disadvantage) -> str:
 
 
 def _unsettled(gap: Gap, judgment: Judgment) -> str:
-    claim = "No group is surely served worse, and the largest doubt is"
+    claim = "No group is surely served worse, and the strongest sign of a gap is"
     if judgment.is_sure(gap):
         claim = "The clearest gap is"
     return f"{claim} in {gap.measured.grouping.name}: {figures(gap)}."

@@ -21,7 +21,8 @@ def describe_comparisons(
 
     def comparison(case: Case) -> Comparison:
         gap = headline(case, judgment)
-        first, power = component(gap), judgment.power.get(gap)
+        hardest = judgment.hardest([gap, *case.gaps]) if gap in judgment.power else None
+        first, power = component(gap), hardest and judgment.power[hardest]
         in_band = {each.within_band for each in case.gaps}
         survives = None
         if case.deciding and case.verdict == "unfair":
@@ -39,7 +40,7 @@ def describe_comparisons(
             within_band=False if False in in_band else None if None in in_band else True,
             verdict=case.verdict,
             reason=first.reason,
-            subjects_needed=power and subjects_needed(gap, power),
+            subjects_needed=hardest and subjects_needed(hardest, judgment.power[hardest]),
             power=power,
             deciding=case.deciding,
             survives_correction=survives,

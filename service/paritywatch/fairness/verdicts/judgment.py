@@ -1,6 +1,7 @@
 """Every gap that an audit looks at, and which of them stand after the correction."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -79,6 +80,15 @@ class Judgment:
         """The power analysis of each inconclusive gap."""
         gaps = dict.fromkeys(gap for case in self.all_cases() for gap in case.gaps)
         return analyze_power([gap for gap in gaps if gap.verdict == "inconclusive"])
+
+    def hardest(self, gaps: Iterable[Gap]) -> Gap | None:
+        """Return the inconclusive gap that needs the most subjects. Ties go to the first."""
+
+        def size(gap: Gap) -> float:
+            each = self.power[gap].subjects_each
+            return math.inf if each is None else each
+
+        return max((gap for gap in gaps if gap in self.power), key=size, default=None)
 
     def survives(self, gap: Gap) -> bool:
         """Tell whether a gap is unfair after the correction."""

@@ -43,7 +43,7 @@ class _Plans:
     """Gaps with the same bounds and band. Arrays have the axes (gap, value that is tried)."""
 
     def __init__(self, gaps: Sequence[Gap]) -> None:
-        first = gaps[0]
+        first, self.rates = gaps[0], [gap.rate for gap in gaps]
         self.band, self.spec, self.negligible = first.band, first.spec, first.negligible
         self.bounds = RATES[first.rate].bounds
         sides = self.to_share(np.array([gap.at(_MEDIAN_LEVEL)[:2] for gap in gaps]).T[..., None])
@@ -79,12 +79,15 @@ class _Plans:
         upper = np.ceil(100 * np.fmin.reduce(self._caught(above, base), axis=1) - 1e-6) / 100
         return [
             PowerAnalysis(
+                rate=rate,
                 planned_ratio=self.spec.planned_ratio,
                 subjects_each=None if math.isnan(size) else int(size),
                 detectable_below=finite(least),
                 detectable_above=finite(most),
             )
-            for size, least, most in zip(each.tolist(), lower.tolist(), upper.tolist(), strict=True)
+            for rate, size, least, most in zip(
+                self.rates, each.tolist(), lower.tolist(), upper.tolist(), strict=True
+            )
         ]
 
     def _caught(self, gaps: Floats, base: Floats) -> Floats:
