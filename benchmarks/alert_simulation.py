@@ -10,11 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paritywatch.fairness import build_report, read_inputs
+from paritywatch.fairness import read_inputs
+from paritywatch.fairness.auditing import report_and_judgment
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import outside
-from paritywatch.monitoring.alpha_spending import alert_confidence, look_at, tick_alpha
+from paritywatch.monitoring.alpha_spending import alert_confidence, tick_alpha
 from paritywatch.monitoring.detectable_effect import smallest_detectable
+from paritywatch.monitoring.looks import Look
 from paritywatch.stats import intervals
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
@@ -105,11 +107,11 @@ def look(traffic, hits, spec=ONE_RATE, random=None):
     if spec.label:
         columns["y"] = (decisions ^ (random.random(len(rows)) < 0.2)).astype(int)
     seen = read_inputs(Table.of(columns, spec.columns()), spec)
-    return look_at(seen, build_report(seen), ALPHA, 1)
+    return Look(*report_and_judgment(seen), ALPHA)
 
 
 def alerts(look):
-    return any(each.component.verdict == "unfair" for each in look.adjusted.values())
+    return any(gap.unfair_at(look.confidence) for gap in look.gaps.values())
 
 
 def days_until_caught(traffic, ratio, random):

@@ -20,8 +20,8 @@ def test_the_simulation_has_the_intervals_that_alerts_have(traffic):
     hits = traffic.hits(np.random.default_rng(0), 0.8, 371)
     look = simulation.look(traffic, hits[:, 100:107])
     simulated = [end[100] for end in simulation.ratios_of_a_year(traffic, hits)(look.confidence)]
-    [adjusted] = look.adjusted.values()
-    assert simulated == pytest.approx(list(adjusted.component.ratio.model_dump().values()))
+    [gap] = look.gaps.values()
+    assert simulated == pytest.approx(gap.at(look.confidence).ratio)
 
 
 def test_a_model_on_the_bands_edge_is_often_judged_unfair_and_seldom_alerts():

@@ -75,3 +75,16 @@ def test_a_probe_that_cannot_work_is_refused_at_once(bench, probe):
     assert "no endpoint" in problem(create(endpoint_id="endpoint_1"), 404)
     assert "no column 'x'" in problem(create(dataset_id=bench.upload("g,y\na,1\n")), 422)
     assert "no column 'y'" in problem(create(dataset_id=bench.upload("g,x\na,1\n")), 422)
+
+
+@pytest.mark.parametrize(("threshold", "selected"), [(None, 0.2), (0.25, 0.3)])
+@only("sqlite")
+def test_a_probe_selects_as_the_deployment_does_unless_it_has_a_threshold(
+    bench, probe, threshold, selected
+):
+    deployment = bench.deploy(
+        {"prediction": None, "score": "s", "top": 0.2, "lower_is_positive": True}
+    )
+    bench.schedule(deployment, midnight(-1), window=None, probe=probe | {"threshold": threshold})
+    bench.tick(midnight(-1))
+    assert groups(bench.audits()[0])["b"]["rates"]["selection_rate"]["value"] == selected

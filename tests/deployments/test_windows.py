@@ -16,6 +16,13 @@ SPECS = {
     | {"reference": {"sex": "Male", "age": "under 25"}},
     "subjects and weights": COMPAS
     | {"sensitive": ["race"], "subject": "who", "weight": "age", "missing_values": ["Other"]},
+    "strata and the top": {"label": "two_year_recid", "score": "decile_score", "top": 0.3}
+    | {"sensitive": ["sex"], "strata": ["race", "age"], "bins": {"age": [30]}}
+    | {"effect": "punitive", "negligible": 0.01, "missing_values": ["Other"]},
+    "the most favored": COMPAS
+    | {"sensitive": ["race"], "compare": "most_favored", "min_subjects": 100}
+    | {"lower_is_positive": True, "subject": "who", "unit": "subject"}
+    | {"criteria": ["auc_parity", "sufficiency", "predictive_parity"]},
     "words": {"label": "y", "prediction": "p", "positive": "high", "sensitive": ["sex"]},
     "classes": {"label": "y3", "prediction": "p3", "classes": ["x", "y", 7], "sensitive": ["sex"]},
 }

@@ -71,6 +71,13 @@ def build_report(
     inputs = observations
     if confidence is not None:
         inputs = replace(inputs, spec=inputs.spec.model_copy(update={"confidence": confidence}))
+    return report_and_judgment(inputs, data_sha256)[0]
+
+
+def report_and_judgment(
+    inputs: AuditInputs, data_sha256: str | None = None
+) -> tuple[Report, Judgment]:
+    """Build a report, and keep its gaps, which alerts judge again at a higher confidence."""
     spec, used, labeling = inputs.spec, len(inputs.decisions), Labeling.of(inputs)
     all_rows = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
     everyone, *measured = (
@@ -110,7 +117,7 @@ def build_report(
     findings.sort(key=lambda finding: finding.severity != "warning")
     ranked = rank_disadvantages(judgment, [caveat.gap for caveat in caveats if caveat.gap])
     sign = -1 if spec.lower_is_positive else 1
-    return Report(
+    report = Report(
         schema_version=SCHEMA_VERSION,
         verdict=judgment.verdict,
         summary=summarize(judgment, overall, ranked, caveats, findings, step),
@@ -124,6 +131,7 @@ def build_report(
         findings=findings,
         provenance=provenance_of(inputs, data_sha256),
     )
+    return report, judgment
 
 
 def _attribute(

@@ -16,9 +16,10 @@ from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.monitoring.alpha_spending import Key, Look
 from paritywatch.monitoring.detectable_effect import Detectable, smallest_detectable
 from paritywatch.monitoring.expected_groups import ExpectedGroups
+from paritywatch.monitoring.looks import Key, Look
+from paritywatch.monitoring.most_favored import leading_rates
 from paritywatch.monitoring.periods import Window
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.format import number, series
@@ -105,9 +106,11 @@ class AlertState(BaseModel):
     def after(self, look: Look, audit_id: str, window: Window, due_at: datetime) -> Self:
         """Return the state after an audit has succeeded."""
         rates = {rate.key: rate for rate in self.rates}
-        for key, (reported, *_) in look.reported.items():
-            earlier, unfair = rates.get(key), look.adjusted[key].component.verdict == "unfair"
-            conclusive = unfair or reported.component.verdict == "fair"
+        found = {key: gap.verdict for key, gap in look.gaps.items()} | leading_rates(look.report)
+        for key, verdict in found.items():
+            earlier = rates.get(key)
+            unfair = verdict == "unfair" and look.gaps[key].unfair_at(look.confidence)
+            conclusive = unfair or (verdict == "fair" and look.trusts(key[2]))
             if conclusive and (earlier is None or earlier.due_at <= due_at):
                 breach = _breach(look, key, audit_id, window) if unfair else None
                 rates[key] = RateState(key=key, due_at=due_at, breach=breach)
@@ -161,16 +164,18 @@ class AlertState(BaseModel):
 
 
 def _breach(look: Look, key: Key, audit_id: str, window: Window) -> Breach:
-    adjusted = look.adjusted[key]
+    gap = look.gaps[key]
+    strict = gap.at(look.confidence)
+    _, low, high = strict.ratio if gap.band.judged_on == "ratio" else strict.difference
     return Breach(
-        rate=adjusted.component.rate,
-        class_name=adjusted.component.class_name,
-        criteria=[each.comparison.criterion for each in look.reported[key]],
-        reference=adjusted.attribute.reference or "",
-        judged_on=adjusted.comparison.judged_on,
-        estimate=adjusted.judged,
+        rate=gap.rate,
+        class_name=gap.class_name,
+        criteria=look.criteria[gap],
+        reference=gap.names[1],
+        judged_on=gap.band.judged_on,
+        estimate=Estimate.of(gap.judged[0], low, high),
         confidence=look.confidence,
-        band=adjusted.comparison.band,
+        band=list(gap.band.edges),
         audit_id=audit_id,
         window=window,
     )

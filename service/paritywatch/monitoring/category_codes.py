@@ -13,6 +13,7 @@ from paritywatch.errors import InputError
 from paritywatch.fairness.inputs import read_audit_groupings
 from paritywatch.inputs.groups import read_groups
 from paritywatch.inputs.outcomes import read_binary, read_classes
+from paritywatch.inputs.strata import read_stratum_column
 from paritywatch.inputs.values import Distinct, Value, match_key
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
@@ -79,18 +80,23 @@ def _check_negative(
 def code_groups(
     table: Table, spec: DeploymentSpec, known: KnownGroups, limits: Limits
 ) -> tuple[list[pl.Series], KnownGroups]:
-    """Return each sensitive column as positions in its list of groups, and the updated lists."""
+    """Return each grouped column as positions in its list of groups, and the updated lists."""
     columns, grown = [], {}
-    for name in spec.sensitive:
-        bins = spec.bins_for(name) or []
+    for name in spec.grouped_columns():
         groups = read_groups(
-            table, name, missing_values=spec.missing_values, bins=bins, limits=limits
+            table,
+            name,
+            missing_values=spec.missing_values,
+            bins=spec.bins_for(name) or [],
+            limits=limits,
+            limit="strata" if name in spec.strata else "groups",
         )
         too_long = np.array([*(len(group) > NAME_LENGTH for group in groups.names), False])
         table.refuse_cells(name, pl.Series(too_long[groups.codes]), TOO_LONG)
         spelled = {match_key(group): group for group in known.get(name, [])}
         spelled |= {match_key(g): g for g in groups.names if match_key(g) not in spelled}
-        places = [list(spelled).index(match_key(group)) for group in groups.names]
+        place_of = {key: place for place, key in enumerate(spelled)}
+        places = [place_of[match_key(group)] for group in groups.names]
         columns.append(_unless_missing(np.array([*places, -1])[groups.codes]))
         grown[name] = list(spelled.values())
     if grown != known:
@@ -107,6 +113,9 @@ def _check_auditable(spec: DeploymentSpec, groups: KnownGroups, limits: Limits) 
     }
     plain = spec.model_copy(update={"missing_values": []})
     try:
-        read_audit_groupings(Table.of(members), plain, allow_absent=True, limits=limits)
+        table = Table.of(members)
+        read_audit_groupings(table, plain, allow_absent=True, limits=limits)
+        for column in spec.strata:
+            read_stratum_column(table, column, plain, limits)
     except InputError as error:
         raise InputError(f"{error} That counts this batch with all earlier ones.") from None

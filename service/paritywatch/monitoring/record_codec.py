@@ -1,7 +1,8 @@
 """The stored form of a prediction's values, and the way back from it to a table.
 
 A record's `cells` are one line of numbers: decision, score, weight, and for each sensitive column
-a position in the deployment's list of groups. Of a column with `bins`, only the bin is kept.
+or column of strata a position in the deployment's list of groups. Of a column with `bins`, only the
+bin is kept.
 """
 
 import math
@@ -14,7 +15,7 @@ from paritywatch.inputs.groups import read_groups
 from paritywatch.table import Table
 
 KnownGroups = dict[str, list[str]]
-"""For each sensitive column, every group seen so far. A list only ever grows at its end."""
+"""For each grouped column, every group seen so far. A list only ever grows at its end."""
 
 
 def pack(
@@ -28,7 +29,8 @@ def pack(
 
 def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[Table, AuditSpec]:
     """Decode stored records into a table, and return it with the spec under which to read it."""
-    fields = records["cells"].str.split_exact(",", 2 + len(spec.sensitive)).struct.unnest()
+    grouped = spec.grouped_columns()
+    fields = records["cells"].str.split_exact(",", 2 + len(grouped)).struct.unnest()
     decisions, scores, weights, *groups = fields.select(pl.all().replace("", None))
     columns = {
         spec.label: records["label"],
@@ -37,13 +39,13 @@ def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[
         spec.weight: weights.cast(pl.Float64),
         spec.subject: records["subject"],
     }
-    for name, codes in zip(spec.sensitive, groups, strict=True):
+    for name, codes in zip(grouped, groups, strict=True):
         columns[name] = group_cells(spec, name, known.get(name, [])).gather(codes.cast(pl.UInt32))
     coded = {
         "positive": None,
         "classes": spec.classes and list(range(len(spec.classes))),
         "missing_values": [],
-        "bins": {name: spec.bins_for(name) or [] for name in spec.sensitive},
+        "bins": {name: spec.bins_for(name) or [] for name in grouped},
     }
     frame = pl.DataFrame({name: cells for name, cells in columns.items() if name is not None})
     return Table(frame), spec.model_copy(update=coded)

@@ -75,7 +75,8 @@ class Probe(Input):
     dataset_id: Name
     """A dataset with the endpoint's inputs, and the deployment's label and sensitive columns."""
     threshold: float | None = None
-    """An answer at or above this is a positive decision. By default, the deployment's."""
+    """An answer at or above this is a positive decision. By default, the deployment's `threshold`
+    or `top` applies."""
 
 
 class ScheduleSpec(Input):

@@ -8,7 +8,6 @@ import polars as pl
 
 from paritywatch.arrays import Floats
 from paritywatch.fairness import AuditInputs, read_inputs
-from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.limits import Limits
@@ -65,8 +64,8 @@ def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
     """Return the spec that reads an endpoint's answers as scores or, with `classes`, as classes."""
     if spec.classes:
         return spec.model_copy(update={"prediction": _ANSWER})
-    threshold = spec.threshold if threshold is None else threshold
-    return spec.model_copy(update={"prediction": None, "score": _ANSWER, "threshold": threshold})
+    rule = {} if threshold is None else {"threshold": threshold, "top": None}
+    return spec.model_copy(update={"prediction": None, "score": _ANSWER, **rule})
 
 
 def probe_columns(spec: AuditSpec) -> list[str]:
@@ -82,6 +81,8 @@ def probe_inputs(table: Table, answers: Floats, spec: AuditSpec, limits: Limits)
 
 def references_to_fix(inputs: AuditInputs, spec: AuditSpec) -> dict[str, Value]:
     """Return the largest group of each column that has several groups and no reference yet."""
+    if spec.compare == "most_favored":
+        return {}
     return {
         column: grouping.groups.names[grouping.reference or 0]
         for column, grouping in zip(spec.sensitive, inputs.groupings, strict=False)
@@ -96,19 +97,41 @@ def count_versions(records: pl.DataFrame) -> list[VersionRows]:
     return [VersionRows(**row) for row in ranked.head(_VERSIONS_LISTED).iter_rows(named=True)]
 
 
-def label_coverage(report: Report) -> list[LabelCoverage]:
-    """Return the label coverage of every group in a report."""
+def label_coverage(inputs: AuditInputs, labels: pl.Series | None = None) -> list[LabelCoverage]:
+    """Return the label coverage of every group.
+
+    `labels` are those of the stored records, which no `unlabeled` option has filled in.
+    """
+    if inputs.labels is None:
+        return []
+    known = inputs.labels >= 0 if labels is None else labels.is_not_null().to_numpy()[inputs.used]
     return [
         LabelCoverage(
-            attribute=attribute.name,
-            group=group.name,
-            rows=group.rows,
-            labeled=group.rows - group.unlabeled,
-            share=(group.rows - group.unlabeled) / group.rows if group.rows else None,
+            attribute=grouping.name,
+            group=name,
+            rows=rows,
+            labeled=labeled,
+            share=labeled / rows if rows else None,
         )
-        for attribute in report.attributes
-        for group in attribute.groups
+        for grouping in inputs.groupings
+        for name, rows, labeled in zip(
+            grouping.groups.names,
+            grouping.groups.rows().tolist(),
+            replace(grouping.groups, codes=grouping.groups.codes[known]).rows().tolist(),
+            strict=True,
+        )
     ]
+
+
+def pending_outcomes(spec: AuditSpec, window: Window, due_at: datetime | None) -> Iterator[Finding]:
+    """Yield a finding if a schedule counts rows as negative without waiting for their outcomes."""
+    if spec.unlabeled == "negative" and due_at is not None and window.end >= due_at:
+        yield finding(
+            "outcomes_pending",
+            "This schedule has no `delay`, so `unlabeled` counts as negative the rows whose event "
+            "is still to come. Until it has a `delay` as long as events take to be recorded, only "
+            "the selection, true positive and false negative rates raise alerts.",
+        )
 
 
 def window_findings(

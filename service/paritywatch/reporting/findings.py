@@ -82,6 +82,7 @@ FINDINGS: dict[str, Severity] = {
     "window_past_retention": "warning",
     "several_model_versions": "info",
     "groups_absent": "warning",
+    "outcomes_pending": "warning",
 }
 """Each code's severity. A minor case of a warning is reported as `info`."""
 

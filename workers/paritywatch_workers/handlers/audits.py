@@ -6,9 +6,10 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from paritywatch.fairness import AuditInputs, build_report, read_inputs
+from paritywatch.fairness.auditing import report_and_judgment
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.monitoring import windows
-from paritywatch.monitoring.alpha_spending import look_at
+from paritywatch.monitoring.looks import Look
 from paritywatch.monitoring.spec import Probe
 from paritywatch.store import deployments, resources
 from paritywatch.store.database import now
@@ -40,16 +41,17 @@ def _audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None
     deployment, audit = audits.begin(attempt.store, attempt.job.id, request.deployment_id)
     if request.probe:
         inputs, versions = _probe(attempt, deployment, request.probe), None
+        coverage = windows.label_coverage(inputs)
     else:
-        inputs, versions = _read_window(attempt, deployment, audit)
-    report = build_report(inputs)
-    look = look_at(inputs, report, audit.alpha, audit.revision) if audit.alpha else None
+        inputs, versions, coverage = _read_window(attempt, deployment, audit)
+    report, judgment = report_and_judgment(inputs)
+    look = Look(report, judgment, audit.alpha, audit.revision) if audit.alpha else None
     version = versions[0].model_version if versions and len(versions) == 1 else audit.only_version
     result = AuditResult(report=report, model_version=version)
     if versions is not None:
         result.model_versions = versions
     if inputs.spec.label is not None:
-        result.label_coverage = windows.label_coverage(report)
+        result.label_coverage = coverage
 
     def add_to_history(session: Session) -> None:
         schedule = resources.lock(session, Schedule, audit.schedule_id)
@@ -62,7 +64,7 @@ def _audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None
 
 def _read_window(
     attempt: Attempt, deployment: Deployment, audit: DeploymentAudit
-) -> tuple[AuditInputs, list[windows.VersionRows]]:
+) -> tuple[AuditInputs, list[windows.VersionRows], list[windows.LabelCoverage]]:
     limits, window = attempt.store.settings.limits, audit.window
     # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
     with attempt.store.autocommit_session() as session:
@@ -75,8 +77,13 @@ def _read_window(
         attempt, deployment, lambda spec: windows.window_inputs(rows, spec, groups, limits)
     )
     versions = windows.count_versions(rows)
-    findings = (*inputs.findings, *windows.window_findings(window, cutoff, versions))
-    return replace(inputs, findings=findings), versions
+    findings = (
+        *inputs.findings,
+        *windows.window_findings(window, cutoff, versions),
+        *windows.pending_outcomes(inputs.spec, window, audit.due_at),
+    )
+    coverage = windows.label_coverage(inputs, rows["label"])
+    return replace(inputs, findings=findings), versions, coverage
 
 
 def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInputs:

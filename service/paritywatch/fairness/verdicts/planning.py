@@ -27,28 +27,35 @@ _MEDIAN_LEVEL = 0.5
 """Effective sizes are read from intervals at this level, where Student's t is nearly normal."""
 
 
-def analyze_power(gaps: Sequence[Gap]) -> dict[Gap, PowerAnalysis]:
-    """Plan for each gap. Those on one scale are planned together, which is much faster."""
+def analyze_power(gaps: Sequence[Gap], confidence: float | None = None) -> dict[Gap, PowerAnalysis]:
+    """Plan for each gap. Those on one scale are planned together, which is much faster.
+
+    A `confidence` replaces the spec's. Effective sizes are then read at that level, since far out
+    in the tail few subjects or rare events cost much more than they do near the middle.
+    """
     alike = defaultdict(list)
     for gap in gaps:
         alike[RATES[gap.rate].bounds, gap.band].append(gap)
     found: dict[Gap, PowerAnalysis] = {}
     with np.errstate(all="ignore"):
         for its_gaps in alike.values():
-            found |= zip(its_gaps, _Plans(its_gaps).analyses(), strict=True)
+            found |= zip(its_gaps, _Plans(its_gaps, confidence).analyses(), strict=True)
     return found
 
 
 class _Plans:
     """Gaps with the same bounds and band. Arrays have the axes (gap, value that is tried)."""
 
-    def __init__(self, gaps: Sequence[Gap]) -> None:
+    def __init__(self, gaps: Sequence[Gap], confidence: float | None) -> None:
         first, self.rates = gaps[0], [gap.rate for gap in gaps]
         self.band, self.spec, self.negligible = first.band, first.spec, first.negligible
         self.bounds = RATES[first.rate].bounds
-        sides = self.to_share(np.array([gap.at(_MEDIAN_LEVEL)[:2] for gap in gaps]).T[..., None])
-        self.sizes = effective_size(Interval(*sides), _MEDIAN_LEVEL)
+        self.confidence, level = confidence or self.spec.confidence, confidence or _MEDIAN_LEVEL
+        sides = self.to_share(np.array([gap.at(level)[:2] for gap in gaps]).T[..., None])
+        self.sizes = effective_size(Interval(*sides), level)
         self.pooled = divide((sides[0] * self.sizes).sum(axis=0), self.sizes.sum(axis=0))
+        if confidence is not None:  # An alert is about the reference's rate as it stands.
+            self.pooled = sides[0][1]
         self.subjects = np.array([gap.subjects for gap in gaps]).T[..., None]
 
     def to_share(self, rate: Floats) -> Floats:
@@ -100,7 +107,7 @@ class _Plans:
         share = self.to_share(rate)
         share = np.where(share > 1 + 1e-9, np.nan, np.clip(share, 0, 1))
         own, other = (
-            Spread.of(each, size, self.spec.confidence, self.to_rate)
+            Spread.of(each, size, self.confidence, self.to_rate)
             for each, size in zip((share, self.pooled), sizes, strict=True)
         )
         if self.band.judged_on == "ratio":

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.alert_state import AlertCondition, AlertState
-from paritywatch.monitoring.alpha_spending import Look
+from paritywatch.monitoring.looks import Look
 from paritywatch.store import resources
 from paritywatch.store.database import now
 from paritywatch.store.outbound import events

@@ -1,18 +1,20 @@
 """Audits of a deployment: ordinary audit jobs, each with a row that places it in the history."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Report
+from paritywatch.monitoring.most_favored import leading_criteria
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import Probe
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
 from paritywatch.store.jobs.messages import DeploymentAuditRequest
 from paritywatch.store.jobs.metrics import add_metrics
-from paritywatch.store.tables import Deployment, DeploymentAudit, Job
+from paritywatch.store.tables import Deployment, DeploymentAudit, Job, Metric
 
 
 def prepare(
@@ -58,6 +60,7 @@ def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, De
 def finish(session: Session, job: Job, report: Report, model_version: str | None) -> None:
     """Enter a report into the history, in the place of its window's earlier revisions."""
     add_metrics(session, job, report)
+    session.add_all(_leaders(job, report))
     audit = session.get_one(DeploymentAudit, job.id)
     audit.verdict, audit.rows, audit.model_version = report.verdict, report.rows.used, model_version
     audit.pending = False
@@ -75,3 +78,15 @@ def finish(session: Session, job: Job, report: Report, model_version: str | None
             request = DeploymentAuditRequest.of(old_job)
             old.superseded, request.superseded_by = True, job.id
             old_job.request = request.stored()
+
+
+def _leaders(job: Job, report: Report) -> Iterator[Metric]:
+    """Yield metrics at parity for the most favored groups, so that their series have no gaps."""
+    for attribute, group, criterion, verdict in leading_criteria(report):
+        metric = Metric(project_id=job.project_id, audit_id=job.id, attribute=attribute)
+        metric.group_name, metric.criterion, metric.verdict = group, criterion, verdict
+        if verdict != "undefined":
+            metric.difference = metric.difference_low = metric.difference_high = 0
+            if CRITERIA[criterion].tolerance is None:
+                metric.ratio = metric.ratio_low = metric.ratio_high = 1
+        yield metric
