@@ -25,6 +25,8 @@ Criterion = Literal[
     "false_omission_rate_parity",
     "auc_parity",
     "sufficiency",
+    "error_parity",
+    "bias_parity",
 ]
 Check = Literal[
     "population",
@@ -64,12 +66,17 @@ class AuditKeywords(TypedDict, total=False):
     each value a group."""
     missing_values: Sequence[Value]
     """Values of a sensitive column or a stratum that mean 'unknown', as an empty cell does."""
+    task: Literal["classification", "regression"]
+    """With `regression`, `label` and `prediction` are numbers, such as costs. A `score` may then be
+    on any scale, and `threshold` or `top` adds an audit of the decisions that follow. The default
+    is 'classification'."""
     prediction: str | None
-    """The column of the model's decisions."""
+    """The column of the model's decisions or, in a regression, of its predicted outcomes."""
     score: str | None
     """The column of the model's scores, which need not be probabilities."""
     threshold: float
-    """Without `prediction`, a score at or above this is a positive decision. The default is 0.5."""
+    """Without `prediction`, a score at or above this is a positive decision. In a regression it
+    applies to the score, or else to the prediction. The default is 0.5."""
     top: float | None
     """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
     otherwise a number of rows. Tied scores never push the selection over it."""
@@ -88,7 +95,8 @@ class AuditKeywords(TypedDict, total=False):
     criteria: Criterion | Sequence[Criterion]
     """The criteria that decide the verdict; the others are still reported. By default statistical
     parity, equal opportunity, equalized odds and equal accuracy. For an assistive `effect` they are
-    equal opportunity and false negative rate parity, and for a punitive one predictive equality."""
+    equal opportunity and false negative rate parity, and for a punitive one predictive equality. A
+    regression has error parity, bias parity and sufficiency, and the others if it selects."""
     band: tuple[float, float] | list[float]
     """The lowest and highest ratio that count as fair. The default is [0.8, 1.2]."""
     compare: Literal["reference", "most_favored"]
@@ -98,7 +106,8 @@ class AuditKeywords(TypedDict, total=False):
     """The columns to compare within, such as a site. Each comparison is adjusted for them."""
     negligible: float
     """A difference in a rate that is too small to matter. A rate whose difference is surely within
-    it is fair, and is unfair only if the difference is surely beyond it. The default is 0."""
+    it is fair, and is unfair only if the difference is surely beyond it. In a regression it is in
+    the outcome's units, and does not apply to the rates of decisions. The default is 0."""
     min_subjects: int
     """Groups with fewer subjects are reported, but do not decide the verdict. The default is 0."""
     unlabeled: Literal["unknown", "negative"]

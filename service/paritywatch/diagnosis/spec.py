@@ -13,6 +13,7 @@ from paritywatch.inputs.roles import (
     RatioBand,
     check_column_names,
     check_features,
+    refuse_regression,
 )
 from paritywatch.schema import Input
 
@@ -134,6 +135,11 @@ class DiagnosisSpec(ColumnRoles):
     def has_output(self) -> bool:
         """Tell whether the spec names a model's scores or decisions."""
         return self.score is not None or self.prediction is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_regression(cls, fields: object) -> object:
+        return refuse_regression(fields, "A diagnosis")
 
     @model_validator(mode="before")
     @classmethod

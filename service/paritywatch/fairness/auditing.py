@@ -10,6 +10,7 @@ from paritywatch.fairness.explain import (
     decision_caveats,
     hidden_gaps,
     model_findings,
+    regression_caveats,
     sample_caveats,
     sample_findings,
     strata_caveats,
@@ -84,7 +85,7 @@ def report_and_judgment(
         Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)
     )
     overall_scores, *scores = score_qualities(inputs, [everyone, *measured])
-    (overall,) = describe_groups(everyone, overall_scores, [None], spec.confidence)
+    (overall,) = describe_groups(everyone, overall_scores, [None], spec)
     judgment = Judgment.of(measured, spec)
     breakdowns = {}
     if inputs.strata is not None:
@@ -105,6 +106,7 @@ def report_and_judgment(
     caveats = [
         *decision_caveats.on_decisions(inputs, overall),
         *sample_caveats.on_sample(inputs, labeling, measured),
+        *regression_caveats.on_regression(inputs, overall, judgment),
         *hidden_gaps.on_hidden_gaps(judgment),
         *strata_caveats.on_strata(judgment, breakdowns),
     ]
@@ -126,6 +128,7 @@ def report_and_judgment(
         overall=overall,
         attributes=attributes,
         threshold=None if inputs.threshold is None else finite(sign * inputs.threshold + 0.0),
+        outcome_threshold=inputs.quantities.threshold if inputs.quantities else None,
         thresholds=grid.given_thresholds if grid else [],
         change=step,
         findings=findings,
@@ -148,7 +151,7 @@ def _attribute(
         columns=list(grouping.columns),
         reference=None if reference is None else grouping.groups.names[reference],
         unknown_rows=len(grouping.groups.codes) - sum(measured.rows),
-        groups=describe_groups(measured, scores, verdicts, judgment.spec.confidence),
+        groups=describe_groups(measured, scores, verdicts, judgment.spec),
         comparisons=comparisons,
         threshold_curves=grid.curves(measured, reference or 0) if grid and comparisons else [],
         settled_share=judgment.settled_share(measured),

@@ -9,6 +9,7 @@ import polars as pl
 from paritywatch.arrays import Codes, Floats, Mask, renumber
 from paritywatch.errors import InputError
 from paritywatch.fairness.decisions import threshold_for_top
+from paritywatch.fairness.quantities import Quantities, read_quantity
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.grouping import Grouping, read_groupings, references_of
 from paritywatch.inputs.groups import Groups
@@ -37,11 +38,13 @@ class AuditInputs:
     spec: AuditSpec
     """The spec, with `positive`, `reference` and any `baseline_threshold` filled in."""
     labels: Codes | None
-    """Each is 1, 0, or -1 if missing. In a multi-class audit, it is a position in `classes`."""
+    """Each is 1, 0, or -1 if missing. In a multi-class audit, it is a position in `classes`. In a
+    regression, it says whether the outcome reaches the threshold of `quantities`."""
     decisions: Codes | Mask
-    """These are coded as `labels` are, and never missing."""
+    """These are coded as `labels` are, and never missing. If the spec makes none, all are 0."""
     scores: Floats | None
-    """A higher score is always the more positive: with `lower_is_positive` they are negated."""
+    """A higher score is always the more positive: with `lower_is_positive` they are negated. A
+    regression without a score has its predictions here."""
     weights: Floats | None
     """These are above 0, and scaled so that the largest is 1."""
     subjects: Codes | None
@@ -61,6 +64,8 @@ class AuditInputs:
     """The lowest of `scores` that is a positive decision, unless a column gives the decisions."""
     strata: Groups | None = None
     """Each row's stratum, which is never unknown."""
+    quantities: Quantities | None = None
+    """A regression's outcomes and predictions, if it has a label."""
 
     @property
     def given_scores(self) -> Floats | None:
@@ -89,14 +94,18 @@ def read_inputs(
         resolve_column(name, table.columns)
     own = spec.baseline_threshold
     baseline_threshold = spec.threshold if own is None else own
-    scores = _read_scores(table, spec.score, spec.threshold)
+    scores = _read_scores(table, spec.score_column, spec.threshold)
     baseline = _read_scores(table, spec.baseline_score, baseline_threshold)
     labels, predictions, spec, findings = _read_outcomes(table, spec)
+    outcomes, estimates = (
+        None if name is None or spec.task != "regression" else read_quantity(table, name, spec)
+        for name in (spec.label, spec.prediction)
+    )
     weights = None if spec.weight is None else _read_weights(table, spec.weight)
     ids = read_subjects(table, spec)
 
     predicted = np.ones(table.rows, bool) if predictions is None else predictions >= 0
-    for numbers in (scores, baseline):
+    for numbers in (scores, baseline, estimates):
         if numbers is not None:
             predicted &= ~np.isnan(numbers)
     used = predicted if weights is None else predicted & (weights > 0)
@@ -118,9 +127,18 @@ def read_inputs(
     threshold = None
     if predictions is not None:
         decisions = predictions[kept]
-    elif scores is not None:
+    elif scores is not None and spec.makes_decisions:
         threshold = threshold_of(scores, None)
         decisions = (scores >= threshold).view(np.int8)
+    else:
+        decisions = np.zeros(np.count_nonzero(used), np.int8)
+    labels = None if labels is None else labels[kept]
+    unit_weights = weights if spec.unit == "row" else _one_for_each_subject(subjects, weights)
+    quantities = None
+    if outcomes is not None:
+        estimated = None if estimates is None else estimates[kept]
+        quantities = Quantities.of(outcomes[kept], estimated, decisions, unit_weights, spec)
+        labels = quantities.labels(lower_is_positive=spec.lower_is_positive)
     filled_in: dict[str, object] = {}
     if spec.compare == "reference":
         filled_in["reference"] = references_of(groupings)
@@ -128,10 +146,10 @@ def read_inputs(
         filled_in["baseline_threshold"] = baseline_threshold
     return AuditInputs(
         spec=spec.model_copy(update=filled_in),
-        labels=None if labels is None else labels[kept],
+        labels=labels,
         decisions=decisions,
         scores=scores,
-        weights=weights if spec.unit == "row" else _one_for_each_subject(subjects, weights),
+        weights=unit_weights,
         subjects=subjects,
         groupings=groupings,
         used=used,
@@ -145,6 +163,7 @@ def read_inputs(
         baseline_scores=baseline,
         threshold=threshold,
         strata=read_strata(table, spec.strata, spec, kept, limits) if spec.strata else None,
+        quantities=quantities,
     )
 
 
@@ -179,7 +198,9 @@ def _oriented(scores: Floats, sign: int) -> Floats:
 def _read_outcomes(
     table: Table, spec: AuditSpec
 ) -> tuple[Codes | None, Codes | None, AuditSpec, list[Finding]]:
-    """Read the labels and the predictions, and fill in the spec's positive value."""
+    """Read the classes of label and prediction, and fill in the spec's positive value."""
+    if spec.task == "regression":
+        return None, None, spec, []
     names = [name for name in (spec.label, spec.prediction) if name is not None]
     findings = []
     if spec.classes:

@@ -24,6 +24,8 @@ def _digest(inputs: AuditInputs) -> str:
     groups = [grouping.groups for grouping in inputs.groupings[: len(inputs.spec.sensitive)]]
     arrays = [inputs.labels, inputs.decisions, inputs.scores, inputs.weights, inputs.subjects]
     arrays.append(inputs.baseline_decisions)
+    if inputs.quantities is not None:
+        arrays += [inputs.quantities.outcomes, inputs.quantities.predictions]
     if inputs.strata is not None:
         groups.append(inputs.strata)
     layout = [len(inputs.decisions), [a is None for a in arrays], [g.names for g in groups]]

@@ -5,6 +5,7 @@ from typing import Literal
 from paritywatch.fairness.change.report import Change, JudgedOn
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.regression_report import Errors, OutcomeProfile
 from paritywatch.fairness.score_report import CalibrationBin as CalibrationBin
 from paritywatch.fairness.score_report import ScoreQuality as ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
@@ -79,16 +80,21 @@ class Group(Output):
     unlabeled: int
     """The part of `rows` without a label."""
     counts: Confusion | None
-    """Null in a multi-class audit: see `classes`."""
+    """Null in a multi-class audit, which has `classes`, and in a regression without decisions."""
     rates: Rates
-    """In a multi-class audit only `accuracy` has a value: see `classes`."""
+    """In a multi-class audit only `accuracy` has a value: see `classes`. In a regression they
+    describe the decisions that `threshold` or `top` leads to, and without those have no values."""
     classes: list[ClassResult]
     """Empty unless the audit is multi-class."""
     scores: ScoreQuality | None
-    """Null unless the audit has a score and a label."""
+    """Null unless the audit has a score and a label. Null in a regression."""
     verdict: Verdict | None = None
     """The group's own verdict on the spec's criteria, corrected as the report's is. Null for the
     reference and for all rows together, and in a report of version 0.1.0."""
+    errors: Errors | None = None
+    """Null unless the audit is a regression with a label and a prediction."""
+    outcomes: OutcomeProfile | None = None
+    """Null unless the audit is a regression with a label."""
 
 
 class Component(Output):
@@ -105,7 +111,7 @@ class Component(Output):
     reference_rate: Estimate
     """The rate in the reference group."""
     ratio: Estimate
-    """Group ÷ reference. Null throughout where the difference is judged."""
+    """Group ÷ reference. Null throughout for a rate that can be negative."""
     difference: Estimate
     """Group − reference."""
     within_band: bool | None
@@ -184,7 +190,8 @@ class Comparison(Output):
     judged_on: JudgedOn
     """Which of the two the band applies to."""
     band: list[float]
-    """The lowest and highest fair value of what is judged."""
+    """The lowest and highest fair value of what is judged. A regression's differences are in the
+    outcome's units."""
     within_band: bool | None
     """Whether the value alone is in the band, ignoring its uncertainty. Null if there is none."""
     verdict: Verdict
@@ -317,6 +324,8 @@ class Report(Output):
     threshold: float | None = None
     """The last score that is a positive decision: the spec's, or the one that `top` leads to. Null
     if a column gives the decisions, or if `top` selects no row."""
+    outcome_threshold: float | None = None
+    """In a regression with decisions, the last outcome that counts as a positive label."""
     thresholds: list[float]
     """Where the attributes' `threshold_curves` are measured. Empty without a score."""
     change: Change | None

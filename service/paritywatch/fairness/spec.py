@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
-from paritywatch.fairness.metrics.rates import Effect
+from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName, Task
+from paritywatch.fairness.metrics.rates import RATES, Direction, Effect, RateName
 from paritywatch.frames import column_key
 from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
@@ -31,25 +31,44 @@ _EXCLUDES = [
     ("effect", "classes", "no one of several classes is the positive decision"),
     ("unlabeled", "classes", "no one of several classes is the negative label"),
 ]
+_NOT_IN_A_REGRESSION = {
+    "positive": "a number has no positive value: `threshold` or `top` says what is selected",
+    "classes": "a number has no classes",
+    "unlabeled": "a number has no negative value: write 0 where there was none",
+    "baseline_score": "the change is measured only between binary decisions",
+}
 
 
 def _default_criteria(fields: dict[str, Any]) -> list[CriterionName]:
     if fields.get("label") is None:
         return ["statistical_parity"]
-    return list(DEFAULT_CRITERIA[fields.get("effect")])
+    on_decisions = DEFAULT_CRITERIA[fields.get("effect")]
+    if fields.get("task") != "regression":
+        return list(on_decisions)
+    on_errors: list[CriterionName] = ["error_parity", "bias_parity"]
+    selects = fields.get("top") is not None or fields.get("threshold") != DEFAULT_THRESHOLD
+    return [
+        *(on_errors if fields.get("prediction") else ()),
+        "sufficiency",
+        *(on_decisions if selects else ()),
+    ]
 
 
 class AuditSpec(ColumnRoles):
     """Which columns play which role, and what counts as fair."""
 
+    task: Task = "classification"
+    """With `regression`, `label` and `prediction` are numbers, such as costs. A `score` may then be
+    on any scale, and `threshold` or `top` adds an audit of the decisions that follow."""
     label: str | None = None
     """The column of true outcomes. Without it, only statistical parity can be judged."""
     prediction: str | None = None
-    """The column of the model's decisions."""
+    """The column of the model's decisions or, in a regression, of its predicted outcomes."""
     score: str | None = None
     """The column of the model's scores, which need not be probabilities."""
     threshold: float = DEFAULT_THRESHOLD
-    """Without `prediction`, a score at or above this is a positive decision."""
+    """Without `prediction`, a score at or above this is a positive decision. In a regression it
+    applies to the score, or else to the prediction."""
     top: float | None = Field(default=None, gt=0)
     """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
     otherwise a number of rows. Tied scores never push the selection over it."""
@@ -71,7 +90,8 @@ class AuditSpec(ColumnRoles):
     criteria: list[CriterionName] = Field(default_factory=_default_criteria, min_length=1)
     """The criteria that decide the verdict; the others are still reported. By default statistical
     parity, equal opportunity, equalized odds and equal accuracy. For an assistive `effect` they are
-    equal opportunity and false negative rate parity, and for a punitive one predictive equality."""
+    equal opportunity and false negative rate parity, and for a punitive one predictive equality.
+    A regression has error parity, bias parity and sufficiency, and the others if it selects."""
     band: RatioBand = Field(default=[0.8, 1.2])
     """The lowest and highest ratio that count as fair."""
     compare: Literal["reference", "most_favored"] = "reference"
@@ -79,9 +99,10 @@ class AuditSpec(ColumnRoles):
     each rate treats best."""
     strata: list[str] = Field(default_factory=list, max_length=5)
     """The columns to compare within, such as a site. Each comparison is adjusted for them."""
-    negligible: float = Field(default=0, ge=0, lt=1)
+    negligible: float = Field(default=0, ge=0)
     """A difference in a rate that is too small to matter. A rate whose difference is surely within
-    it is fair, and is unfair only if the difference is surely beyond it."""
+    it is fair, and is unfair only if the difference is surely beyond it. In a regression it is in
+    the outcome's units, and does not apply to the rates of decisions."""
     min_subjects: int = Field(default=0, ge=0)
     """Groups with fewer subjects are reported, but do not decide the verdict."""
     unlabeled: Literal["unknown", "negative"] = "unknown"
@@ -98,6 +119,33 @@ class AuditSpec(ColumnRoles):
     """Also compare the combinations of all sensitive columns."""
     missing_values: list[Value] = Field(default_factory=list)
     """Values of a sensitive column or a stratum that mean 'unknown', as an empty cell does."""
+
+    @property
+    def score_column(self) -> str | None:
+        """The column that ranks the rows: the score, or else a regression's prediction."""
+        return self.prediction if self.score is None and self.task == "regression" else self.score
+
+    @property
+    def makes_decisions(self) -> bool:
+        """Whether there are decisions to audit, which a regression has only on request.
+
+        A stored spec cannot tell a threshold of 0.5 from none, so there its criteria say it.
+        """
+        return (
+            self.task != "regression"
+            or self.top is not None
+            or self.threshold != DEFAULT_THRESHOLD
+            or any(CRITERIA[name].mean is None for name in self.criteria)
+        )
+
+    def favorable(self, rate: RateName) -> Direction | None:
+        """Return which way of a rate serves a group better, or None if neither does."""
+        defined = RATES[rate]
+        direction = defined.favorable(self.effect)
+        # Unlike a positive label, a numeric outcome does not turn around with `lower_is_positive`.
+        if self.lower_is_positive and defined.is_mean and defined.selects_more:
+            return "lower" if direction == "higher" else "higher"
+        return direction
 
     def columns(self, available: Iterable[str] = ()) -> list[str]:
         """Return the columns that the audit reads.
@@ -142,6 +190,42 @@ class AuditSpec(ColumnRoles):
         return self
 
     @model_validator(mode="after")
+    def _fields_suit_the_task(self) -> Self:
+        on_errors = [name for name in self.criteria if CRITERIA[name].needs_regression]
+        if self.task != "regression":
+            if on_errors:
+                raise ValueError(f"{on_errors[0]} is about numbers: set `task: regression`")
+            if self.negligible >= 1:
+                raise ValueError("`negligible` is a difference between rates: give one below 1")
+            return self
+        for field in sorted(self._given_fields() & set(_NOT_IN_A_REGRESSION)):
+            reason = _NOT_IN_A_REGRESSION[field]
+            raise ValueError(
+                f"`{field}` cannot be combined with `task: regression`, since {reason}"
+            )
+        if on_errors and self.prediction is None:
+            raise ValueError(f"{on_errors[0]} needs a `prediction` in the outcome's units")
+        return self
+
+    @model_validator(mode="after")
+    def _a_regression_selects_on_request(self) -> Self:
+        if self.task != "regression":
+            return self
+        if self.top is None and "threshold" not in self.model_fields_set:
+            if self.label is None:
+                raise ValueError("a regression needs a `label`, or `threshold` or `top` to select")
+            for name in (name for name in self.criteria if CRITERIA[name].mean is None):
+                raise ValueError(f"{name} is about decisions: give `threshold` or `top`")
+        if "threshold" in self._given_fields() and not self.makes_decisions:
+            if "criteria" in self.model_fields_set:
+                raise ValueError(
+                    f"a `threshold` of {self.threshold:g} is also the default, so list a criterion "
+                    "about its decisions in `criteria`, such as statistical_parity"
+                )
+            self.criteria.extend(DEFAULT_CRITERIA[self.effect])
+        return self
+
+    @model_validator(mode="after")
     def _baseline_is_comparable(self) -> Self:
         if self.baseline_score is None and self.baseline_threshold is not None:
             raise ValueError("`baseline_threshold` needs a `baseline_score` column")
@@ -154,13 +238,15 @@ class AuditSpec(ColumnRoles):
         for name in self.criteria:
             if self.label is None and CRITERIA[name].needs_labels:
                 raise ValueError(f"{name} needs true outcomes: name a `label` column")
-            if self.score is None and CRITERIA[name].needs_scores:
+            if self.score_column is None and CRITERIA[name].needs_scores:
                 raise ValueError(f"{name} in `criteria` is about scores: name a `score` column")
         return self
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
         given = self._given_fields()
+        if self.task == "regression":  # Its prediction is a score, and not a decision.
+            given = given - {"prediction"} | {"score"}
         for field, other, reason in _NEEDS:
             if field in given and other not in given:
                 raise ValueError(f"`{field}` needs a `{other}` column, since {reason}")

@@ -16,7 +16,10 @@ _WHOLE = re.compile(r"-?\d+")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+")
 _MAX_SPELLINGS = 1000
 SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
-CLASSES_HINT = f"{SCORE_HINT} For an audit of more than two values, list them in `classes`."
+CLASSES_HINT = (
+    f"{SCORE_HINT} For an audit of more than two values, list them in `classes`. If the outcome is "
+    "a quantity, such as a cost, set `task: regression`."
+)
 
 
 @dataclass(frozen=True)

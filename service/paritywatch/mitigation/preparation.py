@@ -11,6 +11,7 @@ from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping
+from paritywatch.inputs.roles import no_regression_in
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation.constraint import Constraint
@@ -103,6 +104,10 @@ def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
 
 def _with_criterion(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
     """Return the spec with the mitigated criterion among those that decide a verdict."""
+    if spec.task == "regression":
+        raise InputError(f"{no_regression_in('A mitigation')}.")
+    if CRITERIA[options.criterion].needs_regression:
+        raise InputError(f"{options.criterion} is for a regression, which has no mitigation.")
     if spec.baseline_score is not None:
         raise InputError(
             "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare "

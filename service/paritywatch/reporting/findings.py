@@ -33,6 +33,11 @@ FINDINGS: dict[str, Severity] = {
     "labels_one_class": "warning",
     "few_subjects_hold_most_rows": "warning",
     "strata_unmatched": "warning",
+    # A regression
+    "prediction_off_scale": "warning",
+    "few_outcomes": "warning",
+    "heavy_tails": "warning",
+    "error_gap_matches_spread": "info",
     # An audit's decisions
     "threshold_off_scale": "warning",
     "threshold_unlikely": "warning",

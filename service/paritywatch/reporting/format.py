@@ -1,6 +1,7 @@
 """Numbers and lists as text, for a report's sentences, its page and the command line alike."""
 
 import math
+import re
 from collections.abc import Sequence
 
 MISSING = "–"
@@ -38,6 +39,15 @@ def number(
     ):
         digits += 1
     return f"{value:{'+' if signed else ''}.{digits}f}"
+
+
+def quantity(value: float | None, edges: Sequence[float] = (), *, signed: bool = False) -> str:
+    """Write a number in the user's units, such as a cost, with three significant digits or more."""
+    if value is None or not math.isfinite(value):
+        return number(value)
+    digits = int(min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), _MOST_DIGITS))
+    whole, point, decimals = number(value, edges, digits=digits, signed=signed).partition(".")
+    return re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole) + point + decimals
 
 
 def yes_no(answer: bool | None) -> str:

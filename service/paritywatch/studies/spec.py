@@ -168,6 +168,8 @@ class StudyOverrides(Mergeable):
     @field_validator("criterion")
     @classmethod
     def _criterion_is_about_decisions(cls, name: CriterionName) -> CriterionName:
+        if CRITERIA[name].needs_regression:
+            raise ValueError(f"{name} is for a regression, which a study does not train")
         if CRITERIA[name].needs_scores:
             raise ValueError(
                 f"{name} is about scores, and arms are tuned and compared on their decisions. List "

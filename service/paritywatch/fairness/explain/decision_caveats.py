@@ -47,7 +47,7 @@ def on_decisions(inputs: AuditInputs, overall: Group) -> Iterator[Caveat]:
     if spec.top is not None:
         yield from _on_top(inputs, spec.top, selected)
     if selected in (0, 1):
-        threshold = None if spec.prediction or spec.top else spec.threshold
+        threshold = None if inputs.threshold is None or spec.top else spec.threshold
         words = one_decision(
             "every" if selected else "no", threshold, "top" if spec.top else "positive"
         )
@@ -56,7 +56,8 @@ def on_decisions(inputs: AuditInputs, overall: Group) -> Iterator[Caveat]:
 
 def _worse_than_chance(spec: AuditSpec, overall: Group) -> Iterator[Caveat]:
     balanced = overall.rates.balanced_accuracy
-    if spec.prediction is not None and balanced.value is not None and ends(balanced)[1] < 0.5:
+    given = spec.prediction is not None and spec.task == "classification"
+    if given and balanced.value is not None and ends(balanced)[1] < 0.5:
         yield Caveat(
             "decisions_reversed",
             f"the decisions are worse than chance (balanced accuracy {percent(balanced.value)}), "
@@ -82,7 +83,7 @@ def _on_default_threshold(inputs: AuditInputs, overall: Group, selected: float) 
     if scores is not None and not are_probabilities(scores):
         yield Caveat(
             "threshold_off_scale",
-            f"column {spec.score!r} runs from {scores.min():g} to {scores.max():g}, but "
+            f"column {spec.score_column!r} runs from {scores.min():g} to {scores.max():g}, but "
             f"`threshold` is {spec.threshold:g}, the default for probabilities",
             _SET_THRESHOLD,
         )

@@ -8,14 +8,15 @@ from paritywatch.arrays import cross_tabulate
 from paritywatch.fairness.explain.caveats import Caveat
 from paritywatch.fairness.explain.wording import figures, labeled, list_groups
 from paritywatch.fairness.metrics.adjustment import at_equal_score
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.gaps import Gap
-from paritywatch.fairness.verdicts.judgment import Judgment
+from paritywatch.fairness.verdicts.judgment import Judgment, band_for
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.fairness.verdicts.references import large_enough, reference_for
-from paritywatch.reporting.format import counted, number
+from paritywatch.reporting.format import counted
 from paritywatch.stats.multiplicity import one_sided
 from paritywatch.stats.stratified import mantel_haenszel_ratios
 
@@ -27,10 +28,10 @@ _SAME_ERROR: dict[RateName, RateName] = {"false_negative_rate": "true_positive_r
 def on_hidden_gaps(judgment: Judgment) -> Iterator[Caveat]:
     """Yield a caveat for the most certain gap of each kind that the verdict hides."""
     spec = judgment.spec
-    if spec.label is not None:
+    if spec.label is not None and spec.makes_decisions:
         yield from _in_harmful_errors(judgment)
-        if spec.score is not None and "sufficiency" not in spec.criteria:
-            yield from _in_calibration(judgment)
+    if None not in (spec.label, spec.score_column) and "sufficiency" not in spec.criteria:
+        yield from _in_calibration(judgment)
     yield from _between_other_groups(judgment)
     yield from _in_small_groups(judgment)
 
@@ -69,7 +70,7 @@ def _in_harmful_errors(judgment: Judgment) -> Iterator[Caveat]:
 
 
 def _in_calibration(judgment: Judgment) -> Iterator[Caveat]:
-    rate: RateName = "outcome_at_equal_score"
+    (rate,) = CRITERIA["sufficiency"].rates_in(judgment.spec.task)
     gaps = [
         gap
         for measured in judgment.cases
@@ -78,11 +79,13 @@ def _in_calibration(judgment: Judgment) -> Iterator[Caveat]:
     tests = sum(max(len(measured.rows) - 1, 0) for measured in judgment.cases)
     for gap, _, _, others in _most_certain(judgment, gaps, tests):
         higher = gap.estimates.difference[0] > 0
+        outcome = f"the outcome {'more' if higher else 'less'} often"
+        if gap.is_of_means:
+            outcome = f"a {'higher' if higher else 'lower'} {judgment.spec.label!r}"
         yield Caveat(
             "calibration_gap",
             f"the scores are calibrated differently by group, with {labeled(gap, gap.group)} "
-            f"having the outcome {'more' if higher else 'less'} often than {gap.names[1]!r} at "
-            "equal score",
+            f"having {outcome} than {gap.names[1]!r} at equal score",
             f"Here {figures(gap)}.{others} Anyone who reads the scores as risks will misjudge one "
             "of the groups. To let that decide the verdict, add `sufficiency` to `criteria`.",
             gap=gap,
@@ -92,7 +95,7 @@ def _in_calibration(judgment: Judgment) -> Iterator[Caveat]:
 def _miscalibrated(judgment: Judgment, measured: Measurements) -> Iterable[int]:
     """Return the groups whose ratio at equal score may be outside the band, by a quick count."""
     rows, (low, high) = measured.whole.rows, judgment.spec.band
-    if judgment.spec.compare != "reference" or rows.size < 2:
+    if judgment.spec.compare != "reference" or rows.size < 2 or measured.means:
         return range(rows.size)
     strata = at_equal_score(rows)
     cells = 3 * strata.astype(np.intp) + rows.labels + 1
@@ -141,7 +144,7 @@ def _may_be_far_apart(lowest: Gap, highest: Gap) -> bool:
 
 
 def _against(gap: Gap) -> str:
-    value = number(abs(gap.judged[0]), gap.band.edges)
+    value = gap.band.write(abs(gap.judged[0]))
     return f"{value} times" if gap.band.judged_on == "ratio" else f"{value} below"
 
 
@@ -166,6 +169,8 @@ def _against_reference(
 ) -> Iterator[Gap]:
     spec = judgment.spec
     band = FairnessBand("ratio", (spec.band[0], spec.band[1]))
+    if RATES[rate].is_mean:
+        band = band_for(measured, "sufficiency", spec)
     compared = [group for group in groups if measured.rows[group]]
     for class_name in measured.views(rate) if compared and len(measured.rows) > 1 else ():
         reference = reference_for(measured, rate, class_name, spec)

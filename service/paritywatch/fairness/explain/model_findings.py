@@ -162,7 +162,7 @@ def _smaller_group_favored(measured: Measurements, judgment: Judgment) -> Iterat
     favoring = [(g, s) for g, s in sure if rows[s[1]] < rows[s[0]] and s not in offset]
     if favoring:
         gap, (behind, ahead) = max(favoring, key=lambda each: each[0].sure_distance)
-        direction = RATES[gap.rate].favorable(judgment.spec.effect)
+        direction = judgment.spec.favorable(gap.rate)
         yield finding(
             "smaller_group_favored",
             f"In {measured.grouping.name}, the smaller group is not the one behind: "

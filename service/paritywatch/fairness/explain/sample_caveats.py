@@ -21,7 +21,9 @@ def on_sample(
     inputs: AuditInputs, labeling: Labeling, attributes: Sequence[Measurements]
 ) -> Iterator[Caveat]:
     """Yield the caveats about missing labels, and about subjects who outweigh the rest."""
-    if labeling.only_label is not None and inputs.labels is not None:
+    if labeling.only_label is not None and inputs.quantities is not None:
+        yield _one_side(inputs.spec, labeling.only_label)
+    elif labeling.only_label is not None and inputs.labels is not None:
         yield _one_class(inputs.spec, labeling.only_label, float(np.mean(inputs.labels < 0)))
     if labeling.dependence is not None:
         yield _dependence(inputs.spec, labeling.dependence)
@@ -29,6 +31,15 @@ def on_sample(
         single = (each for each in attributes if len(each.grouping.columns) == 1)
         found = [caveat for each in single for caveat in _concentration(each)]
         yield from found[:1]
+
+
+def _one_side(spec: AuditSpec, label: int) -> Caveat:
+    return Caveat(
+        "labels_one_class",
+        f"{'every' if label else 'no'} outcome in {spec.label!r} would be selected, so the error "
+        "rates of the decisions are undefined",
+        "Check that `threshold` is in the outcome's units.",
+    )
 
 
 def _one_class(spec: AuditSpec, label: int, unlabeled: float) -> Caveat:
@@ -59,12 +70,13 @@ def _dependence(spec: AuditSpec, found: Dependence) -> Caveat:
         f"{percent(found.other_share)} of {other}"
     )
     if min(found.share, found.other_share) == 0:
+        fix = "write 0 there" if spec.task == "regression" else "set `unlabeled: negative`"
         return Caveat(
             "labels_depend_on_decision",
             f"{statement}, so the rates that need those labels are undefined",
             "Nothing shows how often the model is wrong where nobody checked. Labeling a random "
             "sample of those rows would settle it. If an empty label means that there was no "
-            "event, set `unlabeled: negative`.",
+            f"event, {fix}.",
         )
     return Caveat(
         "labels_depend_on_decision",

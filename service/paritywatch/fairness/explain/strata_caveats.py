@@ -11,7 +11,7 @@ from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
 from paritywatch.inputs.roles import CROSS
 from paritywatch.reporting.findings import NOTABLE_SHARE
-from paritywatch.reporting.format import number, percent
+from paritywatch.reporting.format import percent
 from paritywatch.stats.multiplicity import bonferroni
 
 Breakdowns = Mapping[Measurements, StrataBreakdown]
@@ -64,7 +64,7 @@ def _heterogeneity(judgment: Judgment, breakdowns: Breakdowns, columns: str) -> 
     if found:
         own, stratum, gap = max(found, key=lambda each: each[0].sure_distance)
         name = breakdowns[gap.measured].names[stratum]
-        low, high = (number(end, gap.band.edges) for end in own.judged[1:])
+        low, high = map(gap.band.write, own.judged[1:])
         yield Caveat(
             "strata_differ",
             f"the strata differ: where {columns} is {name!r}, {_subject(gap)} is "
@@ -96,4 +96,4 @@ def _subject(gap: Gap) -> str:
 
 
 def _value(gap: Gap) -> str:
-    return number(gap.judged[0], gap.band.edges)
+    return gap.band.write(gap.judged[0])

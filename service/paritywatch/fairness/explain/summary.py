@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.explain import decision_caveats
 from paritywatch.fairness.explain.caveats import Caveat
+from paritywatch.fairness.explain.regression_wording import consequence
 from paritywatch.fairness.explain.wording import figures, in_people, labeled, list_groups
 from paritywatch.fairness.explain.worst_served import Disadvantage
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
@@ -83,6 +84,7 @@ def _details(
         yield (
             _widest_fair_gap(gaps) if judgment.verdict == "fair" else "What can be judged is fair."
         )
+    yield from _consequence(ranked)
     if change is not None:
         yield _since_baseline(change, judgment.spec)
     if opposite is not None:
@@ -114,6 +116,13 @@ def _power(shown: Gap, judgment: Judgment) -> str:
     return f"{sentence.removesuffix('.')}; the {words} would need {size} in each group."
 
 
+def _consequence(ranked: Sequence[Disadvantage]) -> Iterator[str]:
+    """Explain the worst gap in a regression's signed measures, at equal score if there is one."""
+    signed = [each for each in ranked if each.gap.is_of_means and not each.is_error]
+    if unfair := [each for each in signed if each.unfair]:
+        yield consequence(max(unfair, key=lambda each: each.gap.rate != "mean_error"))
+
+
 def _opposite(ranked: Sequence[Disadvantage]) -> Disadvantage | None:
     """Return who would be served worst if the decision had the other effect, where it is unsaid."""
     if not ranked or ranked[0].gap.spec.effect or ranked[0].selected_less is None:
@@ -128,6 +137,8 @@ def _worst(worst: Disadvantage, *, conditional: bool) -> str:
     claim = f"{labeled(gap, worst.behind)} {'is' if worst.certain else 'may be'} served worst"
     if conditional or (spec.effect is None and not worst.is_error):
         decision = f"class {gap.class_name!r}" if gap.class_name else "a positive decision"
+        if not spec.makes_decisions:
+            decision = f"a {'lower' if spec.lower_is_positive else 'higher'} {spec.score_column!r}"
         claim = f"If {decision} {'helps' if worst.selected_less else 'harms'} people, {claim}"
     else:
         claim = f"The group {claim}"

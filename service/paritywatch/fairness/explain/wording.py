@@ -8,7 +8,7 @@ from paritywatch.fairness.metrics.rates import RATES, Proportion
 from paritywatch.fairness.verdicts.gaps import Gap
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import ends
-from paritywatch.reporting.format import confidence_level, number, percent, series
+from paritywatch.reporting.format import confidence_level, number, percent, quantity, series
 
 
 def labeled(gap: Gap, group: int) -> str:
@@ -30,7 +30,7 @@ def figures(gap: Gap) -> str:
     words = rate_words(gap.rate, gap.class_name)
     adjusted = "adjusted " if gap.spec.strata else ""
     rates = f"the {adjusted}{words} is {own} for {gap.names[0]!r} and {other} for {gap.names[1]!r}"
-    value, low, high = (number(each, gap.band.edges) for each in gap.judged)
+    value, low, high = map(gap.band.write, gap.judged)
     level = confidence_level(gap.spec.confidence)
     if math.isfinite(gap.judged[0]):
         return f"{rates}, a {gap.band.judged_on} of {value} ({level} interval {low} to {high})"
@@ -61,6 +61,9 @@ def _about(people: float) -> int:
 
 def _rates(gap: Gap) -> tuple[str, str]:
     own, other = gap.estimates.own[0], gap.estimates.other[0]
+    if gap.is_of_means:
+        signed = gap.rate == "mean_error"
+        return quantity(own, signed=signed), quantity(other, signed=signed)
     if not isinstance(RATES[gap.rate].formula, Proportion):
         return number(own), number(other)
     if min(own, other) < 0.01 and own != other:

@@ -23,7 +23,10 @@ CriterionName = Literal[
     "false_omission_rate_parity",
     "auc_parity",
     "sufficiency",
+    "error_parity",
+    "bias_parity",
 ]
+Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ class Criterion:
     within plus or minus this. Otherwise the ratio is judged, against the spec's band."""
     always_reported: bool = True
     """Whether a report has it even where it does not decide the verdict."""
+    mean: RateName | None = None
+    """The measure that it compares in a regression. Without one, it is about decisions."""
+
+    def rates_in(self, task: Task) -> tuple[RateName, ...]:
+        """Return the rates that it compares in an audit of this task."""
+        return (self.mean,) if self.mean and task == "regression" else self.rates
+
+    @property
+    def needs_regression(self) -> bool:
+        """Whether the criterion is about the errors of a numeric prediction."""
+        return self.rates == (self.mean,)
 
     @property
     def needs_scores(self) -> bool:
@@ -49,8 +63,8 @@ class Criterion:
         return self.rates != ("selection_rate",)
 
 
-def _on_request(words: str, rate: RateName) -> Criterion:
-    return Criterion(words, (rate,), always_reported=False)
+def _on_request(words: str, rate: RateName, mean: RateName | None = None) -> Criterion:
+    return Criterion(words, (rate,), always_reported=False, mean=mean)
 
 
 CRITERIA: dict[CriterionName, Criterion] = {
@@ -73,7 +87,11 @@ CRITERIA: dict[CriterionName, Criterion] = {
     ),
     "false_omission_rate_parity": _on_request("false omission rate parity", "false_omission_rate"),
     "auc_parity": _on_request("AUC parity", "auc"),
-    "sufficiency": _on_request("sufficiency", "outcome_at_equal_score"),
+    "sufficiency": _on_request(
+        "sufficiency", "outcome_at_equal_score", "mean_outcome_at_equal_score"
+    ),
+    "error_parity": _on_request("error parity", "mean_absolute_error", "mean_absolute_error"),
+    "bias_parity": _on_request("bias parity", "mean_error", "mean_error"),
 }
 
 PAPER_CRITERIA: tuple[CriterionName, ...] = (
@@ -92,11 +110,13 @@ DEFAULT_CRITERIA: dict[Effect | None, tuple[CriterionName, ...]] = {
 """For each effect of a decision, the criteria about the error that harms a person."""
 
 
-def reported_criteria(deciding: Collection[CriterionName], *, labeled: bool) -> list[CriterionName]:
+def reported_criteria(
+    deciding: Collection[CriterionName], *, labeled: bool, decisions: bool = True
+) -> list[CriterionName]:
     """Return the criteria that a report has, in their usual order."""
     return [
         name
         for name, criterion in CRITERIA.items()
-        if (criterion.always_reported or name in deciding)
+        if ((criterion.always_reported and decisions) or name in deciding)
         and (labeled or not criterion.needs_labels)
     ]

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
 from paritywatch.fairness.metrics.rates import UNLABELED
+from paritywatch.fairness.metrics.regression_results import describe_errors, describe_outcomes
 from paritywatch.fairness.report import ClassResult, Confusion, Group, Rates, ScoreQuality, Verdict
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.reporting.estimate import UNDEFINED, estimates
 
 _NO_RATES = dict.fromkeys(Rates.model_fields, UNDEFINED)
@@ -14,10 +16,12 @@ def describe_groups(
     measured: Measurements,
     scores: Sequence[ScoreQuality] | None,
     verdicts: Sequence[Verdict | None],
-    confidence: float,
+    spec: AuditSpec,
 ) -> list[Group]:
-    """Describe each group's counts, rates and scores."""
-    whole = measured.whole
+    """Describe each group's counts, rates and scores, and in a regression its errors."""
+    whole, confidence = measured.whole, spec.confidence
+    errors = describe_errors(measured.means, confidence)
+    outcomes = describe_outcomes(measured.means, spec)
     rates, counts = _rates(whole, confidence), _confusions(whole)
     unlabeled = whole.counts.total(UNLABELED.hits)
     classes = [
@@ -30,11 +34,13 @@ def describe_groups(
             rows=measured.rows[group],
             subjects=measured.subjects[group],
             unlabeled=int(unlabeled[group]),
-            counts=None if classes else counts[group],
+            counts=None if classes or not spec.makes_decisions else counts[group],
             rates=rates[group],
             classes=[ClassResult(name=n, counts=c[group], rates=r[group]) for n, c, r in classes],
             scores=None if scores is None else scores[group],
             verdict=verdicts[group],
+            errors=None if errors is None else errors[group],
+            outcomes=None if outcomes is None else outcomes[group],
         )
         for group, name in enumerate(measured.grouping.groups.names)
     ]
@@ -43,7 +49,9 @@ def describe_groups(
 def _rates(view: OneVsRestRates, confidence: float) -> list[Rates]:
     listed = {name: each for name, each in view.statistics.items() if name in _NO_RATES}
     columns = {name: estimates(each.at(confidence)) for name, each in listed.items()}
-    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    rows = (
+        {name: each[group] for name, each in columns.items()} for group in range(view.rows.size)
+    )
     return [Rates(**_NO_RATES | row) for row in rows]
 
 

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Codes, Floats, Mask, Rows, cross_tabulate
+from paritywatch.arrays import Codes, Floats, Mask, Rows, cross_tabulate, divide
 from paritywatch.fairness.metrics.counts import CELLS
 from paritywatch.fairness.metrics.labeling import LabelCorrection
-from paritywatch.fairness.metrics.rates import Formula, Proportion, proportions_in
+from paritywatch.fairness.metrics.rates import UNLABELED, Formula, Proportion, proportions_in
 from paritywatch.stats.clusters import Clusters
+from paritywatch.stats.partition import Partition
 from paritywatch.stats.proportions import ContingencyTable
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
@@ -34,6 +35,10 @@ class GroupedRows:
     strata: Codes | None
     correction: LabelCorrection | None
     only_label: int | None
+    outcomes: Floats | None = None
+    """A regression's outcomes, which are NaN where the row has no label."""
+    predictions: Floats | None = None
+    """A regression's predictions, in the outcome's units."""
 
     def take(self, rows: Rows) -> Self:
         """Keep only these rows."""
@@ -41,7 +46,16 @@ class GroupedRows:
         def taken(array: NDArray[Any] | None) -> Any:
             return None if array is None else array[rows]
 
-        arrays = ("groups", "cells", "scores", "weights", "subjects", "strata")
+        arrays = (
+            "groups",
+            "cells",
+            "scores",
+            "weights",
+            "subjects",
+            "strata",
+            "outcomes",
+            "predictions",
+        )
         correction = self.correction and LabelCorrection(
             self.correction.weights[rows], self.correction.unknowable[rows]
         )
@@ -61,6 +75,12 @@ class GroupedRows:
     def clusters(self) -> Clusters | None:
         """The rows of each subject in each group, or None if the rows are independent."""
         return None if self.subjects is None else Clusters.of(self.subjects, self.groups, self.size)
+
+    @cached_property
+    def partition(self) -> Partition:
+        """The groups, for an estimator of any value that the labeled rows have."""
+        subjects = np.arange(len(self.groups)) if self.subjects is None else self.subjects
+        return Partition("", [""] * self.size, self.groups, subjects, weights=self.label_weights)
 
     @property
     def label_weights(self) -> Floats | None:
@@ -101,6 +121,15 @@ class GroupedRows:
             if some:
                 found |= zip(some, table.proportions([p.cells for p in some]), strict=True)
         return found
+
+    def denominator_shares(self, proportion: Proportion) -> Floats:
+        """Return the share of each group's rows that are in a proportion's denominator."""
+        cells, weights = list(proportion.denominator), self.table.weights
+        # Labeled rows stand for the unlabeled ones, unless some kind of row is never labeled.
+        if proportion.needs_labels and not self.unknown_cells.any():
+            weights = self.label_table.weights.copy()
+            weights[list(UNLABELED.cells[0])] = 0
+        return divide(weights[cells].sum(axis=0), weights.sum(axis=0))
 
     def unknown(self, formula: Formula) -> Mask:
         """Tell in which groups missing labels leave a rate unknown."""

@@ -59,12 +59,14 @@ class Labeling:
     def of(cls, inputs: AuditInputs) -> Self:
         """Examine an audit's labels."""
         labels = inputs.labels
+        if not inputs.spec.makes_decisions:
+            return cls(inputs)
         if labels is None or (highest := int(labels.max(initial=-1))) < 0:
             return cls(inputs)
         only = None if inputs.spec.classes or (labels == 1 - highest).any() else highest
         if labels.min() >= 0:
             return cls(inputs, only)
-        dependence = _dependence(inputs, labels >= 0)
+        dependence = find_dependence(inputs, labels >= 0)
         if only is not None and dependence and min(dependence.share, dependence.other_share) > 0:
             # Where only events are recorded, a model with any skill labels one decision more.
             dependence = None
@@ -101,7 +103,7 @@ def _decisions(inputs: AuditInputs) -> int:
     return len(inputs.spec.classes or (False, True))
 
 
-def _dependence(inputs: AuditInputs, labeled: Mask) -> Dependence | None:
+def find_dependence(inputs: AuditInputs, labeled: Mask) -> Dependence | None:
     """Test whether the labeled share differs by decision, in all rows and in each group."""
     everyone: tuple[list[str | None], Codes] = [None], np.zeros(len(labeled), np.int8)
     partitions = [everyone]

@@ -1,42 +1,29 @@
 """Every rate of one attribute's groups, for each class that counts as positive in turn."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, Rows, divide
+from paritywatch.arrays import Codes, Rows
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.adjustment import AdjustedPair, at_equal_score
 from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.grouped_rows import GroupedRows
 from paritywatch.fairness.metrics.labeling import Labeling
+from paritywatch.fairness.metrics.means import GroupMeans
+from paritywatch.fairness.metrics.pairs import ListsAt, PairAt, as_lists, pair_estimates
 from paritywatch.fairness.metrics.rate_intervals import from_proportions, needed_proportions
-from paritywatch.fairness.metrics.rates import RATES, UNLABELED, Proportion, RateName
+from paritywatch.fairness.metrics.rates import RATES, UNLABELED, RateName
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.values import spelling
 from paritywatch.stats.auc import auc
 from paritywatch.stats.contrasts import Contrast, contrast, contrast_each
 from paritywatch.stats.statistic import Statistic
 
-_FROM_COUNTS = [name for name, rate in RATES.items() if not rate.needs_scores]
-
-Bounds = Sequence[float]
-"""A value, and the lower and upper end of its interval."""
-
-
-class PairEstimates(NamedTuple):
-    """One rate of a group and of the group that it is compared with, at one confidence."""
-
-    own: Bounds
-    other: Bounds
-    ratio: Bounds
-    difference: Bounds
-
-
-PairAt = Callable[[float], PairEstimates]
+_FROM_COUNTS = [name for name, rate in RATES.items() if not (rate.needs_scores or rate.is_mean)]
 
 
 class OneVsRestRates:
@@ -44,7 +31,7 @@ class OneVsRestRates:
 
     def __init__(self, rows: GroupedRows, names: Sequence[RateName] = _FROM_COUNTS) -> None:
         self.rows, self.names = rows, list(names)
-        self._unadjusted: dict[int, Callable[[float], list[Any]]] = {}
+        self._unadjusted: dict[int, ListsAt] = {}
         self._latest_pair: dict[tuple[int, int, bool], AdjustedPair] = {}
 
     @property
@@ -70,15 +57,6 @@ class OneVsRestRates:
         """Compare the groups' shares of rows without a label."""
         return contrast(self.rows.table.proportions([UNLABELED.cells])[0], reference)
 
-    def denominator_shares(self, proportion: Proportion) -> Floats:
-        """Return the share of each group's rows that are in a proportion's denominator."""
-        cells, weights = list(proportion.denominator), self.rows.table.weights
-        # Labeled rows stand for the unlabeled ones, unless some kind of row is never labeled.
-        if proportion.needs_labels and not self.rows.unknown_cells.any():
-            weights = self.rows.label_table.weights.copy()
-            weights[list(UNLABELED.cells[0])] = 0
-        return divide(weights[cells].sum(axis=0), weights.sum(axis=0))
-
     def without_strata(self, rows: Rows | None = None) -> "OneVsRestRates":
         """Return the same rates with no adjustment for strata, in all rows or in only some."""
         return OneVsRestRates(
@@ -87,17 +65,17 @@ class OneVsRestRates:
 
     def compare(self, rate: RateName, group: int, other: int) -> PairAt:
         """Compare two groups on a rate, within the strata if there are any."""
-        equal_score = rate == "outcome_at_equal_score"
+        equal_score = RATES[rate].at_equal_score
         if equal_score or self.rows.strata is not None:
             adjusted = self._adjusted_pair(group, other, equal_score).contrast(rate)
-            return partial(_pair_estimates, _as_lists(adjusted), 0, 1)
+            return partial(pair_estimates, as_lists(adjusted), 0, 1)
         if rate == "auc":
-            return partial(_pair_estimates, _as_lists(contrast(self._auc, other)), group, other)
+            return partial(pair_estimates, as_lists(contrast(self._auc, other)), group, other)
         if other not in self._unadjusted:
             every = contrast_each(list(self.statistics.values()), other)
-            self._unadjusted[other] = _as_lists(every)
+            self._unadjusted[other] = as_lists(every)
         at, row = self._unadjusted[other], self.names.index(rate)
-        return partial(_pair_estimates, lambda confidence: at(confidence)[row], group, other)
+        return partial(pair_estimates, lambda confidence: at(confidence)[row], group, other)
 
     def _adjusted_pair(self, group: int, other: int, equal_score: bool) -> AdjustedPair:
         """A pair holds copies of its rows, so only the latest is kept for its next rate."""
@@ -113,22 +91,8 @@ class OneVsRestRates:
         return auc(ranking).undefined_in(self.rows.unknown(RATES["auc"].formula))
 
 
-def _as_lists(against: Contrast) -> Callable[[float], list[Any]]:
-    """Give a contrast as nested lists, whose last axes are (group, kind of estimate, bound)."""
-
-    def at(confidence: float) -> list[Any]:
-        kinds = [kind(confidence) for kind in (against.own, against.ratio, against.difference)]
-        return list(np.moveaxis(np.array(kinds), (0, 1), (-2, -1)).tolist())
-
-    return cache(at)
-
-
-def _pair_estimates(
-    at: Callable[[float], list[Any]], group: int, other: int, confidence: float
-) -> PairEstimates:
-    groups = at(confidence)
-    own, ratio, difference = groups[group]
-    return PairEstimates(own, groups[other][0], ratio, difference)
+View = OneVsRestRates | GroupMeans
+"""Either compares two groups on the rates that it has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +103,15 @@ class Measurements:
     rows: list[int]
     subjects: list[int]
     whole: OneVsRestRates
-    """In a multi-class audit, this has accuracy alone."""
+    """In a multi-class audit, this has accuracy alone. Without decisions, it has no rates."""
     classes: dict[str, OneVsRestRates]
+    means: GroupMeans | None = None
+    """A regression's measures, if it has outcomes."""
 
     @classmethod
     def of(cls, inputs: AuditInputs, grouping: Grouping, labeling: Labeling) -> Self:
         """Count each group's rows. Rates are estimated when they are first asked for."""
-        groups, classes = grouping.groups, inputs.spec.classes
+        groups, classes, quantities = grouping.groups, inputs.spec.classes, inputs.quantities
         rows = GroupedRows(
             groups=groups.codes,
             size=len(groups.names),
@@ -156,15 +122,21 @@ class Measurements:
             strata=None if inputs.strata is None else inputs.strata.codes,
             correction=labeling.correction(groups),
             only_label=labeling.only_label,
+            outcomes=quantities.outcomes if quantities else None,
+            predictions=quantities.predictions if quantities else None,
         )
-        whole = OneVsRestRates(rows, ["accuracy"] if classes else _FROM_COUNTS)
+        rates = _FROM_COUNTS if inputs.spec.makes_decisions else []
+        whole = OneVsRestRates(rows, ["accuracy"] if classes else rates)
         views = {n: OneVsRestRates(replace(rows, cells=c)) for n, c in _each_class(inputs)}
         sizes = rows.table.rows.sum(axis=0).astype(int).tolist()
         subjects = sizes if rows.clusters is None else rows.clusters.sizes.tolist()
-        return cls(grouping, sizes, subjects, whole, views)
+        means = None if quantities is None else GroupMeans(rows, quantities)
+        return cls(grouping, sizes, subjects, whole, views, means)
 
-    def views(self, rate: RateName) -> dict[str | None, OneVsRestRates]:
+    def views(self, rate: RateName) -> dict[str | None, View]:
         """Return where a rate is compared: once under the key None, or else for each class."""
+        if self.means is not None and RATES[rate].is_mean:
+            return {None: self.means}
         per_class = self.classes and rate not in self.whole.names
         return dict(self.classes.items()) if per_class else {None: self.whole}
 

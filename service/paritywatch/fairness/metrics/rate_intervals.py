@@ -9,6 +9,7 @@ from paritywatch.arrays import Floats
 from paritywatch.fairness.metrics.rates import (
     Difference,
     Formula,
+    Mean,
     MonotoneTransform,
     Proportion,
     Ratio,
@@ -50,6 +51,8 @@ def _derive(formula: Formula, proportions: dict[Proportion, Statistic]) -> Stati
             return contrasts.difference(proportions[first], proportions[second])
         case Ratio(first, second):
             return contrasts.ratio(proportions[first], proportions[second])
+        case Mean():
+            raise ValueError("A mean is not made of proportions.")
 
 
 def _apply(function: Callable[[Floats], Floats], interval: Interval) -> Interval:

@@ -1,7 +1,7 @@
 """Every rate that groups are compared on, defined once. A rate with no denominator is NaN.
 
 A rate's form (a proportion, a monotone transform, a difference or a ratio) also decides how
-`rate_intervals` finds its interval.
+`rate_intervals` finds its interval. A regression's measures are means, which `means` estimates.
 """
 
 import math
@@ -33,6 +33,9 @@ RateName = Literal[
     "false_omission_rate",
     "auc",
     "outcome_at_equal_score",
+    "mean_error",
+    "mean_absolute_error",
+    "mean_outcome_at_equal_score",
 ]
 Effect = Literal["assistive", "punitive"]
 Direction = Literal["higher", "lower"]
@@ -103,11 +106,32 @@ class Ratio:
         return divide(self.first(counts), self.second(counts))
 
 
-Formula = Proportion | MonotoneTransform | Difference | Ratio
+@dataclass(frozen=True)
+class Mean:
+    """The mean of a regression's outcomes, or of a function of its errors."""
+
+    of_error: Callable[[Floats], Floats] | None = None
+
+    def values(self, outcomes: Floats, predictions: Floats | None) -> Floats:
+        """Return each row's value. An error is the prediction minus the outcome."""
+        if self.of_error is None:
+            return outcomes
+        if predictions is None:
+            raise ValueError("These rows have no predictions.")
+        return self.of_error(predictions - outcomes)
+
+    def __call__(self, counts: Counts) -> Floats:
+        """Refuse, since counts do not determine a mean."""
+        raise ValueError("A regression's measure cannot be computed from counts.")
+
+
+Formula = Proportion | MonotoneTransform | Difference | Ratio | Mean
 
 
 def proportions_in(formula: Formula) -> tuple[Proportion, ...]:
-    """Return the proportions that a formula is made of."""
+    """Return the proportions that a formula is made of, or which have the rows of a mean."""
+    if isinstance(formula, Mean):
+        return (_PREVALENCE,)
     if isinstance(formula, MonotoneTransform):
         return proportions_in(formula.inner)
     return (formula,) if isinstance(formula, Proportion) else (formula.first, formula.second)
@@ -132,6 +156,13 @@ class Rate:
     needs_scores: bool = False
     """Whether it is measured on scores. Its formula is then only what counts have in common with
     it: the cells that must be known."""
+    at_equal_score: bool = False
+    """Whether it exists only for a pair of groups, which are standardized to the same scores."""
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is a regression's measure, in the outcome's units."""
+        return isinstance(self.formula, Mean)
 
     def __call__(self, counts: Counts) -> Floats:
         """Compute the rate from counts."""
@@ -156,6 +187,7 @@ _PREVALENCE = Proportion(("tp", "fn"), ("tn", "fp"))
 _TPR = Proportion(("tp",), ("fn",))
 _FPR = Proportion(("fp",), ("tn",))
 _FNR = Proportion(("fn",), ("tp",))
+_ANY = -math.inf, math.inf
 _LABELED = "labeled rows"
 _POSITIVES = "rows with a positive label"
 _NEGATIVES = "rows with a negative label"
@@ -242,5 +274,21 @@ RATES: dict[RateName, Rate] = {
         people="with the outcome",
         selects_more="lower",
         needs_scores=True,
+        at_equal_score=True,
+    ),
+    "mean_error": Rate(
+        Mean(lambda errors: errors), "mean error", _LABELED, selects_more="higher", bounds=_ANY
+    ),
+    "mean_absolute_error": Rate(
+        Mean(abs), "mean absolute error", _LABELED, "lower", bounds=(0, math.inf)
+    ),
+    "mean_outcome_at_equal_score": Rate(
+        Mean(),
+        "mean outcome at equal score",
+        _LABELED,
+        selects_more="lower",
+        bounds=_ANY,
+        needs_scores=True,
+        at_equal_score=True,
     ),
 }

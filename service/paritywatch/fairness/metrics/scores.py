@@ -57,7 +57,7 @@ def score_qualities(
     inputs: AuditInputs, measured: Sequence[Measurements]
 ) -> list[list[ScoreQuality] | None]:
     """Describe the scores in the groups of each of `measured`, of which the first is all rows."""
-    if inputs.scores is None or inputs.labels is None:
+    if inputs.scores is None or inputs.labels is None or inputs.quantities is not None:
         return [None] * len(measured)
     whole, grid = measured[0].whole.rows.ranking(), None
     if are_probabilities(inputs.scores) and not inputs.spec.lower_is_positive:

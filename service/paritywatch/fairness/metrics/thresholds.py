@@ -37,10 +37,11 @@ class ThresholdGrid:
     def of(cls, inputs: AuditInputs) -> Self | None:
         """Choose the thresholds, among them the one in use.
 
-        There are none without scores. Nor are there any with strata, where an unadjusted curve
-        would contradict the adjusted comparison beside it.
+        There are none without scores and decisions. Nor are there any with strata, where an
+        unadjusted curve would contradict the adjusted comparison beside it.
         """
-        if (scores := inputs.scores) is None or inputs.strata is not None:
+        scores = inputs.scores
+        if scores is None or not inputs.spec.makes_decisions or inputs.strata is not None:
             return None
         in_use = [] if inputs.threshold in (None, math.inf) else [inputs.threshold or 0.0]
         thresholds = sorted({*_grid(scores), *in_use})

@@ -10,7 +10,9 @@ import numpy as np
 from paritywatch.arrays import Floats, Mask
 from paritywatch.fairness.change.report import JudgedOn
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import Comparison, Verdict
+from paritywatch.reporting.format import number, quantity
 
 DIGITS = 13
 """Ratios and differences are rounded to this, so that 0.6 / 0.75 is 0.8 and on the band's edge."""
@@ -22,6 +24,8 @@ class FairnessBand:
 
     judged_on: JudgedOn
     edges: tuple[float, float]
+    unit: float = 1
+    """The difference that counts as much as a ratio's distance of 1 from parity."""
 
     @classmethod
     def of(cls, criterion: CriterionName, ratios: Sequence[float]) -> Self:
@@ -29,6 +33,17 @@ class FairnessBand:
         if (tolerance := CRITERIA[criterion].tolerance) is None:
             return cls("ratio", (ratios[0], ratios[1]))
         return cls("difference", (-tolerance, tolerance))
+
+    @classmethod
+    def of_mean(cls, rate: RateName, ratios: Sequence[float], spread: float) -> Self:
+        """Return the band of a regression's measure, given the outcome's spread.
+
+        A signed measure may differ by the share of that spread by which a ratio may differ from 1.
+        """
+        if RATES[rate].bounds[0] == 0:
+            return cls("ratio", (ratios[0], ratios[1]))
+        tolerance = float(f"{min(1 - ratios[0], ratios[1] - 1) * spread:.3g}")
+        return cls("difference", (0.0 - tolerance, tolerance), spread or 1)
 
     @classmethod
     def used_by(cls, comparison: Comparison) -> Self:
@@ -51,6 +66,11 @@ class FairnessBand:
         """Round away floating-point error."""
         return rounded_ratio(value) if self.judged_on == "ratio" else rounded_difference(value)
 
+    def write(self, value: float) -> str:
+        """Write a ratio or a difference so that it can be read against the band."""
+        edges = (*self.edges, self.parity)
+        return number(value, edges) if self.unit == 1 else quantity(value, edges)
+
     def contains(self, value: float) -> bool | None:
         """Tell whether a value is in the band, or return None if it is NaN."""
         return None if math.isnan(value) else bool(self.edges[0] <= value <= self.edges[1])
@@ -58,7 +78,7 @@ class FairnessBand:
     def from_parity(self, value: float) -> float:
         """Return the signed distance from parity, which for a ratio is its logarithm."""
         if self.judged_on == "difference":
-            return value
+            return value / self.unit
         return math.log(value) if value > 0 else -math.inf
 
     def distance(self, value: float | None) -> float:

@@ -68,9 +68,10 @@ def headline(case: Case, judgment: Judgment) -> Gap:
 
 
 def ratio_and_difference(gap: Gap) -> tuple[Estimate, Estimate]:
-    """Return a gap's ratio, which is undefined where the difference is judged, and difference."""
+    """Return a gap's ratio, which is undefined if the rate can be negative, and its difference."""
     difference, *ends = gap.estimates.difference
-    ratio = Estimate.of(*gap.judged) if gap.band.judged_on == "ratio" else UNDEFINED
+    bounds = gap.judged if gap.band.judged_on == "ratio" else gap.estimates.ratio
+    ratio = Estimate.of(*bounds) if gap.has_ratio else UNDEFINED
     return ratio, Estimate.of(rounded_difference(difference), *ends)
 
 

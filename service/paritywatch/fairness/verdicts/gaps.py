@@ -5,13 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from paritywatch.fairness.metrics.measurements import (
-    Bounds,
-    Measurements,
-    OneVsRestRates,
-    PairAt,
-    PairEstimates,
-)
+from paritywatch.fairness.metrics.measurements import Measurements, View
+from paritywatch.fairness.metrics.pairs import Bounds, PairAt, PairEstimates
 from paritywatch.fairness.metrics.rates import RATES, Proportion, RateName
 from paritywatch.fairness.report import Verdict
 from paritywatch.fairness.spec import AuditSpec
@@ -52,7 +47,7 @@ class Gap:
         return cls(measured, rate, class_name, *pair, band, spec, at)
 
     @property
-    def view(self) -> OneVsRestRates:
+    def view(self) -> View:
         """The rates among which this one is."""
         return self.measured.views(self.rate)[self.class_name]
 
@@ -68,9 +63,26 @@ class Gap:
         return self.measured.subjects[self.group], self.measured.subjects[self.other]
 
     @property
+    def is_of_means(self) -> bool:
+        """Whether it compares a regression's measure, in the outcome's units."""
+        return RATES[self.rate].is_mean
+
+    @property
     def negligible(self) -> float:
-        """The difference that is too small to matter. A rate without bounds has none."""
+        """The difference that is too small to matter. A rate without bounds has none.
+
+        In a regression it is in the outcome's units, so there only the means have one.
+        """
+        if self.spec.task == "regression":
+            return self.spec.negligible if self.is_of_means else 0
         return self.spec.negligible if RATES[self.rate].bounds[1] == 1 else 0
+
+    @property
+    def has_ratio(self) -> bool:
+        """Whether the rate is never negative, even if its difference is what is judged."""
+        if self.measured.means is not None and self.is_of_means:
+            return self.measured.means.has_ratio(self.rate)
+        return self.band.judged_on == "ratio"
 
     @cached_property
     def estimates(self) -> PairEstimates:
@@ -94,6 +106,8 @@ class Gap:
 
     def verdict_at(self, confidence: float) -> Verdict:
         """Judge the interval against the band, and the difference against `negligible`."""
+        if self.band.edges[0] == self.band.edges[1]:  # An outcome that never varies sets no scale.
+            return "undefined"
         estimates = self.at(confidence)
         _, low, high = self._judged(estimates)
         verdict = judge(low, high, self.band.edges)
@@ -132,7 +146,7 @@ class Gap:
     @property
     def behind_and_ahead(self) -> tuple[int, int] | None:
         """The group that is served worse and then the other, or None if neither is."""
-        favorable = RATES[self.rate].favorable(self.spec.effect)
+        favorable = self.spec.favorable(self.rate)
         difference = rounded_difference(self.estimates.difference[0])
         if favorable is None or not abs(difference) > 0:
             return None
@@ -144,7 +158,7 @@ class Gap:
         rate, sides = RATES[self.rate], self.behind_and_ahead
         if sides is None or not isinstance(rate.formula, Proportion):
             return UNDEFINED
-        share = self.view.denominator_shares(rate.formula)[sides[0]]
+        share = self.view.rows.denominator_shares(rate.formula)[sides[0]]
         difference = self.estimates.difference
         people = math.copysign(self.measured.subjects[sides[0]] * share, difference[0])
         value, *ends = (round(people * each, 1) for each in difference)

@@ -141,12 +141,21 @@ class Judgment:
         return next(chosen, measured.grouping.reference)
 
 
+def band_for(measured: Measurements, criterion: CriterionName, spec: AuditSpec) -> FairnessBand:
+    """Return a criterion's band, which in a regression can depend on the outcome's spread."""
+    if measured.means is None or (rate := CRITERIA[criterion].mean) is None:
+        return FairnessBand.of(criterion, spec.band)
+    return FairnessBand.of_mean(rate, spec.band, measured.means.quantities.spread)
+
+
 def _cases(measured: Measurements, spec: AuditSpec) -> list[Case]:
     if len(measured.rows) < 2:
         return []
     large = set(large_enough(measured, spec))
-    criteria = reported_criteria(spec.criteria, labeled=spec.label is not None)
-    bands = {name: FairnessBand.of(name, spec.band) for name in criteria}
+    criteria = reported_criteria(
+        spec.criteria, labeled=spec.label is not None, decisions=spec.makes_decisions
+    )
+    bands = {name: band_for(measured, name, spec) for name in criteria}
 
     @cache
     def reference(rate: RateName, class_name: str | None) -> int:
@@ -159,7 +168,7 @@ def _cases(measured: Measurements, spec: AuditSpec) -> list[Case]:
     def case(name: CriterionName, group: int) -> Case:
         gaps = [
             gap(rate, class_name, group, bands[name])
-            for rate in CRITERIA[name].rates
+            for rate in CRITERIA[name].rates_in(spec.task)
             for class_name in measured.views(rate)
             if group != reference(rate, class_name)
         ]

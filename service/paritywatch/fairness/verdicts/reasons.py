@@ -3,6 +3,7 @@
 import math
 
 from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.fairness.metrics.means import GroupMeans
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import PowerAnalysis
 from paritywatch.fairness.verdicts.band import judge
@@ -31,15 +32,15 @@ def explain(gap: Gap, power: PowerAnalysis | None) -> str:
             f"The {words} is 0 in both groups, so there is no ratio, and no number of subjects "
             f"would give one while that holds. {_BY_DIFFERENCE.capitalize()}."
         )
-    edges = (*band.edges, band.parity)
+    least, most = (f"{edge:g}" if band.unit == 1 else band.write(edge) for edge in band.edges)
     if math.isinf(value):
         opening = f"The {words} is 0 in {gap.names[1]!r}, so the ratio has no finite value."
     else:
         adjusted = "adjusted " if gap.spec.strata else ""
-        opening = f"The {adjusted}{band.judged_on} for the {words} is {number(value, edges)}."
+        opening = f"The {adjusted}{band.judged_on} for the {words} is {band.write(value)}."
     reason = (
-        f"{opening} Its {confidence_level(gap.spec.confidence)} interval, {number(low, edges)} to "
-        f"{number(high, edges)}, {_POSITIONS[gap.verdict]} the band {edges[0]:g} to {edges[1]:g}."
+        f"{opening} Its {confidence_level(gap.spec.confidence)} interval, {band.write(low)} to "
+        f"{band.write(high)}, {_POSITIONS[gap.verdict]} the band {least} to {most}."
     )
     if power is None:
         return reason
@@ -56,7 +57,7 @@ def describe_power(gap: Gap, power: PowerAnalysis) -> str:
         return f"Two rates of 0 have no ratio, but {_BY_DIFFERENCE}."
     kind = gap.band.judged_on
     limits = [
-        f"{limit:g} or {side}"
+        f"{limit:,.12g} or {side}"
         for limit, side in [(power.detectable_below, "less"), (power.detectable_above, "more")]
         if limit is not None
     ]
@@ -64,6 +65,10 @@ def describe_power(gap: Gap, power: PowerAnalysis) -> str:
     if not limits:
         detected = f"is too small to detect any {kind} reliably"
     planned = f"a true ratio of {power.planned_ratio:g}"
+    if kind == "difference" and gap.is_of_means:
+        planned = (
+            f"a true difference of {gap.band.write((power.planned_ratio - 1) * gap.band.unit)}"
+        )
     if power.subjects_each is None:
         size = f"no practical number of subjects would settle {planned}"
     elif power.subjects_each == 0:
@@ -93,7 +98,11 @@ def _against_negligible(gap: Gap, words: str, power: PowerAnalysis | None) -> st
 
 def _why_undefined(gap: Gap) -> str:
     words, rate, rows = rate_words(gap.rate, gap.class_name), RATES[gap.rate], gap.view.rows
-    unknown, values = rows.unknown(rate.formula), rate.formula(gap.view.counts)
+    unknown = rows.unknown(rate.formula)
+    if isinstance(gap.view, GroupMeans):
+        values = gap.view.mean(gap.rate).value
+    else:
+        values = rate.formula(gap.view.counts)
     for side, name in zip((gap.group, gap.other), gap.names, strict=True):
         lack = None
         if not gap.measured.rows[side]:
@@ -107,7 +116,9 @@ def _why_undefined(gap: Gap) -> str:
             lack = "labels of both classes for each decision"
         if lack:
             return f"Group {name!r} has no {lack}, so its {words} is undefined."
-    where = "range of scores" if gap.rate == "outcome_at_equal_score" else "stratum"
+    if not gap.band.edges[1]:
+        return f"Every outcome is the same, so there is no scale on which to judge the {words}."
+    where = "range of scores" if rate.at_equal_score else "stratum"
     return (
         f"No {where} has the rows of both {gap.names[0]!r} and {gap.names[1]!r} that the {words} "
         "needs, so they cannot be compared."

@@ -2,7 +2,8 @@
 
 import math
 
-from paritywatch.fairness.metrics.measurements import Measurements, PairEstimates
+from paritywatch.fairness.metrics.measurements import Measurements
+from paritywatch.fairness.metrics.pairs import PairEstimates
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.spec import AuditSpec
 
@@ -20,14 +21,14 @@ def reference_for(
 
     A tie goes to the larger group. A rate that is better in neither direction keeps the reference.
     """
-    reference, favorable = measured.grouping.reference or 0, RATES[rate].favorable(spec.effect)
+    reference, favorable = measured.grouping.reference or 0, spec.favorable(rate)
     if spec.compare == "reference" or favorable is None:
         return reference
     view, groups = measured.views(rate)[class_name], large_enough(measured, spec)
-    if spec.strata or rate == "outcome_at_equal_score":
+    if spec.strata or RATES[rate].at_equal_score:
         # Adjusted rates exist only in pairs, so each group is placed against the largest.
         values = [
-            0 if group == reference else _lead(view.compare(rate, group, reference)(0.5))
+            0 if group == reference else _lead(rate, view.compare(rate, group, reference)(0.5))
             for group in groups
         ]
     else:
@@ -41,7 +42,9 @@ def reference_for(
     return -max(ranked)[2] if ranked else reference
 
 
-def _lead(pair: PairEstimates) -> float:
-    """Return a number from −1 to 1 that rises with the ratio, and is 0 at parity."""
+def _lead(rate: RateName, pair: PairEstimates) -> float:
+    """Return a number that is 0 at parity, and rises with the ratio or a signed mean's gap."""
+    if math.isinf(RATES[rate].bounds[0]):
+        return pair.difference[0]
     total = abs(pair.own[0]) + abs(pair.other[0])
     return pair.difference[0] / total if total else 0

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from paritywatch.arrays import cross_tabulate
-from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
+from paritywatch.fairness.metrics.measurements import Measurements, View
 from paritywatch.fairness.report import StrataDetail, Stratum
 from paritywatch.fairness.verdicts.comparisons import ratio_and_difference
 from paritywatch.fairness.verdicts.gaps import Gap
@@ -34,7 +34,7 @@ class StrataBreakdown:
         self.rows = cross_tabulate(strata.codes, groups.codes, (len(self.names), len(groups.names)))
         largest = np.sort(np.argsort(-self.rows.sum(axis=1), kind="stable")[:LISTED]).tolist()
         self._members = {stratum: np.flatnonzero(strata.codes == stratum) for stratum in largest}
-        self._views: dict[tuple[OneVsRestRates, int | None], OneVsRestRates] = {}
+        self._views: dict[tuple[View, int | None], View] = {}
         self._gaps: dict[Gap, StrataGaps] = {}
 
     def gaps(self, gap: Gap) -> StrataGaps:

@@ -69,6 +69,8 @@ def _factors(formula: Formula, counts: Counts) -> list[tuple[int, Floats]]:
         case Ratio(first, second):
             inverse = [(-power, term) for power, term in _factors(second, counts)]
             return [*_factors(first, counts), *inverse]
+        case _:
+            raise ValueError("Only a rate of decisions has a penalty.")
 
 
 ARM = ArmDefinition(requires="a custom loss", penalty=describe_gaps, tuned=True)

@@ -1,0 +1,61 @@
+"""The means of two groups, standardized to the same strata or to the same score."""
+
+import numpy as np
+
+from paritywatch.arrays import Codes, Floats, divide, sums_by
+from paritywatch.stats.clusters import Clusters
+from paritywatch.stats.partition import Partition
+from paritywatch.stats.skewed_means import SkewedMean
+from paritywatch.stats.stratified import StratifiedPair
+
+
+def stratified_means(pair: Partition, values: Floats, strata: Codes) -> SkewedMean:
+    """Standardize the two levels' means with Mantel and Haenszel's weights. No value may be NaN.
+
+    Their difference is the coefficient of the level in a regression with a term for each stratum.
+    The intervals rest on that regression's residuals, since what varies between strata cancels.
+    """
+    sides, weights = pair.codes, _weights(pair)
+    standard = StratifiedPair.of(sides, strata, np.ones(len(sides), bool), weights).weights
+    levels = _mean_by(sides, values, standard)
+    residuals = values - levels
+    residuals -= _mean_by(strata, residuals, weights)
+    # A subject pulls its stratum's mean toward itself, which the HC2 correction undoes.
+    cells = Clusters.of(pair.subjects, 2 * strata.astype(np.intp) + sides, _cells(strata))
+    leverage = cells.sums(weights)[cells.of_row] / sums_by(strata, weights)[strata]
+    residuals = np.nan_to_num(divide(residuals, np.sqrt(np.maximum(1 - leverage, 0))))
+    residuals -= _mean_by(sides, residuals, standard)
+    standardized = Partition(pair.column, pair.names, sides, pair.subjects, weights=standard)
+    return SkewedMean.of(standardized, levels + residuals)
+
+
+def at_bin_centers(pair: Partition, values: Floats, scores: Floats, bins: Codes) -> Floats:
+    """Move each value to where it would be at the center of its bin of scores.
+
+    Within a bin, the group with higher scores still has higher values, which would pass for a gap.
+    This analysis of covariance removes that. Its covariate is the value that has the score's rank,
+    so the result is the same on any scale of score.
+    """
+    weights, cells = _weights(pair), 2 * bins.astype(np.intp) + pair.codes
+    _, places, ties = np.unique(scores, return_inverse=True, return_counts=True)
+    matched = (np.add.reduceat(np.sort(values), ties.cumsum() - ties) / ties)[places]
+    within = matched - _mean_by(cells, matched, weights)
+    deviations = values - _mean_by(cells, values, weights)
+    variance = np.sum(weights * within**2)
+    slope = np.sum(weights * within * deviations) / variance if variance else 0
+    # In a correct model the slope lies from −1 to 1, and a few rows must not carry it beyond.
+    return values - np.clip(slope, -1, 1) * (matched - _mean_by(bins, matched, weights))
+
+
+def _weights(pair: Partition) -> Floats:
+    return np.ones(len(pair.codes)) if pair.weights is None else pair.weights
+
+
+def _cells(strata: Codes) -> int:
+    return 2 * (int(strata.max(initial=0)) + 1)
+
+
+def _mean_by(codes: Codes, values: Floats, weights: Floats) -> Floats:
+    """Give each row the weighted mean of the rows with its code, or 0 if they have no weight."""
+    means = divide(sums_by(codes, weights * values), sums_by(codes, weights))
+    return np.asarray(np.nan_to_num(means)[codes])
