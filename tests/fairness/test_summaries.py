@@ -143,3 +143,19 @@ def test_a_large_sample_at_the_edge_of_the_band_is_not_told_to_grow():
     found = comparison(from_counts(PARITY, a=selecting(5000, 10_000), b=selecting(4000, 10_000)))
     assert (found.verdict, found.subjects_needed) == ("inconclusive", None)
     assert "may lie near the edge of the band" in found.reason
+
+
+def test_a_shortfall_counts_everyone_who_has_the_outcome_at_some_visit():
+    # Each of 1,000 people in a group is ill at one visit of ten. In a 100 are missed, and in b 500.
+    who, y = np.arange(2000).repeat(10), np.tile(np.arange(10) == 0, 2000)
+    p = y & np.where(who < 1000, who >= 100, who >= 1500)
+    report = audit({"effect": "assistive"}, who=who, g=np.where(who < 1000, "a", "b"), y=y, p=p)
+    assert report.worst_served[0].shortfall.value == 400
+
+
+def test_a_shortfall_leaves_out_those_who_are_compared_with_nobody():
+    g = np.repeat(["a", "b", "b"], [1000, 100, 900])
+    p = np.concatenate([np.arange(1000) < 800, np.arange(100) < 50, np.ones(900, bool)])
+    site = np.repeat(["shared", "alone"], [1100, 900])
+    (worst,) = audit({"strata": ["site"]}, g=g, p=p, site=site).worst_served
+    assert (worst.group, worst.shortfall.value) == ("b", 30)

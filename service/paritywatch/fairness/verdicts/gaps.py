@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from paritywatch.fairness.metrics.measurements import Measurements, View
 from paritywatch.fairness.metrics.pairs import Bounds, PairAt, PairEstimates
 from paritywatch.fairness.metrics.rates import RATES, Proportion, RateName
@@ -160,9 +162,28 @@ class Gap:
             return UNDEFINED
         share = self.view.rows.denominator_shares(rate.formula)[sides[0]]
         difference = self.estimates.difference
-        people = math.copysign(self.measured.subjects[sides[0]] * share, difference[0])
+        people = self._people(self.measured.subjects[sides[0]] * share, rate.formula, *sides)
+        people = math.copysign(people, difference[0])
         value, *ends = (round(people * each, 1) for each in difference)
         return Estimate.of(value, *sorted(ends))
+
+    def _people(self, by_share: float, rate: Proportion, behind: int, ahead: int) -> float:
+        """Count the people of a group to whom a gap in a rate applies.
+
+        `by_share` is the group's people times the share of its rows in the rate's denominator. That
+        is too few if a person is in it at some visits only, and too many if some strata have nobody
+        to compare with.
+        """
+        rows, people = self.view.rows, by_share
+        if rows.subjects is None and rows.strata is None:
+            return people
+        own = np.flatnonzero(rows.groups == behind)
+        own = own[np.isin(rows.cells[own], rate.denominator)]
+        if rows.subjects is not None and self.spec.unit == "row":
+            people = max(people, len(np.unique(rows.subjects[own])))
+        if rows.strata is not None:
+            people *= float(np.isin(rows.strata[own], rows.strata[rows.groups == ahead]).mean())
+        return people
 
     def _judged(self, estimates: PairEstimates) -> Bounds:
         return estimates.ratio if self.band.judged_on == "ratio" else estimates.difference
