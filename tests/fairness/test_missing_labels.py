@@ -126,3 +126,38 @@ def test_a_table_of_events_points_to_the_field_that_reads_it(full):
 def test_events_that_were_sought_only_among_the_flagged_give_no_sensitivity(full):
     report = audit(**labeled_where(full, (full["y"] == 1) & (full["p"] == 1)))
     assert triple(group(report, "b").rates.true_positive_rate) == NOTHING
+
+
+def test_counting_empty_labels_as_negative_does_not_hide_that_nobody_checked_for_misses(full):
+    spec = {"unlabeled": "negative"}
+    report = audit(spec, **labeled_where(full, full["p"] == 1))
+    assert findings(report)["labels_depend_on_decision"].severity == "warning"
+    assert "seem to miss nobody" in report.summary
+    events = audit(spec, **labeled_where(full, full["y"] == 1))
+    assert "labels_depend_on_decision" not in findings(events)
+
+
+@pytest.fixture(scope="module")
+def two_models():
+    rows = screening(0, 40_000)
+    return rows | {"old": rows["s"] + np.random.default_rng(1).normal(0, 0.3, 40_000)}
+
+
+def test_labels_that_only_the_baseline_gathered_leave_the_rates_undefined(two_models):
+    spec = {"baseline_score": "old", "effect": "assistive"}
+    report = audit(spec, **labeled_where(two_models, two_models["old"] >= 0.5))
+    assert report.verdict == "undefined"
+    assert triple(report.change.overall.rates.accuracy.difference) == NOTHING
+    assert "100% of the baseline's positive decisions have a label" in report.summary
+    assert "the change in these criteria is not measured" in report.summary
+
+
+@pytest.mark.parametrize("deciding", ["old", "s"])
+def test_labels_are_corrected_by_the_decisions_of_the_model_that_gathered_them(
+    two_models, deciding
+):
+    kept = (two_models[deciding] >= 0.5) | (np.random.default_rng(2).random(40_000) < 0.1)
+    change = audit({"baseline_score": "old"}, **labeled_where(two_models, kept)).change
+    rate, ill = change.overall.rates.true_positive_rate, two_models["y"] == 1
+    truth = [np.mean(two_models[name][ill] >= 0.5) for name in ("old", "s")]
+    assert [rate.before, rate.after] == pytest.approx(truth, abs=0.03)

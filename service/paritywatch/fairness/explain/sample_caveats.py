@@ -27,6 +27,8 @@ def on_sample(
         yield _one_class(inputs.spec, labeling.only_label, float(np.mean(inputs.labels < 0)))
     if labeling.dependence is not None:
         yield _dependence(inputs.spec, labeling.dependence)
+    if inputs.spec.unlabeled == "negative":
+        yield from _no_recorded_miss(inputs)
     if inputs.spec.unit == "row":
         single = (each for each in attributes if len(each.grouping.columns) == 1)
         found = [caveat for each in single for caveat in _concentration(each)]
@@ -62,6 +64,8 @@ def _one_class(spec: AuditSpec, label: int, unlabeled: float) -> Caveat:
 
 def _dependence(spec: AuditSpec, found: Dependence) -> Caveat:
     own, other = "positive decisions", "negative ones"
+    if found.on_baseline:
+        own, other = "the baseline's positive decisions", "its negative ones"
     if spec.classes:
         own, other = f"rows classed as {spelling(spec.classes[found.decision])!r}", "the rest"
     where = "" if found.where is None else f" in {found.where}"
@@ -86,6 +90,22 @@ def _dependence(spec: AuditSpec, found: Dependence) -> Caveat:
         "`counts` are those of the labeled rows, with no correction.",
         minor=not is_stark(found),
     )
+
+
+def _no_recorded_miss(inputs: AuditInputs) -> Iterator[Caveat]:
+    """If only flagged people were followed up, `unlabeled: negative` makes every miss vanish."""
+    assumed = any(each.code == "unlabeled_as_negative" for each in inputs.findings)
+    if not assumed or inputs.labels is None:
+        return
+    events, rejected = inputs.labels == 1, inputs.decisions == 0
+    if events.any() and rejected.any() and not (events & rejected).any():
+        yield Caveat(
+            "labels_depend_on_decision",
+            "no event is recorded after any negative decision, so `unlabeled: negative` makes the "
+            "model seem to miss nobody",
+            "If only people with a positive decision were followed up, the misses are unknown and "
+            "these rates are wrong: leave out `unlabeled`.",
+        )
 
 
 def _concentration(measured: Measurements) -> Iterator[Caveat]:

@@ -193,7 +193,8 @@ def _since_baseline(change: Change, spec: AuditSpec) -> str:
         if (moved := [each.criterion for each in deciding if each.verdict == verdict])
     ]
     state = f"it is {', but '.join(moves) or 'not surely fairer or less fair'}"
-    parts = [state if deciding else "the change in these criteria is not measured"]
+    measured = any(each.verdict != "undefined" for each in deciding)
+    parts = [state if measured else "the change in these criteria is not measured"]
     accuracy = change.overall.rates.accuracy.difference
     if accuracy.value is not None:
         value, low, high = (f"{100 * each:+.1f}" for each in (accuracy.value, *ends(accuracy)))

@@ -43,6 +43,8 @@ class Dependence:
     """The share of rows with this decision that have a label."""
     other_share: float
     """The same among the rows with any other decision."""
+    on_baseline: bool = False
+    """Whether the decision is the baseline's, as when the older model chose whom to follow up."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class Labeling:
         if only is not None and dependence and min(dependence.share, dependence.other_share) > 0:
             # Where only events are recorded, a model with any skill labels one decision more.
             dependence = None
+        if only is None and inputs.baseline_decisions is not None:
+            earlier = cls.of(
+                replace(inputs, decisions=inputs.baseline_decisions, baseline_decisions=None)
+            )
+            if (found := earlier.dependence) and _explains_better(found, dependence):
+                return replace(earlier, dependence=replace(found, on_baseline=True))
         return cls(inputs, only, dependence)
 
     def correction(self, groups: Groups) -> LabelCorrection | None:
@@ -138,6 +146,12 @@ def find_dependence(inputs: AuditInputs, labeled: Mask) -> Dependence | None:
 def is_stark(dependence: Dependence) -> bool:
     """Tell whether one decision's chance of a label is under four fifths of the other's."""
     return _evenness(dependence) < 0.8
+
+
+def _explains_better(baseline: Dependence, own: Dependence | None) -> bool:
+    """Tell whether the labels follow the baseline's decisions more closely than the model's."""
+    closer = own is None or _evenness(baseline) < _evenness(own)
+    return baseline.where is None and is_stark(baseline) and closer
 
 
 def _evenness(dependence: Dependence) -> float:

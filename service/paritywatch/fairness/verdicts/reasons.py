@@ -110,6 +110,8 @@ def _why_undefined(gap: Gap) -> str:
         elif unknown[side] and rows.only_label is None:
             rejected = Counts(*rows.unknown_cells[:, side]).tn
             lack = f"label for any {'negative' if rejected else 'positive'} decision"
+            if gap.spec.baseline_score is not None:
+                lack = "label for one kind of decision, the model's or the baseline's"
         elif math.isnan(values[side]):
             lack = rate.needs
         elif unknown[side]:
