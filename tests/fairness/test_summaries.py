@@ -159,3 +159,25 @@ def test_a_shortfall_leaves_out_those_who_are_compared_with_nobody():
     site = np.repeat(["shared", "alone"], [1100, 900])
     (worst,) = audit({"strata": ["site"]}, g=g, p=p, site=site).worst_served
     assert (worst.group, worst.shortfall.value) == ("b", 30)
+
+
+def test_the_power_names_its_rate_if_the_sentence_before_is_about_another():
+    rows = screening(0, 6000)
+    rows["s"] = np.where(rows["g"] == "a", rows["s"] / 4, rows["s"])
+    rows["p"] = np.arange(6000) < 100
+    *_, worst, power, _ = sentences(audit({"effect": "assistive"}, **rows))
+    assert "at equal score" in worst
+    assert power.startswith("For the true positive rate, the sample of")
+
+
+def test_a_sure_gap_behind_a_tiny_most_favored_group_is_not_called_chance(compas):
+    spec = {"effect": "punitive", "compare": "most_favored", "intersections": True}
+    summary = paritywatch.audit(compas, **COMPAS, sensitive=["race", "sex"], **spec).summary
+    assert "'African-American' (race) is served worst" in summary
+    assert "the most favored group is too small" in summary
+    assert "chance" not in summary
+
+
+def test_two_rates_of_zero_are_no_sign_of_a_gap():
+    summary = from_counts(a=(4000, 0, 9000, 1000), b=(4000, 0, 9000, 1000)).summary
+    assert "one comparison has no ratio, in g: the false positive rate is 0%" in summary

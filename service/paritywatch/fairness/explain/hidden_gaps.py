@@ -124,13 +124,14 @@ def _between_other_groups(judgment: Judgment) -> Iterator[Caveat]:
                 extremes.append(Gap.of(lowest.measured, *rate, pair, lowest.band, judgment.spec))
     for gap, _, _, _ in _most_certain(judgment, extremes, tests):
         advice = "Set `compare: most_favored` to judge each group against the best served."
+        hidden = "comparing each with the reference hides"
         if judgment.spec.compare == "most_favored":
-            advice = "The most favored group is too small to show it: set `min_subjects`."
+            advice = "Set `min_subjects` so that a larger group is the most favored."
+            hidden = "the verdict misses because the most favored group is too small"
         yield Caveat(
             "gap_between_other_groups",
             f"the {rate_words(gap.rate, gap.class_name)} of {labeled(gap, gap.group)} is "
-            f"{_against(gap)} that of {gap.names[1]!r}, a gap that comparing each with the "
-            "reference hides",
+            f"{_against(gap)} that of {gap.names[1]!r}, a gap that {hidden}",
             f"Here {figures(gap)}. {advice}",
             gap=gap,
         )

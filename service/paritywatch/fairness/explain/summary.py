@@ -97,8 +97,12 @@ def _details(
         yield from list(_obstacles(judgment))[:1]
     if judgment.verdict == "inconclusive" and widest is not None:
         if widest in judgment.power:
-            yield _power(widest, judgment)
-        else:
+            sentence = _power(widest, judgment)
+            if ranked and ranked[0].gap is not widest:
+                words = rate_words(widest.rate, widest.class_name)
+                sentence = f"For the {words}, {sentence[0].lower()}{sentence[1:]}"
+            yield sentence
+        elif not (ranked and ranked[0].unfair):
             yield "Among so many comparisons, it could be chance that a gap lies outside the band."
 
 
@@ -162,6 +166,8 @@ def _unsettled(gap: Gap, judgment: Judgment) -> str:
     claim = "No group is surely served worse, and the strongest sign of a gap is"
     if judgment.is_sure(gap):
         claim = "The clearest gap is"
+    elif gap.within_band is None:
+        claim = "No group is surely served worse, but one comparison has no ratio,"
     return f"{claim} in {gap.measured.grouping.name}: {figures(gap)}."
 
 
