@@ -211,3 +211,10 @@ def test_any_small_audit_shows_its_summary_and_all_its_findings(seed):
     shown = read.body(report)
     assert all(each in shown for each in (report.summary, *(f.message for f in report.findings)))
     assert not re.search(r"\b(None|nan|inf)\b", shown)
+
+
+def test_the_page_says_that_a_favored_group_is_unfair_too():
+    groups = {"a": (600, 0, 500, 400), "b": (450, 0, 500, 50)}
+    report = of_counts({"effect": "assistive"}, **groups)
+    assert (report.worst_served[0].group, report.attributes[0].groups[1].verdict) == ("a", "unfair")
+    assert "the reference may be the one that is served worse" in text(page(report))

@@ -17,6 +17,10 @@ from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
 _WORST_SERVED = 5
+_EITHER_DIRECTION = (
+    "A group's verdict is on its gap to the reference, in either direction. Where it is unfair, "
+    "the reference may be the one that is served worse."
+)
 
 
 def sections(report: Report) -> Iterator[RenderableType]:
@@ -31,6 +35,8 @@ def sections(report: Report) -> Iterator[RenderableType]:
             [_group_row(group) for group in attribute.groups],
             attribute.name,
         )
+        if any(group.verdict == "unfair" for group in attribute.groups):
+            yield plain(_EITHER_DIRECTION)
         yield _comparisons(attribute, level)
     if report.change:
         yield _change(report.change, report.provenance.spec.criteria)
