@@ -132,6 +132,12 @@ class MitigationKeywords(AuditKeywords, total=False):
     criterion: Criterion
     """The mitigation tries to bring this criterion within the band. The default is
     'equal_opportunity'."""
+    miss_cost: float | None
+    """One miss is worth this many false alarms. Policies maximize net benefit at this cost. The
+    default is the cost that the model's own threshold implies."""
+    budget: float | None
+    """A policy makes at most this many positive decisions: a share of the rows if below 1, and
+    otherwise a number of rows. The default is the spec's `top`, if it has one."""
     attribute: str | None
     """The groups of this sensitive column get their own thresholds. It is needed only if the spec
     names several and does not ask for their `intersections`."""

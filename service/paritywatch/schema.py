@@ -16,10 +16,11 @@ class Input(BaseModel):
     )
 
 
-def _require_every_field(schema: dict[str, Any]) -> None:
+def _require_every_field(schema: dict[str, Any], model: type[BaseModel]) -> None:
     for field in schema["properties"].values():
         field.pop("default", None)
-    schema["required"] = list(schema["properties"])
+    left_out = {name for name, field in model.model_fields.items() if field.exclude_if}
+    schema["required"] = [name for name in schema["properties"] if name not in left_out]
 
 
 class Output(BaseModel):

@@ -126,6 +126,18 @@ def test_a_gain_is_how_much_nearer_to_parity_a_ratio_comes(before, after, gain, 
     assert (parity.gain.value, parity.verdict) == (pytest.approx(gain), verdict)
 
 
+def test_a_gain_is_no_larger_than_the_baselines_own_interval_allows():
+    data = {
+        "p": np.concatenate([np.arange(200) < n for n in (60, 35)]),
+        "g": list("a" * 200 + "b" * 200),
+    }
+    (parity,) = (
+        build_report(observed(data, prediction="p", sensitive=["g"])).attributes[0].comparisons
+    )
+    gain = selecting((60, 35), (60, 59)).gain
+    assert gain.value < gain.high <= 1 - parity.ratio.low + 1e-12
+
+
 def test_a_slight_gain_does_not_survive_many_tries():
     once, often = (selecting((100, 50), (100, 58), tried) for tried in (1, 1000))
     assert once.gain == often.gain

@@ -47,7 +47,9 @@ def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
     folds, decisions = assign_folds(problem, fitting.sorted_scores, 1), fitting.held_out(1)
     held, rest = DATA.filter(folds == 0), DATA.filter(folds != 0)
     assert set(held["subject"]).isdisjoint(rest["subject"])
-    for fitted in mitigated(rest, SPEC, repeats=1).candidates[1:]:
+    for fitted in mitigated(rest, SPEC, repeats=1, miss_cost=problem.options.miss_cost).candidates[
+        1:
+    ]:
         assert fitted.policy.decide(held).decisions == decisions[fitted.name][folds == 0].tolist()
 
 
@@ -63,11 +65,12 @@ def test_accuracy_on_scores_of_pure_noise_is_not_flattered():
     for _ in range(12):
         data = {"y": np.arange(80) % 2, "s": rng.random(80), "g": ["a"] * 40 + ["b"] * 40}
         report = mitigated(data, {"label": "y", "score": "s", "sensitive": ["g"]}, repeats=1)
-        fitted = candidate(report, "group_thresholds")
+        fitted = candidate(report, "reject_option_two_sided")
         refitted = np.mean(fitted.policy.decide(data).decisions == data["y"])
         gaps.append([fitted.audit.overall.rates.accuracy.value, refitted])
     held_out, refitted = np.mean(gaps, axis=0)
-    assert held_out < 0.53 < refitted
+    assert held_out < 0.51
+    assert held_out < refitted - 0.01
 
 
 @pytest.mark.parametrize("subject", ["subject", None])
@@ -81,9 +84,10 @@ def test_the_order_of_the_rows_makes_no_difference(subject):
 def test_a_weight_counts_as_so_many_copies_of_a_row():
     data = DATA.with_columns(weight=1 + 2 * pl.col("label"))
     copied = data[np.repeat(np.arange(len(data)), data["weight"])]
-    reports = mitigated(data, SPEC | {"weight": "weight"}), mitigated(copied, SPEC)
+    spec = SPEC | {"miss_cost": 1, "repeats": 1}
+    reports = mitigated(data, spec | {"weight": "weight"}), mitigated(copied, spec)
     weighted, repeated = ([c.policy for c in report.candidates] for report in reports)
-    assert weighted == repeated != [c.policy for c in mitigated(data, SPEC).candidates]
+    assert weighted == repeated != [c.policy for c in mitigated(data, spec).candidates]
 
 
 @pytest.mark.parametrize(("target", "lowest"), [(None, 0.9), (0.99, 0.99), ([0.8, 1.2], 0.8)])
@@ -143,9 +147,9 @@ def test_a_threshold_off_the_scale_is_not_taken_for_fairness(label):
 
 
 def test_a_large_search_that_is_subsampled_says_so():
-    report = mitigated(
-        DATA, SPEC, criterion="conditional_use_accuracy_equality", repeats=1, folds=2
-    )
+    population = Population(20_000, bias=0.8)
+    data, criterion = population.draw(np.random.default_rng(0)), "conditional_use_accuracy_equality"
+    report = mitigated(data, population.spec, criterion=criterion, repeats=1, folds=2)
     assert "inexact_search" in by_code(report.findings)
 
 
@@ -161,6 +165,15 @@ def test_a_large_search_that_is_subsampled_says_so():
         ({"sensitive": ["group", "label"]}, "Say in `attribute`"),
         ({"attribute": "age"}, "not in `sensitive`"),
         ({"baseline_score": "rival"}, "Leave out `baseline_score`"),
+        ({"strata": ["well"]}, "does not take `strata`"),
+        ({"compare": "most_favored", "reference": {}}, "does not take `compare`"),
+        ({"criterion": "auc_parity"}, "auc_parity is about the scores"),
+        ({"criterion": "sufficiency"}, "sufficiency is about the scores"),
+        ({"label": None, "criterion": "statistical_parity", "miss_cost": 2}, "`miss_cost` needs"),
+        ({"miss_cost": 0}, "miss_cost: Input should be greater"),
+        ({"budget": 10.5}, "whole number of rows"),
+        ({"budget": 1e-6}, "`budget` leaves no positive decision"),
+        ({"top": 1e-6}, "`top` leaves no positive decision"),
         ({"target": 0.7}, "within the band"),
         ({"target": 0}, "within the band"),
         ({"target": 1.25}, "within the band"),
@@ -196,11 +209,14 @@ def ragged(rng):
         "w": [1.0, 1.0, *cells(0.0, 1e-3, 1.0, 50.0)[2:]],
     }
     extras = {"subject": "id", "weight": "w", "sensitive": ["g", "h"], "tau": 0.6}
+    extras |= {"effect": "punitive", "negligible": 0.1, "min_subjects": 3, "budget": 0.9}
     chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
     return data, {"label": "y", "score": "s", "sensitive": ["g"], "intersections": True} | chosen
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize(
+    "criterion", [n for n, c in CRITERIA.items() if not c.needs_scores and not c.needs_regression]
+)
 def test_any_small_ragged_table_gives_a_report_without_nan(criterion):
     rng = np.random.default_rng(list(CRITERIA).index(criterion))
     for _ in range(3):

@@ -10,30 +10,40 @@ from benchmarks.mitigation_scores import adult, compas, depresjon
 from tests.mitigation.lookup import by_code, candidate, comparison
 
 
-def test_compas_is_mitigated_by_leveling_down_unless_a_floor_forbids_it(real_data):
+def test_compas_is_mitigated_by_lifting_the_group_that_is_served_worst(real_data):
     case = compas(real_data)
     report = paritywatch.mitigate(case.table, **case.spec)
     step = comparison(candidate(report).change, "equal_opportunity")
     # ProPublica's true positives and false negatives.
     assert step.before == pytest.approx((505 / (505 + 461)) / (1369 / (1369 + 532)))
     assert (report.recommended, step.within_band_after) == ("group_thresholds", True)
-    assert "'African-American' goes from 0.72 to" in by_code(report.flags)["leveling_down"]
+    groups = candidate(report).change.attributes[0].groups
+    assert min(g.rates.true_positive_rate.after for g in groups) > 505 / (505 + 461)
 
-    floored = paritywatch.mitigate(case.table, **case.spec, min_sensitivity=0.7)
-    assert floored.recommended == "group_thresholds"
-    assert "leveling_down" not in by_code(floored.flags)
+
+def test_compas_gets_one_policy_from_deciles_and_from_their_tenths(real_data):
+    case = compas(real_data)
+    tenths = case.table.with_columns(pl.col("decile_score") / 10)
+    decided = [
+        candidate(paritywatch.mitigate(rows, **case.spec | {"threshold": at})).policy.decide(rows)
+        for rows, at in ((case.table, 5), (tenths, 0.5))
+    ]
+    assert decided[0].decisions == decided[1].decisions
 
 
 def test_reject_option_is_skipped_for_deciles_and_small_groups_are_named(real_data):
     report = paritywatch.mitigate(pl.read_csv(real_data / "compas.csv"), **compas(real_data).spec)
     assert [s.name for s in report.skipped] == ["reject_option", "reject_option_two_sided"]
     assert "runs from 1 to 10" in report.skipped[0].reason
-    assert "'Asian', 'Native American'" in by_code(report.findings)["small_groups"]
+    assert "'Native American'" in by_code(report.findings)["groups_share_threshold"]
 
 
 def test_depresjon_is_left_alone(real_data):
     case = depresjon(real_data)
-    assert paritywatch.mitigate(case.table, **case.spec).recommended == "none"
+    report = paritywatch.mitigate(case.table, **case.spec)
+    assert (report.recommended, report.provisional) == ("none", None)
+    assert "cannot tell" in report.reason
+    assert "0.85 (interval 0.45 to 1.79)" in report.reason
 
 
 def test_the_two_sided_reject_option_decides_as_aif360_does(real_data):

@@ -1,5 +1,7 @@
 """The rule, on decisions that are written out as counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,10 +44,40 @@ def flags_of(trial):
 
 
 def test_a_model_within_the_band_is_left_alone_even_if_it_could_be_fairer():
-    choice = choose(model(800, 640), better=model(800, 800))
+    choice = choose(model(800, 720), better=model(800, 800))
     assert choice.name == "none"
     assert "already within the band" in choice.reason
-    assert "is 0.80" in choice.reason
+    assert "is 0.90" in choice.reason
+
+
+def test_a_value_in_the_band_whose_interval_leaves_it_is_not_called_within_it():
+    choice = choose(model(800, 640), better=model(800, 800))
+    assert choice.name == "none"
+    assert "cannot tell" in choice.reason
+    assert "already" not in choice.reason
+
+
+@pytest.mark.parametrize(("miss_cost", "best"), [(1, "strict"), (4, "generous")])
+def test_the_cost_of_a_miss_decides_between_candidates(miss_cost, best):
+    decisions = {"none": BIASED, "strict": model(700, 700), "generous": model(900, 900, 500, 500)}
+    trials = [Trial(name, each) for name, each in decisions.items()]
+    choice = recommend(ROWS, trials, "equal_opportunity", miss_cost=miss_cost)
+    assert choice.name == best
+    generous = choice.appraisals["generous"]
+    assert generous.net_benefit.value == pytest.approx((1800 - 1000 / miss_cost) / 4)
+    assert generous.net_benefit_change.value == pytest.approx((600 - 600 / miss_cost) / 4)
+
+
+def test_the_reason_counts_decisions_and_each_groups_true_cases():
+    reason = choose(lifted=model(780, 750, 190, 300)).reason
+    assert "420 more positive decisions (2,020 in place of 1,600)" in reason
+    assert "it reaches 350 more in 'b' and 20 fewer in 'a'" in reason
+
+
+def test_a_candidate_that_reached_its_target_beats_a_better_one_that_missed_it():
+    missed, reached = Trial("missed", model(800, 660), on_target=False), model(700, 700, 300, 300)
+    trials = [Trial("none", BIASED), missed, Trial("reached", reached)]
+    assert recommend(ROWS, trials, "equal_opportunity").name == "reached"
 
 
 def test_the_most_accurate_within_the_band_wins_and_not_the_fairest():
@@ -53,7 +85,7 @@ def test_the_most_accurate_within_the_band_wins_and_not_the_fairest():
         fairest=model(800, 800, 200, 400), accurate=model(800, 660), outside=model(800, 600, 50, 50)
     )
     assert choice.name == "accurate"
-    assert "the most accurate of 2" in choice.reason
+    assert "the most net benefit of the 2" in choice.reason
     assert choice.flags == []
 
 
@@ -90,11 +122,34 @@ def test_selecting_everyone_is_fair_and_never_recommended():
     assert "near_chance" in by_code(choice.appraisals["everyone"].flags)
 
 
-def test_cutting_one_groups_sensitivity_is_leveling_down_and_raising_the_others_is_not():
-    assert flags_of(Trial("up", model(780, 750))) == {}
-    message = flags_of(Trial("down", model(450, 400)))["leveling_down"]
-    assert "'a' goes from 0.80 to 0.45, and that of 'b' stays at 0.40" in message
-    assert "both groups" in flags_of(Trial("down", model(380, 350, 50, 50)))["leveling_down"]
+@pytest.mark.parametrize(
+    ("decisions", "harm"),
+    [
+        (model(380, 350, 50, 50), "worst-served group ends worse off"),
+        (model(390, 420), "'a' goes from 0.80 to 0.39, and that of 'b' was 0.40"),
+        (model(450, 400), "'a' goes from 0.80 to 0.45, and that of 'b' stays at 0.40"),
+    ],
+)
+def test_where_only_leveling_down_reaches_the_band_nothing_is_recommended(decisions, harm):
+    choice = choose(down=decisions, part_way=model(800, 600))
+    assert choice.name == "none"
+    assert "Only leveling down reaches the band" in choice.reason
+    assert harm in choice.reason
+    assert harm in by_code(choice.appraisals["down"].flags)["leveling_down"]
+    assert choose(down=decisions, up=model(700, 700, 400, 400)).name == "up"
+
+
+def test_a_policy_that_levels_down_only_once_refitted_is_not_recommended():
+    trials = [Trial("none", BIASED), Trial("x", model(500, 500), refitted=model(399, 399))]
+    assert recommend(ROWS, trials, "equal_opportunity").name == "none"
+
+
+@pytest.mark.parametrize(("effect", "best"), [("assistive", "more"), ("punitive", "fewer")])
+def test_the_effect_says_which_way_is_down(effect, best):
+    rows = replace(ROWS, spec=ROWS.spec.model_copy(update={"effect": effect}))
+    decisions = {"none": BIASED, "more": model(850, 850), "fewer": model(380, 380, 20, 20)}
+    trials = [Trial(name, each) for name, each in decisions.items()]
+    assert recommend(rows, trials, "statistical_parity").name == best
 
 
 def test_passing_the_far_edge_of_the_band_is_an_overshoot():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from paritywatch.mitigation import (
+    Budget,
     Constraint,
     cut_scores,
     reject_option,
@@ -23,6 +24,10 @@ FORMULAS = {
     "treatment_equality": lambda tn, fp, fn, tp: [fn / fp],
     "error_balance_equality": lambda tn, fp, fn, tp: [fp / (fp + tn) / (fn / (fn + tp))],
     "equalizing_disincentives": lambda tn, fp, fn, tp: [tp / (tp + fn) - fp / (fp + tn)],
+    "predictive_parity": lambda tn, fp, fn, tp: [tp / (tp + fp)],
+    "predictive_equality": lambda tn, fp, fn, tp: [fp / (fp + tn)],
+    "false_negative_rate_parity": lambda tn, fp, fn, tp: [fn / (fn + tp)],
+    "false_omission_rate_parity": lambda tn, fp, fn, tp: [fn / (fn + tn)],
 }
 EPSILON = 1e-9
 
@@ -202,3 +207,34 @@ def test_neighboring_floats_are_still_told_apart():
         cut_scores(scores, labels, codes, 2), Constraint("equalized_odds", 0)
     )
     assert fit.rule.decide(scores, codes).tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("criterion", ["equal_opportunity", "false_negative_rate_parity"])
+@pytest.mark.parametrize("groups", [2, 3])
+def test_within_a_budget_and_without_leveling_down_the_most_net_benefit_is_found(criterion, groups):
+    shortfalls, limits = [], {"miss_cost": 3, "no_leveling_down": True}
+    for seed in range(24 if groups == 2 else 4):
+        sample = Sample(seed, groups, rows_each=60)
+        ill, worth = sample.labels == 1, np.where(sample.labels, 1, -1 / 3)
+
+        def found(decisions, sample=sample, ill=ill):
+            return np.bincount(sample.codes[ill], decisions[ill]) / np.bincount(sample.codes[ill])
+
+        own = sample.scores >= 0.5
+        goal = Constraint(criterion, 0, budget=Budget(own.mean()), **limits)
+        fit = search_group_thresholds(sample.cuts(), goal)
+        decided = fit.rule.decide(sample.scores, sample.codes)
+        assert decided.sum() <= own.sum()
+        floor = found(own).min() + 0.1 * np.ptp(found(own)) - EPSILON
+        allowed = [
+            worth @ each
+            for each in sample.under_all_thresholds()
+            if each.sum() <= own.sum()
+            and found(each).min() >= floor
+            and sample.meets(each, criterion)
+        ]
+        if allowed:
+            assert fit.on_target
+            shortfalls.append(max(allowed) - worth @ decided)
+    assert shortfalls
+    assert shortfalls == pytest.approx([0] * len(shortfalls), abs=EPSILON if groups == 2 else 1)

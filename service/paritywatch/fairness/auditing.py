@@ -62,24 +62,28 @@ def audit(
 
 
 def build_report(
-    observations: AuditInputs, *, data_sha256: str | None = None, confidence: float | None = None
+    observations: AuditInputs,
+    *,
+    data_sha256: str | None = None,
+    confidence: float | None = None,
+    labeling: Labeling | None = None,
 ) -> Report:
     """Measure and judge. This refuses nothing: `read_inputs` has done that.
 
     A `confidence` replaces the spec's, so that the same rows can be judged again without reading
-    them again.
+    them again. `labeling` is for rows whose labels were gathered under other decisions than these.
     """
     inputs = observations
     if confidence is not None:
         inputs = replace(inputs, spec=inputs.spec.model_copy(update={"confidence": confidence}))
-    return report_and_judgment(inputs, data_sha256)[0]
+    return report_and_judgment(inputs, data_sha256, labeling)[0]
 
 
 def report_and_judgment(
-    inputs: AuditInputs, data_sha256: str | None = None
+    inputs: AuditInputs, data_sha256: str | None = None, labeling: Labeling | None = None
 ) -> tuple[Report, Judgment]:
     """Build a report, and keep its gaps, which alerts judge again at a higher confidence."""
-    spec, used, labeling = inputs.spec, len(inputs.decisions), Labeling.of(inputs)
+    spec, used, labeling = inputs.spec, len(inputs.decisions), labeling or Labeling.of(inputs)
     all_rows = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
     everyone, *measured = (
         Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)

@@ -1,16 +1,18 @@
 """This module defines the fairness constraint of a search, and relaxes it if it is infeasible."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
-from paritywatch.arrays import DECIMALS, Floats, Mask
+from paritywatch.arrays import DECIMALS, Floats, Mask, Rows
 from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.metrics.rates import RATES
-from paritywatch.mitigation.rules import EPSILON, Rule
+from paritywatch.fairness.metrics.rates import RATES, Effect, RateName
+from paritywatch.mitigation.budget import Budget
+from paritywatch.mitigation.leveling_down import LIFT, protected_rates
+from paritywatch.mitigation.rules import EPSILON, Rule, unchanged
 from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 LEAST_SKILL = 0.25
@@ -26,7 +28,7 @@ Found = TypeVar("Found")
 
 @dataclass(frozen=True)
 class Constraint:
-    """The limits that a criterion puts on each group's rates, relative to the reference's.
+    """What a search maximizes, and the limits on each group's rates relative to the reference's.
 
     Args:
         criterion: The criterion whose rates are constrained.
@@ -35,6 +37,16 @@ class Constraint:
         target: The ratios to stay between. By default they are halfway from the band's edges to
             1, since a rule fitted to the very edge misses the band on half of all new samples.
         min_sensitivity: The lowest true positive rate that a group may have.
+        miss_cost: How many false alarms one miss is worth. At 1 a search maximizes accuracy, and
+            at infinity the true positives, which spends all of a budget.
+        budget: The most positive decisions that a rule may make.
+        no_leveling_down: Whether every group must end at least as well off as the worst-served
+            group began.
+        effect: What a positive decision does to the person, which says who is worse off.
+        tied: The codes of the groups that take the reference's threshold, and are not constrained.
+        negligible: A difference in a rate that is too small to matter.
+        floors: Each is a rate, its sign, and the least that their product may be in a group. A
+            search sets them from `no_leveling_down`.
 
     Example:
         >>> Constraint("equal_opportunity", reference=0).ratios
@@ -46,6 +58,13 @@ class Constraint:
     band: Sequence[float] = (0.8, 1.2)
     target: Sequence[float] | None = None
     min_sensitivity: float = 0
+    miss_cost: float = 1
+    budget: Budget | None = None
+    no_leveling_down: bool = False
+    effect: Effect | None = None
+    tied: Sequence[int] = ()
+    negligible: float = 0
+    floors: Sequence[tuple[RateName, int, float]] = ()
 
     @property
     def ratios(self) -> list[float]:
@@ -58,6 +77,14 @@ class Constraint:
 
     def limits(self, reference_rate: Floats, relaxation: float) -> tuple[Floats, Floats]:
         """Return the bounds on a group's rate. They vanish as `relaxation` goes from 0 to 1."""
+        low, high = self._band_limits(reference_rate, relaxation)
+        if not self.negligible:
+            return low, high
+        # As with the band, a search aims halfway to the edge.
+        slack = self.negligible / 2
+        return np.minimum(low, reference_rate - slack), np.maximum(high, reference_rate + slack)
+
+    def _band_limits(self, reference_rate: Floats, relaxation: float) -> tuple[Floats, Floats]:
         low, high = self.ratios
         if (tolerance := CRITERIA[self.criterion].tolerance) is None:
             share = (1 - relaxation) * (1 - EPSILON)
@@ -74,12 +101,15 @@ class Constraint:
 
         Without labels, it is enough that the decisions are not constant.
         """
+        above = np.all([sign * RATES[r](counts) >= least for r, sign, least in self.floors], axis=0)
         if not group.has_both_labels:
-            return (counts.unlabeled_selected > 0) & (counts.unlabeled_rejected > 0)
+            return np.asarray(
+                above & (counts.unlabeled_selected > 0) & (counts.unlabeled_rejected > 0)
+            )
         skill = RATES["informedness"]
         baseline = skill(group.baseline_counts)
         skilled = skill(counts) >= (LEAST_SKILL * baseline - EPSILON if baseline > 0 else -1)
-        return skilled & (counts.tp > 0) & ~self.below_min_sensitivity(counts)
+        return np.asarray(above & skilled & (counts.tp > 0) & ~self.below_min_sensitivity(counts))
 
     def below_min_sensitivity(self, counts: Counts) -> Mask:
         """Tell whether each entry's true positive rate is below `min_sensitivity`."""
@@ -95,7 +125,7 @@ class Constraint:
         fittable = [
             g for g, c in enumerate(sweeps) if (c.has_both_labels if needs_both else c.rows)
         ]
-        others = [group for group in fittable if group != self.reference]
+        others = [group for group in fittable if group not in (self.reference, *self.tied)]
         return [self.reference, *others] if others and self.reference in fittable else []
 
     def small_groups(self, sweeps: Sequence[ThresholdSweep]) -> list[int]:
@@ -110,7 +140,7 @@ class Constraint:
 
     def is_met(self, sweeps: Sequence[ThresholdSweep], rule: Rule) -> bool:
         """Tell whether a rule meets the target in every fittable group of these sweeps."""
-        groups = self.fittable_groups(sweeps)
+        groups = self.fittable_groups(sweeps) or replace(self, tied=()).fittable_groups(sweeps)
         chosen = {g: sweeps[g].counts_for(rule.thresholds[g]) for g in groups}
         if not chosen or not all(
             self.is_feasible(sweeps[g], counts) for g, counts in chosen.items()
@@ -119,6 +149,65 @@ class Constraint:
         rates = np.array([self.rates(counts) for counts in chosen.values()])
         low, high = self.limits(rates[0], 0)
         return bool(((low <= rates) & (rates <= high)).all())
+
+    def objective(self, group: ThresholdSweep, cuts: Rows) -> Floats:
+        """Return the net benefit of a group's cuts, up to a constant."""
+        return group.objective[cuts] + (1 - 1 / self.miss_cost) * group.counts.fp[cuts]
+
+    def spent(self, group: ThresholdSweep, cuts: Rows) -> Floats:
+        """Return how much of the budget a group's cuts use, which is 0 if there is none."""
+        return group.spent[cuts] if self.budget else np.zeros(cuts.shape)
+
+    def spent_at(self, group: ThresholdSweep, threshold: float) -> float:
+        """Return how much of the budget a group uses at a threshold."""
+        return float(self.spent(group, group.at(threshold)))
+
+    def budget_left(
+        self, sweeps: Sequence[ThresholdSweep], rule: Rule, searched: Collection[int]
+    ) -> float:
+        """Return what the `searched` groups may use, if the others keep the rule's thresholds."""
+        if self.budget is None:
+            return np.inf
+        others = (group for group in range(len(sweeps)) if group not in searched)
+        used = sum(self.spent_at(sweeps[group], rule.thresholds[group]) for group in others)
+        return self.budget.allowed(sweeps) - used
+
+    def starting_rule(self, sweeps: Sequence[ThresholdSweep]) -> Rule:
+        """Return the model's own rule, with its threshold raised if it exceeds the budget."""
+        rule = unchanged(len(sweeps), sweeps[0].threshold)
+        if self.budget and not self.budget.is_kept(sweeps, rule.thresholds):
+            rule.thresholds[:] = self.budget.common_threshold(sweeps)
+        return rule
+
+    def fit(
+        self,
+        sweeps: Sequence[ThresholdSweep],
+        search: "Callable[[Sequence[ThresholdSweep], Constraint], Fit]",
+    ) -> "Fit":
+        """Run a search with the floors that `no_leveling_down` calls for.
+
+        Lowering the best-served group to the worst helps nobody, so the first attempt must lift the
+        worst. Only if that misses the target may the worst stay where it was.
+        """
+        if not self.no_leveling_down or not self.fittable_groups(sweeps):
+            return search(sweeps, self)
+        lifted = search(sweeps, replace(self, floors=self._floors(sweeps, LIFT)))
+        if lifted.on_target:
+            return lifted
+        return search(sweeps, replace(self, floors=self._floors(sweeps, 0)))
+
+    def _floors(
+        self, sweeps: Sequence[ThresholdSweep], lift: float
+    ) -> list[tuple[RateName, int, float]]:
+        start = self.starting_rule(sweeps).thresholds
+        counts = [sweeps[group].counts_for(start[group]) for group in self.fittable_groups(sweeps)]
+        floors = []
+        for rate, sign in protected_rates(self.criterion, self.effect).items():
+            began = np.array([sign * RATES[rate](each) for each in counts])
+            if len(began := began[np.isfinite(began)]):
+                rise = lift * np.ptp(began) if rate in CRITERIA[self.criterion].rates else 0
+                floors.append((rate, sign, float(began.min() + rise - EPSILON)))
+        return floors
 
 
 @dataclass(frozen=True)

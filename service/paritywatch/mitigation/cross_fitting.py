@@ -1,10 +1,12 @@
 """This module decides each subject's rows by policies that were fitted on other subjects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from paritywatch.arrays import Codes, Mask
+from paritywatch.mitigation.budget import row_sizes
 from paritywatch.mitigation.constraint import Fit
 from paritywatch.mitigation.methods import METHODS
 from paritywatch.mitigation.policy import CandidateName
@@ -20,17 +22,31 @@ class CrossFitting:
         rows, groups = inputs.rows, inputs.grouping.groups
         self.inputs, self.names = inputs, names
         others = [each.groups.codes for each in rows.groupings if each is not inputs.grouping]
+        labeled, budget = inputs.labeled_rows, inputs.options.budget
         self.sorted_scores = sort_scores(
-            inputs.scores, rows.labels, groups.codes, len(groups.names), rows.weights, others
+            inputs.scores,
+            labeled.labels,
+            groups.codes,
+            len(groups.names),
+            rows.weights,
+            others,
+            label_weights=None if labeled.weights is rows.weights else labeled.weights,
+            sizes=row_sizes(rows, budget) if budget else None,
         )
 
     def sweeps(self, kept: Mask | None = None) -> list[ThresholdSweep]:
         """Return each group's threshold sweep over the `kept` rows, or over all rows."""
-        return [each.sweep(self.inputs.rows.spec.threshold, kept) for each in self.sorted_scores]
+        return [each.sweep(self.inputs.threshold, kept) for each in self.sorted_scores]
 
-    def fit(self, sweeps: Sequence[ThresholdSweep]) -> dict[CandidateName, Fit]:
-        """Run each method's search on these sweeps."""
-        return {name: METHODS[name].search(sweeps, self.inputs) for name in self.names}
+    def fit(
+        self, sweeps: Sequence[ThresholdSweep], kept: Mask | None = None
+    ) -> dict[CandidateName, Fit]:
+        """Run each method's search on the sweeps of the `kept` rows, or of all rows."""
+        inputs, goal = self.inputs, self.inputs.goal
+        # With one comparison, its group is fitted whatever the rows show.
+        if kept is not None and len({gap.group for gap in inputs.gaps.defined}) > 1:
+            goal = replace(goal, tied=inputs.gaps.within(np.flatnonzero(kept)).tied)
+        return {name: METHODS[name].search(sweeps, goal, inputs) for name in self.names}
 
     def held_out(self, seed: int) -> dict[CandidateName, Mask]:
         """Return each method's out-of-fold decisions for one random split into folds."""
@@ -38,8 +54,8 @@ class CrossFitting:
         folds = assign_folds(self.inputs, self.sorted_scores, seed)
         decisions = {name: np.zeros(len(scores), np.bool_) for name in self.names}
         for fold in range(self.inputs.options.folds):
-            held = np.flatnonzero(folds == fold)
-            for name, fit in self.fit(self.sweeps(folds != fold)).items():
+            held, kept = np.flatnonzero(folds == fold), folds != fold
+            for name, fit in self.fit(self.sweeps(kept), kept).items():
                 decisions[name][held] = fit.rule.decide(scores[held], codes[held])
         return decisions
 

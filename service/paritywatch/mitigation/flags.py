@@ -2,28 +2,14 @@
 
 from collections.abc import Sequence
 
-from paritywatch.fairness.change.report import GroupChange, RateChange
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.mitigation.candidate_score import CandidateScore
+from paritywatch.mitigation.group_gaps import GroupGaps
+from paritywatch.mitigation.leveling_down import describe_step
 from paritywatch.mitigation.report import Flag, FlagCode
 from paritywatch.reporting.estimate import ends
-from paritywatch.reporting.format import number
 
 _MAX_DIFFERING = 0.05
-_MIN_FALL = 0.01
-_FALL_OVER_RISE = 2
-"""It is leveling down when one group loses more than this times what the other gains."""
-_BENEFITS: dict[RateName, RateName] = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced_accuracy",
-    "false_positive_rate": "balanced_accuracy",
-    "informedness": "balanced_accuracy",
-    "precision": "precision",
-    "negative_predictive_value": "negative_predictive_value",
-}
-"""This maps an equalized rate to the rate in which a group may lose by it. For any other rate, the
-loss is in sensitivity."""
 
 
 def flags(candidate: CandidateScore, by_seed: Sequence[bool | None]) -> list[Flag]:
@@ -45,8 +31,9 @@ def _near_chance(candidate: CandidateScore) -> str | None:
     skill = candidate.change.overall.rates.balanced_accuracy
     if skill.after is None:
         return "It gives every row the same decision."
+    step = describe_step(skill.before, skill.after)
     degree = "little" if skill.after > 0.5 else "no"
-    return f"It is {degree} better than chance (0.5): balanced accuracy {_describe_rate(skill)}."
+    return f"It is {degree} better than chance (0.5): balanced accuracy {step}."
 
 
 def _partial(candidate: CandidateScore) -> str | None:
@@ -59,22 +46,8 @@ def _partial(candidate: CandidateScore) -> str | None:
 
 
 def _leveling_down(candidate: CandidateScore) -> str | None:
-    groups = {group.name: group for group in candidate.attribute.groups}
-    labeled = candidate.change.overall.rates.true_positive_rate.before is not None
-    narrowed = [c for c in candidate.comparisons if (c.gain.value or 0) > 0]
-    for comparison in sorted(narrowed, key=lambda c: -groups[c.group].rows):
-        rate = _BENEFITS.get(comparison.rate, "true_positive_rate" if labeled else "selection_rate")
-        pair = groups[comparison.group], groups[candidate.attribute.reference or ""]
-        loser, other = sorted(pair, key=lambda group: _rise(group, rate))
-        if -_rise(loser, rate) > max(_MIN_FALL, _FALL_OVER_RISE * _rise(other, rate)):
-            both = _rise(other, rate) < -_MIN_FALL
-            cause = "while both groups are" if both else "mostly because a group is"
-            return (
-                f"The gap narrows {cause} served worse: the {RATES[rate].words} of {loser.name!r} "
-                f"{_describe_rate(getattr(loser.rates, rate))}, and that of {other.name!r} "
-                f"{_describe_rate(getattr(other.rates, rate))}."
-            )
-    return None
+    harm = candidate.leveling_down
+    return f"It levels down, since {harm}." if harm else None
 
 
 def _overshoot(candidate: CandidateScore) -> str | None:
@@ -102,7 +75,7 @@ def _other_criteria_worse(candidate: CandidateScore) -> str | None:
 
 
 def _seed_dependent(candidate: CandidateScore, by_seed: Sequence[bool | None]) -> str | None:
-    if len({bool(within) for within in (candidate.within_band, *by_seed)}) < 2:
+    if len({bool(within) for within in (candidate.holds_band(candidate.after), *by_seed)}) < 2:
         return None
     return (
         f"The verdict depends on the seed: {CRITERIA[candidate.criterion].words} is within the "
@@ -110,13 +83,13 @@ def _seed_dependent(candidate: CandidateScore, by_seed: Sequence[bool | None]) -
     )
 
 
-def unstable(candidate: CandidateScore, differing: int, within_band: bool | None) -> list[Flag]:
+def unstable(candidate: CandidateScore, refitted: GroupGaps, differing: int) -> list[Flag]:
     """Flag a policy whose refit on all rows disagrees with the held-out decisions.
 
-    `differing` counts the rows on which they disagree, and `within_band` describes the refit.
+    `differing` counts the rows on which they disagree.
     """
     rows = candidate.change.overall.rows
-    if candidate.within_band and not within_band:
+    if candidate.holds_band(candidate.after) and not candidate.holds_band(refitted):
         cause = "is outside the band even on those rows"
     elif differing > _MAX_DIFFERING * rows:
         cause = f"differs from the held-out decisions in {differing:,} of {rows:,} rows"
@@ -127,13 +100,3 @@ def unstable(candidate: CandidateScore, differing: int, within_band: bool | None
         "describe a mix of policies, so audit this one on new subjects before relying on it."
     )
     return [Flag(code="unstable", message=message)]
-
-
-def _rise(group: GroupChange, rate: RateName) -> float:
-    change: RateChange = getattr(group.rates, rate)
-    return change.difference.value or 0
-
-
-def _describe_rate(rate: RateChange) -> str:
-    before, after = (number(v, missing="undefined") for v in (rate.before, rate.after))
-    return f"stays at {before}" if before == after else f"goes from {before} to {after}"

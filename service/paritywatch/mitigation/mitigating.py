@@ -1,18 +1,26 @@
 """This module fits every candidate, evaluates it on held-out subjects and builds the report."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from paritywatch.arrays import Mask
 from paritywatch.fairness.auditing import build_report
+from paritywatch.fairness.inputs import AuditInputs
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.provenance import provenance_of
+from paritywatch.mitigation.budget import budget_use
 from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.findings import on_fitting, on_threshold
+from paritywatch.mitigation.frontier import trace_frontier
 from paritywatch.mitigation.methods import METHODS, tau_skip_reason
 from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.mitigation.preparation import MitigationInputs
+from paritywatch.mitigation.reasons import for_budget
 from paritywatch.mitigation.recommendation import Trial, recommend
 from paritywatch.mitigation.report import Candidate, MitigationReport, SkippedCandidate
-from paritywatch.mitigation.rules import unchanged
+from paritywatch.mitigation.rules import Rule, unchanged
+from paritywatch.mitigation.threshold_search import search_group_thresholds
 
 SCHEMA_VERSION = 1
 
@@ -50,49 +58,91 @@ def mitigate(
         >>> print(report.recommended, report.reason)
     """
     rows, options, grouping = prepared.rows, prepared.options, prepared.grouping
-    provenance = provenance_of(rows, data_sha256)
+    provenance = provenance_of(prepared.labeling.inputs, data_sha256)
     skip_reasons = {name: method.skip_reason(prepared) for name, method in METHODS.items()}
     fitting = CrossFitting(prepared, [name for name in METHODS if not skip_reasons[name]])
     sweeps = fitting.sweeps()
-    fits, baseline = fitting.fit(sweeps), unchanged(len(sweeps), rows.spec.threshold)
+    fits, baseline = fitting.fit(sweeps), unchanged(len(sweeps), prepared.threshold)
     skip_reasons |= {n: tau_skip_reason(n, fit, sweeps, prepared) for n, fit in fits.items()}
     fits = {name: fit for name, fit in fits.items() if not skip_reasons[name]}
     fitting.names = list(fits)
 
+    def decide(rule: Rule) -> Mask:
+        return rule.decide(prepared.scores, grouping.groups.codes)
+
     repeats = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
     trials: dict[CandidateName, Trial] = {"none": Trial("none", rows.decisions > 0)}
     for name, fit in fits.items():
-        refitted = fit.rule.decide(prepared.scores, grouping.groups.codes)
-        trials[name] = Trial(name, repeats[0][name], [each[name] for each in repeats], refitted)
-    choice = recommend(rows, list(trials.values()), options.criterion, prepared.attribute)
+        by_seed = [each[name] for each in repeats]
+        trials[name] = Trial(name, by_seed[0], by_seed, decide(fit.rule), fit.on_target)
+    unprotected = None
+    if prepared.gaps.differing and not fits["group_thresholds"].on_target:
+        free = replace(prepared.goal, no_leveling_down=False)
+        unprotected = decide(search_group_thresholds(sweeps, free).rule)
+    choice = recommend(
+        rows,
+        list(trials.values()),
+        options.criterion,
+        prepared.attribute,
+        miss_cost=options.miss_cost or 1,
+        fills_budget=math.isinf(prepared.goal.miss_cost),
+        labeling=prepared.labeling,
+        unprotected=unprotected,
+        offer_provisional=True,
+    )
 
     def candidate(name: CandidateName) -> Candidate:
         fit, appraisal = fits.get(name), choice.appraisals[name]
-        # No policy changes the scores, so only the audit of `none` describes them.
-        held_out = replace(rows, decisions=trials[name].decisions, scores=None) if fit else rows
+        rule, budget = fit.rule if fit else baseline, options.budget
+        audited = _held_out_rows(rows, trials[name].decisions) if fit else rows
         return Candidate(
             name=name,
             policy_id=policy_id(name),
-            policy=Policy.of(name, fit.rule if fit else baseline, prepared),
+            policy=Policy.of(name, rule, prepared),
             on_target=fit.on_target if fit else None,
-            audit=build_report(held_out, data_sha256=provenance.data_sha256),
+            audit=build_report(
+                audited, data_sha256=provenance.data_sha256, labeling=prepared.labeling
+            ),
             change=appraisal.change,
             within_band=appraisal.within_band,
             gain_holds=appraisal.gain_holds,
             flags=appraisal.flags,
+            net_benefit=appraisal.net_benefit,
+            net_benefit_change=appraisal.net_benefit_change,
+            impact=list(appraisal.impact),
+            budget=budget_use(rows, budget, decide(rule)) if budget else None,
         )
 
+    candidates = {name: candidate(name) for name in trials}
+    chosen = next(each for name, each in candidates.items() if name == choice.name)
+    warnings = list(on_threshold(prepared, candidates["none"].audit))
+    reason = [*(each.message for each in warnings), choice.reason]
+    if chosen.budget:
+        reason.append(for_budget(chosen.budget, rows.spec.confidence))
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
         criterion=options.criterion,
         columns=list(grouping.columns),
-        recommended=next(name for name in trials if name == choice.name),
-        reason=" ".join([*(each.message for each in on_threshold(prepared)), choice.reason]),
+        recommended=chosen.name,
+        reason=" ".join(reason),
         flags=choice.flags,
-        candidates=[candidate(name) for name in trials],
+        provisional=choice.provisional,
+        miss_cost=options.miss_cost,
+        frontier=trace_frontier(prepared, sweeps),
+        candidates=list(candidates.values()),
         skipped=[SkippedCandidate(name=n, reason=why) for n, why in skip_reasons.items() if why],
-        findings=list(on_fitting(prepared, sweeps, fits)),
+        findings=[*warnings, *on_fitting(prepared, sweeps, fits)],
         options=options,
         provenance=provenance,
     )
     return MitigationResult(report)
+
+
+def _held_out_rows(rows: AuditInputs, decisions: Mask) -> AuditInputs:
+    """Return the rows with a candidate's decisions, which follow from no single threshold.
+
+    No policy changes the scores, so they are kept only where a verdict rests on them.
+    """
+    decided_by_scores = any(CRITERIA[name].needs_scores for name in rows.spec.criteria)
+    scores = rows.scores if decided_by_scores else None
+    return replace(rows, decisions=decisions, scores=scores, threshold=None)

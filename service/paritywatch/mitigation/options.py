@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.criteria import CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.schema import Input
 
 
@@ -21,6 +21,12 @@ class MitigationOptions(Input):
 
     criterion: CriterionName = "equal_opportunity"
     """The mitigation tries to bring this criterion within the band."""
+    miss_cost: float | None = Field(default=None, ge=1e-9, le=1e9)
+    """One miss is worth this many false alarms. Policies maximize net benefit at this cost. The
+    default is the cost that the model's own threshold implies."""
+    budget: float | None = Field(default=None, gt=0)
+    """A policy makes at most this many positive decisions: a share of the rows if below 1, and
+    otherwise a number of rows. The default is the spec's `top`, if it has one."""
     attribute: str | None = None
     """The groups of this sensitive column get their own thresholds. It is needed only if the spec
     names several and does not ask for their `intersections`."""
@@ -40,6 +46,23 @@ class MitigationOptions(Input):
     repeats: int = Field(default=3, ge=1, le=10)
     """The cross-validation runs this many times, with different splits. The first is reported, and
     the rest show whether the seed matters."""
+
+    @field_validator("criterion")
+    @classmethod
+    def _threshold_can_reach(cls, criterion: CriterionName) -> CriterionName:
+        if CRITERIA[criterion].needs_scores:
+            raise ValueError(
+                f"{criterion} is about the scores themselves, which no threshold changes. Choose a "
+                "criterion about decisions, or retrain or recalibrate the model"
+            )
+        return criterion
+
+    @field_validator("budget")
+    @classmethod
+    def _count_is_whole(cls, budget: float | None) -> float | None:
+        if budget is not None and budget > 1 and not budget.is_integer():
+            raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
+        return budget
 
     def target_in(self, band: Sequence[float]) -> list[float] | None:
         """Return the two target ratios if any were given, refusing those outside the `band`."""

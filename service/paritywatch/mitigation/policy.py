@@ -40,7 +40,7 @@ class PolicyGroup(Output):
     """These name the group in each of the policy's `sensitive` columns. Letter case does not
     matter."""
     threshold: float
-    """A score at or above this is positive."""
+    """A score at or above this is positive or, with `lower_is_positive`, one at or below it."""
     favored: bool | None
     """For a reject option, this says whether the group's rows in the reject region become
     positive."""
@@ -90,6 +90,8 @@ class Policy(Output):
     `groups`."""
     tau: float | None
     """For a reject option, the thresholds follow from this τ."""
+    lower_is_positive: bool = Field(default=False, exclude_if=lambda lower: not lower)
+    """If this is true, a score at or below its threshold is positive. Otherwise it is left out."""
 
     @classmethod
     def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> Self:
@@ -108,23 +110,25 @@ class Policy(Output):
         names = [g.groups.names for column in columns for g in rows.groupings if g.name == column]
         occupied = np.flatnonzero(grouping.groups.rows()) if columns else ()
         cells = list(product(*names))
+        sign = -1 if spec.lower_is_positive else 1
         return cls(
             schema_version=1,
             kind=kind,
             score=spec.score or "score",
-            score_range=[problem.scores.min(), problem.scores.max()],
+            score_range=sorted([sign * problem.scores.min(), sign * problem.scores.max()]),
             sensitive=[PolicyColumn(name=c, bins=spec.bins_for(c) or []) for c in columns],
             missing_values=[spelling(value) for value in spec.missing_values],
             groups=[
                 PolicyGroup(
                     values=list(cells[group]),
-                    threshold=float(rule.thresholds[group]),
+                    threshold=sign * float(rule.thresholds[group]),
                     favored=None if rule.favored is None else bool(rule.favored[group]),
                 )
                 for group in occupied
             ],
-            fallback_threshold=rule.fallback,
+            fallback_threshold=sign * rule.fallback,
             tau=rule.tau,
+            lower_is_positive=spec.lower_is_positive,
         )
 
     @classmethod
@@ -193,11 +197,13 @@ class Policy(Output):
                 "policy was fitted on probabilities. Send scores between 0 and 1."
             )
         codes, unseen = self._match(rows, limits)
-        rule = Rule(np.array([group.threshold for group in self.groups]), self.fallback_threshold)
+        sign = -1 if self.lower_is_positive else 1
+        thresholds = np.array([group.threshold for group in self.groups])
+        rule = Rule(sign * thresholds, sign * self.fallback_threshold)
         fallback = np.flatnonzero(codes < 0).tolist() if self.sensitive else []
         warnings = self._fallback_warning(rows, fallback, unseen), self._scale_warning(scores)
         return Decisions(
-            decisions=rule.decide(scores, codes).tolist(),
+            decisions=rule.decide(sign * scores, codes).tolist(),
             fallback_rows=fallback,
             fallback_threshold=self.fallback_threshold,
             warning=" ".join(filter(None, warnings)) or None,

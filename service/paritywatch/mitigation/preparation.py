@@ -1,22 +1,44 @@
 """This module reads and validates a mitigation's inputs. Every refusal happens here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from paritywatch.arrays import Floats
+from paritywatch.arrays import Floats, Mask
 from paritywatch.errors import InputError
+from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.roles import no_regression_in
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.mitigation.budget import Budget, row_sizes
 from paritywatch.mitigation.constraint import Constraint
+from paritywatch.mitigation.group_gaps import GroupGaps
+from paritywatch.mitigation.net_benefit import implied_miss_cost
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
+
+_REFUSED = {
+    "baseline_score": (
+        "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare the "
+        "two models in an audit."
+    ),
+    "strata": (
+        "A mitigation does not take `strata`, since its thresholds equalize unadjusted rates. "
+        "Mitigate each stratum's rows apart, or audit a policy's decisions with `strata`."
+    ),
+    "compare": (
+        "A mitigation does not take `compare`, since a policy changes which group is most favored. "
+        "Name today's most favored group in `reference`."
+    ),
+}
+"""These fields of an audit have no meaning in a mitigation."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +46,36 @@ class MitigationInputs:
     """The validated inputs of a mitigation, which `prepare` returns and `mitigate` takes."""
 
     rows: AuditInputs
+    """Their decisions are the model's, with its threshold raised if that exceeds the budget."""
     scores: Floats
-    """These are the scores of `rows`, which a mitigation always has."""
+    """These are the scores of `rows`, which a mitigation always has. Higher is more positive."""
     attribute: int
     """This is the position in `rows.groupings` of the attribute whose groups get thresholds."""
     goal: Constraint
     options: MitigationOptions
     """The options have their defaults filled in."""
+    over_budget: AuditInputs | None = None
+    """These are the rows with the model's own decisions, if `rows` had to have fewer."""
+
+    @property
+    def threshold(self) -> float:
+        """Return the score from which the decisions of `rows` are positive."""
+        return _threshold(self.rows)
+
+    @cached_property
+    def labeling(self) -> Labeling:
+        """Return how the labels are missing, which follows the model's own decisions."""
+        return Labeling.of(self.over_budget or self.rows)
+
+    @cached_property
+    def gaps(self) -> GroupGaps:
+        """Return the gaps in the decisions of `rows`."""
+        return GroupGaps.of(self.rows, self.attribute, self.options.criterion, self.labeling)
+
+    @cached_property
+    def labeled_rows(self) -> AuditInputs:
+        """Return the rows with the labels and weights that rates of errors must use."""
+        return self.labeling.corrected(self.rows, self.grouping.groups)
 
     @property
     def grouping(self) -> Grouping:
@@ -65,22 +110,88 @@ def prepare(
             "decisions. Name their column in `score`."
         )
     _check_labels(rows, options)
-    _check_predictions(table, rows, rows.scores)
+    scores = rows.scores
+    _check_predictions(table, rows, scores >= _threshold(rows))
     subjects = len(rows.scores) if rows.subjects is None else int(rows.subjects.max()) + 1
     if subjects < 2:
         raise InputError(
             f"Column {spec.subject!r} names only one subject, but a policy must be fitted on some "
             "and evaluated on others. Add more subjects."
         )
-    grouping = rows.groupings[attribute]
-    reference = grouping.reference or 0
-    goal = Constraint(options.criterion, reference, spec.band, target, options.min_sensitivity)
+    grouping, labeling = rows.groupings[attribute], Labeling.of(rows)
+    miss_cost = options.miss_cost or _implied_cost(labeling, grouping, scores)
+    budget, limit = options.budget or spec.top, None
+    if budget:
+        rows = _within_budget(rows, scores, budget)
+        limit = Budget.of(
+            budget, rows.decisions > 0, grouping.groups.codes, row_sizes(rows, budget)
+        )
+    gaps = GroupGaps.of(rows, attribute, options.criterion, labeling)
+    goal = Constraint(
+        options.criterion,
+        gaps.reference,
+        spec.band,
+        target,
+        options.min_sensitivity,
+        miss_cost=np.inf if miss_cost and _fills_budget(spec, options) else miss_cost or 1,
+        budget=limit,
+        no_leveling_down=True,
+        effect=spec.effect,
+        tied=gaps.tied,
+        negligible=max((gap.negligible for gap in gaps.defined), default=0),
+    )
     filled = {
         "attribute": grouping.name if len(grouping.columns) == 1 else None,
         "target": goal.ratios,
         "folds": min(options.folds, subjects),
+        "miss_cost": miss_cost,
+        "budget": budget,
     }
-    return MitigationInputs(rows, rows.scores, attribute, goal, options.model_copy(update=filled))
+    options = options.model_copy(update=filled)
+    over_budget = None if rows is labeling.inputs else labeling.inputs
+    return MitigationInputs(rows, scores, attribute, goal, options, over_budget)
+
+
+def _threshold(rows: AuditInputs) -> float:
+    """Return the threshold on `rows.scores`, even if a column gives the decisions."""
+    given = -rows.spec.threshold if rows.spec.lower_is_positive else rows.spec.threshold
+    return given if rows.threshold is None else rows.threshold
+
+
+def _fills_budget(spec: AuditSpec, options: MitigationOptions) -> bool:
+    """Tell whether the searches should use all of the budget, to reach the most true cases.
+
+    With `top`, capacity set the threshold, so a miss is worth at least what that implies. To leave
+    help unused for the sake of that lower bound would lose cases. Punishment is never added to.
+    """
+    by_top = spec.top is not None and options.budget in (None, spec.top)
+    return by_top and options.miss_cost is None and spec.effect != "punitive"
+
+
+def _implied_cost(labeling: Labeling, grouping: Grouping, scores: Floats) -> float | None:
+    rows = labeling.inputs
+    labeled = labeling.corrected(rows, grouping.groups)
+    if labeled.labels is None:
+        return None
+    decisions = rows.decisions > 0
+    return implied_miss_cost(scores, labeled.labels, decisions, rows.weights, labeled.weights)
+
+
+def _within_budget(rows: AuditInputs, scores: Floats, budget: float) -> AuditInputs:
+    """Return the rows, with their threshold raised if it selects more than the budget."""
+    threshold = _threshold(rows)
+    raised = threshold_for_top(scores, budget, row_sizes(rows, budget))
+    for name, at in (("top", threshold), ("budget", raised)):
+        if at == np.inf:
+            raise InputError(
+                f"`{name}` leaves no positive decision among these {len(scores):,} rows, since "
+                "rows whose scores tie are selected together or not at all. Raise it."
+            )
+    if not ((threshold <= scores) & (scores < raised)).any():
+        return rows
+    given = -raised if rows.spec.lower_is_positive else raised
+    spec = rows.spec.model_copy(update={"threshold": given, "top": None, "prediction": None})
+    return replace(rows, spec=spec, decisions=scores >= raised, threshold=raised)
 
 
 def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
@@ -108,11 +219,8 @@ def _with_criterion(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
         raise InputError(f"{no_regression_in('A mitigation')}.")
     if CRITERIA[options.criterion].needs_regression:
         raise InputError(f"{options.criterion} is for a regression, which has no mitigation.")
-    if spec.baseline_score is not None:
-        raise InputError(
-            "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare "
-            "the two models in an audit."
-        )
+    if refused := spec.model_dump(exclude_defaults=True, include=set(_REFUSED)):
+        raise InputError(" ".join(_REFUSED[name] for name in refused))
     if spec.label is None and CRITERIA[options.criterion].needs_labels:
         raise InputError(
             f"{options.criterion} needs true outcomes. Name a `label` column, or set `criterion` "
@@ -124,8 +232,9 @@ def _with_criterion(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
 
 def _check_labels(rows: AuditInputs, options: MitigationOptions) -> None:
     if rows.labels is None:
-        if options.min_sensitivity:
-            raise InputError("`min_sensitivity` needs true outcomes. Name a `label` column.")
+        for name in ("min_sensitivity", "miss_cost"):
+            if getattr(options, name):
+                raise InputError(f"`{name}` needs true outcomes. Name a `label` column.")
         return
     for code, kind in ((1, "positive"), (0, "negative")):
         if not (rows.labels == code).any():
@@ -136,11 +245,11 @@ def _check_labels(rows: AuditInputs, options: MitigationOptions) -> None:
             )
 
 
-def _check_predictions(table: Table, rows: AuditInputs, scores: Floats) -> None:
+def _check_predictions(table: Table, rows: AuditInputs, expected: Mask) -> None:
     """Refuse predictions that do not follow from the threshold, since policies start from it."""
-    spec = rows.spec
-    differing = np.flatnonzero(rows.decisions != (scores >= spec.threshold))
-    if len(differing):
+    spec, scores = rows.spec, rows.given_scores
+    differing = np.flatnonzero(rows.decisions != expected)
+    if len(differing) and scores is not None:
         first = differing[0]
         raise InputError(
             f"Column {spec.prediction!r} is {'positive' if rows.decisions[first] else 'negative'} "

@@ -5,12 +5,13 @@ Running totals over the groups in that order give every such set at once.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from paritywatch.arrays import Floats
 from paritywatch.mitigation.constraint import Constraint, Fit, relax_until_feasible
-from paritywatch.mitigation.rules import Rule, reject_option, reject_region, unchanged
+from paritywatch.mitigation.rules import Rule, reject_option, reject_region
 from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 TAUS = np.arange(500, 1001) / 1000
@@ -23,7 +24,9 @@ def search_reject_option(
     two_sided: bool = False,
     tau: float | None = None,
 ) -> Fit:
-    """Find the most accurate reject option that meets the constraint, or else the nearest.
+    """Find the reject option with the most net benefit that meets the constraint, or the nearest.
+
+    A budget is always kept. A fixed τ is fitted even if it levels down.
 
     Args:
         cuts: Each group's threshold sweep, as `cut_scores` returns them.
@@ -35,8 +38,14 @@ def search_reject_option(
         >>> sweeps = cut_scores(scores, labels, codes, groups=2)
         >>> search_reject_option(sweeps, Constraint("equal_opportunity", reference=0)).rule.tau
     """
-    threshold = cuts[0].threshold
-    baseline = unchanged(len(cuts), threshold)
+    search = partial(_search, two_sided=two_sided, tau=tau)
+    return goal.fit(cuts, search) if tau is None else search(cuts, goal)
+
+
+def _search(
+    cuts: Sequence[ThresholdSweep], goal: Constraint, *, two_sided: bool, tau: float | None
+) -> Fit:
+    threshold, baseline = cuts[0].threshold, goal.starting_rule(cuts)
     if not (groups := goal.fittable_groups(cuts)):
         return Fit(baseline, on_target=False, exact=True)
     order = np.argsort([goal.rates(cuts[g].baseline_counts)[0] for g in groups], kind="stable")
@@ -47,17 +56,27 @@ def search_reject_option(
     small_groups = goal.small_groups(cuts)
 
     def evaluate(group: int) -> Floats:
-        """Return an array on the axes (favored or not, objective and then each rate, τ)."""
+        """Return an array on the axes (favored or not, objective, spent and the rates, τ)."""
         chosen = cuts[group].at(edges)
         counts = cuts[group].counts_at(chosen)
         feasible = goal.is_feasible(cuts[group], counts) | (group in small_groups)
-        objective = np.where(feasible, cuts[group].objective[chosen], -np.inf)
-        return np.stack([objective, *goal.rates(counts)], axis=1)
+        alike = [cuts[g] for g in ([group, *goal.tied] if group == goal.reference else [group])]
+        objective, spent = (
+            sum(measure(each, each.at(edges)) for each in alike)
+            for measure in (goal.objective, goal.spent)
+        )
+        objective = np.where(feasible, objective, -np.inf)
+        return np.stack([objective, spent, *goal.rates(counts)], axis=1)
 
-    objectives, rates = np.split(np.array([evaluate(group) for group in ranked]), [1], axis=2)
+    sums, rates = np.split(np.array([evaluate(group) for group in ranked]), [2], axis=2)
     is_reference = np.equal(ranked, goal.reference).reshape(-1, 1, 1, 1)
     constrains = ~is_reference & ~np.isin(ranked, small_groups).reshape(-1, 1, 1, 1)
-    objective = _over_groups(np.add, objectives)[:, 0]
+    objective, spent = _over_groups(np.add, sums).swapaxes(0, 1)
+    # A group that cannot be fitted is not favored.
+    unfitted = [cuts[g] for g in range(len(cuts)) if g not in (*ranked, *goal.tied)]
+    spent = sum((goal.spent(each, each.at(edges[0])) for each in unfitted), spent)
+    if goal.budget:
+        objective = np.where(spent <= goal.budget.allowed(cuts), objective, -np.inf)
     reference = _over_groups(np.add, np.where(is_reference, rates, 0))
     least = _over_groups(np.minimum, np.where(constrains, rates, np.inf))
     most = _over_groups(np.maximum, np.where(constrains, rates, -np.inf))
@@ -70,6 +89,7 @@ def search_reject_option(
             return None
         upper, last = divmod(int(choice), len(ranked) - 1)
         favored = np.isin(range(len(cuts)), ranked[last + 1 :] if upper else ranked[: last + 1])
+        favored[list(goal.tied)] = favored[goal.reference]
         return reject_option(favored, float(taus[step]), two_sided=two_sided, threshold=threshold)
 
     rule = relax_until_feasible(search) or baseline

@@ -5,8 +5,10 @@ from typing import Literal
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Provenance, Report
+from paritywatch.mitigation.effects import BudgetUse, FrontierPoint, GroupImpact
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.policy import CandidateName, Policy
+from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
@@ -55,7 +57,26 @@ class Candidate(Output):
     """This says whether it is significantly fairer than `none`, allowing for the number of
     candidates."""
     flags: list[Flag]
-    """Weigh these warnings before using the policy."""
+    """Weigh these warnings before using the policy. With `leveling_down` or `near_chance`, it is
+    never recommended over `none`."""
+    net_benefit: Estimate | None = None
+    """This is the held-out true positives less the false positives divided by `miss_cost`, per
+    1,000 labeled rows. It is null in a report of version 0.1.0."""
+    net_benefit_change: Estimate | None = None
+    """This is the paired change in `net_benefit` from `none`."""
+    impact: list[GroupImpact] | None = None
+    """This counts the positive decisions and the true cases that each group gains or loses."""
+    budget: BudgetUse | None = None
+    """This says how much of the budget the policy uses. It is null without a budget."""
+
+
+class Provisional(Output):
+    """A policy that probably helps, though these subjects are too few to prove it."""
+
+    name: CandidateName
+    """This names the candidate. It is not the recommended one."""
+    reason: str
+    """This says what it would change, and how weak the evidence is."""
 
 
 class SkippedCandidate(Output):
@@ -82,6 +103,14 @@ class MitigationReport(Output):
     """This explains the recommendation in a few sentences."""
     flags: list[Flag]
     """These are the recommended candidate's flags."""
+    provisional: Provisional | None = None
+    """Where `none` is recommended for lack of proof, this may offer a policy to try with care."""
+    miss_cost: float | None = None
+    """One miss was worth this many false alarms. It is null without labels, and in a report of
+    version 0.1.0."""
+    frontier: list[FrontierPoint] | None = None
+    """This is the trade-off between net benefit and disparity, from the least disparity up. It is
+    empty without labels, and null in a report of version 0.1.0."""
     candidates: list[Candidate]
     """These are the methods that were tried, with `none` first."""
     skipped: list[SkippedCandidate]

@@ -75,9 +75,10 @@ def reject_region(
     """Return the thresholds that select all of the reject region, and that select none of it.
 
     The region reaches a share 2τ − 1 of the way from the model's threshold to 0 and to 1, which
-    at a threshold of 0.5 is 1 − τ to τ.
+    at a threshold of 0.5 is 1 − τ to τ. A threshold below 0 is one on negated probabilities, as
+    `lower_is_positive` makes them, and there the ends are −1 and 0.
     """
-    reach = 2 * tau - 1
-    low, high = threshold - reach * threshold, threshold + reach * (1 - threshold)
+    reach, (bottom, top) = 2 * tau - 1, (-1, 0) if threshold < 0 else (0, 1)
+    low, high = threshold - reach * (threshold - bottom), threshold + reach * (top - threshold)
     above = np.round(high + EPSILON, DECIMALS)
     return np.minimum(np.round(low, DECIMALS), threshold), above

@@ -1,74 +1,35 @@
-"""This module finds the most accurate per-group thresholds that meet a criterion.
+"""This module finds the per-group thresholds with the most net benefit that meet a criterion.
 
 Every limit ties one group to the reference, so once the reference's cut is chosen the other groups
-are independent. With a group's cuts in order of rate, those within the limits are contiguous,
-so the best is a range maximum. All combinations are thus covered in O(n log n).
+are independent, and all combinations are covered in O(n log n). A budget is one more such limit if
+there is one other group. If there are several, they compete for it, and `allocate` shares it out.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Self
+from functools import partial
 
 import numpy as np
 
-from paritywatch.arrays import Floats, Rows
+from paritywatch.arrays import Floats
+from paritywatch.mitigation.budget import allocate
 from paritywatch.mitigation.constraint import Constraint, Fit, relax_until_feasible
-from paritywatch.mitigation.rules import unchanged
+from paritywatch.mitigation.feasible_cuts import FeasibleCuts
 from paritywatch.mitigation.threshold_sweep import ThresholdSweep
 
 MAX_UNORDERED_CUTS = 1000
 """Precision and negative predictive value share no order, so every pair of cuts is compared.
 A group with more cuts than this is subsampled, and the search is no longer exact."""
+MAX_COMPETING_CUTS = 300
+"""This takes the place of `MAX_UNORDERED_CUTS` where several groups compete for a budget."""
 
-RateLimits = list[tuple[Floats, Floats]]
-
-
-@dataclass(frozen=True)
-class _FeasibleCuts:
-    """The cut points that a group may take, sorted by rate."""
-
-    cuts: Rows
-    objective: Floats
-    rates: list[Floats]
-
-    @classmethod
-    def of(cls, group: ThresholdSweep, goal: Constraint) -> Self:
-        rates = goal.rates(group.counts)
-        cuts = np.flatnonzero(goal.is_feasible(group, group.counts) & np.isfinite(sum(rates)))[::-1]
-        cuts = cuts[np.lexsort([rate[cuts] for rate in rates])]
-        return cls(cuts, group.objective[cuts], [rate[cuts] for rate in rates])
-
-    @cached_property
-    def ordered(self) -> bool:
-        return all((rate[1:] >= rate[:-1]).all() for rate in self.rates)
-
-    def subsampled(self) -> Self:
-        step = max(1, -(-len(self.cuts) // MAX_UNORDERED_CUTS))
-        keep = np.argsort(self.cuts)[::step]
-        return type(self)(self.cuts[keep], self.objective[keep], [r[keep] for r in self.rates])
-
-    def objective_within(self, limits: RateLimits) -> Floats:
-        """Return a row for each entry of the limits, with each cut's objective or −∞ outside."""
-        inside = [
-            (low[:, None] <= rate) & (rate <= high[:, None])
-            for rate, (low, high) in zip(self.rates, limits, strict=True)
-        ]
-        return np.where(np.logical_and.reduce(inside), self.objective, -np.inf)
-
-    def best_within(self, limits: RateLimits) -> Floats:
-        if not self.ordered:
-            return np.asarray(self.objective_within(limits).max(axis=1))
-        pairs = list(zip(self.rates, limits, strict=True))
-        starts = np.max([np.searchsorted(rate, low, "left") for rate, (low, _) in pairs], axis=0)
-        ends = np.min([np.searchsorted(rate, high, "right") for rate, (_, high) in pairs], axis=0)
-        return _range_maxima(self.objective, starts, ends)
+Picks = dict[int, int]
+"""This maps a group's code to a position among its feasible cuts."""
 
 
 def search_group_thresholds(cuts: Sequence[ThresholdSweep], goal: Constraint) -> Fit:
-    """Find the most accurate thresholds that meet the constraint, or else the nearest.
+    """Find the thresholds with the most net benefit that meet the constraint, or else the nearest.
 
-    A group that cannot be fitted keeps the model's threshold.
+    A group that cannot be fitted keeps the model's threshold. A budget is always kept.
 
     Args:
         cuts: Each group's threshold sweep, as `cut_scores` returns them.
@@ -79,52 +40,87 @@ def search_group_thresholds(cuts: Sequence[ThresholdSweep], goal: Constraint) ->
         >>> fit = search_group_thresholds(sweeps, Constraint("equal_opportunity", reference=0))
         >>> decisions = fit.rule.decide(scores, codes)
     """
-    rule = unchanged(len(cuts), cuts[0].threshold)
-    choices = {group: _FeasibleCuts.of(cuts[group], goal) for group in goal.fittable_groups(cuts)}
+    return goal.fit(cuts, _search)
+
+
+def _search(sweeps: Sequence[ThresholdSweep], goal: Constraint) -> Fit:
+    rule = goal.starting_rule(sweeps)
+    choices = {g: FeasibleCuts.of(sweeps, g, goal) for g in goal.fittable_groups(sweeps)}
     choices = {group: choice for group, choice in choices.items() if len(choice.cuts)}
+    small = [group for group in goal.small_groups(sweeps) if group in choices]
     if goal.reference not in choices or len(choices) < 2:
-        return Fit(rule, on_target=False, exact=True)
-    exact = all(choice.ordered for choice in choices.values())
+        return Fit(rule, goal.is_met(sweeps, rule), exact=True)
+    large = [group for group in choices if group != goal.reference and group not in small]
+    competing = goal.budget is not None and len(large) > 1
+    exact = not competing and all(choice.ordered for choice in choices.values())
     if not exact:
-        exact = all(len(choice.cuts) <= MAX_UNORDERED_CUTS for choice in choices.values())
-        choices = {group: choice.subsampled() for group, choice in choices.items()}
-    reference, small_groups = choices[goal.reference], goal.small_groups(cuts)
-    large = [c for g, c in choices.items() if g != goal.reference and g not in small_groups]
+        most = MAX_COMPETING_CUTS if competing else MAX_UNORDERED_CUTS
+        exact = not competing and all(len(choice.cuts) <= most for choice in choices.values())
+        choices = {group: choice.subsampled(most) for group, choice in choices.items()}
 
-    def best_reference(relaxation: float) -> int | None:
-        limits = [goal.limits(rate, relaxation) for rate in reference.rates]
-        return _best(sum((other.best_within(limits) for other in large), reference.objective))
+    search = _Search(goal, choices, large)
+    left = goal.budget_left(sweeps, rule, [*choices, *goal.tied])
+    reserved = {group: goal.spent_at(sweeps[group], rule.thresholds[group]) for group in small}
+    picks = search.fit(left, reserved)
+    if picks and small and goal.budget:
+        # Small groups adapt to the others, so only now is it known how much they need.
+        wanted = search.adapt(picks[goal.reference], dict.fromkeys(small, np.inf))
+        needs = {g: max(reserved[g], choices[g].spent[pick]) for g, pick in wanted.items()}
+        picks = search.fit(left, reserved | needs) or picks
+    for group, pick in picks.items():
+        rule.thresholds[group] = sweeps[group].threshold_for(int(choices[group].cuts[pick]))
+    rule.thresholds[list(goal.tied)] = rule.thresholds[goal.reference]
+    return Fit(rule, goal.is_met(sweeps, rule), exact)
 
-    if (anchor := relax_until_feasible(best_reference)) is None:
-        return Fit(rule, on_target=False, exact=exact)
 
-    def best_given_reference(choice: _FeasibleCuts, relaxation: float) -> int | None:
-        limits = [goal.limits(rate[[anchor]], relaxation) for rate in reference.rates]
-        return _best(choice.objective_within(limits)[0])
+class _Search:
+    def __init__(
+        self, goal: Constraint, choices: dict[int, FeasibleCuts], large: list[int]
+    ) -> None:
+        self.goal, self.choices, self.large = goal, choices, large
+        self.reference = choices[goal.reference]
 
-    for group, choice in choices.items():
-        search = partial(best_given_reference, choice)
-        pick = anchor if choice is reference else relax_until_feasible(search)
-        if pick is not None:
-            rule.thresholds[group] = cuts[group].threshold_for(int(choice.cuts[pick]))
-    return Fit(rule, goal.is_met(cuts, rule), exact)
+    def fit(self, budget: float, reserved: dict[int, float]) -> Picks:
+        """Choose every group's cut. Each small group stays within what is `reserved` for it."""
+        left = budget - sum(reserved.values()) - self.reference.spent
+        competing = self.goal.budget is not None and len(self.large) > 1
+        picks = relax_until_feasible(partial(self._share if competing else self._pair, left))
+        if picks is None:
+            return {}
+        anchor = picks[self.goal.reference]
+        alone = {} if competing else dict.fromkeys(self.large, left[anchor])
+        return picks | self.adapt(anchor, alone | reserved)
+
+    def adapt(self, anchor: int, allowed: dict[int, float]) -> Picks:
+        """Choose these groups' cuts, given the reference's and how much each may spend."""
+
+        def best(group: int, relaxation: float) -> int | None:
+            limits = [self.goal.limits(rate[[anchor]], relaxation) for rate in self.reference.rates]
+            left = np.array([allowed[group]])
+            return _best(self.choices[group].objective_within(limits, left)[0])
+
+        found = {group: relax_until_feasible(partial(best, group)) for group in allowed}
+        return {group: pick for group, pick in found.items() if pick is not None}
+
+    def _pair(self, left: Floats, relaxation: float) -> Picks | None:
+        """Choose the reference's cut, where the other groups depend on nothing else."""
+        limits = [self.goal.limits(rate, relaxation) for rate in self.reference.rates]
+        others = (self.choices[group].best_within(limits, left) for group in self.large)
+        anchor = _best(sum(others, np.where(left >= 0, self.reference.objective, -np.inf)))
+        return None if anchor is None else {self.goal.reference: anchor}
+
+    def _share(self, left: Floats, relaxation: float) -> Picks | None:
+        """Choose the cuts of the reference and the large groups, which compete for the budget."""
+        limits = [self.goal.limits(rate, relaxation) for rate in self.reference.rates]
+        others = [self.choices[group] for group in self.large]
+        objectives = [other.objective_within(limits, left) for other in others]
+        picks, total = allocate(objectives, [other.spent for other in others], left)
+        if (anchor := _best(total + self.reference.objective)) is None:
+            return None
+        chosen = {group: int(pick[anchor]) for group, pick in zip(self.large, picks, strict=True)}
+        return {self.goal.reference: anchor, **chosen}
 
 
 def _best(objective: Floats) -> int | None:
     best = int(objective.argmax())
     return None if objective[best] == -np.inf else best
-
-
-def _range_maxima(values: Floats, starts: Rows, ends: Rows) -> Floats:
-    """Return the maximum of `values[start:end]` for each range, or −∞ if it is empty.
-
-    This builds a sparse table one level at a time: two windows of 2^level entries cover a range.
-    """
-    maxima = np.full(len(starts), -np.inf)
-    levels = np.frexp(np.maximum(ends - starts, 0))[1] - 1
-    for level in range(levels.max() + 1):
-        width = 1 << level
-        due = np.flatnonzero(levels == level)
-        maxima[due] = np.maximum(values[starts[due]], values[ends[due] - width])
-        values = np.maximum(values[:-width], values[width:])
-    return maxima

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from paritywatch.arrays import Codes, Floats, Mask, Rows
 from paritywatch.fairness.metrics.counts import Counts
 
-# Among equally accurate cuts, the one that changes the fewest decisions wins.
+# Among equally good cuts, the one that changes the fewest decisions wins.
 COST_OF_CHANGE = 1e-8
 
 
@@ -25,12 +25,14 @@ class ThresholdSweep:
         counts: The confusion counts, with one entry for each cut.
         threshold: The model's own threshold.
         rows: The number of rows in the group.
+        sizes: How much of a budget each cut uses. By default it is the weight that it selects.
     """
 
     scores: Floats
     counts: Counts
     threshold: float
     rows: int
+    sizes: Floats | None = None
 
     @property
     def has_both_labels(self) -> bool:
@@ -43,10 +45,19 @@ class ThresholdSweep:
         return self.counts_for(self.threshold)
 
     @cached_property
+    def selected(self) -> Floats:
+        """Return the weight of the rows that each cut selects, labeled or not."""
+        return self.counts.total(("tp", "fp", "unlabeled_selected"))
+
+    @property
+    def spent(self) -> Floats:
+        """Return how much of a budget each cut uses."""
+        return self.selected if self.sizes is None else self.sizes
+
+    @cached_property
     def objective(self) -> Floats:
-        """Return the correct decisions at each cut, whose sum over groups a search maximizes."""
-        selected = self.counts.total(("tp", "fp", "unlabeled_selected"))
-        changed = np.abs(selected - selected[self.at(self.threshold)])
+        """Return the correct decisions at each cut, which is the objective at a miss cost of 1."""
+        changed = np.abs(self.selected - self.selected[self.at(self.threshold)])
         objective: Floats = self.counts.total(("tp", "tn")) - COST_OF_CHANGE * changed
         return objective
 
@@ -66,9 +77,14 @@ class ThresholdSweep:
         """Return a threshold for this cut: the model's own, or else midway between two scores."""
         if cut == self.at(self.threshold):
             return self.threshold
-        below, above = self.scores[max(cut - 1, 0)], self.scores[cut]
+        return float(self.thresholds_for(np.asarray(cut)))
+
+    def thresholds_for(self, cuts: Rows) -> Floats:
+        """Return `threshold_for` each of several cuts, none of which selects nobody."""
+        below, above = self.scores[np.maximum(cuts - 1, 0)], self.scores[cuts]
         middle = below / 2 + above / 2
-        return float(middle if middle > below else above)
+        between = np.where(middle > below, middle, above)
+        return np.where(cuts == self.at(self.threshold), self.threshold, between)
 
 
 @dataclass(frozen=True)
@@ -78,7 +94,9 @@ class SortedScores:
     rows: Rows
     scores: Floats
     weights: Floats
-    """These are each row's weights as an unlabeled, a negative and a positive row. Two are 0."""
+    """These are each row's weights as an unlabeled, a negative and a positive row."""
+    sizes: Floats | None = None
+    """This is how much of a budget each row uses, if that is not its weight."""
 
     def sweep(self, threshold: float, kept: Mask | None = None) -> ThresholdSweep:
         """Sweep the rows that `kept` marks in the whole table, or all rows."""
@@ -87,7 +105,8 @@ class SortedScores:
         starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
         edges = np.append(starts, len(scores))
         sides = (side[edges] for weights in self.weights for side in _split(weights[places]))
-        return ThresholdSweep(scores[starts], Counts(*sides), threshold, len(scores))
+        sizes = None if self.sizes is None else _split(self.sizes[places])[1][edges]
+        return ThresholdSweep(scores[starts], Counts(*sides), threshold, len(scores), sizes)
 
 
 def sort_scores(
@@ -97,11 +116,14 @@ def sort_scores(
     groups: int,
     weights: Floats | None = None,
     others: Sequence[Codes] = (),
+    label_weights: Floats | None = None,
+    sizes: Floats | None = None,
 ) -> list[SortedScores]:
     """Sort each group's rows by score.
 
     A label of -1 is missing, and a code of -1 is in no group. `others` holds the rows' codes in any
-    other groupings, which break ties.
+    other groupings, which break ties. `label_weights` let labeled rows stand for unlabeled ones.
+    `sizes` say how much of a budget each row uses, which by default is its weight.
     """
     labels = np.full(len(scores), -1, np.int8) if labels is None else labels
     # Ties are broken by every other column of an audit, so the row order makes no difference.
@@ -111,7 +133,12 @@ def sort_scores(
     def sort(rows: Rows) -> SortedScores:
         kinds = labels[rows] == np.array([[-1], [0], [1]])
         weight = 1.0 if weights is None else weights[rows]
-        return SortedScores(rows, scores[rows].astype(np.float64), kinds * weight)
+        parts = kinds * (weight if label_weights is None else label_weights[rows])
+        if label_weights is not None:
+            # What a labeled row gains is taken from the unlabeled, so selection rates stay exact.
+            parts[0] = weight - label_weights[rows]
+        own_sizes = None if sizes is None else sizes[rows]
+        return SortedScores(rows, scores[rows].astype(np.float64), parts, own_sizes)
 
     return [sort(rows) for rows in np.split(order, starts)[1:]]
 
@@ -124,6 +151,7 @@ def cut_scores(
     *,
     weights: Floats | None = None,
     threshold: float = 0.5,
+    sizes: Floats | None = None,
 ) -> list[ThresholdSweep]:
     """Return each group's threshold sweep, for a single fit on all rows.
 
@@ -134,13 +162,15 @@ def cut_scores(
         groups: The number of groups.
         weights: Each row's weight. By default every row counts once.
         threshold: The model's own threshold.
+        sizes: How much of a budget each row uses. By default it is the row's weight.
 
     Example:
         >>> sweeps = cut_scores(np.array([0.2, 0.7]), np.array([0, 1]), np.array([0, 0]), 1)
         >>> sweeps[0].counts.tp
         array([1., 1., 0.])
     """
-    return [s.sweep(threshold) for s in sort_scores(scores, labels, codes, groups, weights)]
+    each = sort_scores(scores, labels, codes, groups, weights, sizes=sizes)
+    return [group.sweep(threshold) for group in each]
 
 
 def _split(rows: Floats) -> tuple[Floats, Floats]:

@@ -63,6 +63,8 @@ FINDINGS: dict[str, Severity] = {
     # Mitigations
     "two_valued_score": "warning",
     "groups_left_alone": "warning",
+    "groups_share_threshold": "info",
+    "model_over_budget": "warning",
     "small_groups": "warning",
     "below_min_sensitivity": "warning",
     "inexact_search": "warning",

@@ -19,10 +19,9 @@ from paritywatch.fairness.change.report import (
     RateChanges,
 )
 from paritywatch.fairness.inputs import AuditInputs
-from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName, reported_criteria
 from paritywatch.fairness.metrics.labeling import Labeling
-from paritywatch.fairness.metrics.rates import RATES, RateName
+from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.verdicts.band import FairnessBand, rounded_difference
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.groups import Groups
@@ -69,22 +68,6 @@ def change(
 
     overall = paired(everyone).group_changes()[0]
     return Change(overall=overall, attributes=list(map(attribute, before.groupings)))
-
-
-def within_band(
-    rows: AuditInputs, grouping: Grouping, criterion: CriterionName
-) -> list[bool | None]:
-    """Judge each of the criterion's comparisons by its value alone, which costs only a count."""
-    groups, reference = grouping.groups, grouping.reference or 0
-    cells = cells_of(rows.labels, rows.decisions)
-    counts = Counts.of(cells, groups.codes, len(groups.names), rows.weights)
-    band = FairnessBand.of(criterion, rows.spec.band)
-    return [
-        band.contains(value)
-        for rate in CRITERIA[criterion].rates
-        for group, value in enumerate(_judged(RATES[rate](counts), reference, band))
-        if group != reference
-    ]
 
 
 class PairedComparison:

@@ -182,7 +182,17 @@ def _gain(a: Interval, b: Interval, correlation: Floats) -> Interval:
     summed = intervals.difference(a, Interval(-b.value, -b.high, -b.low), -correlation)
     low = np.maximum(np.minimum(moved.low, summed.low), -np.maximum(moved.high, summed.high))
     high = np.minimum(np.maximum(moved.high, -summed.low), np.maximum(-moved.low, summed.high))
+    # No more can be gained than the first model's own distance, nor lost than the second's.
+    (least_a, most_a), (least_b, most_b) = _distance_range(a), _distance_range(b)
+    low = np.maximum(np.minimum(low, least_a), -most_b)
+    high = np.minimum(np.maximum(high, -least_b), most_a)
     return Interval(np.abs(a.value) - np.abs(b.value), low, high)
+
+
+def _distance_range(disparity: Interval) -> tuple[Floats, Floats]:
+    """Return the least and the most distance from parity that an interval allows."""
+    _, low, high = disparity
+    return np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)
 
 
 def _disparity(model: Contrast, reference: int, confidence: float) -> Interval:

@@ -44,7 +44,7 @@ def on_decisions(inputs: AuditInputs, overall: Group) -> Iterator[Caveat]:
     # This is no refusal: 0.5 may be meant, and a stored spec cannot tell it from the default.
     if inputs.threshold is not None and spec.top is None and spec.threshold == DEFAULT_THRESHOLD:
         yield from _on_default_threshold(inputs, overall, selected)
-    if spec.top is not None:
+    if inputs.threshold is not None and spec.top is not None:
         yield from _on_top(inputs, spec.top, selected)
     if selected in (0, 1):
         threshold = None if inputs.threshold is None or spec.top else spec.threshold
