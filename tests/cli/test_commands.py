@@ -113,3 +113,14 @@ def test_options_override_a_spec_file_and_leave_its_other_fields(cohort, tmp_pat
     expected = fields | {"threshold": 0, "band": [0.7, 1.4], "bins": {"age": [40, 60]}}
     assert {name: spec[name] for name in expected} == expected
     assert spec["reference"]["sex"] == "female"
+
+
+def test_a_regression_is_the_same_locally_and_on_a_server(cohort, embedded):
+    roles = ["--task", "regression", "--label", "age", "--sensitive", "sex", "--score", "risk"]
+    arguments = ["audit", cohort, *roles, "--prediction", "ill"]
+    local = report(*arguments)
+    assert report(*arguments, "--server", embedded.url, api_key=embedded.key()) == local
+    error = local["attributes"][0]["groups"][0]["errors"]["root_mean_squared_error"]["value"]
+    shown = run_in_process(*arguments).stdout
+    assert f"{error:.1f}" in shown
+    assert "TPR" not in shown

@@ -50,6 +50,9 @@ def awkward_reports():
     ratios = {MARKUP: [1, 0.5, None], LONG: [1, 1, 1]}
     return {
         "audit": paritywatch.audit(table, **roles, score="score", baseline_score="old"),
+        "regression": paritywatch.audit(
+            table, **roles | {"label": "x"}, task="regression", prediction="old", top=0.2
+        ),
         "mitigation": paritywatch.mitigate(table, **roles, score="score", repeats=1),
         "study": run_study(table, **roles, **study).report,
         "diagnosis": diagnose(table, **roles, features=["x"], score="old"),

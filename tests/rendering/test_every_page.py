@@ -11,7 +11,7 @@ from paritywatch.rendering import render
 from tests.rendering.conftest import MARKUP
 from tests.rendering.reading import body, having, page, text
 
-KINDS = ["audit", "mitigation", "study", "diagnosis", "deployment"]
+KINDS = ["audit", "regression", "mitigation", "study", "diagnosis", "deployment"]
 
 # Run in a page around the reports, since a report's own policy allows no script.
 MEASURE = """<pre></pre><script>

@@ -8,11 +8,12 @@ from rich.text import Text
 
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.report import Attribute, Comparison, Group, Report, WorstServed
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.findings import Finding
-from paritywatch.reporting.format import confidence_level, number, yes_no
+from paritywatch.reporting.format import confidence_level, decimals_for, number, quantity, yes_no
 from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
@@ -30,11 +31,14 @@ def sections(report: Report) -> Iterator[RenderableType]:
         yield _worst_served(report.worst_served)
     level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:
-        yield table(
-            ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy", "verdict"],
-            [_group_row(group) for group in attribute.groups],
-            attribute.name,
-        )
+        if report.overall.outcomes:
+            yield _errors(attribute)
+        if report.provenance.spec.makes_decisions:
+            yield table(
+                ["group", "rows", "subjects", "selected", "TPR", "FPR", "accuracy", "verdict"],
+                [_group_row(group) for group in attribute.groups],
+                f"{attribute.name}: decisions" if report.overall.outcomes else attribute.name,
+            )
         if any(group.verdict == "unfair" for group in attribute.groups):
             yield plain(_EITHER_DIRECTION)
         yield _comparisons(attribute, level)
@@ -77,6 +81,20 @@ def _worst_served(ranked: Sequence[WorstServed]) -> RenderableType:
         ],
         "Served worst",
     )
+
+
+def _errors(attribute: Attribute) -> RenderableType:
+    """Make a regression's table of groups. A model that gives only a score has no errors."""
+
+    def row(group: Group) -> list[object]:
+        errors = [quantity(each.value) for _, each in group.errors or ()]
+        outcome = quantity(group.outcomes.mean.value if group.outcomes else None)
+        verdict = status(group.verdict) if group.verdict else ""
+        return [group.name, f"{group.rows:,}", f"{group.subjects:,}", outcome, *errors, verdict]
+
+    errors = ["mean error", "MAE", "RMSE"] if any(g.errors for g in attribute.groups) else []
+    headers = ["group", "rows", "subjects", "mean outcome", *errors, "verdict"]
+    return table(headers, map(row, attribute.groups), attribute.name)
 
 
 def _group_row(group: Group) -> list[object]:
@@ -134,4 +152,6 @@ def _change(change: Change, criteria: Sequence[str]) -> RenderableType:
 def _judged(comparison: Comparison) -> str:
     if comparison.judged_on == "ratio":
         return interval(comparison.ratio, comparison.band)
-    return f"difference {interval(comparison.difference, comparison.band, signed=True)}"
+    digits = decimals_for(comparison.band[1]) if RATES[comparison.rate].is_mean else 2
+    figures = interval(comparison.difference, comparison.band, digits=digits, signed=True)
+    return f"difference {figures}"

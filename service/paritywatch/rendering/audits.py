@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import Attribute, Comparison, StrataDetail, Stratum
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.disparities import Disparity
@@ -15,6 +16,7 @@ from paritywatch.reporting.estimate import Estimate
 
 PLOTTED_GROUPS = 24
 UNBOUNDED = (-math.inf, math.inf)
+_NO_SHARES = ("false_negatives_per_false_positive", "error_balance", "informedness", "auc")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ class StrataForest:
     adjusted: Estimate
     unadjusted: Estimate
     within: list[tuple[Stratum, Estimate]]
+
+
+def rate_form(rate: RateName) -> str:
+    """Name the filter that writes a rate."""
+    if RATES[rate].is_mean:
+        return "quantity"
+    return "number" if rate in _NO_SHARES else "share"
+
+
+def judged_form(rate: RateName, judged_on: str) -> str:
+    """Name the filter that writes a rate's ratio or difference."""
+    return "quantity" if RATES[rate].is_mean and judged_on == "difference" else "number"
 
 
 def components(attribute: Attribute, comparisons: Iterable[Comparison]) -> list[Disparity]:
@@ -72,13 +86,13 @@ def rate_blocks(attribute: Attribute, comparisons: Sequence[Comparison]) -> list
     """Make a block for each rate. All ratios share one axis, so their lengths can be compared."""
     shown = components(attribute, comparisons)
     axes = {
-        kind: axis_for([each for each in shown if each.comparison.judged_on == kind])
-        for kind in {each.judged_on for each in comparisons}
+        band: axis_for([each for each in shown if tuple(each.comparison.band) == band])
+        for band in {tuple(each.band) for each in comparisons}
     }
     blocks: dict[str, RateBlock] = {}
     for disparity in shown:
         comparison = disparity.comparison
-        axis = axes[comparison.judged_on]
+        axis = axes[tuple(comparison.band)]
         block = blocks.setdefault(disparity.rate_words, RateBlock(disparity, axis))
         block.criteria[CRITERIA[comparison.criterion].words] = None
         # The first criterion has this rate alone, so its correction is the rate's own.

@@ -23,6 +23,13 @@ def number(value: float | None, band: Sequence[float] = ()) -> str:
     return plain.replace("inf", "∞").replace("-", "−")
 
 
+def quantity(value: float | None, band: Sequence[float] = ()) -> str:
+    """Write a number in the user's units, such as a cost."""
+    if value is None or abs(value) >= 1e12:
+        return number(value)
+    return text.quantity(value, band).replace("-", "−")
+
+
 def share(value: float | None) -> str:
     """Write a proportion as a percentage."""
     if value is None:
@@ -95,6 +102,17 @@ def people(count: float | None) -> str:
     return MISSING if count is None else integer(round(count)).replace("-", "−")
 
 
-_NUMBER_FILTERS = (number, share, points, decimals, exact, integer, people, interval, value_of)
+_NUMBER_FILTERS = (
+    number,
+    quantity,
+    share,
+    points,
+    decimals,
+    exact,
+    integer,
+    people,
+    interval,
+    value_of,
+)
 _TEXT_FILTERS = (words, upper_first, tone, yes_no, settings, local_time)
 FILTERS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (*_NUMBER_FILTERS, *_TEXT_FILTERS)}

@@ -9,7 +9,7 @@ from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.monitoring import DeploymentOverview
-from paritywatch.rendering import audits, deployments, filters, forest, options, scores
+from paritywatch.rendering import audits, deployments, filters, forest, options, regression, scores
 from paritywatch.reporting.format import confidence_level, counted, series
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _TEMPLATES.globals.update(
     deployments=deployments,
     options=options,
     forest=forest,
+    regression=regression,
     score_plots=scores,
     CRITERIA=CRITERIA,
     FairnessBand=FairnessBand,

@@ -66,7 +66,8 @@ def _decision_curve(curve: Sequence[DecisionCurvePoint], highest: float) -> Plot
 def threshold_in_use(report: Report) -> float | None:
     """Return the threshold of the decisions. A report of version 0.1.0 has it only in its spec."""
     spec = report.provenance.spec
-    return report.threshold if spec.prediction or spec.top else spec.threshold
+    recorded = spec.prediction or spec.top or spec.task == "regression"
+    return report.threshold if recorded else spec.threshold
 
 
 def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
@@ -77,7 +78,7 @@ def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
     ratios = [Estimate(value=None, low=r, high=r) for curve in drawn for r in curve.ratios]
     x, y = linear_scale(report.thresholds), ratio_scale(ratios, spec.band)
     plots = {}
-    for group in _largest([group for group in attribute.groups if group.name in names]):
+    for group in largest([group for group in attribute.groups if group.name in names]):
         plot = plots[group.name] = Plot(x, y, "Threshold", "Ratio")
         plot.shade(UNBOUNDED, spec.band, "band")
         if (in_use := threshold_in_use(report)) is not None:
@@ -91,10 +92,10 @@ def threshold_plots(report: Report, attribute: Attribute) -> dict[str, Plot]:
 
 def _scores(attribute: Attribute) -> dict[str, ScoreQuality]:
     """Return the quality of the scores in each of the largest groups."""
-    return {g.name: g.scores for g in _largest(attribute.groups) if g.scores and g.rows}
+    return {g.name: g.scores for g in largest(attribute.groups) if g.scores and g.rows}
 
 
-def _largest(groups: Sequence[Group]) -> list[Group]:
+def largest(groups: Sequence[Group]) -> list[Group]:
     """Keep the groups with the most rows, in their original order."""
     kept = {group.name for group in sorted(groups, key=lambda g: -g.rows)[:PLOTTED_GROUPS]}
     return [group for group in groups if group.name in kept]

@@ -45,9 +45,14 @@ def quantity(value: float | None, edges: Sequence[float] = (), *, signed: bool =
     """Write a number in the user's units, such as a cost, with three significant digits or more."""
     if value is None or not math.isfinite(value):
         return number(value)
-    digits = int(min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), _MOST_DIGITS))
+    digits = decimals_for(max(map(abs, [value, *edges])))
     whole, point, decimals = number(value, edges, digits=digits, signed=signed).partition(".")
     return re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole) + point + decimals
+
+
+def decimals_for(value: float) -> int:
+    """Return how many decimals show three significant digits of a number."""
+    return min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), _MOST_DIGITS)
 
 
 def yes_no(answer: bool | None) -> str:

@@ -1,12 +1,18 @@
 """The means of two groups, standardized to the same strata or to the same score."""
 
 import numpy as np
+from scipy.special import ndtri
 
-from paritywatch.arrays import Codes, Floats, divide, sums_by
+from paritywatch.arrays import Codes, Floats, divide, renumber, sums_by
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.skewed_means import SkewedMean
-from paritywatch.stats.stratified import StratifiedPair
+from paritywatch.stats.stratified import StratifiedPair, quantile_bins
+
+_ROWS_IN_A_LINE = 10
+_LINES = 5, 100
+"""The fewest and the most pieces in the trend of the values against the scores."""
+_NO_VARIANCE = 1e-9
 
 
 def stratified_means(pair: Partition, values: Floats, strata: Codes) -> SkewedMean:
@@ -33,18 +39,31 @@ def at_bin_centers(pair: Partition, values: Floats, scores: Floats, bins: Codes)
     """Move each value to where it would be at the center of its bin of scores.
 
     Within a bin, the group with higher scores still has higher values, which would pass for a gap.
-    This analysis of covariance removes that. Its covariate is the value that has the score's rank,
-    so the result is the same on any scale of score.
+    This analysis of covariance removes that. It uses only the scores' ranks, so the result is the
+    same on any scale of score.
     """
     weights, cells = _weights(pair), 2 * bins.astype(np.intp) + pair.codes
-    _, places, ties = np.unique(scores, return_inverse=True, return_counts=True)
-    matched = (np.add.reduceat(np.sort(values), ties.cumsum() - ties) / ties)[places]
-    within = matched - _mean_by(cells, matched, weights)
-    deviations = values - _mean_by(cells, values, weights)
+    trend = _trend(values, scores, weights)
+    within = trend - _mean_by(cells, trend, weights)
+    centered = trend - _mean_by(bins, trend, weights)
     variance = np.sum(weights * within**2)
-    slope = np.sum(weights * within * deviations) / variance if variance else 0
-    # In a correct model the slope lies from −1 to 1, and a few rows must not carry it beyond.
-    return values - np.clip(slope, -1, 1) * (matched - _mean_by(bins, matched, weights))
+    if variance <= _NO_VARIANCE * np.sum(weights * centered**2):
+        return values
+    slope = np.sum(weights * within * (values - _mean_by(cells, values, weights))) / variance
+    # The slope is 1 where the trend is right, and a few rows must not carry it far from there.
+    return np.asarray(values - np.clip(slope, 0, 2) * centered)
+
+
+def _trend(values: Floats, scores: Floats, weights: Floats) -> Floats:
+    """Smooth the values against the scores' normal ranks, by a line in each of some bins."""
+    _, places, ties = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = ndtri((ties.cumsum() - ties / 2) / len(scores))[places]
+    bins = renumber(quantile_bins(ranks, int(np.clip(len(ranks) // _ROWS_IN_A_LINE, *_LINES))))
+    totals = sums_by(bins, weights)
+    if len(totals) < 2:
+        return np.zeros(len(values))
+    centers, means = (sums_by(bins, weights * each) / totals for each in (ranks, values))
+    return np.asarray(means[bins] + np.gradient(means, centers)[bins] * (ranks - centers[bins]))
 
 
 def _weights(pair: Partition) -> Floats:

@@ -10,7 +10,6 @@ from paritywatch.fairness.explain.wording import labeled, list_groups
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.labeling import find_dependence, is_stark
 from paritywatch.fairness.metrics.means import row_values
-from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.quantities import Quantities, mean_absolute_deviation
 from paritywatch.fairness.report import Group
 from paritywatch.fairness.spec import AuditSpec
@@ -18,14 +17,11 @@ from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.format import number, percent, quantity
 
-PROVEN_SUBJECTS = 30
+_PROVEN_SUBJECTS = 30
 """The fewest labeled subjects in a group for which the coverage of a mean is promised."""
 _OFFSET, _DISTANCE = 0.5, 2
 """Predictions may be in other units if their mean error, or their mean absolute error, is surely
 this many times the outcome's spread."""
-_HEAVY_TAIL = 0.3
-"""A mean whose sampling distribution has more skewness than this may have too narrow an interval.
-It is tuned by simulation."""
 
 
 def on_regression(inputs: AuditInputs, overall: Group, judgment: Judgment) -> Iterator[Caveat]:
@@ -36,7 +32,6 @@ def on_regression(inputs: AuditInputs, overall: Group, judgment: Judgment) -> It
     yield from _reversed(inputs.spec, overall)
     yield from _labels_depend_on_score(inputs)
     yield from _few_outcomes(judgment)
-    yield from _heavy_tails(judgment)
     yield from _errors_follow_spread(judgment)
 
 
@@ -90,41 +85,21 @@ def _labels_depend_on_score(inputs: AuditInputs) -> Iterator[Caveat]:
         )
 
 
-def _compared(judgment: Judgment) -> dict[tuple[Measurements, int], None]:
-    """Return the groups on either side of a deciding comparison of means."""
-    gaps = (gap for gap in judgment.deciding_gaps if gap.is_of_means)
-    return {(gap.measured, side): None for gap in gaps for side in (gap.group, gap.other)}
-
-
 def _few_outcomes(judgment: Judgment) -> Iterator[Caveat]:
+    gaps = (gap for gap in judgment.deciding_gaps if gap.is_of_means)
+    compared = {(gap.measured, side): None for gap in gaps for side in (gap.group, gap.other)}
     few = [
         (measured, group)
-        for measured, group in _compared(judgment)
-        if measured.means and measured.means.labeled_subjects[group] < PROVEN_SUBJECTS
+        for measured, group in compared
+        if measured.means and measured.means.labeled_subjects[group] < _PROVEN_SUBJECTS
     ]
     if few:
         yield Caveat(
             "few_outcomes",
             f"{list_groups(few)} {'has' if len(few) == 1 else 'have'} outcomes for fewer than "
-            f"{PROVEN_SUBJECTS} subjects, so the intervals may be too narrow",
+            f"{_PROVEN_SUBJECTS} subjects, so the intervals may be too narrow",
             "So few people can miss the rare large values that a mean depends on. Add subjects, or "
             "set `min_subjects` so that small groups do not decide the verdict.",
-        )
-
-
-def _heavy_tails(judgment: Judgment) -> Iterator[Caveat]:
-    skewed = [
-        (measured, group)
-        for measured, group in _compared(judgment)
-        if measured.means and measured.means.skewness[group] > _HEAVY_TAIL
-    ]
-    if skewed:
-        yield Caveat(
-            "heavy_tails",
-            f"a few extreme values weigh so much in the means of {list_groups(skewed)} that the "
-            "intervals may be too narrow",
-            "That holds most for the root mean squared error. Check that those values are real, "
-            "and then add subjects, or audit the logarithms of outcome and prediction.",
         )
 
 

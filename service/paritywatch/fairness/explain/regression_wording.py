@@ -4,6 +4,11 @@ from paritywatch.fairness.explain.wording import labeled
 from paritywatch.fairness.explain.worst_served import Disadvantage
 from paritywatch.reporting.format import percent, quantity
 
+_HARMS = {
+    "assistive": "understates their need, and they get too little help",
+    "punitive": "overstates their risk, and penalties fall on them too often",
+}
+
 
 def consequence(worst: Disadvantage) -> str:
     """Say in one sentence how the model misjudges a group, and what follows from it."""
@@ -24,10 +29,8 @@ def consequence(worst: Disadvantage) -> str:
             f"People in {behind} have a {spec.label!r} that is {size}{share} {side} than that of "
             f"people in {ahead} with the same {spec.score_column!r}"
         )
-    if spec.effect == "punitive":
-        return f"{fact}, so the model overstates their risk, and penalties fall on them too often."
-    if spec.effect == "assistive":
-        return f"{fact}, so the model understates their need, and they get too little help."
+    if spec.effect is not None:
+        return f"{fact}, so by comparison the model {_HARMS[spec.effect]}."
     return (
         f"{fact}, so they would get too little of any help that goes by the model, and {ahead} too "
         "much of any penalty; `effect` says which it is."

@@ -16,6 +16,9 @@ _PROVEN_SUBJECTS = 10
 """The fewest in a group for which the intervals' coverage is promised."""
 _NOTABLE_GAP = 0.02
 """The smallest gap between two groups' shares of unlabeled rows that is reported."""
+_HEAVY_TAIL = 0.35
+"""A mean whose sampling distribution has more skewness than this may have too narrow an interval.
+It is tuned by simulation."""
 
 
 def on_sample(
@@ -33,6 +36,7 @@ def on_sample(
         )
     for measured in attributes:
         yield from _few_subjects(measured)
+        yield from _heavy_tails(measured)
         if len(measured.grouping.columns) == 1:
             yield from _unknown_groups(measured, rows.used)
             yield from _shared_subjects(measured)
@@ -53,6 +57,21 @@ def _few_subjects(measured: Measurements) -> Iterator[Finding]:
     if few[0][0] < _PROVEN_SUBJECTS:
         message += f" With fewer than {_PROVEN_SUBJECTS} subjects, even the intervals are rough."
     yield finding("few_subjects", message)
+
+
+def _heavy_tails(measured: Measurements) -> Iterator[Finding]:
+    if measured.means is None:
+        return
+    names, skewed = measured.grouping.groups.names, measured.means.skewness > _HEAVY_TAIL
+    if skewed.any():
+        listed = series([repr(names[group]) for group in np.flatnonzero(skewed)])
+        yield finding(
+            "heavy_tails",
+            f"In {measured.grouping.name}, the values are so skewed for the size of {listed} that "
+            "the intervals of the means may be too narrow, and most of all that of a root mean "
+            "squared error. Check that the extreme values are real, and then add subjects, or "
+            "audit the logarithms of outcome and prediction.",
+        )
 
 
 def _unknown_groups(measured: Measurements, used: int) -> Iterator[Finding]:

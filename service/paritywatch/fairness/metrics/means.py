@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from paritywatch.arrays import Floats, Rows
+from paritywatch.arrays import Floats, Rows, divide
 from paritywatch.fairness.metrics.adjustment import at_equal_score
 from paritywatch.fairness.metrics.grouped_rows import GroupedRows
 from paritywatch.fairness.metrics.pairs import ListsAt, PairAt, as_lists, pair_estimates
@@ -16,6 +16,8 @@ from paritywatch.stats.intervals import Interval
 from paritywatch.stats.skewed_means import SkewedMean
 from paritywatch.stats.statistic import Statistic
 from paritywatch.stats.stratified_means import at_bin_centers, stratified_means
+
+_WIDEST_LOG_MARGIN = 3
 
 
 class GroupMeans:
@@ -41,7 +43,7 @@ class GroupMeans:
         """Estimate the root of each group's mean squared error."""
         squares = SkewedMean.of(self.rows.partition, row_values("mean_error", self.rows) ** 2)
         statistic = self._bounded(squares, "mean_absolute_error", self.rows)
-        return statistic.transformed(lambda interval: Interval(*np.sqrt(interval)))
+        return statistic.transformed(_root)
 
     @cached_property
     def labeled_subjects(self) -> Floats:
@@ -95,3 +97,13 @@ def row_values(rate: RateName, rows: GroupedRows) -> Floats:
     if not isinstance(formula, Mean) or rows.outcomes is None:
         raise ValueError(f"The {RATES[rate].words} is no mean of a regression's rows.")
     return formula.values(rows.outcomes, rows.predictions)
+
+
+def _root(squares: Interval) -> Interval:
+    """Take the root of a mean square, whose upper margin is first moved to the log scale.
+
+    Squares are far more skewed than a sample shows, since it mostly lacks their largest.
+    """
+    value, low, high = squares
+    stretched = value * np.exp(np.minimum(divide(high - value, value), _WIDEST_LOG_MARGIN))
+    return Interval(*np.sqrt([value, low, np.fmax(high, stretched)]))
