@@ -1,4 +1,4 @@
-"""Many small logistic regressions at once, one for each group."""
+"""What scikit-learn's logistic regression lacks: many small fits at once, and a jackknife."""
 
 import numpy as np
 from scipy.special import expit
@@ -62,3 +62,28 @@ def fit_logistic(
         if converged.all():
             break
     return np.where(converged, coefficients + step, np.nan)
+
+
+def jackknife_coefficients(
+    design: Floats, labels: Codes, fitted: Floats, penalty: float, blocks: Codes, count: int
+) -> Floats:
+    """Return a ridge regression's coefficients without each block of rows in turn.
+
+    Each refit is one step of Newton's method from the fit on all rows (Pregibon 1981).
+
+    Args:
+        design: The predictors, on the axes (row, coefficient).
+        labels: Each row's label, 0 or 1.
+        fitted: The coefficients on all rows.
+        penalty: The inverse of scikit-learn's `C`.
+        blocks: Each row's block, from 0.
+        count: The number of blocks.
+    """
+    chances, gradients, informations = expit(design @ fitted), [], []
+    for rows in (np.flatnonzero(blocks == block) for block in range(count)):
+        scaled = design[rows] * np.sqrt(chances[rows] * (1 - chances[rows]))[:, None]
+        gradients.append((labels[rows] - chances[rows]) @ design[rows])
+        informations.append(scaled.T @ scaled)
+    whole = np.sum(informations, axis=0) + penalty * np.eye(len(fitted))
+    each = zip(informations, gradients, strict=True)
+    return np.array([fitted - np.linalg.solve(whole - own, gradient) for own, gradient in each])
