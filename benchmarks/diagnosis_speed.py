@@ -8,6 +8,7 @@ rows. Columns that Adult lacks are filled at random, so that all fourteen checks
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks.diagnosis_causes import LinearModel
 from paritywatch.diagnosis import DiagnosisSpec, diagnose, prepare
+from paritywatch.diagnosis.checks import CHECKS
+from paritywatch.diagnosis.evidence import evaluate_effects
+from paritywatch.diagnosis.gaps.causes import Gaps
 from paritywatch.table import Table
 
 DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
@@ -66,6 +70,19 @@ def fit_trees(frame, features):
     HistGradientBoostingClassifier(early_stopping=False).fit(inputs, frame["income"] == ">50K")
 
 
+def steps(frame, spec):
+    """Yield the CPU seconds of reading the table, of each check, and of accounting for the gaps."""
+    prepared, _, cpu = timed(prepare, Table(frame), spec)
+    yield "reading", cpu
+    data = replace(prepared, scorer=MODEL)
+
+    def run(check):
+        evaluate_effects(check.run(data).effects, spec.confidence, len(CHECKS))
+
+    yield from ((check.code, timed(run, check)[2]) for check in CHECKS)
+    yield "gaps", timed(lambda: Gaps(data).accounts)[2]
+
+
 def main():
     adult = pl.read_parquet(DATA / "adult.parquet")
     spec = spec_of(adult)
@@ -76,6 +93,12 @@ def main():
         *_, trees = timed(fit_trees, frame, spec.features)
         ran = sum(check.status != "not_checked" for check in report.checks)
         print(f"{frame.height:>9,}{ran:>8}{wall:>9.1f}{cpu:>13.1f}{cpu / trees:>20.1f}", flush=True)
+
+    frame = enlarged(adult, 1)
+    *_, trees = timed(fit_trees, frame, spec.features)
+    print(f"\nEach step on {frame.height:,} rows ÷ one fit of trees")
+    for name, cpu in sorted(steps(frame, spec), key=lambda step: -step[1]):
+        print(f"{name:>17}{cpu / trees:6.1f}")
 
 
 if __name__ == "__main__":

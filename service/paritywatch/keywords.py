@@ -215,6 +215,20 @@ class DiagnosisKeywords(TypedDict, total=False):
     threshold: float
     """A score at or above this is a positive decision, unless `prediction` gives that. The default
     is 0.5."""
+    top: float | None
+    """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
+    otherwise a number of rows. Tied scores never push the selection over it."""
+    lower_is_positive: bool
+    """Whether low scores mean a positive decision: those at or below `threshold`, or the lowest."""
+    effect: Literal["assistive", "punitive"] | None
+    """What a positive decision does to the person: `assistive`, as care or a job is, or `punitive`,
+    as detention is. It sets who is worse off, and which gap comes first."""
+    unlabeled: Literal["unknown", "negative"]
+    """What an empty label means. It is `negative` if only events are recorded. The default is
+    'unknown'."""
+    negligible: float
+    """A difference in a rate that is too small to matter. A gap is listed only if it is surely
+    beyond it. The default is 0."""
     timestamp: str | None
     """This column holds dates or times, or numbers that increase with time."""
     split: str | None

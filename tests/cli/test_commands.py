@@ -124,3 +124,14 @@ def test_a_regression_is_the_same_locally_and_on_a_server(cohort, embedded):
     shown = run_in_process(*arguments).stdout
     assert f"{error:.1f}" in shown
     assert "TPR" not in shown
+
+
+def test_a_diagnosis_prints_its_gaps_alike_here_and_on_a_server(cohort, embedded):
+    options = ["--features", "age", "--features", "visits", "--top", "0.3", "--effect", "assistive"]
+    arguments = ["diagnose", cohort, *AUDIT, *options]
+    local = report(*arguments)
+    assert report(*arguments, "--server", embedded.url, api_key=embedded.key()) == local
+    gap, printed = local["gaps"][0], " ".join(run_in_process(*arguments).stdout.split())
+    assert gap["rate"] == "true_positive_rate"
+    assert f"(unexplained) {round(100 * gap['unexplained']['value'])}%" in printed
+    assert "base rates" in printed

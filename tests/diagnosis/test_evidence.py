@@ -70,12 +70,12 @@ def test_rows_and_days_between_them_are_counted_by_hand():
     assert evidence(seen, "row_interval_ratio").effect.value == pytest.approx(3)
 
 
-def test_one_subject_on_both_sides_is_enough_and_is_named():
+def test_one_subject_on_both_sides_is_enough():
     data = {"g": list("aaabb"), "y": [0, 1, 0, 1, 0], "p": ["ann", "ann", "bo", "cy", "cy"]}
     data["side"] = ["train", "test", "test", "Train", "train "]
     seen = check("subject_leakage", data, subject="p", split="side")
     assert (seen.status, seen.effect.value) == ("found", pytest.approx(1 / 3))
-    assert "1 of 3 subjects: 'ann'." in seen.message
+    assert "1 of 3 subjects. For example, see row 1." in seen.message
 
 
 def test_periods_are_named_by_their_dates_and_ordered_by_time():

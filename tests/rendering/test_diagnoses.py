@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.diagnosis_causes import CAUSES, erratic_scores, planted
+from benchmarks.diagnosis_gaps import FAMILIES, FEATURES
 from tests.diagnosis.running import report as diagnose
 from tests.rendering import reading as read
 from tests.rendering.reading import having, page, place, table_with, text
@@ -30,3 +31,17 @@ def test_a_checks_first_evidence_is_given_once_with_its_advice(code):
     assert text(shown).count(check.evidence[0].description) == 1
     assert check.advice in text(shown)
     assert having(having(shown, "evidence")[0][0], "mark")
+
+
+def test_a_gaps_shares_are_drawn_to_scale_beside_the_causes():
+    roles = {"label": "ill", "sensitive": ["group"], "prediction": "decision", "features": FEATURES}
+    report = diagnose(FAMILIES["reads_the_group"].sample(0).frame, **roles, checks=["population"])
+    shown, gap = page(report), report.gaps[0]
+    assert report.causes[0].description in text(table_with(shown, "People affected"))
+    by_feature, by_rate = having(having(shown, "gap")[0], "shares")
+    value = read.across(by_feature)
+    drawn = [value(place(mark, "x")) for mark in having(by_feature, "mark")]
+    shares = [*(part.share.value for part in gap.parts), gap.unexplained.value]
+    assert drawn == pytest.approx(shares, abs=0.002)
+    assert text(by_feature[0]).startswith("planted")
+    assert text(by_rate[0]).startswith("Base rates")

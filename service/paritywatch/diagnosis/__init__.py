@@ -1,7 +1,7 @@
 """This package looks for the sources of a bias.
 
 `prepare` reads a table by its spec. `diagnose` then has each check estimate effects, tests them,
-and builds the report.
+accounts for the gaps between the groups, and builds the report.
 """
 
 from paritywatch.diagnosis.assessment import applicable_checks, causes_by_remedy, diagnose

@@ -1,7 +1,7 @@
 """This module runs the checks that a spec asks for, and builds the report."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -9,14 +9,18 @@ from importlib.metadata import version
 from paritywatch.diagnosis.checks import CHECKS
 from paritywatch.diagnosis.checks.definition import CheckDefinition, Requirement
 from paritywatch.diagnosis.codes import CheckCode, CheckStatus, Remedy
-from paritywatch.diagnosis.effects import CheckResult
-from paritywatch.diagnosis.evidence import evaluate_effects, evidence_of
+from paritywatch.diagnosis.effects import CheckResult, Effect
+from paritywatch.diagnosis.evidence import Tested, evaluate_effects, evidence_of
 from paritywatch.diagnosis.findings import findings_of
+from paritywatch.diagnosis.gaps.causes import Gaps, population_remedy, rank_causes, size_cause
+from paritywatch.diagnosis.gaps.description import describe_gap
 from paritywatch.diagnosis.preparation import DiagnosisInputs, prepare
 from paritywatch.diagnosis.report import Check, DiagnosisProvenance, DiagnosisReport
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
+from paritywatch.diagnosis.summary import summarize
 from paritywatch.errors import InputError
+from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting.format import series
 from paritywatch.table import Table
 
@@ -32,7 +36,7 @@ def diagnose(
     data_sha256: str | None = None,
     on_progress: Callable[[float], object] = lambda _share: None,
 ) -> DiagnosisReport:
-    """Run every check that the spec asks for and has the inputs for.
+    """Run every check that the spec asks for and has the inputs for, and account for the gaps.
 
     Args:
         prepared: The inputs that `prepare` returned.
@@ -46,19 +50,21 @@ def diagnose(
         >>> [check.code for check in report.checks if check.status == "found"]
     """
     spec, data = prepared.spec, replace(prepared, scorer=scorer)
-    asked = [check for check in CHECKS if check.code in spec.checks]
-    unmet = [[each for each in check.requirements if not each.is_met(data)] for check in asked]
-    checks = []
-    for definition, missing in zip(asked, unmet, strict=True):
-        result = CheckResult([]) if missing else definition.run(data)
-        checks.append(_report_check(definition, result, missing, spec.confidence, unmet.count([])))
-        on_progress(len(checks) / len(asked))
+    gaps, checks, causes = Gaps(data), [], []
+    for check, found in _run_checks(data, gaps):
+        checks.append(check)
+        if found:
+            causes.append(size_cause(check.code, found, gaps))
+        on_progress(len(checks) / len({*spec.checks}))
+    causes, explained = rank_causes(causes), list(map(describe_gap, gaps.accounts))
     return DiagnosisReport(
         schema_version=SCHEMA_VERSION,
-        summary=_summary(checks),
+        summary=summarize(spec, checks, causes, explained),
         rows=prepared.table.rows,
         subjects=int(prepared.subjects.max()) + 1,
         checks=checks,
+        causes=causes,
+        gaps=explained,
         findings=findings_of(data),
         provenance=DiagnosisProvenance(
             data_sha256=data_sha256 or _digest(prepared), spec=spec, version=_VERSION
@@ -66,19 +72,23 @@ def diagnose(
     )
 
 
-def applicable_checks(table: Table, spec: DiagnosisSpec) -> list[Check]:
-    """Run a diagnosis, and return only the checks that had the inputs that they need.
+def applicable_checks(
+    table: Table, spec: DiagnosisSpec, *, limits: Limits = DEFAULT_LIMITS
+) -> list[Check]:
+    """Run a diagnosis's checks, and return only those that had the inputs that they need.
 
     Args:
         table: The rows to diagnose.
         spec: The columns' roles, and the checks to run.
+        limits: The limits on the input, such as the number of features.
 
     Example:
         >>> checks = applicable_checks(table, DiagnosisSpec(label="ill", sensitive=["sex"]))
         >>> [check.code for check in checks]
         ['population', 'historical']
     """
-    return [c for c in diagnose(prepare(table, spec)).checks if c.status != "not_checked"]
+    data = prepare(table, spec, limits=limits)
+    return [check for check, _ in _run_checks(data, Gaps(data)) if check.status != "not_checked"]
 
 
 def causes_by_remedy(checks: Sequence[Check]) -> dict[Remedy, list[CheckCode]]:
@@ -100,15 +110,29 @@ def causes_by_remedy(checks: Sequence[Check]) -> dict[Remedy, list[CheckCode]]:
     return causes
 
 
+def _run_checks(data: DiagnosisInputs, gaps: Gaps) -> Iterator[tuple[Check, list[Effect]]]:
+    """Yield each check that the spec asks for, with the effects that it found."""
+    spec = data.spec
+    asked = [check for check in CHECKS if check.code in spec.checks]
+    unmet = [[each for each in check.requirements if not each.is_met(data)] for check in asked]
+    for definition, missing in zip(asked, unmet, strict=True):
+        result = CheckResult([]) if missing else definition.run(data)
+        tested = evaluate_effects(result.effects, spec.confidence, unmet.count([]))
+        check = _report_check(definition, result, tested, missing, spec.confidence)
+        found = [each.effect for each in tested if each.status == "found"]
+        if found and check.code == "population" and (remedy := population_remedy(found, gaps)):
+            check = check.model_copy(update={"advice": remedy[0], "mitigations": remedy[1]})
+        yield check, found
+
+
 def _report_check(
     definition: CheckDefinition,
     result: CheckResult,
+    tested: Sequence[Tested],
     unmet: Sequence[Requirement],
     confidence: float,
-    checks: int,
 ) -> Check:
-    """Test a check's effects and describe the result. `checks` is the number that ran."""
-    tested = evaluate_effects(result.effects, confidence, checks)
+    """Describe a check's result, given its tested effects."""
     evidence = [evidence_of(each, confidence) for each in tested[:MAX_EVIDENCE]]
     statuses = [each.status for each in tested if each.status != "context"]
     headline = evidence[0].description if evidence else ""
@@ -142,15 +166,6 @@ def _report_check(
         advice=advice,
         mitigations=list(definition.mitigations) if status == "found" else [],
     )
-
-
-def _summary(checks: Sequence[Check]) -> str:
-    order = ("found", "inconclusive", "clear", "not_checked")
-    codes = {s: ", ".join(check.code for check in checks if check.status == s) for s in order}
-    sentences = [f"{s.replace('_', ' ').capitalize()}: {codes[s]}." for s in order if codes[s]]
-    if codes["found"]:
-        return " ".join([*sentences, "Data can point to a cause, but not prove it."])
-    return " ".join(["No source of bias was found.", *sentences])
 
 
 def _digest(data: DiagnosisInputs) -> str:

@@ -22,6 +22,8 @@ CheckCode = Literal[
 CheckStatus = Literal["found", "clear", "inconclusive", "not_checked"]
 EvidenceStatus = Literal["found", "clear", "inconclusive", "context"]
 
+GapRate = Literal["selection_rate", "true_positive_rate", "false_positive_rate", "prevalence"]
+
 MeasureName = Literal[
     "row_ratio",
     "subject_ratio",

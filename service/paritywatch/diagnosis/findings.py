@@ -15,7 +15,7 @@ def findings_of(data: DiagnosisInputs) -> list[Finding]:
         *(finding for grouping in data.groupings for finding in input_findings.on_names(grouping)),
         *input_findings.on_placeholders(data.features),
         *_on_missing_values(data),
-        *filter(None, [data.one_decision]),
+        *filter(None, [data.one_decision, data.selective_labels]),
     ]
 
 

@@ -9,8 +9,11 @@ import polars as pl
 
 from paritywatch.arrays import Codes, Floats
 from paritywatch.diagnosis import roles
+from paritywatch.diagnosis.anonymity import without_ids
 from paritywatch.diagnosis.causal.graph import Graph, read_graph
+from paritywatch.diagnosis.decision_rule import DecisionRule
 from paritywatch.diagnosis.effects import Tolerance
+from paritywatch.diagnosis.labels import selective_labels
 from paritywatch.diagnosis.scorer import Scorer
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.errors import InputError
@@ -18,7 +21,7 @@ from paritywatch.inputs.features import Categories, Feature, Numbers, read_categ
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.ids import Ids
 from paritywatch.inputs.labeled import read_labeled
-from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.numbers import read_against
 from paritywatch.inputs.outcomes import SCORE_HINT, Outcomes
 from paritywatch.inputs.roles import DEFAULT_THRESHOLD
 from paritywatch.limits import DEFAULT_LIMITS, Limits
@@ -45,6 +48,7 @@ class DiagnosisInputs:
     decisions: Codes
     """These are coded as `labels` are. All are missing if the spec names no output of a model."""
     scores: Floats | None
+    """These are as the table has them, whichever way is positive."""
     ids: Ids | None
     subjects: Codes
     """Without `ids`, each row has a number of its own."""
@@ -67,6 +71,11 @@ class DiagnosisInputs:
     scorer: Scorer | None = None
     """This is the model to score rows with, which `diagnose` fills in."""
 
+    @cached_property
+    def rule(self) -> DecisionRule:
+        """Return the rule that turns a score into a decision."""
+        return DecisionRule.of(self.spec, self.scores)
+
     @property
     def band(self) -> Tolerance:
         """Return the tolerance for a ratio of sizes or rates."""
@@ -76,20 +85,26 @@ class DiagnosisInputs:
     def one_decision(self) -> Finding | None:
         """Return the warning that the decisions are all alike, if they are."""
         made = self.decisions[self.decisions >= 0]
-        threshold = None if self.spec.prediction else self.spec.threshold
         if len(made) and made.min() == made.max():
             which = "Every" if made[0] else "No"
         elif len(made) and made.mean() >= _NEARLY_ALL and self._has_default_threshold_off_scale():
             which = "Nearly every"
         else:
             return None
-        return finding("one_decision", ". ".join(one_decision(which, threshold)))
+        threshold = None if self.spec.prediction or self.spec.top else self.spec.threshold
+        words = one_decision(which, threshold, "top" if self.spec.top else "positive")
+        return finding("one_decision", ". ".join(words))
+
+    @cached_property
+    def selective_labels(self) -> Finding | None:
+        """Return the warning that the labeled rows misstate error rates, if they do."""
+        return selective_labels(self.labels, self.decisions, self.attributes)
 
     def _has_default_threshold_off_scale(self) -> bool:
         """Detect scores such as 0 to 100 at the default threshold, which a few do fall below."""
         if self.scores is None or self.spec.prediction is not None:
             return False
-        is_default = self.spec.threshold == DEFAULT_THRESHOLD
+        is_default = self.spec.threshold == DEFAULT_THRESHOLD and self.spec.top is None
         return bool(is_default and np.nanmax(self.scores) > 1)
 
     @cached_property
@@ -127,7 +142,7 @@ class DiagnosisInputs:
 
     def read_feature(self, column: str) -> Feature:
         """Read any column of the table as a feature."""
-        return _read_feature(self.table, self.spec, column)
+        return _read_feature(self.table, self.spec, self.ids, column)
 
     def features_besides(self, attribute: Partition) -> list[Feature]:
         """List the features other than the attribute's own column."""
@@ -174,6 +189,10 @@ def prepare(
         return resolve_column(name, table.columns)
 
     rows = read_labeled(table, spec, limits, hint=SCORE_HINT, prediction=spec.prediction)
+
+    def levels(name: str) -> Categories:
+        return without_ids(roles.read_levels(table, named(name), spec), rows.ids, table)
+
     attributes = [
         Partition(named(g.name), g.groups.names, g.groups.codes, rows.subjects, g.reference or 0)
         for g in rows.groupings
@@ -181,14 +200,15 @@ def prepare(
     sensitive = {attribute.column: attribute for attribute in attributes}
     graph = read_graph(spec.graph, table.columns, sensitive)
     _enforce(limits, len({*spec.features, *graph}), attributes)
-    read = partial(_read_feature, table, spec)
+    read = partial(_read_feature, table, spec, rows.ids)
     features = [read(named(name)) for name in spec.features]
-    scores = None if spec.score is None else read_numbers(table, spec.score)
+    scores = None if spec.score is None else read_against(table, spec.score, [spec.threshold])
+    labels = rows.outcomes.columns[0]
     references = {a.column: a.names[a.reference] for a in attributes}
     return DiagnosisInputs(
         table=table,
         spec=spec.model_copy(update={"positive": rows.outcomes.positive, "reference": references}),
-        labels=rows.outcomes.columns[0],
+        labels=np.maximum(labels, 0) if spec.unlabeled == "negative" else labels,
         decisions=_decisions(table, spec, rows.outcomes, scores),
         scores=scores,
         ids=rows.ids,
@@ -202,8 +222,8 @@ def prepare(
             for column, amounts in spec.population.items()
         },
         times=roles.read_timestamps(table, named(spec.timestamp)) if spec.timestamp else None,
-        split=roles.read_levels(table, named(spec.split), spec) if spec.split else None,
-        source=roles.read_levels(table, named(spec.source), spec) if spec.source else None,
+        split=levels(spec.split) if spec.split else None,
+        source=levels(spec.source) if spec.source else None,
         connections=roles.read_counts(table, named(spec.connections)) if spec.connections else None,
         steps=[roles.read_counts(table, named(name)) for name in spec.steps_in(table.columns)],
         graph=graph,
@@ -211,7 +231,7 @@ def prepare(
     )
 
 
-def _read_feature(table: Table, spec: DiagnosisSpec, column: str) -> Feature:
+def _read_feature(table: Table, spec: DiagnosisSpec, ids: Ids | None, column: str) -> Feature:
     """Read a feature, treating numbers as categories if there are at most two, as in a flag."""
     categorical = column in {resolve_column(name, table.columns) for name in spec.categorical}
     feature = read_feature(table, column, spec.missing_values, categorical=categorical)
@@ -219,7 +239,8 @@ def _read_feature(table: Table, spec: DiagnosisSpec, column: str) -> Feature:
         numbers = pl.Series(column, feature.values, nan_to_null=True)
         if numbers.drop_nulls().n_unique() <= 2:
             return read_categories(Table(numbers.to_frame()), column, ())
-    return feature
+        return feature
+    return without_ids(feature, ids, table)
 
 
 def _enforce(limits: Limits, columns: int, attributes: Sequence[Partition]) -> None:
@@ -239,7 +260,8 @@ def _decisions(
     if spec.prediction is not None:
         decisions = outcomes.columns[1]
     elif scores is not None:
-        decisions = np.where(np.isnan(scores), -1, scores >= spec.threshold).astype(np.int8)
+        rule = DecisionRule.of(spec, scores)
+        decisions = np.where(np.isnan(scores), -1, rule(scores)).astype(np.int8)
     for name, missing in (
         (spec.label, outcomes.columns[0] < 0),
         (spec.score, np.isnan(scores if scores is not None else 0)),

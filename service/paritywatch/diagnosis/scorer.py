@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paritywatch.arrays import Mask
+from paritywatch.diagnosis.decision_rule import DecisionRule
 from paritywatch.errors import InputError
 from paritywatch.table import Table
 
@@ -40,7 +41,7 @@ class Scorer(Protocol):
         """Return each row's decision, or a score that is compared with the spec's `threshold`."""
 
 
-def decide(scorer: Scorer, table: Table, threshold: float) -> Mask:
+def decide(scorer: Scorer, table: Table, rule: DecisionRule) -> Mask:
     """Return the model's decisions, refusing an answer that is not one number for each row."""
     answer = scorer.predict(table)
     outputs = np.asarray(answer.decisions if isinstance(answer, Decided) else answer)
@@ -49,4 +50,4 @@ def decide(scorer: Scorer, table: Table, threshold: float) -> Mask:
             f"The model did not answer each of {table.rows:,} rows with one number. Make it give "
             "one score for every row, in order."
         )
-    return outputs if outputs.dtype == np.bool_ else outputs >= threshold
+    return outputs if outputs.dtype == np.bool_ else rule(outputs)

@@ -1,11 +1,13 @@
 """This module defines the spec of a diagnosis."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from paritywatch.diagnosis.codes import CheckCode
+from paritywatch.fairness.metrics.rates import Effect
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
@@ -18,6 +20,14 @@ from paritywatch.inputs.roles import (
 from paritywatch.schema import Input
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
+
+_INSTEAD = {
+    "strata": "list the column in `features` to see how much of each gap it accounts for",
+    "compare": "name the group to compare with in `reference`",
+    "criteria": "name the decision's `effect` to choose the gap that comes first",
+    "band": "set `ratio` in `tolerances`",
+}
+"""This is the advice for those fields of an audit that a diagnosis has a counterpart of."""
 
 
 class Tolerances(Input):
@@ -65,6 +75,19 @@ class DiagnosisSpec(ColumnRoles):
     """This column holds the model's scores, on rows that it was not trained on."""
     threshold: float = DEFAULT_THRESHOLD
     """A score at or above this is a positive decision, unless `prediction` gives that."""
+    top: float | None = Field(None, gt=0)
+    """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
+    otherwise a number of rows. Tied scores never push the selection over it."""
+    lower_is_positive: bool = False
+    """Whether low scores mean a positive decision: those at or below `threshold`, or the lowest."""
+    effect: Effect | None = None
+    """What a positive decision does to the person: `assistive`, as care or a job is, or
+    `punitive`, as detention is. It sets who is worse off, and which gap comes first."""
+    unlabeled: Literal["unknown", "negative"] = "unknown"
+    """What an empty label means. It is `negative` if only events are recorded."""
+    negligible: float = Field(0, ge=0, lt=1)
+    """A difference in a rate that is too small to matter. A gap is listed only if it is surely
+    beyond it."""
     timestamp: str | None = None
     """This column holds dates or times, or numbers that increase with time."""
     split: str | None = None
@@ -149,6 +172,33 @@ class DiagnosisSpec(ColumnRoles):
                 if any(not isinstance(share, dict) for share in shares.values()):
                     return fields | {"population": {column: shares}}
         return fields
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_field_of_audits_alone(cls, fields: Any) -> Any:
+        for name in fields if isinstance(fields, dict) else ():
+            if name in AuditSpec.model_fields and name not in cls.model_fields:
+                advice = _INSTEAD.get(name, "leave it out")
+                raise ValueError(f"`{name}` is an option of audits, not of diagnoses: {advice}")
+        return fields
+
+    @model_validator(mode="after")
+    def _has_one_decision_rule(self) -> Self:
+        if self.lower_is_positive and self.score is None and self.endpoint_id is None:
+            raise ValueError("`lower_is_positive` needs a `score` column or an `endpoint_id`")
+        if self.top is None:
+            return self
+        if self.top > 1 and not self.top.is_integer():
+            raise ValueError("for `top`, give a share below 1, such as 0.1, or a whole number")
+        if self.score is None:
+            raise ValueError("`top` needs a `score` column, since it selects rows by their scores")
+        # A stored spec spells out every default, and so does a generated client.
+        given = self.model_fields_set
+        is_chosen = "threshold" in given and not {"confidence", "lipschitz"} <= given
+        if is_chosen or self.threshold != DEFAULT_THRESHOLD or self.prediction is not None:
+            other = "threshold" if self.prediction is None else "prediction"
+            raise ValueError(f"`top` cannot be combined with `{other}`, since each gives decisions")
+        return self
 
     @model_validator(mode="after")
     def _has_one_model(self) -> Self:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from paritywatch.reporting import format as text
 from paritywatch.reporting.estimate import Estimate, ends, value_of
-from paritywatch.reporting.format import MISSING, yes_no
+from paritywatch.reporting.format import MISSING, whole_percent, yes_no
 from paritywatch.reporting.tones import tone
 
 
@@ -105,6 +105,7 @@ def people(count: float | None) -> str:
 _NUMBER_FILTERS = (
     number,
     quantity,
+    whole_percent,
     share,
     points,
     decimals,

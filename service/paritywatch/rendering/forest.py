@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from paritywatch.rendering.filters import is_measured
-from paritywatch.rendering.scales import Scale, linear_scale, numbers_in, ratio_scale
+from paritywatch.rendering.scales import Scale, linear_scale, numbers_in, percentage, ratio_scale
 from paritywatch.reporting.estimate import Estimate, ends
 
 if TYPE_CHECKING:
@@ -59,3 +59,10 @@ def evidence_axis(evidence: "Evidence", beside: "Sequence[Evidence]") -> ForestA
         return ForestAxis(ratio_scale(effects, edges), band, 1)
     span = (0.5, 1) if evidence.measure.endswith("_auc") else (0, 2 * edges[-1] or 1)
     return ForestAxis(linear_scale([*span, *numbers_in(effects)], edges=edges), band, None)
+
+
+def share_axis(shares: Sequence[Estimate]) -> ForestAxis:
+    """Fit an axis to the shares of a gap, with a line at 0. Very wide intervals run off it."""
+    values = [share.value for share in shares if share.value is not None]
+    near = [end for end in numbers_in(shares) if -1 <= end <= 2]
+    return ForestAxis(linear_scale([0, 1, *values, *near], percentage), (0, 0), 0)

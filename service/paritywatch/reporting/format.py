@@ -68,6 +68,11 @@ def percent(share: float) -> str:
     return f"{share:.{digits}%}"
 
 
+def whole_percent(share: float | None) -> str:
+    """Write a share of a whole, which may be negative or above 1, as a whole percentage."""
+    return MISSING if share is None else f"{round(100 * share):,}%".replace("-", "−")
+
+
 def confidence_level(confidence: float) -> str:
     """Write a confidence level as a percentage."""
     return f"{100 * confidence:.10g}%" if confidence < 0.999 else percent(confidence)

@@ -134,7 +134,7 @@ def _worst(data: DiagnosisInputs, pairs: Pairs, outputs: _Outputs) -> list[Unlik
 def _member(data: DiagnosisInputs, row: int) -> PairMember:
     return PairMember(
         location=data.table.locate(row),
-        subject=data.ids and data.ids.names[int(data.subjects[row])],
+        subject=None,
         groups=[a.names[a.codes[row]] if a.codes[row] >= 0 else None for a in data.attributes],
         output=float((data.decisions if data.scores is None else data.scores)[row]),
     )

@@ -70,7 +70,7 @@ def run(data: DiagnosisInputs) -> CheckResult:
     assert data.scorer
     inputs = data.model_inputs()
     tolerance = Tolerance.above(data.spec.tolerances.changed_share, 0)
-    ask = partial(decide, data.scorer, threshold=data.spec.threshold)
+    ask = partial(decide, data.scorer, rule=data.rule)
     effects: list[Effect] = []
     scored, sampled = np.zeros(data.table.rows, bool), False
     decisions: set[bool] = set()
@@ -100,7 +100,7 @@ def run(data: DiagnosisInputs) -> CheckResult:
     )
     reason = (
         "The model decides every row alike. If it answers with scores, check that the "
-        f"`threshold`, {data.spec.threshold:g}, is on their scale."
+        f"`threshold`, {data.rule.threshold:g}, is on their scale."
     ) * (len(decisions) == 1)
     return CheckResult(effects, note, reason, sampled_rows=int(scored.sum()) if sampled else None)
 

@@ -1,13 +1,15 @@
 """This check compares missing values and noise by group, and label rates by source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from paritywatch.arrays import Codes, Floats, divide, sums_by
 from paritywatch.diagnosis.checks.definition import CheckDefinition, Requirement
-from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, compare
+from paritywatch.diagnosis.counts import simulated_counts
+from paritywatch.diagnosis.effects import Bounds, CheckResult, Effect, Tolerance, compare
 from paritywatch.diagnosis.estimates import LevelEstimates, means, proportions, standardized_ratios
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.inputs.features import Categories, Numbers
@@ -49,13 +51,55 @@ def _noise(data: DiagnosisInputs) -> Iterator[Effect]:
             values, column = feature.standardized(), feature.column
             noise = _deviations(attribute, values, attribute.clusters.of_row, data.labels)
             if noise and noise.subjects.min() > 1:
-                what = f"Variation of {column!r} within subjects"
-                yield from compare("noise_ratio", what, noise, data.band, column=column)
+                what, units = f"Variation of {column!r} within subjects", attribute.clusters.of_row
+                effects = compare("noise_ratio", what, noise, data.band, column=column)
             elif not _is_mostly_one_value(values) and (
                 spread := _deviations(attribute, values, attribute.codes, data.labels)
             ):
-                what = f"Spread of {column!r} among rows with the same label"
-                yield from compare("spread_ratio", what, spread, data.band, column=column)
+                what, units = (
+                    f"Spread of {column!r} among rows with the same label",
+                    attribute.codes,
+                )
+                effects = compare("spread_ratio", what, spread, data.band, column=column)
+            else:
+                continue
+            expected = cache(
+                partial(_ratios_of_counts, attribute, feature.values, units, data.labels)
+            )
+            yield from (_beyond_counting(data, effect, expected) for effect in effects)
+
+
+def _ratios_of_counts(attribute: Partition, values: Floats, units: Codes, labels: Codes) -> Floats:
+    """Return each group's ratio of deviations on error-free counts, or NaN for other values."""
+    total = np.zeros(len(attribute.names))
+    for counts in simulated_counts(attribute, values, labels):
+        if deviations := _deviations(attribute, counts, units, labels):
+            total += np.nan_to_num(deviations.statistic.at(0.5).value)
+    return divide(total, total[attribute.reference])
+
+
+def _beyond_counting(
+    data: DiagnosisInputs, effect: Effect, expected: Callable[[], Floats]
+) -> Effect:
+    """Divide a ratio that is not within its tolerance by as much of it as mean counts explain.
+
+    It is never divided by more, since whole numbers need not be counts.
+    """
+    value, low, high = effect.at(data.spec.confidence)
+    if data.band.low <= low and high <= data.band.high:
+        return effect
+    explained = float(np.median([1, value, expected()[effect.sides[0].level]]))
+    if not explained > 0 or round(explained, 2) == 1:
+        return effect
+    remark = (
+        "These whole numbers may be counts, whose spread grows with their mean. The ratio is "
+        f"therefore divided by the {explained:.2f} that the groups' means explain."
+    )
+    return replace(effect, at=partial(_divided, effect, explained), remark=remark)
+
+
+def _divided(effect: Effect, divisor: float, confidence: float) -> Bounds:
+    return Bounds(*(end / divisor for end in effect.at(confidence)))
 
 
 def _is_mostly_one_value(values: Floats) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from paritywatch.arrays import Codes
 from paritywatch.diagnosis import held_out
+from paritywatch.diagnosis.anonymity import is_another_id
 from paritywatch.diagnosis.checks.definition import FEATURES, OUTPUT, CheckDefinition, Requirement
 from paritywatch.diagnosis.codes import MeasureName
 from paritywatch.diagnosis.effects import CheckResult, Effect, compare
@@ -53,7 +54,7 @@ def _read(data: DiagnosisInputs, column: str) -> Feature | None:
         is_id = whole and kinds == data.table.rows and np.ptp(feature.values) < 2 * kinds
     else:
         is_id = 2 * len(feature.names) > data.table.rows
-    return None if is_id else feature
+    return None if is_id or is_another_id(feature, data.ids) else feature
 
 
 def _strata(data: DiagnosisInputs) -> Codes:

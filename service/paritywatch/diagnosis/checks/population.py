@@ -98,7 +98,7 @@ CHECK = CheckDefinition(
     question="a group is under-represented",
     found="The groups are out of proportion, so a model may learn less about the smaller ones.",
     clear="The groups are in proportion.",
-    advice="Recruit more people from the smaller groups. Meanwhile try mixup or reweighting, which "
-    "rebalance the rows but cannot stand in for people who are absent.",
+    advice="Recruit more people from the smaller groups. If a model errs more on them, try mixup "
+    "or reweighting meanwhile, which rebalance the rows but cannot stand in for absent people.",
     mitigations=["mixup", "reweighting", "collect_data"],
 )

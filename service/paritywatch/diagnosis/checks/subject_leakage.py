@@ -7,6 +7,9 @@ from paritywatch.diagnosis.effects import CheckResult, Effect, Tolerance, exactl
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting.format import counted, series
 
+_LOCATED = 5
+"""This many subjects are pointed out by their first row. A report never quotes an id."""
+
 
 def run(data: DiagnosisInputs) -> CheckResult:
     """Count the subjects that have rows on more than one side."""
@@ -20,14 +23,16 @@ def run(data: DiagnosisInputs) -> CheckResult:
     if not shared.any():
         return CheckResult([], is_exact=True)
 
-    who = series([repr(name[:60]) for name in data.ids.names.filter(shared)])
+    firsts = np.sort(np.unique(data.subjects, return_index=True)[1][shared])
+    where = series([data.table.locate(int(row)) for row in firsts[:_LOCATED]])
     effect = Effect(
         "shared_subjects",
         f"Share of subjects with rows on several sides of {column!r}",
         exactly(float(shared.mean())),
         Tolerance.up_to(0),
         column=column,
-        remark=f"That is {shared.sum():,} of {counted(len(shared), 'subject')}: {who}.",
+        remark=f"That is {shared.sum():,} of {counted(len(shared), 'subject')}. "
+        f"For example, see {where}.",
     )
     leaked, rows = sides.rows_among(shared[data.subjects]), sides.rows_among(sides.codes >= 0)
     effects = [effect]

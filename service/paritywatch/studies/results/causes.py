@@ -9,7 +9,7 @@ from itertools import chain
 
 from pydantic import ValidationError
 
-from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, diagnose, prepare
+from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, applicable_checks
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.inputs.features import Categories
@@ -94,8 +94,7 @@ def _run(plan: Plan, *, with_features: bool) -> list[Check]:
         steps=[steps_column(stream.name) for stream in plan.streams if truncates],
         checks=[*spec.checks],
     )
-    report = diagnose(prepare(plan.cohort.labeled_table(), asked, limits=plan.limits))
-    return [check for check in report.checks if check.status != "not_checked"]
+    return applicable_checks(plan.cohort.labeled_table(), asked, limits=plan.limits)
 
 
 def _arm_kinds(check: Check) -> list[ArmKind]:

@@ -1,0 +1,1 @@
+"""This package measures the gaps between groups, and accounts for them by feature and by cause."""
