@@ -65,7 +65,8 @@ class AuditKeywords(TypedDict, total=False):
     """For a numeric sensitive column, the values at which a new group starts. An empty list makes
     each value a group."""
     missing_values: Sequence[Value]
-    """Values of a sensitive column or a stratum that mean 'unknown', as an empty cell does."""
+    """Values of a sensitive or searched column, or of a stratum, that mean 'unknown', as an empty
+    cell does."""
     task: Literal["classification", "regression"]
     """With `regression`, `label` and `prediction` are numbers, such as costs. A `score` may then be
     on any scale, and `threshold` or `top` adds an audit of the decisions that follow. The default
@@ -104,6 +105,9 @@ class AuditKeywords(TypedDict, total=False):
     each rate treats best. The default is 'reference'."""
     strata: str | Sequence[str]
     """The columns to compare within, such as a site. Each comparison is adjusted for them."""
+    search: str | Sequence[str]
+    """The columns in which to look for subgroups, of up to three conditions, that are served worse
+    than the rest. The report lists them in `subgroups`."""
     negligible: float
     """A difference in a rate that is too small to matter. A rate whose difference is surely within
     it is fair, and is unfair only if the difference is surely beyond it. In a regression it is in

@@ -91,6 +91,15 @@ class Limits(BaseModel):
     strata: PositiveInt = 5_000
     """An audit's `strata` may have this many combinations of values."""
 
+    search_comparisons: PositiveInt = 100_000_000
+    """The subgroups that an audit's `search` can form, times its measures, may be this many."""
+
+    search_cells: PositiveInt = 10_000_000
+    """Any three columns of a search may form this many subgroups, which are in memory at once."""
+
+    search_rows: PositiveInt = 2_000_000_000
+    """A search's rows, times its sets of up to three columns and its measures, may be this many."""
+
     diagnosis_features: PositiveInt = 500
     """A diagnosis may have this many features and columns of the causal graph."""
 

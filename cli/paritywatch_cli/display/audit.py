@@ -14,6 +14,7 @@ from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.findings import Finding
 from paritywatch.reporting.format import confidence_level, decimals_for, number, quantity, yes_no
+from paritywatch_cli.display.subgroups import subgroups
 from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
@@ -29,6 +30,8 @@ def sections(report: Report) -> Iterator[RenderableType]:
     yield Lines(Text.assemble(("Verdict: ", "bold"), status(report.verdict)), plain(report.summary))
     if report.worst_served:
         yield _worst_served(report.worst_served)
+    if report.subgroups:
+        yield subgroups(report.subgroups, report.provenance.spec)
     level = confidence_level(report.provenance.spec.confidence)
     for attribute in report.attributes:
         if report.overall.outcomes:

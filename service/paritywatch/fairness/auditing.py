@@ -26,6 +26,7 @@ from paritywatch.fairness.metrics.thresholds import ThresholdGrid
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.subgroups.results import search_subgroups
 from paritywatch.fairness.verdicts.comparisons import describe_comparisons
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
@@ -107,6 +108,7 @@ def report_and_judgment(
         zero_weight=len(inputs.used) - used - inputs.without_prediction,
     )
     step = _since_baseline(inputs, judgment, labeling)
+    searched = search_subgroups(inputs, everyone, labeling)
     caveats = [
         *decision_caveats.on_decisions(inputs, overall),
         *sample_caveats.on_sample(inputs, labeling, measured),
@@ -119,6 +121,7 @@ def report_and_judgment(
         *inputs.findings,
         *sample_findings.on_sample(rows, measured, spec),
         *model_findings.on_model(overall, attributes, judgment, step),
+        *searched.findings,
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
     ranked = rank_disadvantages(judgment, [caveat.gap for caveat in caveats if caveat.gap])
@@ -126,8 +129,10 @@ def report_and_judgment(
     report = Report(
         schema_version=SCHEMA_VERSION,
         verdict=judgment.verdict,
-        summary=summarize(judgment, overall, ranked, caveats, findings, step),
+        summary=summarize(judgment, overall, ranked, caveats, findings, step, searched.sentence),
         worst_served=describe_worst_served(ranked),
+        subgroups=searched.subgroups,
+        search=searched.search,
         rows=rows,
         overall=overall,
         attributes=attributes,

@@ -11,6 +11,7 @@ from paritywatch.errors import InputError
 from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.quantities import Quantities, read_quantity
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.subgroups.columns import SearchColumn, read_search_columns
 from paritywatch.inputs.grouping import Grouping, read_groupings, references_of
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.ids import read_subjects
@@ -66,6 +67,7 @@ class AuditInputs:
     """Each row's stratum, which is never unknown."""
     quantities: Quantities | None = None
     """A regression's outcomes and predictions, if it has a label."""
+    search_columns: tuple[SearchColumn, ...] = ()
 
     @property
     def given_scores(self) -> Floats | None:
@@ -164,6 +166,7 @@ def read_inputs(
         threshold=threshold,
         strata=read_strata(table, spec.strata, spec, kept, limits) if spec.strata else None,
         quantities=quantities,
+        search_columns=read_search_columns(table, spec, kept, limits),
     )
 
 

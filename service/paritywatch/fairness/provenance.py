@@ -8,6 +8,7 @@ import numpy as np
 
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.report import Provenance
+from paritywatch.inputs.groups import Groups
 
 _VERSION = version("paritywatch")
 
@@ -28,6 +29,8 @@ def _digest(inputs: AuditInputs) -> str:
         arrays += [inputs.quantities.outcomes, inputs.quantities.predictions]
     if inputs.strata is not None:
         groups.append(inputs.strata)
+    for column in inputs.search_columns:
+        groups.append(Groups(tuple(each.words for each in column.conditions), column.codes))
     layout = [len(inputs.decisions), [a is None for a in arrays], [g.names for g in groups]]
     digest = hashlib.sha256(json.dumps(layout).encode())
     for array in (*arrays, *(g.codes for g in groups)):

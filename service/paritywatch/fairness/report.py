@@ -9,6 +9,7 @@ from paritywatch.fairness.regression_report import Errors, OutcomeProfile
 from paritywatch.fairness.score_report import CalibrationBin as CalibrationBin
 from paritywatch.fairness.score_report import ScoreQuality as ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.subgroups.report import Subgroup, SubgroupSearch
 from paritywatch.inputs.roles import CROSS
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
@@ -315,6 +316,11 @@ class Report(Output):
     worst_served: list[WorstServed] | None = None
     """The groups that are served worse than another, with the most certain gap first. Null in a
     report of version 0.1.0."""
+    subgroups: list[Subgroup] | None = None
+    """The subgroups that are surely served worse than the rest: those in a deciding error rate
+    first, and among them the largest certain shortfall. Null without `search`."""
+    search: SubgroupSearch | None = None
+    """What the search for subgroups covered. Null without `search`."""
     rows: RowTally
     """What became of each row."""
     overall: Group

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName, Task
 from paritywatch.fairness.metrics.rates import RATES, Direction, Effect, RateName
+from paritywatch.fairness.subgroups.scope import MOST_COLUMNS, is_searchable
 from paritywatch.frames import column_key
 from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
@@ -99,6 +100,9 @@ class AuditSpec(ColumnRoles):
     each rate treats best."""
     strata: list[str] = Field(default_factory=list, max_length=5)
     """The columns to compare within, such as a site. Each comparison is adjusted for them."""
+    search: list[str] = Field(default_factory=list, max_length=MOST_COLUMNS)
+    """The columns in which to look for subgroups, of up to three conditions, that are served worse
+    than the rest. The report lists them in `subgroups`."""
     negligible: float = Field(default=0, ge=0)
     """A difference in a rate that is too small to matter. A rate whose difference is surely within
     it is fair, and is unfair only if the difference is surely beyond it. In a regression it is in
@@ -118,7 +122,8 @@ class AuditSpec(ColumnRoles):
     intersections: bool = False
     """Also compare the combinations of all sensitive columns."""
     missing_values: list[Value] = Field(default_factory=list)
-    """Values of a sensitive column or a stratum that mean 'unknown', as an empty cell does."""
+    """Values of a sensitive or searched column, or of a stratum, that mean 'unknown', as an empty
+    cell does."""
 
     @property
     def score_column(self) -> str | None:
@@ -166,8 +171,8 @@ class AuditSpec(ColumnRoles):
         return [name for name in (*names, self.subject, self.weight) if name is not None]
 
     def grouped_columns(self) -> list[str]:
-        """Return the sensitive columns, and then the strata."""
-        return [*self.sensitive, *self.strata]
+        """Return the sensitive columns, the strata, and the columns that are searched."""
+        return [*self.sensitive, *self.strata, *self.search]
 
     @field_validator("top")
     @classmethod
@@ -176,7 +181,7 @@ class AuditSpec(ColumnRoles):
             raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
         return top
 
-    @field_validator("criteria", "strata", mode="before")
+    @field_validator("criteria", "strata", "search", mode="before")
     @classmethod
     def _one_name_is_a_list(cls, names: object) -> object:
         return one_or_many(names)
@@ -263,6 +268,21 @@ class AuditSpec(ColumnRoles):
         for role, column in [*roles, ("label", self.label), ("prediction", self.prediction)]:
             if column is not None and column_key(column) in strata:
                 raise ValueError(f"{column!r} is in `strata`, so it cannot also be `{role}`")
+        return self
+
+    @model_validator(mode="after")
+    def _search_has_a_meaning(self) -> Self:
+        check_column_names("search", self.search)
+        searched = set(map(column_key, self.search))
+        for role in ("label", "prediction", "score", "subject"):
+            if (column := getattr(self, role)) is not None and column_key(column) in searched:
+                raise ValueError(f"{column!r} is the `{role}`, so take it out of `search`")
+        scored = self.label is not None and self.score_column is not None
+        if searched and not scored and not any(map(is_searchable, self.criteria)):
+            raise ValueError(
+                f"`search` compares means over rows, and {self.criteria[0]} is none. Add a "
+                "criterion such as equalized_odds to `criteria`"
+            )
         return self
 
     def _given_fields(self) -> set[str]:

@@ -72,21 +72,28 @@ Feature = Numbers | Categories
 
 
 def read_feature(
-    table: Table, column: str, missing_values: Collection[Value], *, categorical: bool = False
+    table: Table,
+    column: str,
+    missing_values: Collection[Value],
+    *,
+    categorical: bool = False,
+    for_codes: str | None = None,
 ) -> Feature:
     """Read a column as numbers if it holds nothing else, and otherwise as categories.
 
     A column of mostly numbers with some other text is refused, because one stray word or a unit
-    must not turn a measurement into hundreds of categories.
+    must not turn a measurement into hundreds of categories. `for_codes` is the advice for a column
+    of codes, in a spec that has no `categorical`.
     """
     if not categorical and table.coded(column).dtype != pl.Boolean:
         try:
             return Numbers(column, read_numbers(table, column, missing_values))
         except InputError as error:
             if _is_mostly_numbers(table.column(column), missing_values):
+                advice = for_codes or f"list {column!r} in `categorical`"
                 raise InputError(
                     f"{error} If that value means 'unknown', list it in `missing_values`; if the "
-                    f"column holds codes, list {column!r} in `categorical`."
+                    f"column holds codes, {advice}."
                 ) from None
     return read_categories(table, column, missing_values, limit=MAX_CATEGORIES)
 

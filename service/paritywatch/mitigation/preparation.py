@@ -25,6 +25,10 @@ from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
 
 _REFUSED = {
+    "search": (
+        "A mitigation sets thresholds for the groups in `sensitive`, and not for subgroups. Leave "
+        "out `search`, and search in an audit of the decisions that its policy makes."
+    ),
     "baseline_score": (
         "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare the "
         "two models in an audit."

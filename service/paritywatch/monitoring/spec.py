@@ -58,6 +58,12 @@ class DeploymentSpec(AuditSpec):
                 "a deployment stores one model's output, so leave out `baseline_score`. Tell "
                 "models apart by `model_version`"
             )
+        if self.search:
+            raise ValueError(
+                "a deployment's repeated audits do not search for subgroups, so leave out "
+                "`search`. Search in a one-off audit, and monitor what it finds as a `sensitive` "
+                "column"
+            )
         if self.subject and column_key(self.subject) in map(column_key, self.sensitive):
             raise ValueError("the `subject` column cannot also be `sensitive`")
         if self.negative is not None and (

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Report
+from paritywatch.fairness.subgroups import wording as subgroup_words
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.monitoring import DeploymentOverview
@@ -31,6 +32,7 @@ _TEMPLATES.globals.update(
     forest=forest,
     regression=regression,
     score_plots=scores,
+    subgroup_words=subgroup_words,
     CRITERIA=CRITERIA,
     FairnessBand=FairnessBand,
     rate_words=rate_words,

@@ -50,6 +50,10 @@ FINDINGS: dict[str, Severity] = {
     "small_group_unfair": "warning",
     "strata_differ": "warning",
     "strata_change_the_answer": "warning",
+    # An audit's search for subgroups
+    "subgroups_served_worse": "warning",
+    "no_subgroup_found": "info",
+    "search_incomplete": "warning",
     # An audit's model and verdicts
     "one_decision": "warning",
     "baseline_one_decision": "warning",

@@ -21,6 +21,11 @@ def stratified_means(pair: Partition, values: Floats, strata: Codes) -> SkewedMe
     Their difference is the coefficient of the level in a regression with a term for each stratum.
     The intervals rest on that regression's residuals, since what varies between strata cancels.
     """
+    return SkewedMean.of(*standardize(pair, values, strata))
+
+
+def standardize(pair: Partition, values: Floats, strata: Codes) -> tuple[Partition, Floats]:
+    """Return the weighted rows whose means are `stratified_means`: each level plus a residual."""
     sides, weights = pair.codes, _weights(pair)
     standard = StratifiedPair.of(sides, strata, np.ones(len(sides), bool), weights).weights
     levels = _mean_by(sides, values, standard)
@@ -32,7 +37,7 @@ def stratified_means(pair: Partition, values: Floats, strata: Codes) -> SkewedMe
     residuals = np.nan_to_num(divide(residuals, np.sqrt(np.maximum(1 - leverage, 0))))
     residuals -= _mean_by(sides, residuals, standard)
     standardized = Partition(pair.column, pair.names, sides, pair.subjects, weights=standard)
-    return SkewedMean.of(standardized, levels + residuals)
+    return standardized, levels + residuals
 
 
 def at_bin_centers(pair: Partition, values: Floats, scores: Floats, bins: Codes) -> Floats:

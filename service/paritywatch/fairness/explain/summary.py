@@ -28,8 +28,12 @@ def summarize(
     caveats: Sequence[Caveat],
     findings: Sequence[Finding],
     change: Change | None,
+    on_subgroups: str | None = None,
 ) -> str:
-    """Write a report's summary. `ranked` are the disadvantages, worst first."""
+    """Write a report's summary.
+
+    `ranked` are the disadvantages, worst first, and `on_subgroups` is what a search has found.
+    """
     if not overall.rows:
         return "Fairness cannot be judged: there are no rows."
     stated = [caveat for caveat in caveats if not caveat.minor]
@@ -37,7 +41,11 @@ def summarize(
     if any(caveat.code in decision_caveats.CODES for caveat in stated):
         opening.reverse()  # The verdict may be about decisions that nobody makes.
     warnings = sum(finding.severity == "warning" for finding in findings) - len(stated)
-    middle = list(_details(judgment, ranked, change))[: _SENTENCES - len(opening) - 1]
+    room = _SENTENCES - len(opening) - 1
+    middle = list(_details(judgment, ranked, change))[:room]
+    if on_subgroups is not None:
+        del middle[room - 1 :]
+        middle.insert(len(middle) if ranked else 0, on_subgroups)
     return " ".join([*opening, *middle, _basis(judgment, overall, warnings, bool(stated))])
 
 

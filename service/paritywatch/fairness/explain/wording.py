@@ -45,16 +45,16 @@ def in_people(gap: Gap, *, with_interval: bool = True) -> str | None:
     higher = (gap.estimates.difference[0] > 0) == (sides[0] == gap.group)
     if gap.class_name is not None:
         people = f"{people} for class {gap.class_name!r}"
-    count = _about(shortfall.value)
+    count = about(shortfall.value)
     size = f"{count:,} {'more' if higher else 'fewer'} {'person' if count == 1 else 'people'}"
     if not count:
         return "less than one person"
-    low, high = map(_about, ends(shortfall))
+    low, high = map(about, ends(shortfall))
     interval = f" ({low:,} to {high:,})" if low > 0 else f" (perhaps none, at most {high:,})"
     return f"about {size} {people}{interval if with_interval else ''}"
 
 
-def _about(people: float) -> int:
+def about(people: float) -> int:
     """Round to a whole number of at most three significant digits."""
     return round(float(f"{people:.3g}"))
 
@@ -66,6 +66,11 @@ def _rates(gap: Gap) -> tuple[str, str]:
         return quantity(own, signed=signed), quantity(other, signed=signed)
     if not isinstance(RATES[gap.rate].formula, Proportion):
         return number(own), number(other)
+    return two_shares(own, other)
+
+
+def two_shares(own: float, other: float) -> tuple[str, str]:
+    """Write two shares that are compared as percentages."""
     if min(own, other) < 0.01 and own != other:
         # Rounding rare rates to one digit would show another ratio than the one beside them.
         return _significant(own), _significant(other)

@@ -82,10 +82,13 @@ class Labeling:
 
     def correction(self, groups: Groups) -> LabelCorrection | None:
         """Return the correction for these groups, or None if the labels need none."""
+        return None if self.dependence is None else self.inverse_probability(groups)
+
+    def inverse_probability(self, groups: Groups) -> LabelCorrection:
+        """Return the correction for these groups, whether or not the labels seem to need one."""
         inputs = self.inputs
-        if self.dependence is None or inputs.labels is None:
-            return None
-        labeled, shape = inputs.labels >= 0, (_decisions(inputs), len(groups.names) + 1)
+        labeled = np.zeros(len(groups.codes), bool) if inputs.labels is None else inputs.labels >= 0
+        shape = _decisions(inputs), len(groups.names) + 1
         weights = np.ones(len(labeled)) if inputs.weights is None else inputs.weights
         place = inputs.decisions.astype(np.int8), groups.codes.astype(np.intp) + 1
         everyone, known = (cross_tabulate(*place, shape, w) for w in (weights, weights * labeled))
