@@ -3,7 +3,7 @@
     python -m benchmarks.adult_study
 
 Both sides fit logistic regression to the same features, without sex, on Adult's own training rows,
-and are judged on its test rows.
+and are judged on its test rows. The same study then runs with boosted trees.
 """
 
 import time
@@ -26,6 +26,11 @@ SPEC = {
     "training": {"epochs": 20, "batch_size": 256, "learning_rate": 0.003},
     "protocol": {"kind": "given_split"},
     "arms": ALL_ARMS,
+}
+TREES = SPEC | {
+    "model": {"kind": "boosted_trees"},
+    "training": {},
+    "arms": [arm for arm in ALL_ARMS if arm["kind"] not in ("mixup", "fairness_penalty")],
 }
 BOUNDS = [0.001, 0.01, 0.02, 0.04]
 
@@ -50,6 +55,14 @@ def exponentiated_gradient(adult, bound):
     return chance[female].mean() / chance[~female].mean(), accuracy
 
 
+def summary(report, arm):
+    """An arm's name, ratio and accuracy."""
+    comparisons = arm.audit.attributes[0].comparisons
+    ratio = next(c.ratio.value for c in comparisons if c.criterion == report.criterion)
+    mark = " (recommended)" * (arm.name == report.recommended)
+    return arm.name + mark, ratio, arm.audit.overall.rates.accuracy.value
+
+
 def main():
     adult = pd.read_parquet(DATA / "adult.parquet")
     start = time.process_time()
@@ -68,16 +81,19 @@ def main():
         print(f"{name:<40}{ratio:>8.3f}{accuracy:>10.4f}{beside:>26}")
 
     for arm in report.arms:
-        comparisons = arm.audit.attributes[0].comparisons
-        ratio = next(c.ratio.value for c in comparisons if c.criterion == report.criterion)
-        mark = " (recommended)" * (arm.name == report.recommended)
-        show(arm.name + mark, ratio, arm.audit.overall.rates.accuracy.value)
+        show(*summary(report, arm))
         for point in arm.trade_off[1:]:
             show(f"  at strength {point.strength:g}", point.headline.value, point.accuracy)
     print(
         f"CPU seconds: {seconds[0]:.0f} for the study's {report.provenance.networks} networks, "
         f"{seconds[1]:.0f} for Fairlearn's {len(BOUNDS)} fits"
     )
+
+    start = time.process_time()
+    trees = run_study(adult, **TREES).report
+    print(f"\nBoosted trees, in {time.process_time() - start:.0f} CPU seconds")
+    for arm in trees.arms:
+        print("{:<40}{:>8.3f}{:>10.4f}".format(*summary(trees, arm)))
 
 
 if __name__ == "__main__":
