@@ -432,6 +432,9 @@ class StudyKeywords(TypedDict, total=False):
     criterion: Criterion
     """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`, or
     `predictive_equality` if the `effect` is punitive."""
+    miss_cost: float | None
+    """One miss is worth this many false alarms. Arms are tuned and compared by their net benefit at
+    this cost. The default is the cost that the baseline's operating point implies."""
     budget: float | None
     """No arm makes more positive decisions than this: a share of the rows if below 1, and otherwise
     a number of the whole table's rows. The default is `top`."""

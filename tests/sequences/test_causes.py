@@ -43,9 +43,12 @@ def fair_but_for(mistakes):
 
 def advice(planned, baseline=BIASED, **decisions):
     rows = read_inputs(planned.cohort.table, planned.spec.audit_spec("x"))
-    trials = [Trial(name, each) for name, each in ({"baseline": baseline} | decisions).items()]
-    plain = recommend(rows, trials, "equal_opportunity")
-    return plain, *advise(planned, find_causes(planned), plain)
+    decisions, causes = {"baseline": baseline} | decisions, find_causes(planned)
+    plain, ranked = (
+        recommend(rows, [Trial(name, decisions[name]) for name in names], "equal_opportunity")
+        for names in (decisions, causes.ranked(planned.spec.arms))
+    )
+    return plain, *advise(planned, causes, ranked)
 
 
 def test_the_checks_that_apply_run_and_can_be_chosen():

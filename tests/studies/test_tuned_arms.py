@@ -46,7 +46,8 @@ def compared_by(criterion, labels, decisions):
 
 
 @pytest.mark.parametrize(
-    "criterion", [name for name in CRITERIA if not CRITERIA[name].needs_scores]
+    "criterion",
+    [name for name, each in CRITERIA.items() if not (each.needs_scores or each.needs_regression)],
 )
 def test_the_penalized_gaps_are_the_log_ratios_of_the_criterions_rates(criterion, monkeypatch):
     monkeypatch.setattr(fairness_penalty, "FLOOR", 0)
@@ -72,6 +73,7 @@ def test_even_the_strongest_penalty_buys_parity_with_little_accuracy(criterion):
     distances = [abs(np.log(point.headline.value)) for point in arm.trade_off]
     assert (none.strength, weak.strength, strong.strength) == (0, 0.03, 1000)
     assert none.accuracy == pytest.approx(baseline.audit.overall.rates.accuracy.value)
+    assert none.net_benefit == pytest.approx(baseline.net_benefit.value)
     assert distances[2] < distances[0] / 2
     assert strong.accuracy > none.accuracy - 0.05
     assert sum(point.folds for point in arm.trade_off) == 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.reporting.estimate import UNDEFINED
 from paritywatch.reporting.format import counted, number, yes_no
 from paritywatch.studies import Arm, StudyReport
 from paritywatch_cli.display.audit import findings, interval
@@ -40,10 +41,13 @@ def sections(report: StudyReport) -> Iterator[RenderableType]:
     key = ", ".join(f"{short} {CRITERIA[name].words}" for name, short in _RATIOS.items())
     yield plain(f"Ratios of a group to the reference: {key}.", "dim")
     yield table(
-        ["arm", "verdict", "in band", "gain holds", "change in accuracy", "flags"],
+        ["arm", "verdict", "in band", "gain holds", "net benefit", "change", "flags"],
         map(_certainty, report.arms),
         f"How sure that is, aiming at {CRITERIA[report.criterion].words}",
     )
+    if report.miss_cost:
+        cost = f"{report.miss_cost:,g}"
+        yield plain(f"Net benefit is per 1,000 rows, at a miss cost of {cost}.", "dim")
     yield from findings([*report.findings, *report.arms[0].audit.findings])
 
 
@@ -53,6 +57,7 @@ def _certainty(arm: Arm) -> list[object]:
         status(arm.audit.verdict),
         yes_no(arm.within_band),
         yes_no(arm.gain_holds),
-        interval(arm.change.overall.rates.accuracy.difference, digits=3, signed=True),
+        number((arm.net_benefit or UNDEFINED).value, digits=1),
+        interval(arm.net_benefit_change or UNDEFINED, digits=1, signed=True),
         flag_names(arm.flags),
     ]

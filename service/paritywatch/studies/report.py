@@ -7,6 +7,7 @@ from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Report
+from paritywatch.mitigation.effects import BudgetUse, GroupImpact
 from paritywatch.mitigation.report import Flag
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
@@ -82,6 +83,8 @@ class TradeOff(Output):
     """The penalty has this weight in the loss."""
     accuracy: float | None
     """This is the held-out accuracy of the scores averaged over the seeds."""
+    net_benefit: float | None = None
+    """This is their net benefit per 1,000 labeled rows. It is null in a report of version 0.1.0."""
     headline: Headline | None
     """This summarizes the study's criterion, and is null if that is undefined."""
     folds: int
@@ -123,6 +126,16 @@ class Arm(Output):
     arms."""
     flags: list[Flag]
     """Weigh these before using the arm."""
+    net_benefit: Estimate | None = None
+    """This is the held-out true positives less the false positives divided by `miss_cost`, per
+    1,000 labeled rows. It is null in a report of version 0.1.0."""
+    net_benefit_change: Estimate | None = None
+    """This is the paired change in `net_benefit` from the baseline."""
+    impact: list[GroupImpact] | None = None
+    """This counts the positive decisions and the true cases that each group gains or loses."""
+    budget: BudgetUse | None = None
+    """This says how much of the budget the arm uses in the held-out rows. It is null without a
+    budget."""
     meets: list[CheckCode]
     """The arm's method addresses these causes, which `checks` found."""
     uncertainty: list[GroupUncertainty]
@@ -218,6 +231,9 @@ class StudyReport(Output):
     """This explains the recommendation in a few plain sentences."""
     flags: list[Flag]
     """These are the flags of the recommended arm."""
+    miss_cost: float | None = None
+    """The arms were compared with one miss worth this many false alarms. It is null in a report of
+    version 0.1.0."""
     arms: list[Arm]
     """Every arm is listed, beginning with `baseline`."""
     rows: StudyRows

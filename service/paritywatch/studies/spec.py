@@ -127,6 +127,9 @@ class StudyOverrides(Mergeable):
     criterion: CriterionName = "equal_opportunity"
     """The arms aim at this criterion and are judged by it. The default is `equal_opportunity`, or
     `predictive_equality` if the `effect` is punitive."""
+    miss_cost: float | None = Field(None, ge=1e-9, le=1e9)
+    """One miss is worth this many false alarms. Arms are tuned and compared by their net benefit at
+    this cost. The default is the cost that the baseline's operating point implies."""
     budget: float | None = Field(None, gt=0)
     """No arm makes more positive decisions than this: a share of the rows if below 1, and otherwise
     a number of the whole table's rows. The default is `top`."""
@@ -164,6 +167,14 @@ class StudyOverrides(Mergeable):
         if limit is not None and limit > 1 and not limit.is_integer():
             raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
         return limit
+
+    @field_validator("criterion", "criteria")
+    @classmethod
+    def _criteria_are_about_classes(cls, given: T) -> T:
+        for name in [name for name in CRITERIA if CRITERIA[name].needs_regression]:
+            if name in (given if isinstance(given, list) else [given]):
+                raise ValueError(f"{name} is about a regression, and a study trains classifiers")
+        return given
 
     @field_validator("criterion")
     @classmethod
@@ -241,6 +252,12 @@ class StudySpec(StudyOverrides, ColumnRoles):
     def learner(self) -> Learner[Any]:
         """Return the learner that `model.kind` names."""
         return LEARNERS[self.model.kind]
+
+    @property
+    def fills_budget(self) -> bool:
+        """Tell whether to reach the most true cases that `top` allows, as a mitigation would."""
+        by_top = self.top is not None and self.budget in (None, self.top)
+        return by_top and self.miss_cost is None and self.effect != "punitive"
 
     def supports(self, kind: ArmKind) -> bool:
         """Tell whether this kind of arm has a meaning for the study's learner."""

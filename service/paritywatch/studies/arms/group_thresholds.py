@@ -1,4 +1,6 @@
-"""A threshold for each group on the baseline's scores: the most accurate that meet the target."""
+"""A threshold for each group on the baseline's scores: the most net benefit within the target."""
+
+import numpy as np
 
 from paritywatch.mitigation import Fit, cut_scores, search_group_thresholds
 from paritywatch.studies.arms.definition import ArmDefinition, Tuning
@@ -13,6 +15,7 @@ def _decide(arm: ArmChoice, rows: Tuning) -> Fit:
         rows.groups,
         weights=rows.weights,
         threshold=rows.threshold,
+        sizes=np.ones(len(rows.scores)),
     )
     return search_group_thresholds(sweeps, rows.constraint)
 

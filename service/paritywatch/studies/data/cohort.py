@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from paritywatch.arrays import Codes, Floats, Rows
+from paritywatch.arrays import Codes, Floats, Mask, Rows
 from paritywatch.errors import InputError
+from paritywatch.fairness import AuditInputs
 from paritywatch.frames import column_key
-from paritywatch.inputs.grouping import references_of
+from paritywatch.inputs.grouping import Grouping, references_of
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.labeled import read_labeled
 from paritywatch.inputs.values import spelling
@@ -31,13 +32,21 @@ class Cohort:
     """This spec has `positive` and `reference` filled in."""
     labels: Codes
     """Each is 1, 0, or -1 where it is unknown."""
-    groups: Groups
-    """These are the groups of the first sensitive column."""
-    reference: int
-    """This is the reference's position among `groups`."""
+    grouping: Grouping
+    """This is the first sensitive column, which the arms mitigate for."""
     subjects: Codes
     label_words: pl.Series
     """These are the negative and the positive label, as the table spells them."""
+
+    @property
+    def groups(self) -> Groups:
+        """Return the groups of the first sensitive column."""
+        return self.grouping.groups
+
+    @property
+    def reference(self) -> int:
+        """Return the reference's position among `groups`."""
+        return self.grouping.reference or 0
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -53,6 +62,21 @@ class Cohort:
         name = resolve_column(self.spec.label, self.table.columns)
         labels = self.label_words.gather(self.labels).alias(name)
         return replace(self.table, frame=self.table.frame.with_columns(labels))
+
+    def audit_inputs(self, decisions: Mask) -> AuditInputs:
+        """Return all rows as an audit of these decisions would read them."""
+        return AuditInputs(
+            spec=self.spec.audit_spec(),
+            labels=self.labels,
+            decisions=decisions,
+            scores=None,
+            weights=self.weights,
+            subjects=self.subjects if self.spec.subject else None,
+            groupings=(self.grouping,),
+            used=np.ones(len(decisions), bool),
+            without_prediction=0,
+            findings=(),
+        )
 
     def cells(self, rows: Rows) -> Cells:
         """Count these labeled rows by group and label."""
@@ -76,7 +100,7 @@ def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
     spec = spec.model_copy(update=filled)
     words = _label_words(table, spec, labels)
     known = np.maximum(labels, 0) if spec.unlabeled == "negative" else labels
-    return Cohort(table, spec, known, first.groups, first.reference or 0, subjects, words)
+    return Cohort(table, spec, known, first, subjects, words)
 
 
 def _label_words(table: Table, spec: StudySpec, labels: Codes) -> pl.Series:

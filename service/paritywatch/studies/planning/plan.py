@@ -111,7 +111,7 @@ class Plan:
         return digest.hexdigest()
 
     def constraint(self, arm: ArmChoice) -> Constraint:
-        """Return what a tuned arm aims at."""
+        """Return what a tuned arm aims at, apart from what each fold takes from its own rows."""
         spec = self.spec
         return Constraint(
             spec.criterion, self.cohort.reference, spec.band, spec.target, arm.min_sensitivity

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from paritywatch.fairness import AuditInputs, build_report, read_inputs
-from paritywatch.mitigation import Trial, recommend
+from paritywatch.fairness.metrics.labeling import Labeling
+from paritywatch.mitigation import NetBenefit
 from paritywatch.reporting.estimate import finite
 from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice
@@ -23,6 +24,7 @@ from paritywatch.studies.report import (
 )
 from paritywatch.studies.results import findings
 from paritywatch.studies.results.causes import advise, find_causes
+from paritywatch.studies.results.comparison import budget_used, compare_arms, free_to_level_down
 from paritywatch.studies.results.export import export_model
 from paritywatch.studies.results.held_out import hold_out, prediction_table, scores_at
 from paritywatch.studies.results.metrics import SeedMetricsTable, group_uncertainty, tabulate
@@ -77,9 +79,11 @@ def conclude_study(
         for name, a in audit_specs.items()
     }
     rows = observed[BASELINE]
-    trials = [Trial(name, each.decisions, each.by_seed) for name, each in held_out.items()]
-    causes = find_causes(plan)
-    advice, suggested = advise(plan, causes, recommend(rows, trials, spec.criterion))
+    causes, labeling = find_causes(plan), Labeling.of(rows)
+    unprotected = free_to_level_down(plan, trained, folds, final, held_out)
+    advice, miss_cost = compare_arms(plan, labeling, held_out, causes, unprotected)
+    advice, suggested = advise(plan, causes, advice)
+    benefit = NetBenefit.of(labeling.corrected(rows, rows.groupings[0].groups), miss_cost or 1)
 
     def describe(arm: ArmChoice) -> Arm:
         appraisal = advice.appraisals[arm.name]
@@ -93,14 +97,20 @@ def conclude_study(
             mean=mean,
             seeds=seeds,
             headlines=headlines,
-            audit=build_report(observed[arm.name], data_sha256=data_sha256),
+            audit=build_report(observed[arm.name], data_sha256=data_sha256, labeling=labeling),
             change=appraisal.change,
             within_band=appraisal.within_band,
             gain_holds=appraisal.gain_holds,
             flags=appraisal.flags,
+            net_benefit=appraisal.net_benefit,
+            net_benefit_change=appraisal.net_benefit_change,
+            impact=list(appraisal.impact),
+            budget=budget_used(plan, rows, held_out[arm.name]),
             meets=causes.met_by(arm),
             uncertainty=group_uncertainty(rows, held_out[arm.name].scores),
-            trade_off=_trade_off(plan, trained, folds, arm, held_out[arm.name].strengths, rows),
+            trade_off=_trade_off(
+                plan, trained, folds, arm, held_out[arm.name].strengths, rows, benefit
+            ),
         )
 
     arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
@@ -117,6 +127,7 @@ def conclude_study(
         recommended=advice.name,
         reason=advice.reason,
         flags=advice.flags,
+        miss_cost=miss_cost,
         arms=arms,
         rows=StudyRows(
             received=plan.cohort.table.rows,
@@ -157,15 +168,18 @@ def _trade_off(
     arm: ArmChoice,
     chosen: list[float],
     rows: AuditInputs,
+    benefit: NetBenefit,
 ) -> list[TradeOff]:
     method = ARMS[arm.kind]
 
     def point(strength: float) -> TradeOff:
         scores = scores_at(plan, results, folds, arm, [strength] * len(folds))[0]
-        table = SeedMetricsTable(rows, [scores >= plan.operating_point.threshold_for(scores)])
+        decisions = scores >= plan.operating_point.threshold_for(scores)
+        table = SeedMetricsTable(rows, [decisions])
         return TradeOff(
             strength=strength,
             accuracy=finite(table.overall("accuracy").item()),
+            net_benefit=benefit.estimate(decisions).value,
             headline=table.headline(plan.spec.criterion)[0],
             folds=chosen.count(strength),
         )

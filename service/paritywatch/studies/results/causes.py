@@ -3,7 +3,7 @@
 Held-out results decide. A cause settles a tie between arms, and says what to try next.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,11 +11,10 @@ from pydantic import ValidationError
 
 from paritywatch.diagnosis import Check, CheckCode, DiagnosisSpec, applicable_checks
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.inputs.features import Categories
 from paritywatch.mitigation import Recommendation
 from paritywatch.reporting.findings import Finding, finding
-from paritywatch.reporting.format import series
+from paritywatch.reporting.format import number, series
 from paritywatch.schema import describe_errors
 from paritywatch.sequences import steps_column
 from paritywatch.studies.arms import ARMS
@@ -49,6 +48,14 @@ class Causes:
         fitting = [check.code for check in self.checks if arm.kind in _arm_kinds(check)]
         return fitting if arm.favor == "minority" else []
 
+    def ranked(self, arms: Sequence[ArmChoice]) -> list[str]:
+        """Name the baseline and then the other arms, those that address a cause first.
+
+        Of two equal arms the first is recommended, and such an arm's gain is likelier to last.
+        """
+        baseline, *others = arms
+        return [arm.name for arm in (baseline, *sorted(others, key=lambda a: not self.met_by(a)))]
+
 
 def find_causes(plan: Plan) -> Causes:
     """Run the checks of the data, for the column that the arms mitigate for."""
@@ -72,7 +79,6 @@ def advise(
     """
     if advice.appraisals[BASELINE].within_band is not False:
         return advice, []
-    advice = _settle_tie(plan, causes, advice)
     reason = " ".join([advice.reason, *_explain(plan, causes, advice)])
     kinds = chain(*(_supported_kinds(plan, check) for check in _unmet(plan, causes, advice)))
     return replace(advice, reason=reason), list(dict.fromkeys(kinds))
@@ -107,12 +113,12 @@ def _supported_kinds(plan: Plan, check: Check) -> list[ArmKind]:
     return list(filter(plan.spec.supports, _arm_kinds(check)))
 
 
-def _accuracy(advice: Recommendation, arm: str) -> float:
-    return advice.appraisals[arm].change.overall.rates.accuracy.after or 0
+def _net_benefit(advice: Recommendation, arm: str) -> float:
+    return advice.appraisals[arm].net_benefit.value or 0
 
 
 def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | None:
-    """Return the most accurate sound arm that addresses a cause, if the winner addresses none."""
+    """Return the best sound arm that addresses a cause, if the winner addresses none."""
     meeting = {arm.name: arm for arm in plan.spec.arms if causes.met_by(arm)}
     if advice.name == BASELINE or advice.name in meeting:
         return None
@@ -123,20 +129,7 @@ def _rival(plan: Plan, causes: Causes, advice: Recommendation) -> ArmChoice | No
         if name in meeting and each.gain_holds and each.within_band
         if flags.issuperset(flag.code for flag in each.flags)
     ]
-    return max(sound, key=lambda arm: _accuracy(advice, arm.name), default=None)
-
-
-def _settle_tie(plan: Plan, causes: Causes, advice: Recommendation) -> Recommendation:
-    """Prefer, of two equal arms, one that addresses a cause: its gain is likelier to last."""
-    rival, accuracy = _rival(plan, causes, advice), _accuracy(advice, advice.name)
-    if rival is None or _accuracy(advice, rival.name) < accuracy:
-        return advice
-    reason = (
-        f"Use {rival.name}: like {advice.name}, it brings {CRITERIA[plan.spec.criterion].words} "
-        f"within the band with a gain that holds, and both take accuracy from "
-        f"{_accuracy(advice, BASELINE):.3f} to {accuracy:.3f}."
-    )
-    return replace(advice, name=rival.name, reason=reason)
+    return max(sound, key=lambda arm: _net_benefit(advice, arm.name), default=None)
 
 
 def _unmet(plan: Plan, causes: Causes, advice: Recommendation) -> list[Check]:
@@ -153,9 +146,11 @@ def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str
     if advice.name in met:
         yield f"It addresses a possible cause that the checks found: {_in_words(met[advice.name])}."
     elif rival := _rival(plan, causes, advice):
+        benefit = advice.appraisals[rival.name].net_benefit.value
+        worth = "" if benefit is None else f", at a net benefit of {number(benefit, digits=1)}"
         yield (
-            f"At an accuracy of {_accuracy(advice, rival.name):.3f}, {rival.name} is within the "
-            f"band too, and addresses a possible cause: {_in_words(met[rival.name])}."
+            f"The arm {rival.name} is within the band too{worth}, and addresses a possible cause: "
+            f"{_in_words(met[rival.name])}."
         )
     elif met and advice.name == BASELINE:
         found = _in_words(chain(*met.values()))
