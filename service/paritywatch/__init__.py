@@ -1,21 +1,57 @@
 """paritywatch audits models for fairness, with confidence intervals clustered by subject."""
 
-from typing import TYPE_CHECKING
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
-from paritywatch.errors import InputError
+from paritywatch.errors import (
+    AccessError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    ParitywatchError,
+    TooManyError,
+    UnavailableError,
+)
+from paritywatch.keywords import (
+    AuditKeywords,
+    DiagnosisKeywords,
+    MitigationKeywords,
+    Preset,
+    StudyKeywords,
+)
+from paritywatch.library.signatures import spell_out_keywords
 
+# Each function imports its work when it is called, so that importing any part of the package does
+# not load NumPy and polars.
 if TYPE_CHECKING:
+    from paritywatch.diagnosis import DiagnosisReport, Scorer
     from paritywatch.fairness.report import Report
-    from paritywatch.mitigation.report import MitigationReport
+    from paritywatch.mitigation import MitigationReport
+    from paritywatch.studies import StudyReport
 
-__all__ = ["InputError", "audit", "mitigate"]
+__all__ = [
+    "AccessError",
+    "ConflictError",
+    "InputError",
+    "NotFoundError",
+    "ParitywatchError",
+    "TooManyError",
+    "UnavailableError",
+    "audit",
+    "diagnose",
+    "mitigate",
+    "study",
+]
 
 
-def audit(table: object, **spec: object) -> "Report":
+@spell_out_keywords
+def audit(table: object, **spec: Unpack[AuditKeywords]) -> "Report":
     """Audit a model's predictions for fairness, with a confidence interval on every comparison.
 
     Args:
-        table: A pandas, polars or Arrow table, a dict of columns or a list of records.
+        table: A pandas, polars or Arrow table, a dict of columns, a list of records, or the path
+            of a file.
         **spec: The fields of `paritywatch.fairness.spec.AuditSpec`. The usual ones are:
             `sensitive`, the columns whose groups are compared; `label`, the column of true
             outcomes; `prediction`, the column of decisions, or else `score` with `threshold`;
@@ -41,27 +77,21 @@ def audit(table: object, **spec: object) -> "Report":
         >>> comparison.criterion, comparison.group, comparison.ratio.value
         ('statistical_parity', 'female', 0.5)
     """
-    # Imported here, so that importing any part of the package does not load NumPy and polars.
-    from pydantic import ValidationError
+    from paritywatch.library import audits, sources
 
-    from paritywatch import fairness
-    from paritywatch.fairness.spec import AuditSpec
-    from paritywatch.schema import describe_errors
-    from paritywatch.table import Table
-
-    try:
-        checked = AuditSpec.model_validate(spec)
-    except ValidationError as error:
-        raise InputError(describe_errors(error.errors())) from None
-    return fairness.audit(Table.of(table, checked.columns), checked)
+    checked = audits.read_spec(spec)
+    with sources.open_source(table, checked.columns) as source:
+        return audits.run(source, checked)
 
 
-def mitigate(table: object, **keywords: object) -> "MitigationReport":
+@spell_out_keywords
+def mitigate(table: object, **spec: Unpack[MitigationKeywords]) -> "MitigationReport":
     """Compare decision policies on a model's scores, on held-out subjects, and recommend one.
 
     Args:
-        table: A pandas, polars or Arrow table, a dict of columns or a list of records.
-        **keywords: The keywords of `audit`, of which `label`, `score` and `sensitive` are needed,
+        table: A pandas, polars or Arrow table, a dict of columns, a list of records, or the path
+            of a file.
+        **spec: The keywords of `audit`, of which `label`, `score` and `sensitive` are needed,
             and the fields of `paritywatch.mitigation.MitigationOptions`, such as `criterion`, the
             criterion to meet, and `min_sensitivity`, the lowest true positive rate allowed.
 
@@ -86,6 +116,105 @@ def mitigate(table: object, **keywords: object) -> "MitigationReport":
         >>> [each.within_band for each in report.candidates if each.name == report.recommended]
         [True]
     """
-    from paritywatch.mitigation.library import mitigate_table
+    from paritywatch.library import mitigations, sources
 
-    return mitigate_table(table, keywords)
+    checked, options = mitigations.read_spec(spec)
+    with sources.open_source(table, checked.columns) as source:
+        return mitigations.run(source, checked, options)
+
+
+@spell_out_keywords
+def diagnose(
+    table: object,
+    *,
+    model: "Scorer | str | PathLike[str] | None" = None,
+    progress: bool = False,
+    **spec: Unpack[DiagnosisKeywords],
+) -> "DiagnosisReport":
+    """Look for where a bias comes from, before or after training.
+
+    Args:
+        table: A pandas, polars or Arrow table, a dict of columns, a list of records, or the path
+            of a file.
+        model: A model for the `counterfactual` check to score rows with. It is a file that a study
+            saved, or a `paritywatch.diagnosis.Scorer`.
+        progress: Whether to show a progress bar on standard error.
+        **spec: The fields of `paritywatch.diagnosis.DiagnosisSpec`. `label` and `sensitive` are
+            needed. `features`, `score` and other columns each let more of the checks run.
+
+    Returns:
+        The report, with its `summary` and each of its `checks`.
+
+    Raises:
+        InputError: The table or the spec cannot be used. The message says how to fix it.
+
+    Example:
+        Here a postal district gives away a person's group.
+
+        >>> import paritywatch
+        >>> table = {
+        ...     "group": ["a"] * 300 + ["b"] * 300,
+        ...     "district": ["north"] * 280 + ["south"] * 320,
+        ...     "ill": [0, 1] * 300,
+        ... }
+        >>> report = paritywatch.diagnose(
+        ...     table, label="ill", sensitive="group", features=["district"]
+        ... )
+        >>> {check.code: check.status for check in report.checks}["proxy"]
+        'found'
+    """
+    from paritywatch.library import diagnoses, sources
+
+    checked = diagnoses.read_spec(spec)
+    scorer = diagnoses.open_model(model, checked)
+    inputs = scorer.columns() if scorer else ()
+    with sources.open_source(table, lambda header: [*checked.columns(header), *inputs]) as source:
+        return diagnoses.run(source, checked, scorer, progress=progress)
+
+
+@spell_out_keywords
+def study(
+    table: object,
+    *,
+    preset: Preset | None = None,
+    save: str | PathLike[str] | None = None,
+    progress: bool = True,
+    **spec: Unpack[StudyKeywords],
+) -> "StudyReport":
+    """Train a baseline and its mitigations, judge each on held-out subjects, and recommend one.
+
+    Args:
+        table: A pandas, polars or Arrow table, a dict of columns, a list of records, or the path
+            of a file or of an archive of sequences.
+        preset: One of the paper's experiments, whose settings `spec` overrides.
+        save: A folder to write the held-out predictions and each arm's model to.
+        progress: Whether to show a progress bar on standard error.
+        **spec: The fields of `paritywatch.studies.StudySpec`, such as `label`, `sensitive`,
+            `subject`, `features`, `model` and `arms`. A section is a dict.
+
+    Returns:
+        The report, which names the `recommended` arm and holds each one's audit.
+
+    Raises:
+        InputError: The table or the spec cannot be used, or a network is asked for and the
+            `train` extra is not installed.
+
+    Example:
+        >>> import paritywatch
+        >>> table = {"sex": ["f", "m"] * 60, "visits": range(120), "ill": [0] * 60 + [1] * 60}
+        >>> report = paritywatch.study(
+        ...     table,
+        ...     label="ill",
+        ...     sensitive="sex",
+        ...     model={"kind": "boosted_trees"},
+        ...     arms=[{"kind": "reweighting"}],
+        ... )
+        >>> [arm.name for arm in report.arms], report.recommended
+        (['baseline', 'reweighting'], 'baseline')
+    """
+    from paritywatch.library import sources, studies
+
+    checked = studies.read_spec(preset, spec)
+    with sources.open_source(table, lambda header: checked.columns(header) or header) as source:
+        folder = None if save is None else Path(save)
+        return studies.run(source, checked, save=folder, progress=progress)

@@ -27,6 +27,8 @@ Criterion = Literal[
     "sufficiency",
     "error_parity",
     "bias_parity",
+    "demographic_parity",
+    "disparate_impact",
 ]
 Check = Literal[
     "population",

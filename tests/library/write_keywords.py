@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from paritywatch.diagnosis.codes import CheckCode
 from paritywatch.diagnosis.spec import DiagnosisSpec
-from paritywatch.fairness.metrics.criteria import CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERION_ALIASES, CriterionName
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import MitigationOptions
@@ -31,7 +31,8 @@ CLASSES = [
     ("DiagnosisKeywords", DiagnosisSpec, None),
     ("StudyKeywords", StudyOverrides, None),
 ]
-ALIASES = {"Value": Value, "Criterion": CriterionName, "Check": CheckCode, "Preset": Preset}
+CRITERION = get_args(CriterionName)[0]
+ALIASES = {"Value": Value, "Criterion": CRITERION, "Check": CheckCode, "Preset": Preset}
 # A validator lets these fields take a shorter form too, which is the one that their flag takes.
 SHORTER_FORMS = {"population": "Mapping[str, float]"}
 
@@ -92,7 +93,8 @@ class Writer:
         if origin in (Union, UnionType):
             return " | ".join(self.type_of(member, constraints) for member in arguments)
         if origin is Literal:
-            return f"Literal{list(arguments)}"
+            other_names = CRITERION_ALIASES if annotation == CRITERION else ()
+            return f"Literal{[*arguments, *other_names]}"
         if origin is list:
             item = self.type_of(arguments[0])
             if MinLen(2) in constraints and MaxLen(2) in constraints:

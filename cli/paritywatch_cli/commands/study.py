@@ -1,5 +1,6 @@
 """This module defines `paritywatch study`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,22 +29,16 @@ def study(
     server: o.RemoteServer = None,
 ) -> None:
     """Train a baseline and its mitigations, and say which to use."""
-    from paritywatch.studies import StudyOverrides, resolve_spec
+    from paritywatch.library import studies
     from paritywatch_cli.files import read_file
-    from paritywatch_cli.local_study import run_study, save_result
     from paritywatch_cli.reports import present
 
-    spec = resolve_spec(preset, StudyOverrides.model_validate(fields) if fields else None)
+    spec = studies.read_spec(preset, fields)
     if server and save:
         raise InputError("With --server, the service keeps the models: leave out --save.")
     if server:
         report = Client(server).run("study", file, encoding, sheet, preset=preset, spec=fields)
     else:
-        if save:
-            save.mkdir(parents=True, exist_ok=True)  # a bad path must not cost hours of training
         with read_file(file, encoding, sheet) as data:
-            result = run_study(data, spec)
-        if save:
-            save_result(result, save)
-        report = result.report
+            report = studies.run(data, spec, save=save, progress=sys.stderr.isatty())
     present("study", report, as_json, html)

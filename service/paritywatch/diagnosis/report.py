@@ -13,6 +13,7 @@ from paritywatch.diagnosis.codes import (
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.presentable import Presentable
 from paritywatch.schema import Output
 
 
@@ -210,7 +211,7 @@ class DiagnosisProvenance(Output):
     """This version of paritywatch made the report."""
 
 
-class DiagnosisReport(Output):
+class DiagnosisReport(Presentable):
     """The results of the checks for sources of bias."""
 
     schema_version: int

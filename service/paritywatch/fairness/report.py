@@ -13,6 +13,7 @@ from paritywatch.fairness.subgroups.report import Subgroup, SubgroupSearch
 from paritywatch.inputs.roles import CROSS
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.presentable import Presentable
 from paritywatch.schema import Output
 
 Verdict = Literal["fair", "unfair", "inconclusive", "undefined"]
@@ -304,7 +305,7 @@ class Provenance(Output):
     """The version of paritywatch that made the report."""
 
 
-class Report(Output):
+class Report(Presentable):
     """Whether a model is fair on some rows, and how sure that is."""
 
     schema_version: int

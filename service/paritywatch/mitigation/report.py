@@ -10,6 +10,7 @@ from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.presentable import Presentable
 from paritywatch.schema import Output
 
 FlagCode = Literal[
@@ -88,7 +89,7 @@ class SkippedCandidate(Output):
     """This says why it cannot be tried on these scores, or with these options."""
 
 
-class MitigationReport(Output):
+class MitigationReport(Presentable):
     """The candidates of a mitigation, and the recommendation among them."""
 
     schema_version: int

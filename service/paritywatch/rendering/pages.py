@@ -1,22 +1,29 @@
 """This module chooses each report's template, and sets what the templates can call."""
 
-from typing import TYPE_CHECKING
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Report
 from paritywatch.fairness.subgroups import wording as subgroup_words
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.monitoring import DeploymentOverview
 from paritywatch.rendering import audits, deployments, filters, forest, options, regression, scores
 from paritywatch.reporting.format import confidence_level, counted, series
+from paritywatch.schema import Output
 
-if TYPE_CHECKING:
-    from paritywatch.diagnosis.report import DiagnosisReport
-    from paritywatch.mitigation.report import MitigationReport
-    from paritywatch.studies.report import StudyReport
+FORMS = {
+    "full": {
+        "Report": "audit.html",
+        "MitigationReport": "mitigation.html",
+        "DiagnosisReport": "diagnosis.html",
+        "StudyReport": "study.html",
+        "DeploymentOverview": "deployment.html",
+    },
+}
+"""Each form of page has a template for each class of report that it can show.
+
+The classes are given by name, so that an audit's page does not wait for the others to be imported.
+"""
 
 _TEMPLATES = Environment(
     loader=PackageLoader("paritywatch.rendering"),
@@ -40,14 +47,13 @@ _TEMPLATES.globals.update(
 _TEMPLATES.filters.update(filters.FILTERS, counted=counted, level=confidence_level, series=series)
 
 
-def render(
-    report: "Report | MitigationReport | StudyReport | DiagnosisReport | DeploymentOverview",
-) -> str:
+def render(report: Output, form: str = "full") -> str:
     """Render a report as one self-contained HTML page.
 
     Args:
         report: The report of an audit, a mitigation, a study or a diagnosis, or a deployment's
             overview.
+        form: The kind of page. `full` shows everything.
 
     Returns:
         The page, which must be saved as UTF-8.
@@ -60,19 +66,14 @@ def render(
         >>> "<title>Audit by sex: inconclusive" in page
         True
     """
-    return _TEMPLATES.get_template(_template_for(report)).render(report=report)
+    return _TEMPLATES.get_template(_template_for(report, form)).render(report=report)
 
 
-def _template_for(report: object) -> str:
-    """Name a report's template. Slow packages load late, so an audit never waits for them."""
-    if isinstance(report, Report):
-        return "audit.html"
-    if isinstance(report, DeploymentOverview):
-        return "deployment.html"
-    from paritywatch.mitigation import MitigationReport
-
-    if isinstance(report, MitigationReport):
-        return "mitigation.html"
-    from paritywatch.diagnosis import DiagnosisReport
-
-    return "diagnosis.html" if isinstance(report, DiagnosisReport) else "study.html"
+def _template_for(report: Output, form: str) -> str:
+    classes = [each.__name__ for each in type(report).__mro__]
+    offered = {
+        name: forms[kind] for name, forms in FORMS.items() for kind in classes if kind in forms
+    }
+    if form not in offered:
+        raise InputError(f"This report has no `form` {form!r}. It has: {', '.join(offered)}.")
+    return offered[form]

@@ -11,6 +11,7 @@ from paritywatch.mitigation.effects import BudgetUse, GroupImpact
 from paritywatch.mitigation.report import Flag
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.presentable import Presentable
 from paritywatch.schema import Output
 from paritywatch.shard_format import LengthPolicy
 from paritywatch.studies.config import ArmKind
@@ -218,7 +219,7 @@ class StudyProvenance(Output):
     """The models were trained on these devices."""
 
 
-class StudyReport(Output):
+class StudyReport(Presentable):
     """A study's report compares its arms on held-out rows, and recommends one."""
 
     schema_version: int

@@ -2,11 +2,24 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from paritywatch.fairness.metrics.rates import RATES, Effect, RateName
 
-CriterionName = Literal[
+CRITERION_ALIASES = {
+    "demographic_parity": "statistical_parity",
+    "disparate_impact": "statistical_parity",
+}
+"""A request may use these names too. A report always has the name that they stand for."""
+
+
+def _resolve_alias(name: object) -> object:
+    return CRITERION_ALIASES.get(name, name) if isinstance(name, str) else name
+
+
+_Name = Literal[
     "statistical_parity",
     "equal_opportunity",
     "equalized_odds",
@@ -26,6 +39,7 @@ CriterionName = Literal[
     "error_parity",
     "bias_parity",
 ]
+CriterionName = Annotated[_Name, BeforeValidator(_resolve_alias)]
 Task = Literal["classification", "regression"]
 
 

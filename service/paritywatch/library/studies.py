@@ -1,0 +1,70 @@
+"""This module runs a study without a service, one training process after another."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from paritywatch.errors import InputError, UnavailableError
+from paritywatch.library.progress import progress_bar
+from paritywatch.library.sources import Source
+from paritywatch.readers import write_csv
+from paritywatch.schema import checked, did_you_mean, refuse_unknown
+from paritywatch.studies import (
+    Preset,
+    StudyOverrides,
+    StudyReport,
+    StudyResult,
+    StudySpec,
+    conclude_study,
+    plan_study,
+    resolve_spec,
+    write_shard,
+)
+from paritywatch.studies.presets import PRESETS
+from paritywatch_workers.supervision import KilledError, train
+
+
+def read_spec(preset: Preset | None, fields: Mapping[str, object]) -> StudySpec:
+    """Check a study's keywords, and merge them into its preset."""
+    if preset is not None and preset not in PRESETS:
+        hint = did_you_mean(preset, PRESETS) or f"The presets are {', '.join(PRESETS)}."
+        raise InputError(f"There is no preset {preset!r}. {hint}")
+    refuse_unknown(fields, ["preset", *StudyOverrides.model_fields])
+    return resolve_spec(preset, checked(StudyOverrides, fields))
+
+
+def run(source: Source, spec: StudySpec, *, save: Path | None, progress: bool) -> StudyReport:
+    """Plan a study, train its models, and build its report."""
+    sequences = source.sequences
+    widths = {stream.name: stream.width for stream in sequences.streams} if sequences else None
+    plan = plan_study(source.table, spec, source.limits, streams=widths)
+    if save:
+        save.mkdir(parents=True, exist_ok=True)  # A bad path must not cost hours of training.
+    with (
+        TemporaryDirectory(prefix="paritywatch-") as root,
+        progress_bar("Training", shown=progress) as advance,
+    ):
+
+        def train_shard(index: int) -> Path:
+            folder = Path(root, str(index))
+            write_shard(plan, index, folder)
+            if sequences:
+                (folder / "sequences.bin").symlink_to(sequences.path)
+            try:
+                return train(folder, lambda share: advance((index + share) / plan.shards))
+            except KilledError as error:
+                raise UnavailableError(f"{error} The usual cause is too little memory.") from None
+
+        shards = list(map(train_shard, range(plan.shards)))
+        result = conclude_study(plan, shards, data_sha256=source.sha256)
+    if save:
+        _save(result, save)
+    return result.report
+
+
+def _save(result: StudyResult, folder: Path) -> None:
+    """Write the held-out predictions and each arm's model to a folder."""
+    with (folder / "predictions.csv").open("wb") as file:
+        file.writelines(write_csv(result.predictions))
+    for arm, model in result.models.items():
+        (folder / f"{arm}.safetensors").write_bytes(model)
