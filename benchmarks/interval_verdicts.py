@@ -22,6 +22,8 @@ SCENARIOS = [
     (2, 30, CLUSTERED, 0.5),
     (2, 100, CLUSTERED, 0.5),
     (2, 500, Design(), 0.5),
+    (2, 500, Design(), 0.6),
+    (2, 2000, Design(), 0.7),
     (2, 5000, Design(), 1),
 ]
 
