@@ -32,6 +32,8 @@ COVERAGE = {
         partial(population.partly_labeled, People(10_000), 0.02, 0.1),
         partial(population.partly_labeled, People(300, "clayton"), 0.3, 0.2),
         partial(population.partly_labeled, People(600, "copies"), 0.05, 0.2),
+        partial(population.labeled_by_score, People(8000), 0.2),
+        partial(population.labeled_by_score, People(500, "copies"), 0.1),
     ],
     "`unit: subject`": [
         partial(population.frequent_visitors, People(80, "clayton"), 0.15),
@@ -81,6 +83,10 @@ FAIR = {
     "Five groups of 40 with repeated rows": (
         partial(population.fair_model, People(200, "clayton"), FIVE, 0.3, family="heavy-tailed"),
         {},
+    ),
+    "Two groups of 40, where a few hold most rows": (
+        partial(population.frequent_visitors, People(80, "copies"), 0.2, ratio=1),
+        {"unit": "row"},
     ),
     "20 sites, with `strata`": (partial(population.sites, People(4000), 20, 0.3, ratio=1), {}),
     "20 sites at the band's edge, with `strata`": (

@@ -80,14 +80,25 @@ def partly_labeled(people, prevalence, checked, rng):
     return people.sample(subject, group, "equal_opportunity", RATIO, **columns)
 
 
-def frequent_visitors(people, rate, rng):
+def labeled_by_score(people, prevalence, rng):
+    """A fair model. In group 1 the chance of a label rises with the score, and in group 0 not."""
+    subject = people.subjects(rng)
+    group, noise = subject % 2, stats.gumbel_r.ppf(people.uniform(subject, rng))
+    score = expit(np.log(prevalence / (1 - prevalence)) - 0.5 + noise)
+    label = people.uniform(subject, rng) < score
+    known = people.uniform(subject, rng) < np.where(group, np.sqrt(score), 0.5)
+    columns, spec = {"label": np.where(known, label, np.nan), "score": score}, {"threshold": 0.3}
+    return people.sample(subject, group, "equal_opportunity", 1, spec, **columns)
+
+
+def frequent_visitors(people, rate, rng, ratio=RATIO):
     """One person in twenty has 60 rows and three times the rate. The rest have three rows."""
     frequent = rng.random(people.count) < 0.05
     subject = np.arange(people.count).repeat(np.where(frequent, 60, 3))
     group = subject % 2
-    chance = rate * np.where(frequent, 3, 1)[subject] * RATIO**group
+    chance = rate * np.where(frequent, 3, 1)[subject] * ratio**group
     decision, spec = people.uniform(subject, rng) < chance, {"unit": "subject"}
-    return people.sample(subject, group, "statistical_parity", RATIO, spec, prediction=decision)
+    return people.sample(subject, group, "statistical_parity", ratio, spec, prediction=decision)
 
 
 def highest_scores(people, family, top, rng, shift=0.3):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.fairness.reading import (
     audit,
+    columns_of,
     comparison,
     findings,
     from_counts,
@@ -22,6 +23,7 @@ def test_a_gap_in_misses_behind_a_fair_verdict_is_stated():
     assert report.verdict == "fair"
     assert "'women' (g) is missed 9 times as often as 'men'" in report.summary
     assert "`effect: assistive`" in findings(report)["miss_rate_gap"].message
+    assert "the answer on the deciding criteria alone is settled" in report.summary
     (worst,) = report.worst_served
     assert (worst.group, worst.rate, worst.shortfall.value) == ("women", "false_negative_rate", 800)
 
@@ -79,13 +81,16 @@ def test_each_rate_has_its_own_most_favored_group():
     assert pairs == {("b", "true_positive_rate", "a"), ("a", "false_positive_rate", "b")}
 
 
-def test_a_tiny_lucky_group_does_not_hide_the_others_gap_from_the_four_fifths_rule():
-    spec, groups = {"label": None, "compare": "most_favored"}, THREE | {"D": (2, 0, 1, 0)}
-    assert (
-        "`min_subjects`"
-        in findings(from_counts(spec, **groups))["gap_between_other_groups"].message
-    )
-    assert from_counts(spec | {"min_subjects": 30}, **groups).verdict == "unfair"
+@pytest.mark.parametrize("strata", [[], ["site"]])
+def test_a_tiny_group_is_the_most_favored_only_if_it_is_surely_ahead(strata):
+    def most_favored(selected, rejected):
+        columns = columns_of(**THREE, D=(selected, 0, rejected, 0))
+        spec = {"label": None, "compare": "most_favored", "strata": strata}
+        report = audit(spec, **columns, site=["x"] * len(columns["g"]))
+        return report.attributes[0].reference, report.verdict
+
+    assert most_favored(2, 1) == ("B", "unfair")
+    assert most_favored(90, 10) == ("D", "unfair")
 
 
 def test_halved_probabilities_with_the_same_decisions_are_a_calibration_gap():

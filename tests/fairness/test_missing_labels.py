@@ -161,3 +161,13 @@ def test_labels_are_corrected_by_the_decisions_of_the_model_that_gathered_them(
     rate, ill = change.overall.rates.true_positive_rate, two_models["y"] == 1
     truth = [np.mean(two_models[name][ill] >= 0.5) for name in ("old", "s")]
     assert [rate.before, rate.after] == pytest.approx(truth, abs=0.03)
+
+
+def test_labels_that_are_sought_more_at_higher_scores_invent_no_gap():
+    rows, spec = screening(0, 60_000), {"threshold": 0.4, "effect": "assistive"}
+    chance = np.where(rows["g"] == "b", rows["s"], 0.5)
+    known = np.random.default_rng(1).random(60_000) < chance
+    partial = audit(spec, **rows | {"y": np.where(known, rows["y"], np.nan)})
+    seen, true = (group(r, "b").rates.true_positive_rate for r in (partial, audit(spec, **rows)))
+    assert seen.low < true.value < seen.high
+    assert not any(each.certain for each in partial.worst_served)

@@ -101,6 +101,7 @@ def test_rows_without_anyone_to_compare_with_are_stated():
     report = audit(BY_SITE, **columns)
     assert (report.verdict, comparison(report).strata.unmatched_rows) == ("fair", 1000)
     assert "50% of the rows of 'women' (g) are in strata that lack 'men'" in report.summary
+    assert "within the strata that the groups share, the answer is settled" in report.summary
 
     apart = audit(BY_SITE, **sites(x=[(5, 10), (0, 0)], y=[(0, 0), (5, 10)]))
     assert apart.verdict == "undefined"

@@ -174,7 +174,7 @@ def test_a_sure_gap_behind_a_tiny_most_favored_group_is_not_called_chance(compas
     spec = {"effect": "punitive", "compare": "most_favored", "intersections": True}
     summary = paritywatch.audit(compas, **COMPAS, sensitive=["race", "sex"], **spec).summary
     assert "'African-American' (race) is served worst" in summary
-    assert "the most favored group is too small" in summary
+    assert summary.startswith("The model is unfair by predictive equality.")
     assert "chance" not in summary
 
 

@@ -217,4 +217,6 @@ def test_the_page_says_that_a_favored_group_is_unfair_too():
     groups = {"a": (600, 0, 500, 400), "b": (450, 0, 500, 50)}
     report = of_counts({"effect": "assistive"}, **groups)
     assert (report.worst_served[0].group, report.attributes[0].groups[1].verdict) == ("a", "unfair")
-    assert "the reference may be the one that is served worse" in text(page(report))
+    assert rows(table_with(page(report), "Prevalence"))["b"][-1] == "unfair in its favor"
+    behind = of_counts({"effect": "assistive"}, a=groups["b"], b=groups["a"])
+    assert [group.favored for group in behind.attributes[0].groups] == [None, False]

@@ -19,10 +19,6 @@ from paritywatch_cli.display.text import plain, status, table
 
 REPORT = Report
 _WORST_SERVED = 5
-_EITHER_DIRECTION = (
-    "A group's verdict is on its gap to the reference, in either direction. Where it is unfair, "
-    "the reference may be the one that is served worse."
-)
 
 
 def sections(report: Report) -> Iterator[RenderableType]:
@@ -42,8 +38,6 @@ def sections(report: Report) -> Iterator[RenderableType]:
                 [_group_row(group) for group in attribute.groups],
                 f"{attribute.name}: decisions" if report.overall.outcomes else attribute.name,
             )
-        if any(group.verdict == "unfair" for group in attribute.groups):
-            yield plain(_EITHER_DIRECTION)
         yield _comparisons(attribute, level)
     if report.change:
         yield _change(report.change, report.provenance.spec.criteria)
@@ -92,7 +86,7 @@ def _errors(attribute: Attribute) -> RenderableType:
     def row(group: Group) -> list[object]:
         errors = [quantity(each.value) for _, each in group.errors or ()]
         outcome = quantity(group.outcomes.mean.value if group.outcomes else None)
-        verdict = status(group.verdict) if group.verdict else ""
+        verdict = _group_verdict(group)
         return [group.name, f"{group.rows:,}", f"{group.subjects:,}", outcome, *errors, verdict]
 
     errors = ["mean error", "MAE", "RMSE"] if any(g.errors for g in attribute.groups) else []
@@ -108,8 +102,13 @@ def _group_row(group: Group) -> list[object]:
         f"{group.rows:,}",
         f"{group.subjects:,}",
         *(number(rate.value) for rate in (*shown, rates.accuracy)),
-        status(group.verdict) if group.verdict else "",
+        _group_verdict(group),
     ]
+
+
+def _group_verdict(group: Group) -> Text:
+    verdict = status(group.verdict) if group.verdict else ""
+    return Text.assemble(verdict, ", in its favor" if group.favored else "")
 
 
 def _comparisons(attribute: Attribute, level: str) -> RenderableType:

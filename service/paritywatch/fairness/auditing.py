@@ -160,7 +160,9 @@ def _attribute(
         columns=list(grouping.columns),
         reference=None if reference is None else grouping.groups.names[reference],
         unknown_rows=len(grouping.groups.codes) - sum(measured.rows),
-        groups=describe_groups(measured, scores, verdicts, judgment.spec),
+        groups=describe_groups(
+            measured, scores, verdicts, judgment.spec, judgment.favored(measured)
+        ),
         comparisons=comparisons,
         threshold_curves=grid.curves(measured, reference or 0) if grid and comparisons else [],
         settled_share=judgment.settled_share(measured),

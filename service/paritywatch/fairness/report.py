@@ -93,6 +93,9 @@ class Group(Output):
     verdict: Verdict | None = None
     """The group's own verdict on the spec's criteria, corrected as the report's is. Null for the
     reference and for all rows together, and in a report of version 0.1.0."""
+    favored: bool | None = None
+    """If the verdict is `unfair`: whether that is only because the group is served better than the
+    reference. Otherwise null."""
     errors: Errors | None = None
     """Null unless the audit is a regression with a label and a prediction."""
     outcomes: OutcomeProfile | None = None

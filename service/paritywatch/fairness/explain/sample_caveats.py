@@ -82,10 +82,11 @@ def _dependence(spec: AuditSpec, found: Dependence) -> Caveat:
             "sample of those rows would settle it. If an empty label means that there was no "
             f"event, {fix}.",
         )
+    causes = "group, decision and score" if spec.score_column else "group and decision"
     return Caveat(
         "labels_depend_on_decision",
-        f"{statement}, so the rates are corrected on the assumption that only group and decision "
-        "affect who gets one",
+        f"{statement}, so the rates are corrected on the assumption that only {causes} affect who "
+        "gets one",
         "If labels were sought where the outcome was suspected, the rates are still biased. The "
         "`counts` are those of the labeled rows, with no correction.",
         minor=not is_stark(found),

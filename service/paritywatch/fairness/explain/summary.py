@@ -46,7 +46,7 @@ def summarize(
     if on_subgroups is not None:
         del middle[room - 1 :]
         middle.insert(len(middle) if ranked else 0, on_subgroups)
-    return " ".join([*opening, *middle, _basis(judgment, overall, warnings, bool(stated))])
+    return " ".join([*opening, *middle, _basis(judgment, overall, warnings, stated)])
 
 
 def _verdict(judgment: Judgment) -> str:
@@ -217,12 +217,17 @@ def _since_baseline(change: Change, spec: AuditSpec) -> str:
     return f"Compared with {spec.baseline_score!r}, {', and '.join(parts)}."
 
 
-def _basis(judgment: Judgment, overall: Group, warnings: int, some_stated: bool) -> str:
+def _basis(judgment: Judgment, overall: Group, warnings: int, stated: Sequence[Caveat]) -> str:
     spec, rows = judgment.spec, counted(overall.rows, "row")
     basis = f"{rows}, treated as independent since no `subject` is named"
     if spec.subject is not None:
         basis = f"{rows} from {counted(overall.subjects, 'subject')}"
-    parts = [f"This rests on {basis}", f"the answer is settled for {_settled(judgment)}"]
+    answer = "the answer"
+    if any(caveat.code == "strata_unmatched" for caveat in stated):
+        answer = "within the strata that the groups share, the answer"
+    if any(caveat.gap for caveat in stated):
+        answer += " on the deciding criteria alone"
+    parts = [f"This rests on {basis}", f"{answer} is settled for {_settled(judgment)}"]
     small = [
         (measured, group)
         for measured in judgment.cases
@@ -233,7 +238,7 @@ def _basis(judgment: Judgment, overall: Group, warnings: int, some_stated: bool)
         verb = "is" if len(small) == 1 else "are"
         parts.append(f"{list_groups(small)} {verb} too small to decide the verdict")
     if warnings:
-        more = counted(warnings, "further warning" if some_stated else "warning")
+        more = counted(warnings, "further warning" if stated else "warning")
         parts.append(f"see the {more.removeprefix('1 ')} among the findings")
     return f"{'; '.join(parts)}."
 

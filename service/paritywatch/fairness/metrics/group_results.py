@@ -1,6 +1,6 @@
 """A report's table of groups."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
 from paritywatch.fairness.metrics.rates import UNLABELED
@@ -17,6 +17,7 @@ def describe_groups(
     scores: Sequence[ScoreQuality] | None,
     verdicts: Sequence[Verdict | None],
     spec: AuditSpec,
+    favored: Collection[int] = (),
 ) -> list[Group]:
     """Describe each group's counts, rates and scores, and in a regression its errors."""
     whole, confidence = measured.whole, spec.confidence
@@ -39,6 +40,7 @@ def describe_groups(
             classes=[ClassResult(name=n, counts=c[group], rates=r[group]) for n, c, r in classes],
             scores=None if scores is None else scores[group],
             verdict=verdicts[group],
+            favored=group in favored if verdicts[group] == "unfair" else None,
             errors=None if errors is None else errors[group],
             outcomes=None if outcomes is None else outcomes[group],
         )

@@ -2,7 +2,7 @@
 
 If outcomes are mostly checked after a positive decision, the labeled rows overstate sensitivity.
 That is verification bias. Begg and Greenes (1983) correct it by weighting each labeled row by the
-inverse of its chance of a label, given its group and decision.
+inverse of its chance of a label, given its group, its decision and any score.
 """
 
 from dataclasses import dataclass, replace
@@ -10,16 +10,19 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, Mask, cross_tabulate, divide
+from paritywatch.arrays import Codes, Floats, Mask, divide
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.inputs.groups import Groups
 from paritywatch.stats import intervals
+from paritywatch.stats.calibration_bins import quantile_edges
 from paritywatch.stats.estimators import proportion
 from paritywatch.stats.multiplicity import bonferroni
 from paritywatch.stats.partition import Partition
 
 _ALPHA = 0.01
 """The chance of correcting rates whose labels are missing completely at random."""
+_SCORE_BINS = 10
+_LABELS_IN_A_BIN = 20
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,12 @@ class Labeling:
             dependence = None
         if only is None and inputs.baseline_decisions is not None:
             earlier = cls.of(
-                replace(inputs, decisions=inputs.baseline_decisions, baseline_decisions=None)
+                replace(
+                    inputs,
+                    decisions=inputs.baseline_decisions,
+                    scores=inputs.baseline_scores,
+                    baseline_decisions=None,
+                )
             )
             if (found := earlier.dependence) and _explains_better(found, dependence):
                 return replace(earlier, dependence=replace(found, on_baseline=True))
@@ -88,11 +96,14 @@ class Labeling:
         """Return the correction for these groups, whether or not the labels seem to need one."""
         inputs = self.inputs
         labeled = np.zeros(len(groups.codes), bool) if inputs.labels is None else inputs.labels >= 0
-        shape = _decisions(inputs), len(groups.names) + 1
         weights = np.ones(len(labeled)) if inputs.weights is None else inputs.weights
-        place = inputs.decisions.astype(np.int8), groups.codes.astype(np.intp) + 1
-        everyone, known = (cross_tabulate(*place, shape, w) for w in (weights, weights * labeled))
-        factors = divide(everyone, known)[place]
+        cells = (groups.codes.astype(np.intp) + 1) * _decisions(inputs) + inputs.decisions
+        if inputs.scores is not None:
+            cells = _split_by_score(cells, inputs.scores, labeled)
+        everyone, known = (
+            np.bincount(cells, w).astype(float) for w in (weights, weights * labeled)
+        )
+        factors = divide(everyone, known)[cells]
         if self.only_label is not None:
             factors = 1 + 0 * factors
         return LabelCorrection(np.nan_to_num(factors) * weights * labeled, np.isnan(factors))
@@ -108,6 +119,24 @@ class Labeling:
         ):
             return replace(model, labels=None)
         return model if correction is None else replace(model, weights=correction.weights)
+
+
+def _split_by_score(cells: Codes, scores: Floats, labeled: Mask) -> Codes:
+    """Split each cell by score, since outcomes are often sought more where the score is higher.
+
+    A bin with too few labeled rows to stand for the rest is merged with its neighbor.
+    """
+    split = cells.astype(np.intp) * _SCORE_BINS
+    for cell in np.flatnonzero(np.bincount(cells, labeled) >= 2 * _LABELS_IN_A_BIN):
+        own = cells == cell
+        known, edges, placed = np.sort(scores[own & labeled]), [], 0
+        for edge in quantile_edges(np.sort(scores[own]), _SCORE_BINS):
+            below = int(known.searchsorted(edge))
+            if min(below - placed, len(known) - below) >= _LABELS_IN_A_BIN:
+                edges.append(edge)
+                placed = below
+        split[own] += np.searchsorted(edges, scores[own], "right")
+    return split
 
 
 def _decisions(inputs: AuditInputs) -> int:

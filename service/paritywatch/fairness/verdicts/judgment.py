@@ -8,7 +8,7 @@ from typing import Self
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName, reported_criteria
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import PowerAnalysis, Verdict
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import FairnessBand, criterion_verdict, report_verdict
@@ -111,6 +111,18 @@ class Judgment:
             if case.chosen:
                 verdicts[case.gaps[0].group].add(self.corrected_verdict(case))
         return [report_verdict(own) if own else None for own in verdicts]
+
+    def favored(self, measured: Measurements) -> set[int]:
+        """Return the groups that are `unfair` only by gaps in their own favor."""
+        ahead: set[int] = set()
+        behind: set[int] = set()
+        chosen = (gap for case in self.cases[measured] if case.chosen for gap in case.gaps)
+        for gap in filter(self.survives, chosen):
+            # Without an effect, to be selected may be a gain or a loss.
+            has_direction = self.spec.effect or RATES[gap.rate].better
+            is_ahead = has_direction and gap.behind_and_ahead == (gap.other, gap.group)
+            (ahead if is_ahead else behind).add(gap.group)
+        return ahead - behind
 
     def settled_share(self, measured: Measurements) -> float:
         """Return the share of an attribute's people whose group is `fair` or `unfair`.

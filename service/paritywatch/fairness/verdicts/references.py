@@ -2,10 +2,16 @@
 
 import math
 
+import numpy as np
+
 from paritywatch.fairness.metrics.measurements import Measurements
-from paritywatch.fairness.metrics.pairs import PairEstimates
+from paritywatch.fairness.metrics.pairs import Bounds, PairEstimates
 from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.spec import AuditSpec
+
+_SMALL = 0.02
+"""A group under this share of the people is ranked by the less favorable end of its interval, so
+that it sets the standard for the rest only if it is surely ahead."""
 
 
 def large_enough(measured: Measurements, spec: AuditSpec) -> list[int]:
@@ -25,15 +31,25 @@ def reference_for(
     if spec.compare == "reference" or favorable is None:
         return reference
     view, groups = measured.views(rate)[class_name], large_enough(measured, spec)
+    sign = 1 if favorable == "higher" else -1
     if spec.strata or RATES[rate].at_equal_score:
         # Adjusted rates exist only in pairs, so each group is placed against the largest.
-        values = [
-            0 if group == reference else _lead(rate, view.compare(rate, group, reference)(0.5))
+        bounds = [
+            (0, 0, 0)
+            if group == reference
+            else _lead(rate, view.compare(rate, group, reference)(spec.confidence))
             for group in groups
         ]
     else:
-        values = view.statistic(rate).at(spec.confidence).value[groups].tolist()
-    sign = 1 if favorable == "higher" else -1
+        bounds = np.array(view.statistic(rate).at(spec.confidence)).T[groups].tolist()
+    values = [
+        value
+        if measured.subjects[group] >= _SMALL * sum(measured.subjects)
+        else low
+        if sign > 0
+        else high
+        for group, (value, low, high) in zip(groups, bounds, strict=True)
+    ]
     ranked = [
         (sign * value, measured.rows[group], -group)
         for value, group in zip(values, groups, strict=True)
@@ -42,9 +58,10 @@ def reference_for(
     return -max(ranked)[2] if ranked else reference
 
 
-def _lead(rate: RateName, pair: PairEstimates) -> float:
-    """Return a number that is 0 at parity, and rises with the ratio or a signed mean's gap."""
+def _lead(rate: RateName, pair: PairEstimates) -> Bounds:
+    """Return an estimate that is 0 at parity, and rises with the ratio or a signed mean's gap."""
     if math.isinf(RATES[rate].bounds[0]):
-        return pair.difference[0]
-    total = abs(pair.own[0]) + abs(pair.other[0])
-    return pair.difference[0] / total if total else 0
+        return pair.difference
+    total = abs(pair.own[0]) + abs(pair.other[0]) or 1
+    value, low, high = pair.difference
+    return value / total, low / total, high / total
