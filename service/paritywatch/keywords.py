@@ -49,6 +49,18 @@ Check = Literal[
 Preset = Literal["depresjon", "psykose", "dvlog"]
 
 
+class ColumnValuesFields(TypedDict, total=False):
+    """These are the fields of `ColumnValues`."""
+
+    missing: Value | Sequence[Value]
+    """These values mean 'unknown', as an empty cell does."""
+    positive: Value | Sequence[Value]
+    """In a label or a prediction, these values are positive, and all others that are not missing
+    are negative."""
+    merge: Mapping[str, Sequence[Value]]
+    """Each name replaces the values that it lists, as in {"female": ["F", "woman"]}."""
+
+
 class AuditKeywords(TypedDict, total=False):
     """These are the fields of `AuditSpec`."""
 
@@ -69,6 +81,15 @@ class AuditKeywords(TypedDict, total=False):
     missing_values: Sequence[Value]
     """Values of a sensitive or searched column, or of a stratum, that mean 'unknown', as an empty
     cell does."""
+    values: Mapping[str, ColumnValuesFields]
+    """For any column, which of its values are missing, positive or merged under one name, as in
+    {"risk": {"missing": [-1]}}."""
+    where: Mapping[str, Sequence[Value]]
+    """Use only the rows that hold one of the listed values in each of these columns, as in
+    {"model": ["v2"]}."""
+    count: str | None
+    """The column that says how many people a row stands for. The result is that of a table in which
+    each row is repeated so often."""
     task: Literal["classification", "regression"]
     """With `regression`, `label` and `prediction` are numbers, such as costs. A `score` may then be
     on any scale, and `threshold` or `top` adds an audit of the decisions that follow. The default
@@ -212,6 +233,15 @@ class DiagnosisKeywords(TypedDict, total=False):
     each value a group."""
     missing_values: Sequence[Value]
     """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+    values: Mapping[str, ColumnValuesFields]
+    """For any column, which of its values are missing, positive or merged under one name, as in
+    {"risk": {"missing": [-1]}}."""
+    where: Mapping[str, Sequence[Value]]
+    """Use only the rows that hold one of the listed values in each of these columns, as in
+    {"model": ["v2"]}."""
+    count: str | None
+    """The column that says how many people a row stands for. The result is that of a table in which
+    each row is repeated so often."""
     features: Sequence[str]
     """The model takes these columns, or would take them."""
     prediction: str | None
@@ -405,6 +435,13 @@ class StudyKeywords(TypedDict, total=False):
     categorical."""
     missing_values: Sequence[Value]
     """In a feature or a sensitive column, these values mean 'unknown', as an empty cell does."""
+    values: Mapping[str, ColumnValuesFields]
+    """For any column, this says which of its values are missing, positive or merged under one name,
+    as in {"age": {"missing": [-999]}}. A stored model reads new rows in the same way."""
+    where: Mapping[str, Sequence[Value]]
+    """Only the rows that hold one of the listed values in each of these columns are used."""
+    count: str | None
+    """This column says how many people a row stands for. Each of them is a row of the study."""
     bins: Mapping[str, Sequence[float]]
     """A numeric sensitive column starts a new group at each of these values."""
     reference: Mapping[str, Value]

@@ -34,6 +34,9 @@ class Limits(BaseModel):
     record_cells: PositiveInt = 10_000_000
     """In records that are sent inline, the records times their distinct keys may be this many."""
 
+    counted_rows: PositiveInt = 10_000_000
+    """The column that a spec names as `count` may add up to this many rows."""
+
     sheet_cells: PositiveInt = 15_000_000
     """A sheet may span this many cells, from its first filled cell to its last."""
 

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 import polars as pl
 
+from paritywatch.arrays import Rows
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key, columns_of, frame_of_records, is_coded, series_of
 from paritywatch.limits import DEFAULT_LIMITS, Limits
@@ -116,6 +117,20 @@ class Table:
             raise InputError(f"Column {name!r} must hold one word, number or date in each cell.")
         return column
 
+    def replacing(self, name: str, cells: pl.Series) -> Self:
+        """Return the table with other cells in the column of that name."""
+        position = self.columns.index(resolve_column(name, self.columns))
+        renamed = cells.alias(self.columns[position])
+        return replace(self, frame=self.frame.clone().replace_column(position, renamed))
+
+    def take(self, rows: Rows) -> Self:
+        """Return the rows at these indices. Messages still locate each in the original."""
+        frame = self.frame
+        if len(rows) > self.rows:  # Repeated text is dictionary-encoded, at 4 bytes a cell.
+            frame = pl.DataFrame([_encoded(column) for column in frame])
+        lines = pl.Series(rows + 1, dtype=pl.UInt32) if self.lines is None else self.lines[rows]
+        return replace(self, frame=frame[rows], lines=lines)
+
     def locate(self, row: int) -> str:
         """Say where a user finds the row at this index, as in 'line 12' or 'row 3'."""
         return f"{self.unit} {row + 1 if self.lines is None else self.lines[int(row)]}"
@@ -144,6 +159,11 @@ def resolve_column(name: str, columns: Sequence[str]) -> str:
     more = f" and {len(columns) - _LISTED:,} more" if len(columns) > _LISTED else ""
     listed = ", ".join(column[:60] for column in columns[:_LISTED]) + more
     raise InputError(f"There is no column {name!r}. The columns are: {listed or 'none'}.")
+
+
+def _encoded(column: pl.Series) -> pl.Series:
+    is_text = column.dtype == pl.String
+    return column.cast(pl.Categorical(pl.Categories.random())) if is_text else column
 
 
 def _compact(rows: pl.LazyFrame) -> pl.DataFrame:

@@ -56,7 +56,7 @@ def test_a_given_split_without_valid_rows_tunes_inside_train():
     [
         (
             where(pl.row_index() == 7, pl.lit("test"), "split"),
-            "puts subject '2' on two sides: 'train' at row 7 and 'test' at row 8",
+            "puts one subject on two sides: 'train' at row 7 and 'test' at row 8",
         ),
         (where(pl.row_index() == 7, pl.lit("tset"), "split"), "holds 'tset' at row 8"),
         (where(pl.row_index() == 7, None, "split"), "holds '' at row 8"),
@@ -73,7 +73,9 @@ def test_a_split_that_cannot_be_trusted_is_refused(change, message):
 
 def test_a_fold_with_one_class_is_refused_by_name():
     table = PEOPLE.with_columns(ill=pl.col("person") == 17)
-    with pytest.raises(InputError, match="rows without subject '17' hold no positive label"):
+    with pytest.raises(
+        InputError, match="rows without the subject at row 52 hold no positive label"
+    ):
         plan(table, protocol=LEAVE_ONE_OUT)
 
 

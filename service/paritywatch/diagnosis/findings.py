@@ -6,11 +6,15 @@ from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.reporting import input_findings
 from paritywatch.reporting.findings import Finding, on_missing
 from paritywatch.reporting.format import counted
+from paritywatch.reporting.selection_findings import on_missing_values, on_selection
 
 
 def findings_of(data: DiagnosisInputs) -> list[Finding]:
     """List what a reader should know about the columns before trusting the checks."""
+    spec = data.spec
     return [
+        *on_selection(data.selection, spec),
+        *on_missing_values(data.table, spec, [*spec.binary_columns(), spec.score, spec.subject]),
         *input_findings.on_ids(data.table, data.spec, data.ids),
         *(finding for grouping in data.groupings for finding in input_findings.on_names(grouping)),
         *input_findings.on_placeholders(data.features),

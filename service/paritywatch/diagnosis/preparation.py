@@ -24,6 +24,7 @@ from paritywatch.inputs.labeled import read_labeled
 from paritywatch.inputs.numbers import read_against
 from paritywatch.inputs.outcomes import SCORE_HINT, Outcomes
 from paritywatch.inputs.roles import DEFAULT_THRESHOLD
+from paritywatch.inputs.selection import Selection, select_rows
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.input_findings import one_decision
@@ -40,7 +41,7 @@ class DiagnosisInputs:
     Every array has one entry for each row, and every column has its name in the table.
     """
 
-    table: Table
+    selection: Selection
     spec: DiagnosisSpec
     """The spec has `positive` and `reference` filled in."""
     labels: Codes
@@ -70,6 +71,11 @@ class DiagnosisInputs:
     """These are the graph's columns, except for the attributes."""
     scorer: Scorer | None = None
     """This is the model to score rows with, which `diagnose` fills in."""
+
+    @property
+    def table(self) -> Table:
+        """Return the rows that match `where`, recoded by `values` and repeated by `count`."""
+        return self.selection.table
 
     @cached_property
     def rule(self) -> DecisionRule:
@@ -181,7 +187,9 @@ def prepare(
         >>> report = diagnose(prepare(table, spec))
     """
     for name in [*spec.columns(), *model_columns]:
-        table.column(name)
+        table.coded(name)
+    selection = select_rows(table, spec, limits)
+    table = selection.table
     if not table.rows:
         raise InputError("There are no rows to diagnose. Send at least one row for each group.")
 
@@ -206,7 +214,7 @@ def prepare(
     labels = rows.outcomes.columns[0]
     references = {a.column: a.names[a.reference] for a in attributes}
     return DiagnosisInputs(
-        table=table,
+        selection=selection,
         spec=spec.model_copy(update={"positive": rows.outcomes.positive, "reference": references}),
         labels=np.maximum(labels, 0) if spec.unlabeled == "negative" else labels,
         decisions=_decisions(table, spec, rows.outcomes, scores),

@@ -132,27 +132,36 @@ class DiagnosisSpec(ColumnRoles):
         name.
         """
         available = list(available)
-        searches = self.has_output and self.features and "omitted_variable" in self.checks
         further = (
             available
-            if searches or self.model_id or self.endpoint_id
+            if self._searches_other_columns or self.model_id or self.endpoint_id
             else [*self.possible_subjects(available), *self.steps_in(available)]
         )
+        return list(dict.fromkeys([*self._named(), *self.selection_columns(), *further]))
+
+    def _named(self) -> list[str]:
         nodes = [name for edge in self.graph for name in (edge.cause, edge.effect)]
-        named = [*self.roles(), *self.features, *nodes, *self.categorical, *self.steps]
-        return list(dict.fromkeys([*named, *further]))
+        return [*self.roles(), *self.features, *nodes, *self.categorical, *self.steps]
+
+    def binary_columns(self) -> list[str]:
+        """List the label and the prediction."""
+        return [name for name in (self.label, self.prediction) if name is not None]
 
     def roles(self) -> list[str]:
         """List the columns that are named as something other than a feature."""
         outputs = [self.prediction, self.score]
         context = [self.subject, self.timestamp, self.split, self.source, self.connections]
-        return [n for n in (self.label, *self.sensitive, *outputs, *context) if n is not None]
+        return [n for n in (self.label, *self.sensitive, *outputs, *context, self.count) if n]
 
     def steps_in(self, available: Iterable[str]) -> list[str]:
         """List the columns that give the length of each row's sequences."""
         if self.length is None:
             return []
         return self.steps or [c for c in available if column_key(c).endswith("_steps")]
+
+    @property
+    def _searches_other_columns(self) -> bool:
+        return bool(self.has_output and self.features and "omitted_variable" in self.checks)
 
     @property
     def has_output(self) -> bool:
@@ -208,8 +217,10 @@ class DiagnosisSpec(ColumnRoles):
 
     @model_validator(mode="after")
     def _options_name_known_columns(self) -> Self:
-        roles = ("label", "subject", "score", "prediction")
+        roles = ("label", "subject", "score", "prediction", "count")
         check_features(self.features, {role: getattr(self, role) for role in roles})
+        if not self._searches_other_columns:
+            self.check_values_are_read(self._named())
         check_column_names("population", self.population, ("sensitive", self.sensitive))
         check_column_names("feature_weights", self.feature_weights, ("features", self.features))
         return self

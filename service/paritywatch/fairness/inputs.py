@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from paritywatch.arrays import Codes, Floats, Mask, renumber
+from paritywatch.arrays import Codes, Floats, Mask, Rows, renumber
 from paritywatch.errors import InputError
 from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.quantities import Quantities, read_quantity
@@ -17,11 +17,13 @@ from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.ids import read_subjects
 from paritywatch.inputs.numbers import read_against, read_numbers
 from paritywatch.inputs.outcomes import Outcomes, read_binary, read_classes
+from paritywatch.inputs.selection import select_rows
 from paritywatch.inputs.strata import read_strata
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting import input_findings
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import counted
+from paritywatch.reporting.selection_findings import on_missing_values, on_selection
 from paritywatch.table import Table, resolve_column
 
 _LIGHTEST = 1e-30
@@ -53,7 +55,7 @@ class AuditInputs:
     groupings: tuple[Grouping, ...]
     """There is one for each sensitive column, and last their intersection if it is asked for."""
     used: Mask
-    """Which rows of the table these are."""
+    """Which rows these are, of those that `select_rows` makes of the table."""
     without_prediction: int
     findings: tuple[Finding, ...]
     """What was noticed while reading."""
@@ -68,6 +70,9 @@ class AuditInputs:
     quantities: Quantities | None = None
     """A regression's outcomes and predictions, if it has a label."""
     search_columns: tuple[SearchColumn, ...] = ()
+
+    source_rows: Rows | None = None
+    """With `where` or `count`, each entry of `used` has its index in the table here."""
 
     @property
     def given_scores(self) -> Floats | None:
@@ -94,6 +99,8 @@ def read_inputs(
     """
     for name in spec.columns():
         resolve_column(name, table.columns)
+    selection = select_rows(table, spec, limits)
+    table = selection.table
     own = spec.baseline_threshold
     baseline_threshold = spec.threshold if own is None else own
     scores = _read_scores(table, spec.score_column, spec.threshold)
@@ -146,6 +153,7 @@ def read_inputs(
         filled_in["reference"] = references_of(groupings)
     if baseline is not None and spec.top is None:
         filled_in["baseline_threshold"] = baseline_threshold
+    ungrouped = [spec.label, *spec.output_columns(), spec.weight, spec.subject, spec.count]
     return AuditInputs(
         spec=spec.model_copy(update=filled_in),
         labels=labels,
@@ -158,6 +166,8 @@ def read_inputs(
         without_prediction=table.rows - int(np.count_nonzero(predicted)),
         findings=(
             *findings,
+            *on_selection(selection, spec),
+            *on_missing_values(table, spec, ungrouped),
             *input_findings.on_ids(table, spec, ids),
             *(f for g in groupings[: len(spec.sensitive)] for f in input_findings.on_names(g)),
         ),
@@ -166,6 +176,7 @@ def read_inputs(
         threshold=threshold,
         strata=read_strata(table, spec.strata, spec, kept, limits) if spec.strata else None,
         quantities=quantities,
+        source_rows=selection.source_rows,
         search_columns=read_search_columns(table, spec, kept, limits),
     )
 
@@ -257,6 +268,12 @@ def _nothing_to_audit(table: Table, spec: AuditSpec, predicted: Mask) -> InputEr
 
 
 def _on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
+    if outcomes.read_as_bits is not None:
+        message = (
+            f"Column {outcomes.read_as_bits!r} holds 0 and 1, and its 1 was read as "
+            f"{spec.positive!r}. If its 0 means that, say so for each column in `values`."
+        )
+        return [finding("positives_listed", message)]
     if outcomes.positive_occurs or not outcomes.columns or spec.positive is None:
         return []
     message = (

@@ -286,7 +286,7 @@ class RowTally(Output):
     """`received` is `used` plus `without_prediction` plus `zero_weight`."""
 
     received: int
-    """Rows in the table."""
+    """Rows in the table that match `where`, each counted as often as its `count` says."""
     used: int
     """Rows that the audit rests on."""
     unlabeled: int

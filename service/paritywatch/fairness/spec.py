@@ -15,9 +15,8 @@ from paritywatch.inputs.roles import (
     Confidence,
     RatioBand,
     check_column_names,
-    one_or_many,
 )
-from paritywatch.inputs.values import Value
+from paritywatch.inputs.values import Value, one_or_many
 
 _NEEDS = [
     ("top", "score", "it selects rows by their scores"),
@@ -158,7 +157,8 @@ class AuditSpec(ColumnRoles):
         Pass a table's `available` columns to include those that may be an unnamed subject column,
         so that the audit can warn of it.
         """
-        return list(dict.fromkeys([*self.role_columns(), *self.possible_subjects(available)]))
+        named = [*self.role_columns(), *self.selection_columns()]
+        return list(dict.fromkeys([*named, *self.possible_subjects(available)]))
 
     def output_columns(self) -> list[str]:
         """Return the columns that a model filled in. A row is used only if it has all of them."""
@@ -169,6 +169,12 @@ class AuditSpec(ColumnRoles):
         """Return the columns that are named in a role, the model's output among them."""
         names = [self.label, *self.output_columns(), *self.grouped_columns()]
         return [name for name in (*names, self.subject, self.weight) if name is not None]
+
+    def binary_columns(self) -> list[str]:
+        """Return the label and the prediction, unless they hold several classes or numbers."""
+        if self.classes or self.task == "regression":
+            return []
+        return [name for name in (self.label, self.prediction) if name is not None]
 
     def grouped_columns(self) -> list[str]:
         """Return the sensitive columns, the strata, and the columns that are searched."""
@@ -283,6 +289,11 @@ class AuditSpec(ColumnRoles):
                 f"`search` compares means over rows, and {self.criteria[0]} is none. Add a "
                 "criterion such as equalized_odds to `criteria`"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _values_name_used_columns(self) -> Self:
+        self.check_values_are_read(self.role_columns())
         return self
 
     def _given_fields(self) -> set[str]:

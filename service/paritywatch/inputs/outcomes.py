@@ -31,6 +31,8 @@ class Outcomes:
     positive: Value
     """The positive value is spelled as in the spec, or else as in the data."""
     positive_occurs: bool
+    read_as_bits: str | None = None
+    """This column holds 0 and 1 beside the other's words, and its 1 was read as positive."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ def read_binary(
     columns = [_read(table, name, hint) for name in names]
     spelled = {k: v for c in columns for v, k in sorted(_present(c), reverse=True)}
     wanted = "1" if positive is None else _key(positive)
+    if positive is not None and (apart := _coded_apart(columns, wanted)):
+        codes = [_codes(column, key) for column, key in zip(columns, apart, strict=True)]
+        bits = [name for name, key in zip(names, apart, strict=True) if key != wanted]
+        return Outcomes(tuple(codes), positive, True, next(iter(bits), None))
     others = set(spelled) - {wanted}
     if not others <= ({"0"} if positive is None else _complement(wanted)):
         _refuse_scores(table, columns, wanted, hint)
@@ -61,11 +67,29 @@ def read_binary(
         lone = len(others) == 1 and len({bool(_WHOLE.fullmatch(k)) for k in (wanted, *others)}) == 1
         if positive is None or (wanted not in spelled and not lone):
             raise _positive_unknown(names, positive, list(spelled.values()))
-    codes = [
-        c.distinct.recode([-1 if key is None else key == wanted for key in c.keys]) for c in columns
-    ]
+    codes = [_codes(column, wanted) for column in columns]
     named = spelled.get("1", "1") if positive is None else positive
     return Outcomes(tuple(codes), named, wanted in spelled)
+
+
+def read_listed_positives(table: Table, name: str, positive: Sequence[Value]) -> Codes:
+    """Return 1 where a row holds one of the `positive` values, -1 where missing, and else 0."""
+    column = _read(table, name, SCORE_HINT)
+    listed = column.distinct.find(positive) >= 0
+    wanted = set(map(_key, positive))
+    if not any(_FRACTION.fullmatch(key) for key in wanted):
+        _refuse_scores(table, [column], "1", SCORE_HINT)
+    return column.distinct.recode(
+        [
+            1 if found or key in wanted else -1 if key is None else 0
+            for key, found in zip(column.keys, listed, strict=True)
+        ]
+    )
+
+
+def means_one(positive: Value | None) -> bool:
+    """Tell whether a positive value is the default: 1, true, yes or none at all."""
+    return positive is None or _key(positive) == "1"
 
 
 def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
@@ -80,6 +104,24 @@ def read_classes(table: Table, name: str, classes: Sequence[Value]) -> Codes:
     problem = f"which is not among `classes` ({listed}). Add it there, or correct the cell."
     _refuse_values(table, column, unexpected, problem)
     return column.distinct.recode([order.get(key, -1) for key in keys])
+
+
+def _codes(column: _Column, wanted: str) -> Codes:
+    return column.distinct.recode([-1 if key is None else key == wanted for key in column.keys])
+
+
+def _coded_apart(columns: list[_Column], wanted: str) -> list[str] | None:
+    """Return each column's positive key, if one holds 0 and 1, and the other words or -1 and 1."""
+    held = [{key for key in column.keys if key is not None} for column in columns]
+    bits = [bool(keys) and keys <= {"0", "1"} for keys in held]
+    if len(columns) != 2 or sum(bits) != 1:
+        return None
+    other = held[bits.index(False)]
+    are_signs = wanted == "1" and other <= {"-1", "1"}
+    are_words = wanted in other and len(other) <= 2 and not any(map(_WHOLE.fullmatch, other))
+    if are_signs or (are_words and not any(map(_FRACTION.fullmatch, other))):
+        return ["1" if is_bits else wanted for is_bits in bits]
+    return None
 
 
 def _key(value: Value) -> str:
@@ -132,9 +174,16 @@ def _refuse_third_value(
             rows[key] += count
     expected = {wanted, *_complement(wanted)}
     pair = sorted(spelled, key=lambda key: (key not in expected, -rows[key], key))[:2]
+    if all(len(set(column.keys) - {None}) <= 2 for column in columns):
+        hint = (
+            "If the columns have different codes for the same two outcomes, name the label's "
+            "positive value with `positive`, or each column's in `values`, as in "
+            f'{{"{columns[0].name}": {{"positive": [...]}}}}.'
+        )
     problem = (
         f"a third value beside {listing(spelled[key] for key in pair)}. Labels and predictions "
-        f"must share two values, so correct the cell. {hint}"
+        f"must share two values, so correct the cell, or list the value as `missing` or `positive` "
+        f"in `values`. {hint}"
     )
     for column in columns:
         unexpected = [key is not None and key not in pair for key in column.keys]

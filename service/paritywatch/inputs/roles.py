@@ -5,10 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from paritywatch.frames import column_key
-from paritywatch.inputs.values import Value
+from paritywatch.inputs.outcomes import means_one
+from paritywatch.inputs.recoding import MAX_LISTED, ColumnValues
+from paritywatch.inputs.values import Value, one_or_many
 from paritywatch.schema import Input
 
 CROSS = " × "
@@ -37,10 +46,15 @@ RatioBand = Annotated[
     list[float], Field(min_length=2, max_length=2), AfterValidator(_surrounds_parity)
 ]
 Confidence = Annotated[float, Field(ge=0.5, le=1 - 1e-9)]
+_Listed = Annotated[list[Value], Field(min_length=1, max_length=MAX_LISTED)]
+Where = dict[str, Annotated[_Listed, BeforeValidator(one_or_many)]]
 
 
 class ColumnRoles(Input):
     """These fields name the columns of labels, groups and subjects, and say how to read them."""
+
+    # A pandas table that was made from an array has integers for column names.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     label: str | None = None
     """The column of true outcomes."""
@@ -57,10 +71,52 @@ class ColumnRoles(Input):
     each value a group."""
     missing_values: list[Value] = Field(default_factory=list)
     """Values of a feature or a sensitive column that mean 'unknown', as an empty cell does."""
+    values: dict[str, ColumnValues] = Field(default_factory=dict)
+    """For any column, which of its values are missing, positive or merged under one name, as in
+    {"risk": {"missing": [-1]}}."""
+    where: Where = Field(default_factory=dict)
+    """Use only the rows that hold one of the listed values in each of these columns, as in
+    {"model": ["v2"]}."""
+    count: str | None = None
+    """The column that says how many people a row stands for. The result is that of a table in which
+    each row is repeated so often."""
+
+    def selection_columns(self) -> list[str]:
+        """Return the columns that `where`, `count` and `values` name."""
+        return [*self.where, *filter(None, [self.count]), *self.values]
+
+    def values_for(self, columns: Iterable[str | None]) -> dict[str, ColumnValues]:
+        """Return the entries of `values` that are about these columns."""
+        keys = {column_key(column) for column in columns if column is not None}
+        return {name: rules for name, rules in self.values.items() if column_key(name) in keys}
+
+    def after_selection(self) -> Self:
+        """Return the spec for rows to which `values`, `where` and `count` have been applied."""
+        return self.model_copy(update={"values": {}, "where": {}, "count": None})
+
+    def filters(self, column: str) -> bool:
+        """Tell whether `where` names a column."""
+        return column_key(column) in map(column_key, self.where)
+
+    def may_identify(self, column: str) -> bool:
+        """Tell whether a column may hold ids, whose values no message or finding quotes."""
+        is_subject = self.subject is not None and column_key(column) == column_key(self.subject)
+        return is_subject or suggests_subject(column)
+
+    def check_values_are_read(self, columns: Iterable[str]) -> None:
+        """Refuse an entry in `values` for a column that is neither among these nor selects rows."""
+        read = set(map(column_key, [*columns, *self.where, *filter(None, [self.count])]))
+        for column in self.values:
+            if column_key(column) not in read:
+                raise ValueError(f"`values` names {column!r}, which has no role in the spec")
 
     def role_columns(self) -> list[str]:
         """Return the columns that are named in a role."""
         return [name for name in (self.label, *self.sensitive, self.subject) if name is not None]
+
+    def binary_columns(self) -> list[str]:
+        """Return the columns whose values are read as positive or negative."""
+        return [] if self.label is None else [self.label]
 
     def grouped_columns(self) -> list[str]:
         """Return the columns whose values are read as groups, and which may so have `bins`."""
@@ -68,7 +124,7 @@ class ColumnRoles(Input):
 
     def possible_subjects(self, available: Iterable[str]) -> list[str]:
         """If no subject is named, return the unused columns whose headers suggest one."""
-        if self.subject is not None:
+        if self.subject is not None or self.count is not None:
             return []
         used = set(map(column_key, self.role_columns()))
         return [c for c in available if suggests_subject(c) and column_key(c) not in used]
@@ -86,6 +142,11 @@ class ColumnRoles(Input):
     def _one_column_is_a_list(cls, names: object) -> object:
         return one_or_many(names)
 
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _positive_is_one_value(cls, positive: object) -> object:
+        return one_positive(positive)
+
     @field_validator("bins")
     @classmethod
     def _edges_ascend(cls, bins: dict[str, list[float]]) -> dict[str, list[float]]:
@@ -102,15 +163,39 @@ class ColumnRoles(Input):
         check_column_names("bins", self.bins, among=("sensitive", self.grouped_columns()))
         return self
 
+    @model_validator(mode="after")
+    def _selection_is_consistent(self) -> Self:
+        check_column_names("where", self.where)
+        check_column_names("values", self.values)
+        if self.count and column_key(self.count) in map(column_key, self.role_columns()):
+            raise ValueError(f"{self.count!r} is the `count`, so it cannot have another role")
+        for column in [name for name, rules in self.values.items() if rules.positive]:
+            if column_key(column) not in map(column_key, self.binary_columns()):
+                raise ValueError(
+                    f"`values` lists positive values for {column!r}, which is not a `label` or a "
+                    "`prediction` with two classes"
+                )
+            if not means_one(self.positive):
+                raise ValueError(
+                    f"`values` lists the positive values of {column!r}, so list the other column's "
+                    "there too, and leave out `positive`"
+                )
+        return self
+
 
 def suggests_subject(column: str) -> bool:
     """Tell whether a header reads like that of a column of people's ids."""
     return bool(_SUBJECT_HEADER.fullmatch(column_key(column)))
 
 
-def one_or_many(names: object) -> object:
-    """Read a single name as a list of one, before validation."""
-    return [names] if isinstance(names, str) else names
+def one_positive(positive: object) -> object:
+    """Refuse several values as `positive`, and name the field that takes them."""
+    if isinstance(positive, list | tuple | set):
+        raise ValueError(
+            "it takes one value. For several positive values, list them for each column in "
+            '`values`, as in {"grade": {"positive": ["A", "B"]}}'
+        )
+    return positive
 
 
 def refuse_regression(fields: object, work: str) -> object:

@@ -3,18 +3,28 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from decimal import Decimal
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import BeforeValidator
 
 from paritywatch.arrays import Codes, code_type
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key, is_coded
 
+
+def _from_numpy(value: object) -> object:
+    """Unwrap a NumPy scalar, which a column's `unique()` gives and pydantic takes for a float."""
+    if isinstance(value, np.floating):
+        return float(str(value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
 Positions = NDArray[np.integer[Any]]
-Value = str | bool | int | float
+Value = Annotated[str | bool | int | float, BeforeValidator(_from_numpy)]
 """A spec gives a cell's value as one of these."""
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null")
 """These mean that a label, a number, a time or an id is missing."""
@@ -22,7 +32,9 @@ MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _DECIMAL = re.compile(r"(-?\d+)(?:\.|,(?!\d{3}$))(\d+)")
 """This leaves out 1,000, whose comma may well mark thousands."""
+_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[-+]\d\d?")
 _PLAIN_INTEGERS = (pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8)
+_BITS = {"true": "1", "false": "0"}
 _LISTED = 12
 _SAMPLED = 1000
 _FEW = 8
@@ -52,6 +64,22 @@ class Distinct:
             values, positions = _distinct_words(text) or _distinct_text(text)
         return cls(values.str.strip_chars(), positions)
 
+    @classmethod
+    def of_values(cls, values: Sequence[Value]) -> Self:
+        """Treat a spec's values as a column, in their order."""
+        return cls(pl.Series(map(spelling, values), dtype=pl.String), np.arange(len(values)))
+
+    def find(self, wanted: Sequence[Value]) -> NDArray[np.intp]:
+        """Return each value's position in `wanted`, or -1, comparing them by `value_key`."""
+        order = {value_key(value): position for position, value in enumerate(wanted)}
+        # Of a million scores, only those that equal a wanted number are worth a closer look.
+        numbers = _as_numbers(self.values)
+        targets = _as_numbers(pl.Series(list(order), dtype=pl.String)).drop_nulls()
+        rows = numbers.is_in(targets.implode()).fill_null(True).arg_true()
+        found = np.full(len(self.values), -1, np.intp)
+        found[rows] = [order.get(value_key(value), -1) for value in self.values[rows]]
+        return found
+
     def rows(self) -> NDArray[np.intp]:
         """Count the rows that hold each value."""
         return np.bincount(self.positions, minlength=len(self.values))
@@ -64,6 +92,10 @@ class Distinct:
     def first_row(self, marked: Sequence[bool] | NDArray[np.bool_]) -> int:
         """Return the first row whose value is marked."""
         return int(np.asarray(marked)[self.positions].argmax())
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def _distinct_text(column: pl.Series) -> tuple[pl.Series, Positions]:
@@ -139,17 +171,29 @@ def match_key(value: Value) -> str:
     return whole[1] if whole else text
 
 
+def value_key(value: Value) -> str:
+    """Return a key that also ignores how a number is written, and reads true as 1. 007 is not 7."""
+    text = match_key(value).replace("−", "-")
+    if _SCIENTIFIC.fullmatch(text):
+        text = f"{Decimal(text):f}"
+    return _BITS.get(text) or _without_trailing_zeros(text)
+
+
+def _without_trailing_zeros(text: str) -> str:
+    if (number := _DECIMAL.fullmatch(text)) is None:
+        return text
+    return f"{number[1]}.{number[2]}".rstrip("0").rstrip(".")
+
+
 def are_missing(cells: Iterable[str], missing_values: Iterable[Value]) -> list[bool]:
     """Tell which cells are empty or among `missing_values`, however many decimals they have."""
+    missing = {"", *(_without_trailing_zeros(match_key(value)) for value in missing_values)}
+    return [_without_trailing_zeros(match_key(cell)) in missing for cell in cells]
 
-    def key(value: Value) -> str:
-        text = match_key(value)
-        if (number := _DECIMAL.fullmatch(text)) is None:
-            return text
-        return f"{number[1]}.{number[2]}".rstrip("0").rstrip(".")
 
-    missing = {"", *map(key, missing_values)}
-    return [key(cell) in missing for cell in cells]
+def one_or_many(values: object) -> object:
+    """Read a single name or value as a list of one, before validation."""
+    return [values] if isinstance(values, str | int | float | np.generic) else values
 
 
 def listing(values: Iterable[str]) -> str:

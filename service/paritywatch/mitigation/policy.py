@@ -12,6 +12,7 @@ from paritywatch.arrays import Codes, Floats
 from paritywatch.errors import InputError
 from paritywatch.inputs.groups import read_groups
 from paritywatch.inputs.numbers import read_against
+from paritywatch.inputs.recoding import StoredValues, recode_as_stored, store_values
 from paritywatch.inputs.roles import CROSS
 from paritywatch.inputs.values import listing, match_key, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
@@ -92,6 +93,8 @@ class Policy(Output):
     """For a reject option, the thresholds follow from this τ."""
     lower_is_positive: bool = Field(default=False, exclude_if=lambda lower: not lower)
     """If this is true, a score at or below its threshold is positive. Otherwise it is left out."""
+    values: list[StoredValues] = Field(default_factory=list, exclude_if=lambda values: not values)
+    """These columns are recoded first, as the spec's `values` said. It is left out if empty."""
 
     @classmethod
     def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> Self:
@@ -129,6 +132,7 @@ class Policy(Output):
             fallback_threshold=sign * rule.fallback,
             tau=rule.tau,
             lower_is_positive=spec.lower_is_positive,
+            values=store_values(spec.values_for([spec.score, *columns])),
         )
 
     @classmethod
@@ -183,6 +187,7 @@ class Policy(Output):
             [True, False]
         """
         rows = table if isinstance(table, Table) else Table.of(table, self.columns())
+        rows = recode_as_stored(rows, self.values)
         # The scores are read as an audit reads them, so that the decisions match the report's.
         scores = read_against(rows, self.score, [self.fallback_threshold])
         if (missing := np.isnan(scores)).any():

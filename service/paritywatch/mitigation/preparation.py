@@ -255,9 +255,11 @@ def _check_predictions(table: Table, rows: AuditInputs, expected: Mask) -> None:
     differing = np.flatnonzero(rows.decisions != expected)
     if len(differing) and scores is not None:
         first = differing[0]
+        row = np.flatnonzero(rows.used)[first]
+        place = table.locate(row if rows.source_rows is None else rows.source_rows[row])
         raise InputError(
             f"Column {spec.prediction!r} is {'positive' if rows.decisions[first] else 'negative'} "
-            f"at {table.locate(np.flatnonzero(rows.used)[first])}, where the score is "
+            f"at {place}, where the score is "
             f"{scores[first]:g} and `threshold` is {spec.threshold:g}. Set `threshold` to the one "
             "that the model uses, or leave out `prediction`."
         )

@@ -9,6 +9,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import column_key
 from paritywatch.inputs.ids import read_ids
 from paritywatch.inputs.numbers import filled_text, read_against
+from paritywatch.inputs.recoding import recode
 from paritywatch.inputs.times import read_times
 from paritywatch.inputs.values import Distinct
 from paritywatch.limits import Limits
@@ -41,7 +42,8 @@ class Batch:
 def prediction_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
     """Return the columns to read from a batch of predictions."""
     optional = [spec.label, spec.model_version]
-    required = [name for name in spec.columns(available) if name != spec.label]
+    label = column_key(spec.label or "")
+    required = [name for name in spec.columns(available) if column_key(name) != label]
     return [spec.id, spec.timestamp, *required, *_present(optional, available)]
 
 
@@ -60,6 +62,7 @@ def read_predictions(
     limits: Limits,
 ) -> Batch:
     """Validate a table of predictions, and encode it as records."""
+    table = recode(table, spec.values_for(table.columns))
     times = read_times(table, spec.timestamp, zone)
     _refuse_empty(table, spec.timestamp, times, "Say when the prediction was made.")
     implausible = ~times.dt.year().is_between(FIRST_YEAR, LAST_YEAR)
@@ -83,6 +86,7 @@ def read_predictions(
 
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
     """Encode a table of outcomes as records. An empty label is unknown, and changes nothing."""
+    table = recode(table, spec.values_for([spec.label]))
     (labels,), negative = code_classes(table, spec, known, [_label(spec)])
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
     records = _deduplicate(

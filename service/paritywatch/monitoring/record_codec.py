@@ -48,7 +48,7 @@ def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[
         "bins": {name: spec.bins_for(name) or [] for name in grouped},
     }
     frame = pl.DataFrame({name: cells for name, cells in columns.items() if name is not None})
-    return Table(frame), spec.model_copy(update=coded)
+    return Table(frame), spec.after_selection().model_copy(update=coded)
 
 
 def group_cells(spec: AuditSpec, column: str, names: Sequence[str]) -> pl.Series:

@@ -64,6 +64,20 @@ class DeploymentSpec(AuditSpec):
                 "`search`. Search in a one-off audit, and monitor what it finds as a `sensitive` "
                 "column"
             )
+        if self.where:
+            raise ValueError(
+                "a deployment keeps and audits every record that it is sent, so leave out `where`. "
+                "Send only those rows, or tell models apart by `model_version`"
+            )
+        if self.count is not None:
+            raise ValueError(
+                "a deployment's record is one prediction with its own id and outcome, so leave out "
+                "`count`"
+            )
+        for column in self.values_for([self.id, self.timestamp, self.subject, self.model_version]):
+            raise ValueError(f"a deployment stores {column!r} as it is, so take it out of `values`")
+        if "\\u0000" in self.model_dump_json(include={"values"}):
+            raise ValueError("remove the NUL character from `values`")
         if self.subject and column_key(self.subject) in map(column_key, self.sensitive):
             raise ValueError("the `subject` column cannot also be `sensitive`")
         if self.negative is not None and (

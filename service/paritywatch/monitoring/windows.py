@@ -62,6 +62,9 @@ def window_inputs(
 
 def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
     """Return the spec that reads an endpoint's answers as scores or, with `classes`, as classes."""
+    spec = spec.model_copy(
+        update={"values": spec.values_for([spec.label, *spec.grouped_columns()])}
+    )
     if spec.classes:
         return spec.model_copy(update={"prediction": _ANSWER})
     rule = {} if threshold is None else {"threshold": threshold, "top": None}

@@ -19,6 +19,11 @@ FINDINGS: dict[str, Severity] = {
     "group_names_alike": "warning",
     "group_may_mean_unknown": "warning",
     "value_may_mean_unknown": "warning",
+    "missing_value_kept": "warning",
+    "positives_listed": "info",
+    "listed_value_absent": "warning",
+    "rows_selected": "info",
+    "groups_carried": "info",
     # Rows that lack a value. Audits have the first two codes, and other reports the rest.
     "rows_left_out": "warning",
     "unknown_groups": "warning",

@@ -10,7 +10,7 @@ _REASONS = {
     **dict.fromkeys(["prediction", "score", "lower_is_positive"], _OWN_SCORES),
     **dict.fromkeys(["baseline_score", "baseline_threshold"], "it trains its own baseline"),
     **dict.fromkeys(["classes", "task"], "its models tell two classes apart"),
-    **dict.fromkeys(["weight", "count"], "it trains on and holds out each row once"),
+    "weight": "it trains on and holds out each row once",
     "strata": f"its arms are tuned and compared on unadjusted rates. {_AUDIT_AFTERWARDS}",
     "compare": f"its arms are tuned toward one `reference`. {_AUDIT_AFTERWARDS}",
     "intersections": "its arms mitigate for one column. Add a column that combines the groups",

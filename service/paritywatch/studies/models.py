@@ -15,6 +15,7 @@ from paritywatch.arrays import Floats
 from paritywatch.errors import InputError
 from paritywatch.inputs.features import Categories, Feature, Numbers, read_categories
 from paritywatch.inputs.numbers import read_numbers
+from paritywatch.inputs.recoding import StoredValues, recode_as_stored
 from paritywatch.inputs.values import are_missing, listing
 from paritywatch.mitigation import Policy
 from paritywatch.schema import Output
@@ -58,6 +59,8 @@ class ModelCard(Output):
     """This is null for a model of columns."""
     missing_values: list[str]
     policy: Policy
+    values: list[StoredValues] = Field(default_factory=list, exclude_if=lambda values: not values)
+    """These features are recoded first, as the study's `values` said. It is left out if empty."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,8 @@ class Model:
                 "This model reads sequences, not rows. Upload an archive of them as a dataset, and "
                 "score that."
             )
-        rows, card = Table.of(table, self.columns()), self.card
+        card = self.card
+        rows = recode_as_stored(Table.of(table, self.columns()), card.values)
         features = [self._read(rows, encoding) for encoding in card.inputs]
         scores, weights = np.zeros(rows.rows), self.weights()
         for start in range(0, rows.rows, _ROWS_AT_ONCE):

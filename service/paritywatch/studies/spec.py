@@ -5,22 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import Effect
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
+from paritywatch.inputs.recoding import ColumnValues
 from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
     ColumnRoles,
     Confidence,
     RatioBand,
+    Where,
     check_features,
-    one_or_many,
+    one_positive,
     suggests_subject,
 )
-from paritywatch.inputs.values import Value
+from paritywatch.inputs.values import Value, one_or_many
 from paritywatch.mitigation.options import check_target
 from paritywatch.shard_format import LengthPolicy
 from paritywatch.studies.arms import ARMS
@@ -80,6 +82,8 @@ PAPER_ARMS = [
 class StudyOverrides(Mergeable):
     """This is a study's spec, or the fields that differ from a preset. A list replaces a list."""
 
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     label: str | None = None
     """This column holds the true outcomes. A row without one is scored, but not trained on."""
     positive: Value | None = None
@@ -96,6 +100,13 @@ class StudyOverrides(Mergeable):
     categorical."""
     missing_values: list[Value] = Field([])
     """In a feature or a sensitive column, these values mean 'unknown', as an empty cell does."""
+    values: dict[str, ColumnValues] = Field({})
+    """For any column, this says which of its values are missing, positive or merged under one name,
+    as in {"age": {"missing": [-999]}}. A stored model reads new rows in the same way."""
+    where: Where = Field({})
+    """Only the rows that hold one of the listed values in each of these columns are used."""
+    count: str | None = None
+    """This column says how many people a row stands for. Each of them is a row of the study."""
     bins: dict[str, list[float]] = Field({})
     """A numeric sensitive column starts a new group at each of these values."""
     reference: dict[str, Value] = Field({})
@@ -161,6 +172,11 @@ class StudyOverrides(Mergeable):
     def _one_is_a_list(cls, names: object) -> object:
         return one_or_many(names)
 
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _positive_is_one_value(cls, positive: object) -> object:
+        return one_positive(positive)
+
     @field_validator("top", "budget")
     @classmethod
     def _count_is_whole(cls, limit: float | None) -> float | None:
@@ -216,7 +232,7 @@ class StudySpec(StudyOverrides, ColumnRoles):
         if self.features is None:
             return None
         named = [*self.roles(available), *self._split_column(), *self.features, *self.categorical]
-        return list(dict.fromkeys(named))
+        return list(dict.fromkeys([*named, *self.selection_columns()]))
 
     def roles(self, available: Iterable[str]) -> list[str]:
         """Return the dataset's columns that an audit of the study's predictions reads."""
@@ -224,8 +240,8 @@ class StudySpec(StudyOverrides, ColumnRoles):
 
     def features_in(self, available: Sequence[str]) -> list[str]:
         """Return the named features, or else the available columns that have no other role."""
-        taken = [*self.roles(()), *self.ids_in(available), *self._split_column()]
-        keys = set(map(column_key, taken))
+        taken = [*self.roles(()), *self.ids_in(available), *self._split_column(), *self.where]
+        keys = set(map(column_key, filter(None, [*taken, self.count])))
         return self.features or [column for column in available if column_key(column) not in keys]
 
     def ids_in(self, available: Sequence[str]) -> list[str]:
@@ -243,7 +259,9 @@ class StudySpec(StudyOverrides, ColumnRoles):
 
     def audit_spec(self, score: str = "score") -> AuditSpec:
         """Return the spec that audits an arm whose scores are in the column `score`."""
-        fields = self.model_dump(include={*ColumnRoles.model_fields, *_AUDIT_SETTINGS})
+        fields = self.after_selection().model_dump(
+            include={*ColumnRoles.model_fields, *_AUDIT_SETTINGS}
+        )
         deciding = self.criteria or DEFAULT_CRITERIA[self.effect]
         criteria = list(dict.fromkeys([*deciding, self.criterion]))
         return AuditSpec(**fields, score=score, criteria=criteria)
@@ -325,7 +343,11 @@ class StudySpec(StudyOverrides, ColumnRoles):
     @model_validator(mode="after")
     def _target_and_features_are_valid(self) -> Self:
         check_target(self.target, self.band)
-        check_features(self.features or [], {"label": self.label, "subject": self.subject})
+        roles = {"label": self.label, "subject": self.subject, "count": self.count}
+        check_features(self.features or [], roles)
+        if self.features is not None or self.learner.reads_sequences:
+            read = [*self.role_columns(), *self._split_column(), *(self.features or ())]
+            self.check_values_are_read(read)
         return self
 
     @model_validator(mode="after")
@@ -346,6 +368,11 @@ class StudySpec(StudyOverrides, ColumnRoles):
             raise ValueError(
                 f"a {kind} reads streams, not columns. Leave out `features` and "
                 "`categorical`, and choose its inputs with model.streams"
+            )
+        if learner.reads_sequences and (self.where or self.count):
+            raise ValueError(
+                f"a {kind} reads each sample of an archive once, so it takes no "
+                f"`{'where' if self.where else 'count'}`. List the samples to use in labels.csv"
             )
         if not learner.has_epochs and self.candidates() != [TrainingSettings()]:
             raise ValueError(

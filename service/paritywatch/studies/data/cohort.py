@@ -14,6 +14,7 @@ from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping, references_of
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.labeled import read_labeled
+from paritywatch.inputs.selection import Selection, select_rows
 from paritywatch.inputs.values import spelling
 from paritywatch.limits import Limits
 from paritywatch.studies.data.cells import Cells
@@ -27,7 +28,7 @@ _LABEL_HINT = "A study's label has two values: recode the column into two if it 
 class Cohort:
     """A cohort holds the rows of a study. Each array has an entry for every row of the table."""
 
-    table: Table
+    selection: Selection
     spec: StudySpec
     """This spec has `positive` and `reference` filled in."""
     labels: Codes
@@ -47,6 +48,11 @@ class Cohort:
     def reference(self) -> int:
         """Return the reference's position among `groups`."""
         return self.grouping.reference or 0
+
+    @property
+    def table(self) -> Table:
+        """Return the rows that match `where`, recoded by `values` and repeated by `count`."""
+        return self.selection.table
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -83,16 +89,17 @@ class Cohort:
         return Cells(rows, self.labels[rows], self.groups.codes[rows], len(self.groups.names))
 
     def name_subject(self, row: int) -> str:
-        """Say whose row this is, for a message."""
-        if (column := self.spec.subject) is None:
-            return self.table.locate(row)
-        return f"subject {str(self.table.column(column)[row]).strip()!r}"
+        """Say whose row this is without their id, since a message outlives their erasure."""
+        place = self.table.locate(row)
+        return place if self.spec.subject is None else f"the subject at {place}"
 
 
 def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
     """Read the labels, groups and subjects, raising `InputError` if they cannot be used."""
     if not table.rows:
         raise InputError("There are no rows to train on. Send a table with some.")
+    selection = select_rows(table, spec, limits)
+    table = selection.table
     rows = read_labeled(table, spec, limits, hint=_LABEL_HINT)
     filled = {"positive": rows.outcomes.positive, "reference": references_of(rows.groupings)}
     first, (labels,) = rows.groupings[0], rows.outcomes.columns
@@ -100,7 +107,7 @@ def read_cohort(table: Table, spec: StudySpec, limits: Limits) -> Cohort:
     spec = spec.model_copy(update=filled)
     words = _label_words(table, spec, labels)
     known = np.maximum(labels, 0) if spec.unlabeled == "negative" else labels
-    return Cohort(table, spec, known, first, subjects, words)
+    return Cohort(selection, spec, known, first, subjects, words)
 
 
 def _label_words(table: Table, spec: StudySpec, labels: Codes) -> pl.Series:

@@ -140,7 +140,7 @@ def _read_split(cohort: Cohort, column: str) -> list[Rows]:
     if (misplaced := sides != sides[first[cohort.subjects]]).any():
         row = int(misplaced.argmax())
         raise InputError(
-            f"Column {column!r} puts {cohort.name_subject(row)} on two sides: "
+            f"Column {column!r} puts one subject on two sides: "
             f"{describe(int(first[cohort.subjects[row]]))} and {describe(row)}. A model could "
             "then score well by recognizing the person. Keep each subject's rows on one side, or "
             "set protocol.kind to subject_k_fold."

@@ -153,7 +153,7 @@ def plan_study(
     """
     chosen = read_streams(table, spec, streams, limits)
     cohort = read_cohort(table, spec, limits)
-    features = [] if chosen else read_features(table, spec)
+    features = [] if chosen else read_features(cohort.table, spec)
     tuned = len(spec.candidates()) > 1 or any(ARMS[arm.kind].tuned for arm in spec.arms)
     folds, final = make_folds(cohort, spec.protocol, limits, tuned=tuned)
     check_limits(spec, len(cohort.labels), sum(len(fold.test) for fold in folds))

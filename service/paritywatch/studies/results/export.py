@@ -1,5 +1,6 @@
 """Exporting an arm that was fitted on all training rows as a stored model."""
 
+from paritywatch.inputs.recoding import store_values
 from paritywatch.inputs.values import spelling
 from paritywatch.mitigation import Policy, Rule
 from paritywatch.mitigation.policy import PolicyColumn, PolicyGroup
@@ -28,6 +29,7 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: HeldOut) 
         inputs=fit_encodings(plan.features, plan.final.split.train),
         detector=shape.detector,
         missing_values=list(map(spelling, spec.missing_values)),
+        values=store_values(spec.values_for(feature.column for feature in plan.features)),
         policy=_policy(plan, arm, fitted.stored_rule),
     )
     tensors = {
@@ -58,4 +60,5 @@ def _policy(plan: Plan, arm: ArmChoice, rule: Rule) -> Policy:
         ],
         fallback_threshold=rule.fallback,
         tau=rule.tau,
+        values=store_values(audit.values_for(columns)),
     )

@@ -15,6 +15,7 @@ from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding, on_missing
 from paritywatch.reporting.format import number
 from paritywatch.reporting.input_findings import on_ids
+from paritywatch.reporting.selection_findings import on_selection
 from paritywatch.shard_format import DEVICE, GPU_UNUSABLE
 from paritywatch.studies.data.encoding import values_of, varies
 from paritywatch.studies.planning.plan import Plan
@@ -31,6 +32,7 @@ _FILLED = 0.9
 def on_rows(plan: Plan) -> Iterator[Finding]:
     """Yield findings about unnamed subjects, missing labels or groups, and absent classes."""
     cohort, train = plan.cohort, plan.final.split.train
+    yield from on_selection(cohort.selection, plan.spec)
     if any(each.code == "repeated_ids" for each in on_ids(cohort.table, plan.spec, None)):
         yield finding(
             "subject_unnamed",

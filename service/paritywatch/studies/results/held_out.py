@@ -98,7 +98,9 @@ def prediction_table(plan: Plan, arms: Mapping[str, HeldOut]) -> tuple[Table, di
 
     # A decision is spelled as the label is, since an audit wants the same two values in both.
     words = cohort.label_words
-    columns = [column("row", plan.held_out + 1), column("fold", folds[plan.held_out])]
+    source = cohort.selection.source_rows
+    rows = plan.held_out if source is None else source[plan.held_out]
+    columns = [column("row", rows + 1), column("fold", folds[plan.held_out])]
     columns += roles.frame.get_columns()
     specs = {}
     for name, held_out in arms.items():
