@@ -18,7 +18,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from paritywatch.diagnosis import DiagnosisSpec, diagnose, prepare
+from paritywatch.diagnosis import DiagnosisSpec, prepare
+from paritywatch.diagnosis.gaps.accounting import account_for
+from paritywatch.diagnosis.gaps.description import describe_gap
+from paritywatch.diagnosis.gaps.measuring import measure, significant
 from paritywatch.reporting.estimate import ends
 from paritywatch.table import Table
 
@@ -117,10 +120,11 @@ class Family:
             prediction="decision",
             features=FEATURES,
             categorical=list(self.categorical),
-            checks=["unawareness"],
         )
-        gaps = diagnose(prepare(self.sample(seed), spec)).gaps
-        return next((gap for gap in gaps if gap.rate == self.rate), None)
+        # These are the steps of `diagnose`, but for the one gap that the family is about.
+        data = prepare(self.sample(seed), spec)
+        wanted = [each for each in significant(data, measure(data)) if each.rates.name == self.rate]
+        return next(map(describe_gap, account_for(data, wanted)), None)
 
     def true_shares(self, size=POPULATION):
         random = np.random.default_rng(10**6)

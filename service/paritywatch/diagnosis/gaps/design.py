@@ -12,7 +12,7 @@ from paritywatch.arrays import Codes, Floats, Rows
 from paritywatch.inputs.features import Feature, Numbers
 
 _COLUMNS = 400
-"""Features are encoded more coarsely to stay within this many columns, if two each allow it."""
+"""Features are encoded more coarsely to stay within this many knots, if two each allow it."""
 _ROWS_FOR_A_COLUMN = 8
 _MIN_ROWS_FOR_A_FEATURE = 5
 _KNOTS = (4, 16)
@@ -104,9 +104,12 @@ def _splines(term: int, feature: Feature, levels: int) -> Iterator[_Spline]:
     missing = feature.missing
     positions = np.zeros(len(missing))
     if isinstance(feature, Numbers):
-        positions[~missing] = _ranks(feature.values[~missing], levels)
         values = np.nan_to_num(feature.standardized())
         yield _Spline(term, (values - values.min()) / (np.ptp(values) or 1), _SLOPE_HEIGHT)
+        if levels > 2:
+            positions[~missing] = _ranks(feature.values[~missing], levels)
+        elif not missing.any():
+            return
     else:
         positions[~missing] = np.minimum(feature.codes[~missing].astype(np.intp), levels - 1)
     positions[missing] = math.ceil(positions.max()) + 1

@@ -4,6 +4,7 @@ It is an additive logistic model of the decisions, with an intercept for each gr
 gets a part only for moving the decisions within the groups, and none for predicting the group.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -11,7 +12,6 @@ from operator import attrgetter
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from paritywatch.arrays import Codes, Floats, Mask, Rows, renumber
 from paritywatch.diagnosis.gaps.design import Design
@@ -140,12 +140,16 @@ class Surrogate:
 
 def _regress(matrix: Floats, outcomes: Codes, blocks: Codes) -> Floats:
     """Return the coefficients on all rows, and then without each block in turn."""
-    from sklearn.linear_model import LogisticRegression  # slow to import, and only workers need it
+    from sklearn.exceptions import ConvergenceWarning  # slow to import, and only workers need it
+    from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(
         C=1 / _PENALTY, fit_intercept=False, solver="newton-cholesky", tol=1e-5
     )
-    [fitted] = model.fit(csr_array(matrix), outcomes).coef_
+    # If most decisions are certain, the solver warns and finishes by L-BFGS. Whatever the fit then
+    # misses is shown as unexplained.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        [fitted] = model.fit(matrix, outcomes).coef_
     refitted = jackknife_coefficients(matrix, outcomes, fitted, _PENALTY, blocks, BLOCKS)
     return np.vstack([fitted, refitted])
 
