@@ -1,10 +1,10 @@
 """How often do a regression's 95% intervals hold the truth, and does the report warn if not?
 
-python -m benchmarks.regression_coverage [--runs 400] [--seed 0] [--families normal costs ...]
+python -m benchmarks.regression_coverage [--runs 400] [--seed 0] [--families costs ...] [--alike]
 
 Each run is a whole audit of two groups. Group b has higher predictions, and outcomes that are a
 quarter higher again than the model expects. The truth is computed from a million subjects, without
-the project's estimators.
+the project's estimators. With --alike the groups do not differ, and false verdicts are counted.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def claims(rng, noise):
 FAMILIES = {f.__name__: f for f in (normal, precise, student, stays, rare, costs, claims)}
 
 
-def draw(rng, family, sizes, repeated):
+def draw(rng, family, sizes, repeated, alike=False):
     """Draw both groups. A subject who repeats has 4 rows on average, correlated at 0.6."""
     rows = 1 + rng.poisson(3 * repeated, sum(sizes))
     who = np.arange(sum(sizes)).repeat(rows)
@@ -70,9 +70,9 @@ def draw(rng, family, sizes, repeated):
     def correlated():
         return 0.6**0.5 * rng.normal(size=sum(sizes))[who] + 0.4**0.5 * rng.normal(size=len(who))
 
-    risk = correlated() + SHIFT * in_b
+    risk = correlated() + SHIFT * (in_b & (not alike))
     predicted = np.exp(0.5 * risk)
-    outcome = predicted * np.where(in_b, EXCESS, 1) * family(rng, correlated())
+    outcome = predicted * np.where(in_b & (not alike), EXCESS, 1) * family(rng, correlated())
     return {"who": who, "b": in_b, "risk": risk, "predicted": predicted, "outcome": outcome}
 
 
@@ -88,10 +88,9 @@ def truth(rng, family, sizes):
     return [*own, own[1] / np.abs(a).mean(), b.mean() - a.mean(), at_equal_score]
 
 
-def run(rng, family, sizes, repeated, true):
-    """Audit one sample, and return which intervals hold the truth and whether it warns."""
-    report = paritywatch.audit(
-        draw(rng, family, sizes, repeated),
+def audit(rows):
+    return paritywatch.audit(
+        rows,
         task="regression",
         label="outcome",
         prediction="predicted",
@@ -99,6 +98,11 @@ def run(rng, family, sizes, repeated, true):
         subject="who",
         reference={"b": False},
     )
+
+
+def run(rng, family, sizes, repeated, true):
+    """Audit one sample, and return which intervals hold the truth and whether it warns."""
+    report = audit(draw(rng, family, sizes, repeated))
     (attribute,) = report.attributes
     own = [estimate for _, estimate in attribute.groups[1].errors]
     gaps = {c.criterion: getattr(c, c.judged_on) for c in attribute.comparisons}
@@ -109,13 +113,24 @@ def run(rng, family, sizes, repeated, true):
     return [*holds, any(finding.code in WARNINGS for finding in report.findings)]
 
 
+def count_false_verdicts(rng, families, runs):
+    for name, sizes in product(families, SIZES):
+        samples = (draw(rng, FAMILIES[name], sizes, n % 2, alike=True) for n in range(runs))
+        unfair = sum(audit(rows).verdict == "unfair" for rows in samples)
+        print(f"{name} {sizes[0]}+{sizes[1]}: unfair in {unfair} of {runs}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--alike", action="store_true")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
+    if options.alike:
+        count_false_verdicts(rng, options.families, options.runs)
+        return
     print("Percent of runs that hold the truth and, in brackets, that hold it or warn")
     print(f"{'':26}{''.join(f'{name:>11}' for name in MEASURES)}{'warned':>8}")
     for name, sizes in product(options.families, SIZES):

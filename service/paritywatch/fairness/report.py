@@ -4,7 +4,7 @@ from typing import Literal
 
 from paritywatch.fairness.change.report import Change, JudgedOn
 from paritywatch.fairness.metrics.criteria import CriterionName
-from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.regression_report import Errors, OutcomeProfile
 from paritywatch.fairness.score_report import CalibrationBin as CalibrationBin
 from paritywatch.fairness.score_report import ScoreQuality as ScoreQuality
@@ -217,6 +217,11 @@ class Comparison(Output):
     """One for each rate of the criterion and, in a multi-class audit, for each class."""
     strata: StrataDetail | None = None
     """With `strata`, the unadjusted ratio and each stratum's own."""
+
+    @property
+    def tolerance(self) -> float | None:
+        """The largest fair difference, if it is in the units of a regression's outcome."""
+        return self.band[1] if RATES[self.rate].is_mean and self.judged_on == "difference" else None
 
 
 class WorstServed(Output):

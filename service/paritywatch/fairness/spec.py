@@ -139,8 +139,13 @@ class AuditSpec(ColumnRoles):
             self.task != "regression"
             or self.top is not None
             or self.threshold != DEFAULT_THRESHOLD
-            or any(CRITERIA[name].mean is None for name in self.criteria)
+            or bool(self.on_decisions)
         )
+
+    @property
+    def on_decisions(self) -> list[CriterionName]:
+        """The criteria that a regression can be judged by only if it makes decisions."""
+        return [name for name in self.criteria if CRITERIA[name].mean is None]
 
     def favorable(self, rate: RateName) -> Direction | None:
         """Return which way of a rate serves a group better, or None if neither does."""
@@ -209,7 +214,7 @@ class AuditSpec(ColumnRoles):
             if self.negligible >= 1:
                 raise ValueError("`negligible` is a difference between rates: give one below 1")
             return self
-        for field in sorted(self._given_fields() & set(_NOT_IN_A_REGRESSION)):
+        if field := min(self._given_fields() & set(_NOT_IN_A_REGRESSION), default=None):
             reason = _NOT_IN_A_REGRESSION[field]
             raise ValueError(
                 f"`{field}` cannot be combined with `task: regression`, since {reason}"
@@ -225,8 +230,8 @@ class AuditSpec(ColumnRoles):
         if self.top is None and "threshold" not in self.model_fields_set:
             if self.label is None:
                 raise ValueError("a regression needs a `label`, or `threshold` or `top` to select")
-            for name in (name for name in self.criteria if CRITERIA[name].mean is None):
-                raise ValueError(f"{name} is about decisions: give `threshold` or `top`")
+            if names := self.on_decisions:
+                raise ValueError(f"{names[0]} is about decisions: give `threshold` or `top`")
         if "threshold" in self._given_fields() and not self.makes_decisions:
             if "criteria" in self.model_fields_set:
                 raise ValueError(

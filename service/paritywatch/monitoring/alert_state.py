@@ -13,7 +13,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.metrics.rates import RateName
+from paritywatch.fairness.metrics.rates import RATES, RateName
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.monitoring.detectable_effect import Detectable, smallest_detectable
@@ -22,7 +22,7 @@ from paritywatch.monitoring.looks import Key, Look
 from paritywatch.monitoring.most_favored import leading_rates
 from paritywatch.monitoring.periods import Window
 from paritywatch.reporting.estimate import Estimate
-from paritywatch.reporting.format import number, series
+from paritywatch.reporting.format import number, quantity, series
 from paritywatch.schema import Output
 
 AlertKind = Literal["unfair", "no_data", "audit_failed"]
@@ -206,7 +206,9 @@ def _operational(
 def _unfair(attribute: str, group: str, breaches: list[Breach]) -> AlertCondition:
     def figure(breach: Breach) -> str:
         value = breach.estimate.value
-        amount = "without bound" if value is None else f"of {number(value, breach.band)}"
+        in_units = RATES[breach.rate].is_mean and breach.judged_on == "difference"
+        written = (quantity if in_units else number)(value, breach.band)
+        amount = "without bound" if value is None else f"of {written}"
         return f"{rate_words(breach.rate, breach.class_name)} (a {breach.judged_on} {amount})"
 
     message = (

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from paritywatch.errors import InputError
+from paritywatch.fairness.quantities import read_quantity
 from paritywatch.frames import column_key
 from paritywatch.inputs.ids import read_ids
 from paritywatch.inputs.numbers import filled_text, read_against
 from paritywatch.inputs.recoding import recode
 from paritywatch.inputs.times import read_times
-from paritywatch.inputs.values import Distinct
+from paritywatch.inputs.values import Distinct, Value
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.category_codes import (
@@ -68,7 +69,7 @@ def read_predictions(
     implausible = ~times.dt.year().is_between(FIRST_YEAR, LAST_YEAR)
     table.refuse_cells(spec.timestamp, implausible, "which cannot be when it was predicted.")
     label = next(iter(_present([spec.label], table.columns)), None)
-    (labels, decisions), negative = code_classes(table, spec, known, [label, spec.prediction])
+    (labels, decisions), negative = _outcomes(table, spec, known, [label, spec.prediction])
     groups, known_groups = code_groups(table, spec, known.groups, limits)
     scores, weights = _numbers(table, spec.score, spec.threshold), _read_weights(table, spec.weight)
     # A batch that gives its own version need not have the column.
@@ -76,7 +77,7 @@ def read_predictions(
     versions = _text(table, spec.model_version if in_column else None)
     records = {
         "predicted_us": times.dt.epoch("us"),
-        "label": labels,
+        record_codec.outcome_field(spec.task)[0]: labels,
         "subject": _subjects(table, spec.subject),
         "model_version": versions.fill_null(model_version) if model_version else versions,
         "cells": record_codec.pack(decisions, scores, weights, groups),
@@ -87,11 +88,10 @@ def read_predictions(
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
     """Encode a table of outcomes as records. An empty label is unknown, and changes nothing."""
     table = recode(table, spec.values_for([spec.label]))
-    (labels,), negative = code_classes(table, spec, known, [_label(spec)])
+    (labels,), negative = _outcomes(table, spec, known, [_label(spec)])
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
-    records = _deduplicate(
-        table, spec, {"label": labels, "subject": subjects}, labels.is_not_null()
-    )
+    fields = {record_codec.outcome_field(spec.task)[0]: labels, "subject": subjects}
+    records = _deduplicate(table, spec, fields, labels.is_not_null())
     return Batch(records, replace(known, negative=negative), labels.null_count())
 
 
@@ -110,6 +110,21 @@ def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
 def stored_subject(subject: str | int) -> str:
     """Return a subject's id in the form in which a batch stores it."""
     return str(_subjects(Table.of({"subject": [subject]}), "subject")[0])
+
+
+def _outcomes(
+    table: Table, spec: DeploymentSpec, known: CategoryCodes, names: list[str | None]
+) -> tuple[list[pl.Series], Value | None]:
+    """Read labels or predictions as `code_classes` does or, in a regression, as numbers."""
+    if spec.task != "regression":
+        return code_classes(table, spec, known, names)
+    columns = [
+        nulls(table, pl.Float64)
+        if name is None
+        else pl.Series(read_quantity(table, name, spec), nan_to_null=True)
+        for name in names
+    ]
+    return columns, None
 
 
 def _label(spec: DeploymentSpec) -> str:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from paritywatch.fairness.metrics.criteria import CriterionName
-from paritywatch.fairness.metrics.rates import RATES, RateName
+from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Attribute, Report, Verdict
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.disparities import Disparity
@@ -57,4 +57,4 @@ def _not_ahead(follower: Disparity, spec: AuditSpec) -> bool:
     rate: RateName = follower.component.rate
     (low, high), band = ends(follower.judged), follower.comparison.band
     within = {"higher": high <= band[1], "lower": low >= band[0], None: False}
-    return follower.component.verdict == "fair" or within[RATES[rate].favorable(spec.effect)]
+    return follower.component.verdict == "fair" or within[spec.favorable(rate)]

@@ -115,6 +115,9 @@ class Point(Output):
     """Group ÷ reference, with the report's interval."""
     difference: Estimate
     """Group − reference, with the report's interval."""
+    tolerance: float | None = None
+    """For a regression's signed measure, the largest fair difference in this window, which follows
+    from its outcomes' spread. Otherwise null."""
     verdict: Verdict
     """The verdict. It is `undefined`, with null estimates, also where the group has no rows in the
     window."""
@@ -136,7 +139,7 @@ class Series(Output):
     judged_on: Literal["ratio", "difference"]
     """Which of a point's estimates is held against the band."""
     band: list[float]
-    """The lowest and highest fair value."""
+    """The lowest and highest fair value. Where points have a `tolerance`, it is the latest."""
     points: list[Point]
     """One point for each of the schedule's windows, oldest first."""
 

@@ -2,7 +2,7 @@
 
 A record's `cells` are one line of numbers: decision, score, weight, and for each sensitive column
 or column of strata a position in the deployment's list of groups. Of a column with `bins`, only the
-bin is kept.
+bin is kept. A regression has its prediction in the decision's place.
 """
 
 import math
@@ -16,6 +16,11 @@ from paritywatch.table import Table
 
 KnownGroups = dict[str, list[str]]
 """For each grouped column, every group seen so far. A list only ever grows at its end."""
+
+
+def outcome_field(task: str | None) -> tuple[str, type[pl.DataType]]:
+    """Return the field of a record that holds its outcome, and the type of that field."""
+    return ("quantity", pl.Float64) if task == "regression" else ("label", pl.Int8)
 
 
 def pack(
@@ -34,7 +39,7 @@ def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[
     decisions, scores, weights, *groups = fields.select(pl.all().replace("", None))
     columns = {
         spec.label: records["label"],
-        spec.prediction: decisions.cast(pl.Int8),
+        spec.prediction: decisions.cast(outcome_field(spec.task)[1]),
         spec.score: scores.cast(pl.Float64),
         spec.weight: weights.cast(pl.Float64),
         spec.subject: records["subject"],

@@ -51,8 +51,6 @@ class DeploymentSpec(AuditSpec):
     def _can_be_stored(self) -> Self:
         if column_key(self.id) == column_key(self.timestamp):
             raise ValueError("`id` and `timestamp` must be different columns")
-        if self.task == "regression":
-            raise ValueError("a deployment stores classes, so it takes no `task: regression`")
         if self.baseline_score is not None:
             raise ValueError(
                 "a deployment stores one model's output, so leave out `baseline_score`. Tell "

@@ -7,6 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from paritywatch.arrays import Floats
+from paritywatch.errors import InputError
 from paritywatch.fairness import AuditInputs, read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
@@ -61,19 +62,38 @@ def window_inputs(
 
 
 def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:
-    """Return the spec that reads an endpoint's answers as scores or, with `classes`, as classes."""
+    """Return the spec that reads an endpoint's answers as scores or, with `classes`, as classes.
+
+    In a regression they take the place of its one column of output.
+    """
     spec = spec.model_copy(
         update={"values": spec.values_for([spec.label, *spec.grouped_columns()])}
     )
     if spec.classes:
         return spec.model_copy(update={"prediction": _ANSWER})
     rule = {} if threshold is None else {"threshold": threshold, "top": None}
+    if spec.task == "regression":
+        return spec.model_copy(update=_regression_answer(spec, threshold) | rule)
     return spec.model_copy(update={"prediction": None, "score": _ANSWER, **rule})
 
 
-def probe_columns(spec: AuditSpec) -> list[str]:
+def _regression_answer(spec: AuditSpec, threshold: float | None) -> dict[str, object]:
+    if spec.prediction is not None and spec.score is not None:
+        raise InputError(
+            "An endpoint answers with one number, so a `probe` cannot stand in for both the "
+            "`prediction` and the `score` of this regression."
+        )
+    if threshold is not None and not spec.on_decisions:
+        raise InputError(
+            "No criterion of this regression is about decisions, so leave out the probe's "
+            "`threshold`."
+        )
+    return {"score" if spec.prediction is None else "prediction": _ANSWER}
+
+
+def probe_columns(spec: AuditSpec, threshold: float | None = None) -> list[str]:
     """Return the columns that a probe's dataset must have for the audit."""
-    return [name for name in probe_spec(spec, None).columns() if name != _ANSWER]
+    return [name for name in probe_spec(spec, threshold).columns() if name != _ANSWER]
 
 
 def probe_inputs(table: Table, answers: Floats, spec: AuditSpec, limits: Limits) -> AuditInputs:

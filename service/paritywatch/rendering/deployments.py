@@ -14,7 +14,7 @@ from paritywatch.monitoring.overview import (
 )
 from paritywatch.monitoring.periods import before
 from paritywatch.rendering.audits import PLOTTED_GROUPS, UNBOUNDED
-from paritywatch.rendering.filters import interval, is_measured, local_time, number
+from paritywatch.rendering.filters import FILTERS, interval, is_measured, local_time
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, judged_scale, time_scale
 from paritywatch.reporting.estimate import Estimate, ends, value_of
@@ -81,11 +81,11 @@ def _panels(
     """Plot each criterion of one group. Its ratios share a scale."""
     panels = []
     for series in lines:
-        alike = [line for line in lines if line.judged_on == series.judged_on]
+        alike = [line for line in lines if line.band == series.band]
         estimates = [_judged(line, point) for line in alike for point in line.points]
         y = judged_scale(series.judged_on, estimates, series.band)
         plot = Plot(x, y, "", series.judged_on.capitalize())
-        plot.shade(UNBOUNDED, series.band, "band")
+        _shade_band(plot, series)
         for alert in _alerts_on(overview, series):
             start, end = _span(overview, alert)
             if start <= x.high and end >= x.low:
@@ -98,12 +98,34 @@ def _panels(
     return panels
 
 
+def _shade_band(plot: Plot, series: Series) -> None:
+    """Shade the fair values. A regression's signed measure has a band for each window."""
+    own = [point for point in series.points if point.tolerance]
+    if not own:
+        plot.shade(UNBOUNDED, series.band, "band")
+        return
+    times = [point.window.end.timestamp() for point in own]
+    edges = [UNBOUNDED[0], *((a + b) / 2 for a, b in pairwise(times)), UNBOUNDED[1]]
+    for point, span in zip(own, pairwise(edges), strict=True):
+        plot.shade(span, _band(series, point), "band")
+
+
+def _band(series: Series, point: Point) -> list[float]:
+    return [-point.tolerance, point.tolerance] if point.tolerance else series.band
+
+
+def form(series: Series) -> str:
+    """Name the filter that writes a series' values."""
+    return "quantity" if any(point.tolerance for point in series.points) else "number"
+
+
 def _judged(series: Series, point: Point) -> Estimate:
     return point.ratio if series.judged_on == "ratio" else point.difference
 
 
 def _draw(plot: Plot, series: Series, zone: str) -> None:
     few, trend = len(series.points) <= _MARKED_POINTS, []
+    written = form(series)
     for point in series.points:
         time, judged = point.window.end.timestamp(), _judged(series, point)
         value = None if point.verdict == "undefined" else value_of(judged)
@@ -111,9 +133,10 @@ def _draw(plot: Plot, series: Series, zone: str) -> None:
         if point.verdict != "undefined" and is_measured(judged):
             plot.line([(time, end) for end in ends(judged)], f"whisker {tone(point.verdict)}")
         if value is not None and (few or point is series.points[-1] or not plot.y.contains(value)):
+            band = _band(series, point)
             title = (
-                f"{local_time(point.window.end, zone)}: {number(value, series.band)} "
-                f"({interval(judged, 'number', series.band)}), {point.verdict}"
+                f"{local_time(point.window.end, zone)}: {FILTERS[written](value, band)} "
+                f"({interval(judged, written, band)}), {point.verdict}"
             )
             plot.mark(time, value, tone(point.verdict), title)
     plot.line(trend, "trend")

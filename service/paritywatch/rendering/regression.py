@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.regression_report import OutcomeBin
 from paritywatch.fairness.report import Attribute, Report
 from paritywatch.fairness.spec import AuditSpec
@@ -19,8 +18,7 @@ _ROOM = 0.1
 def fair_differences(report: Report) -> list[float] | None:
     """Return the band of the measures that are judged in the outcome's units, if there are any."""
     comparisons = (each for attribute in report.attributes for each in attribute.comparisons)
-    signed = (c for c in comparisons if RATES[c.rate].is_mean and c.judged_on == "difference")
-    return next((each.band for each in signed), None)
+    return next((each.band for each in comparisons if each.tolerance), None)
 
 
 def outcome_plots(attribute: Attribute, spec: AuditSpec) -> dict[str, Plot]:

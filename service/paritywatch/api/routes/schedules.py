@@ -98,7 +98,8 @@ def _check_probe(caller: Principal, deployment: tables.Deployment, probe: Probe 
         return
     endpoint = caller.find(tables.Endpoint, probe.endpoint_id)
     header = datasets.header(datasets.find_ready(caller.store, caller.project_id, probe.dataset_id))
-    for column in (*endpoint.spec["columns"], *probe_columns(deployments.spec_of(deployment))):
+    audited = probe_columns(deployments.spec_of(deployment), probe.threshold)
+    for column in (*endpoint.spec["columns"], *audited):
         resolve_column(column, header)
 
 

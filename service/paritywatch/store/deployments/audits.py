@@ -87,6 +87,6 @@ def _leaders(job: Job, report: Report) -> Iterator[Metric]:
         metric.group_name, metric.criterion, metric.verdict = group, criterion, verdict
         if verdict != "undefined":
             metric.difference = metric.difference_low = metric.difference_high = 0
-            if CRITERIA[criterion].tolerance is None:
+            if CRITERIA[criterion].tolerance is None and criterion != "bias_parity":
                 metric.ratio = metric.ratio_low = metric.ratio_high = 1
         yield metric

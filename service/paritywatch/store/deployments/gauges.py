@@ -24,6 +24,10 @@ _GAUGES = {
     "ratio": ("Group ÷ reference in the latest window.", _COMPARISON),
     "ratio_low": ("The low end of the ratio's interval.", _COMPARISON),
     "ratio_high": ("The high end of the ratio's interval.", _COMPARISON),
+    "difference": ("Group − reference, for a regression's signed measure.", _COMPARISON),
+    "difference_low": ("The low end of the difference's interval.", _COMPARISON),
+    "difference_high": ("The high end of the difference's interval.", _COMPARISON),
+    "tolerance": ("The largest difference that counts as fair.", _COMPARISON),
     "comparison_verdict": ("1 for the comparison's verdict, or 0.", (*_COMPARISON, "verdict")),
     "verdict": ("1 for the latest window's verdict, or 0.", (*_SOURCE, "verdict")),
     "rows": ("Predictions that the latest window's audit used.", _SOURCE),
@@ -88,6 +92,9 @@ def _set_comparison(gauges: _Gauges, source: Iterable[str], metric: Metric) -> N
     gauges.set("ratio", labels, metric.ratio)
     gauges.set("ratio_low", labels, metric.ratio_low)
     gauges.set("ratio_high", labels, math.inf if unbounded else metric.ratio_high)
+    if metric.tolerance:
+        for name in ("difference", "difference_low", "difference_high", "tolerance"):
+            gauges.set(name, labels, getattr(metric, name))
     gauges.set_verdict("comparison_verdict", labels, metric.verdict)
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.monitoring.overview import (
@@ -126,7 +127,9 @@ def _series(
     for metric in metrics:
         key = schedule_of[metric.audit_id], metric.attribute, metric.group_name, metric.criterion
         lines[key][metric.audit_id] = metric
-    bands = {name: FairnessBand.of(name, spec.band) for name in CRITERIA}
+    tolerances = {metric.audit_id: metric.tolerance for metric in metrics if metric.tolerance}
+    latest = next((tolerances[w.audit_id] for w in windows[::-1] if w.audit_id in tolerances), 0)
+    bands = {name: _band(name, spec, latest) for name in CRITERIA}
     return [
         Series(
             schedule_id=schedule_id or None,
@@ -148,6 +151,14 @@ def _series(
     ]
 
 
+def _band(criterion: CriterionName, spec: AuditSpec, tolerance: float) -> FairnessBand:
+    """Return a criterion's band, given that of a regression's signed measures."""
+    rate = CRITERIA[criterion].mean if spec.task == "regression" else None
+    if rate is not None and RATES[rate].bounds[0] < 0:
+        return FairnessBand("difference", (0.0 - tolerance, tolerance))
+    return FairnessBand.of(criterion, spec.band)
+
+
 def _point(window: AuditedWindow, metric: Metric | None) -> Point:
     place = {"audit_id": window.audit_id, "window": window.window}
     if metric is None:
@@ -158,5 +169,6 @@ def _point(window: AuditedWindow, metric: Metric | None) -> Point:
         difference=Estimate(
             value=metric.difference, low=metric.difference_low, high=metric.difference_high
         ),
+        tolerance=metric.tolerance,
         verdict=metric.verdict,
     )

@@ -1,6 +1,6 @@
 """A deployment's records in SQL, many thousands to a statement."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Double,
     Executable,
     FromClause,
     Text,
@@ -24,19 +25,24 @@ from sqlalchemy.orm import Session
 
 from paritywatch.limits import Limits
 from paritywatch.monitoring.periods import Window, microseconds
+from paritywatch.monitoring.record_codec import outcome_field
 from paritywatch.store.database import is_sqlite
 from paritywatch.store.tables import Deployment, Record
 
 _SLICE_ROWS = 20_000
 _KEY, _ROWS = bindparam("key", type_=BigInteger), bindparam("rows", type_=Text)
-_NUMBERS = ("predicted_us", "waiting_us", "label")
+_NUMBERS: dict[str, Any] = dict.fromkeys(("predicted_us", "waiting_us", "label"), BigInteger()) | {
+    "quantity": Double()
+}
+_OUTCOMES = ("label", "quantity")
+"""Records come with one of these columns, as `record_codec.outcome_field` chooses."""
 _PREDICTED = ("predicted_us", "subject", "model_version", "cells")
-_WINDOW = {"cells": pl.String, "label": pl.Int8, "subject": pl.String, "model_version": pl.String}
+_WINDOW = {"cells": pl.String, "subject": pl.String, "model_version": pl.String}
 
 
 def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
     """Store those whose id has no prediction yet, and return their ids."""
-    fields = ("id", "label", *_PREDICTED)
+    fields = ("id", _outcome_in(predictions.columns), *_PREDICTED)
     statement = _adding(is_sqlite(session), fields)
     return _run(session, statement, key, predictions[fields], {"id": pl.String})["id"]
 
@@ -47,7 +53,7 @@ def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
     The status is `other_subject`, `conflicting`, `relabeled`, `labeled` or `repeated`, or null if
     no prediction with that id is stored.
     """
-    fields = tuple(name for name in ("id", "label", *_PREDICTED) if name in sent)
+    fields = tuple(name for name in ("id", *_OUTCOMES, *_PREDICTED) if name in sent)
     statement = _comparing(is_sqlite(session), fields)
     found = _run(session, statement, key, sent[fields], {"id": pl.String, "status": pl.String})
     return sent.select("id").join(found, "id", "left", maintain_order="left")["status"]
@@ -55,7 +61,7 @@ def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
 
 def set_labels(session: Session, key: int, outcomes: pl.DataFrame) -> pl.DataFrame:
     """Store labels, and return the time and version of each record whose label has changed."""
-    fields = tuple(name for name in ("id", "label", "subject", "waiting_us") if name in outcomes)
+    fields = tuple(name for name in ("id", *_OUTCOMES, "subject", "waiting_us") if name in outcomes)
     changed = {"predicted_us": pl.Int64, "model_version": pl.String}
     return _run(session, _labeling(is_sqlite(session), fields), key, outcomes[fields], changed)
 
@@ -68,17 +74,23 @@ def read_window(
     limits: Limits,
 ) -> pl.DataFrame:
     """Return a window's records, read in one statement so that no batch is seen in part."""
-    query = select(*(getattr(Record, name) for name in _WINDOW)).where(
+    field, kind = outcome_field(deployment.spec.get("task"))
+    schema = _WINDOW | {"label": kind}
+    query = select(*(getattr(Record, name) for name in (*_WINDOW, field))).where(
         Record.deployment_key == deployment.key,
         Record.predicted_us >= microseconds(window.start),
         Record.predicted_us < microseconds(window.end),
     )
     if model_version is not None:
         query = query.where(Record.model_version == model_version)
-    parts = _fetch(session, query.limit(limits.window_rows + 1), {}, _WINDOW)
-    rows = pl.concat([pl.DataFrame(schema=_WINDOW), *parts], rechunk=True)
+    parts = _fetch(session, query.limit(limits.window_rows + 1), {}, schema)
+    rows = pl.concat([pl.DataFrame(schema=schema), *parts], rechunk=True)
     limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
     return rows
+
+
+def _outcome_in(fields: Collection[str]) -> str:
+    return next(name for name in _OUTCOMES if name in fields)
 
 
 def _incoming(on_sqlite: bool, fields: tuple[str, ...]) -> FromClause:
@@ -86,7 +98,7 @@ def _incoming(on_sqlite: bool, fields: tuple[str, ...]) -> FromClause:
     if on_sqlite:
         value = func.json_each(_ROWS).table_valued("value").c.value
         return select(*(func.json_extract(value, f"$.{f}").label(f) for f in fields)).subquery()
-    typed = [column(name, BigInteger if name in _NUMBERS else Text) for name in fields]
+    typed = [column(name, _NUMBERS.get(name, Text)) for name in fields]
     rows = func.json_to_recordset(cast(_ROWS, JSON)).table_valued(*typed)
     return rows.render_derived(with_types=True)
 
@@ -101,11 +113,14 @@ def _inserting(on_sqlite: bool, fields: tuple[str, ...]) -> postgresql.Insert | 
 @cache
 def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     """Return an upsert that keeps a waiting outcome. An outcome of another subject blocks it."""
-    insert = _inserting(on_sqlite, fields)
+    insert, outcome = _inserting(on_sqlite, fields), _outcome_in(fields)
     changes = {name: insert.excluded[name] for name in (*_PREDICTED, "waiting_us")}
     return insert.on_conflict_do_update(
         index_elements=["deployment_key", "id"],
-        set_={**changes, "label": func.coalesce(Record.label, insert.excluded.label)},
+        set_={
+            **changes,
+            outcome: func.coalesce(getattr(Record, outcome), insert.excluded[outcome]),
+        },
         where=Record.predicted_us.is_(None)
         & (Record.subject.is_(None) | (Record.subject == insert.excluded.subject)),
     ).returning(Record.id)
@@ -113,18 +128,20 @@ def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
 
 @cache
 def _labeling(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
-    insert = _inserting(on_sqlite, fields)
-    label, subject = insert.excluded.label, func.coalesce(Record.subject, insert.excluded.subject)
+    insert, outcome = _inserting(on_sqlite, fields), _outcome_in(fields)
+    stored, label = getattr(Record, outcome), insert.excluded[outcome]
+    subject = func.coalesce(Record.subject, insert.excluded.subject)
     return insert.on_conflict_do_update(
         index_elements=["deployment_key", "id"],
-        set_={"label": label, "subject": subject},
-        where=Record.label.is_distinct_from(label) | Record.subject.is_distinct_from(subject),
+        set_={outcome: label, "subject": subject},
+        where=stored.is_distinct_from(label) | Record.subject.is_distinct_from(subject),
     ).returning(Record.predicted_us, Record.model_version)
 
 
 @cache
 def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
-    sent = _incoming(on_sqlite, fields)
+    sent, outcome = _incoming(on_sqlite, fields), _outcome_in(fields)
+    label = getattr(Record, outcome)
     compared = _PREDICTED if "cells" in fields else ()
     status = case(
         (Record.subject != sent.c.subject, "other_subject"),
@@ -133,8 +150,8 @@ def _comparing(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
             (getattr(Record, name).is_distinct_from(sent.c[name]), "conflicting")
             for name in compared
         ),
-        (Record.label.is_(None) & sent.c.label.is_not(None), "labeled"),
-        (Record.label != sent.c.label, "relabeled"),
+        (label.is_(None) & sent.c[outcome].is_not(None), "labeled"),
+        (label != sent.c[outcome], "relabeled"),
         else_="repeated",
     )
     # Not a join, which a planner that thinks the deployment small would do by scanning it.

@@ -25,6 +25,7 @@ def add_metrics(session: Session, audit: Job, report: Report) -> None:
             "difference": comparison.difference.value,
             "difference_low": comparison.difference.low,
             "difference_high": comparison.difference.high,
+            "tolerance": comparison.tolerance,
             "verdict": comparison.verdict,
         }
         for attribute in report.attributes

@@ -53,6 +53,8 @@ class Record(Base):
     predicted_us: Mapped[int | None] = mapped_column(BigInteger)
     waiting_us: Mapped[int | None] = mapped_column(BigInteger)
     label: Mapped[int | None] = mapped_column(SmallInteger)
+    # A regression's outcome, in place of `label`.
+    quantity: Mapped[float | None]
     subject: Mapped[str | None]
     model_version: Mapped[str | None]
     # The decision, score, weight and groups, as `monitoring.record_codec` lays them out.

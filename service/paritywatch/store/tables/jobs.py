@@ -83,4 +83,6 @@ class Metric(Base):
     difference: Mapped[float | None]
     difference_low: Mapped[float | None]
     difference_high: Mapped[float | None]
+    # The largest fair difference in a regression's signed measure, which depends on the outcomes.
+    tolerance: Mapped[float | None]
     verdict: Mapped[str]
