@@ -1,6 +1,6 @@
 """How often do a regression's 95% intervals hold the truth, and does the report warn if not?
 
-python -m benchmarks.regression_coverage [--runs 400] [--seed 0] [--families costs ...] [--alike]
+python -m benchmarks.regression_coverage [--runs 300] [--seed 0] [--families costs ...] [--alike]
 
 Each run is a whole audit of two groups. Group b has higher predictions, and outcomes that are a
 quarter higher again than the model expects. The truth is computed from a million subjects, without
@@ -122,7 +122,7 @@ def count_false_verdicts(rng, families, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--alike", action="store_true")

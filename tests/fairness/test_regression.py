@@ -225,6 +225,12 @@ def test_with_top_a_perfect_model_misses_nobody():
     assert report.overall.counts.model_dump() == {"tp": 50, "fp": 0, "tn": 450, "fn": 0}
 
 
+def test_floating_point_error_in_a_perfect_prediction_is_no_gap():
+    columns = cohort()
+    columns["y"] = np.where(columns["g"] == "b", np.nextafter(columns["p"], 0), columns["p"])
+    assert group(audit(columns), "b").errors.mean_absolute_error.value == 0
+
+
 def test_without_a_threshold_no_decisions_are_made_up():
     report = audit(cohort(rows=500))
     assert (report.overall.counts, report.threshold, report.thresholds) == (None, None, [])

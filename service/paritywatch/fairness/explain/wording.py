@@ -34,7 +34,8 @@ def figures(gap: Gap) -> str:
     level = confidence_level(gap.spec.confidence)
     if math.isfinite(gap.judged[0]):
         return f"{rates}, a {gap.band.judged_on} of {value} ({level} interval {low} to {high})"
-    return f"{rates}, a ratio of at least {low} at {level} confidence" if gap.judged[1] else rates
+    bounded = 0 < gap.judged[1] < math.inf
+    return f"{rates}, a ratio of at least {low} at {level} confidence" if bounded else rates
 
 
 def in_people(gap: Gap, *, with_interval: bool = True) -> str | None:

@@ -40,6 +40,8 @@ RateName = Literal[
 Effect = Literal["assistive", "punitive"]
 Direction = Literal["higher", "lower"]
 
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True)
 class Proportion:
@@ -118,7 +120,10 @@ class Mean:
             return outcomes
         if predictions is None:
             raise ValueError("These rows have no predictions.")
-        return self.of_error(predictions - outcomes)
+        errors = predictions - outcomes
+        # Floating-point error in a perfect prediction would otherwise have a ratio between groups.
+        errors[abs(errors) <= _ROUNDING * abs(outcomes)] = 0
+        return self.of_error(errors)
 
     def __call__(self, counts: Counts) -> Floats:
         """Refuse, since counts do not determine a mean."""
