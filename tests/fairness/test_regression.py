@@ -361,7 +361,7 @@ def test_mitigations_studies_and_diagnoses_refuse_a_regression_by_name():
     with pytest.raises(InputError, match=r"A mitigation .* `task: regression`"):
         paritywatch.mitigate(cohort(), **spec, score="p")
     for model in (StudySpec, DiagnosisSpec):
-        with pytest.raises(ValueError, match=r"(takes no|does not take) `task"):
+        with pytest.raises(ValueError, match=r"does not take `task`|`task` is an option of audits"):
             model(**spec)
-    with pytest.raises(ValueError, match="error_parity is for a regression"):
+    with pytest.raises(ValueError, match=r"error_parity is \w+ a regression"):
         StudySpec(label="y", sensitive=["g"], criterion="error_parity")

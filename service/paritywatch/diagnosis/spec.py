@@ -15,13 +15,13 @@ from paritywatch.inputs.roles import (
     RatioBand,
     check_column_names,
     check_features,
-    refuse_regression,
 )
 from paritywatch.schema import Input
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 
 _INSTEAD = {
+    "task": "leave it out, and recode a regression's label as above or below a value",
     "strata": "list the column in `features` to see how much of each gap it accounts for",
     "compare": "name the group to compare with in `reference`",
     "criteria": "name the decision's `effect` to choose the gap that comes first",
@@ -167,11 +167,6 @@ class DiagnosisSpec(ColumnRoles):
     def has_output(self) -> bool:
         """Tell whether the spec names a model's scores or decisions."""
         return self.score is not None or self.prediction is not None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _is_no_regression(cls, fields: object) -> object:
-        return refuse_regression(fields, "A diagnosis")
 
     @model_validator(mode="before")
     @classmethod

@@ -198,21 +198,6 @@ def one_positive(positive: object) -> object:
     return positive
 
 
-def refuse_regression(fields: object, work: str) -> object:
-    """Say, before validation, why a spec that has no `task` cannot be for a regression."""
-    if isinstance(fields, Mapping) and fields.get("task") == "regression":
-        raise ValueError(no_regression_in(work))
-    return fields
-
-
-def no_regression_in(work: str) -> str:
-    """Say that a kind of work, such as 'A study', takes no regression."""
-    return (
-        f"{work} needs a label with two values, so it takes no `task: regression`. Audit the "
-        "regression, or recode its label as above or below a value"
-    )
-
-
 def check_column_names(
     field: str, columns: Iterable[str], among: tuple[str, Sequence[str]] | None = None
 ) -> None:

@@ -14,7 +14,6 @@ from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping
-from paritywatch.inputs.roles import no_regression_in
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.mitigation.budget import Budget, row_sizes
@@ -25,6 +24,10 @@ from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.table import Table
 
 _REFUSED = {
+    "task": (
+        "A mitigation needs a label with two values, so it takes no `task: regression`. Audit the "
+        "regression, or recode its label as above or below a value."
+    ),
     "search": (
         "A mitigation sets thresholds for the groups in `sensitive`, and not for subgroups. Leave "
         "out `search`, and search in an audit of the decisions that its policy makes."
@@ -219,12 +222,10 @@ def _choose_attribute(spec: AuditSpec, named: str | None) -> int:
 
 def _with_criterion(spec: AuditSpec, options: MitigationOptions) -> AuditSpec:
     """Return the spec with the mitigated criterion among those that decide a verdict."""
-    if spec.task == "regression":
-        raise InputError(f"{no_regression_in('A mitigation')}.")
-    if CRITERIA[options.criterion].needs_regression:
-        raise InputError(f"{options.criterion} is for a regression, which has no mitigation.")
     if refused := spec.model_dump(exclude_defaults=True, include=set(_REFUSED)):
         raise InputError(" ".join(_REFUSED[name] for name in refused))
+    if CRITERIA[options.criterion].needs_regression:
+        raise InputError(f"{options.criterion} is for a regression, which has no mitigation.")
     if spec.label is None and CRITERIA[options.criterion].needs_labels:
         raise InputError(
             f"{options.criterion} needs true outcomes. Name a `label` column, or set `criterion` "
