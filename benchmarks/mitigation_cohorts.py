@@ -73,5 +73,5 @@ class Cohort:
         return self.prevalence * ill + (1 - self.prevalence) * well
 
 
-SCREENING = Cohort((14_000, 6_000), (0, 0.7), 0.05)
+SCREENING = Cohort((12_000, 8_000), (0, 0.7), 0.05)
 UNEVEN = Cohort((4_000, 2_000, 800, 60, 30), (0, 0.8, 0, 0, 0), 0.4)

@@ -84,7 +84,7 @@ def fair_table(runs):
     grid, runs = Grid("Fair model", "Left alone"), runs or 100
     for name, cohort in {
         "Screening": SCREENING,
-        "Screening, 2,000 rows": replace(SCREENING, sizes=(1_400, 600)),
+        "Screening, 2,000 rows": replace(SCREENING, sizes=(1_200, 800)),
         "Five uneven groups": UNEVEN,
         "Two groups of 100": Cohort((100, 100), (0, 0), 0.4),
     }.items():

@@ -13,7 +13,7 @@ from rich.table import Table as Grid
 
 import paritywatch
 from benchmarks.mitigation_peers import GivenScores
-from benchmarks.mitigation_scores import DATA, adult, compas, depresjon
+from benchmarks.mitigation_scores import DATA, adult, compas, compas_tenths, depresjon
 
 CONSTRAINTS = {
     "statistical_parity": "demographic_parity",
@@ -27,9 +27,9 @@ def ours(case, fitting, fresh, criterion):
     return np.array(chosen.policy.decide(fresh).decisions)
 
 
-def fairlearn(case, fitting, fresh, criterion):
+def fairlearn(case, fitting, fresh, criterion, tolerance=None):
     peer = ThresholdOptimizer(
-        estimator=GivenScores(), constraints=CONSTRAINTS[criterion], prefit=True
+        estimator=GivenScores(), constraints=CONSTRAINTS[criterion], prefit=True, tol=tolerance
     )
     scores, labels, groups = case.columns(fitting)
     peer.fit(scores[:, None], labels, sensitive_features=groups)
@@ -65,9 +65,12 @@ def main():
     parser.add_argument("--splits", type=int, default=20)
     splits = parser.parse_args().splits
     whole = Grid("Data", "Criterion", "Recommended", "Ratio", "Accuracy", "Flags")
-    halves = Grid("Data", "Criterion", "Method", "Parity", "Accuracy", "Narrower", "Wider")
+    halves = Grid(
+        "Data", "Criterion", "Method", "Parity", "Accuracy", "Narrower", "Wider", "Under 0.8"
+    )
     for load, criterion in [
         (compas, "equal_opportunity"),
+        (compas_tenths, "equal_opportunity"),
         (adult, "statistical_parity"),
         (depresjon, "equal_opportunity"),
     ]:
@@ -88,7 +91,9 @@ def main():
         for name, found in results.items():
             gains = found[:, 0] - results["unmitigated"][:, 0]
             means = (f"{mean:.3f}" for mean in found.mean(axis=0))
-            counts = (str(np.count_nonzero(which)) for which in (gains > 0, gains < 0))
+            counts = (
+                str(np.count_nonzero(which)) for which in (gains > 0, gains < 0, found[:, 0] < 0.8)
+            )
             halves.add_row(load.__name__, criterion, name, *means, *counts)
     Console(width=140).print(whole, halves)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import polars.selectors as cs
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
@@ -43,6 +44,14 @@ def compas(folder):
     )
 
 
+def compas_tenths(folder):
+    """The deciles divided by ten, which look like probabilities, so reject options are tried."""
+    case = compas(folder)
+    return Case(
+        case.table.with_columns(pl.col("decile_score") / 10), case.spec | {"threshold": 0.5}
+    )
+
+
 def depresjon(folder):
     return Case(
         pl.read_csv(folder / "depresjon-predictions.csv"),
@@ -50,15 +59,17 @@ def depresjon(folder):
     )
 
 
-def adult(folder):
-    """The test rows, scored by a logistic regression on the training rows that is blind to sex."""
+def adult(folder, *, boosted=False):
+    """The test rows, scored by a logistic regression or by boosted trees that are blind to sex."""
     table = pl.read_parquet(folder / "adult.parquet")
     table = table.with_columns(rich=(pl.col("income") == ">50K").cast(pl.Int8))
     numbers, training = cs.numeric(), (table["split"] == "train").to_numpy()
     features = table.drop("income", "rich", "sex", "split")
     features = features.with_columns((numbers - numbers.mean()) / numbers.std())
     inputs = features.to_dummies(~numbers).to_numpy()
-    model = LogisticRegression(max_iter=1000).fit(inputs[training], table["rich"].filter(training))
+    trees = HistGradientBoostingClassifier(random_state=0)
+    linear = LogisticRegression(max_iter=1000)
+    model = (trees if boosted else linear).fit(inputs[training], table["rich"].filter(training))
     scores = model.predict_proba(inputs[~training])[:, 1]
     return Case(
         table.filter(~training).select("rich", "sex", score=scores),

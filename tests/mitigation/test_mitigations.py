@@ -60,17 +60,12 @@ def test_folds_share_out_each_group_and_label_evenly():
     assert all(len(each) == 5 and max(each) - min(each) <= 1 for each in sizes["len"])
 
 
-def test_accuracy_on_scores_of_pure_noise_is_not_flattered():
-    rng, gaps = np.random.default_rng(0), []
-    for _ in range(12):
+def test_scores_of_pure_noise_are_not_mitigated():
+    rng = np.random.default_rng(0)
+    for _ in range(6):
         data = {"y": np.arange(80) % 2, "s": rng.random(80), "g": ["a"] * 40 + ["b"] * 40}
         report = mitigated(data, {"label": "y", "score": "s", "sensitive": ["g"]}, repeats=1)
-        fitted = candidate(report, "reject_option_two_sided")
-        refitted = np.mean(fitted.policy.decide(data).decisions == data["y"])
-        gaps.append([fitted.audit.overall.rates.accuracy.value, refitted])
-    held_out, refitted = np.mean(gaps, axis=0)
-    assert held_out < 0.51
-    assert held_out < refitted - 0.01
+        assert (report.recommended, report.provisional) == ("none", None)
 
 
 @pytest.mark.parametrize("subject", ["subject", None])

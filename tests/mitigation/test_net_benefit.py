@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 import paritywatch
 from benchmarks.mitigation_cohorts import SCREENING, UNEVEN
@@ -13,7 +13,7 @@ from benchmarks.mitigation_harm import Runs
 from benchmarks.mitigation_population import Population
 from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.mitigation import NetBenefit, implied_miss_cost
+from paritywatch.mitigation import NetBenefit, cut_scores, implied_miss_cost
 from paritywatch.table import Table
 from tests.mitigation.lookup import by_code, candidate
 
@@ -108,3 +108,15 @@ def test_the_frontier_rises_with_disparity_and_bounds_the_refitted_policies():
     worth = np.where(rows["label"], 1000, -1000 / report.miss_cost)
     for each in report.candidates:
         assert np.mean(worth * each.policy.decide(rows).decisions) <= benefits[-1] + 1e-9
+
+
+def test_smoothed_true_positives_follow_a_known_risk_more_closely_than_the_labels_do():
+    rng = np.random.default_rng(0)
+    risk = np.sort(expit(rng.normal(-2.5, 1.5, 5000)))
+    ill = (rng.random(len(risk)) < risk).astype(np.int8)
+    (sweep,) = cut_scores(risk, ill, np.zeros(len(risk), np.int8), 1)
+    true, counted, smoothed = (
+        -np.diff(tp[::100])
+        for tp in (np.append(risk[::-1].cumsum()[::-1], 0), sweep.counts.tp, sweep.smoothed_tp)
+    )
+    assert np.abs(smoothed - true).mean() < np.abs(counted - true).mean() / 2

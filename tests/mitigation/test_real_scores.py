@@ -6,7 +6,7 @@ from aif360.algorithms.postprocessing import RejectOptionClassification
 import paritywatch
 from benchmarks.mitigation_peers import aif360_dataset
 from benchmarks.mitigation_real_data import on_fresh_halves
-from benchmarks.mitigation_scores import adult, compas, depresjon
+from benchmarks.mitigation_scores import adult, compas, compas_tenths, depresjon
 from tests.mitigation.lookup import by_code, candidate, comparison
 
 
@@ -22,11 +22,9 @@ def test_compas_is_mitigated_by_lifting_the_group_that_is_served_worst(real_data
 
 
 def test_compas_gets_one_policy_from_deciles_and_from_their_tenths(real_data):
-    case = compas(real_data)
-    tenths = case.table.with_columns(pl.col("decile_score") / 10)
     decided = [
-        candidate(paritywatch.mitigate(rows, **case.spec | {"threshold": at})).policy.decide(rows)
-        for rows, at in ((case.table, 5), (tenths, 0.5))
+        candidate(paritywatch.mitigate(case.table, **case.spec)).policy.decide(case.table)
+        for case in (compas(real_data), compas_tenths(real_data))
     ]
     assert decided[0].decisions == decided[1].decisions
 

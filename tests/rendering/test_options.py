@@ -18,13 +18,23 @@ def mitigated(compas):
     return mitigate(compas, **COMPAS, criterion="equalized_odds", repeats=1)
 
 
-def test_compas_as_it_is_stands_at_its_published_accuracy_and_proven_harm(mitigated):
+def test_compas_as_it_is_stands_at_its_published_counts_and_proven_harm(mitigated):
     """The 32 Asian defendants' ratio is further from parity, and proves nothing."""
     plot = having(page(mitigated), "large")[0]
     first = having(plot, "mark")[0]
-    assert read.up(plot)(place(first, "y")) == pytest.approx((2681 + 2035) / 7214, abs=1e-4)
+    benefit = 1000 * (2035 - 1282 / mitigated.miss_cost) / 7214
+    assert read.up(plot)(place(first, "y")) == pytest.approx(benefit, abs=0.1)
     assert read.across(plot, log=True)(place(first, "x")) == pytest.approx(1.912, rel=0.002)
     assert read.shapes(plot)[0] == "bad"
+
+
+def test_the_frontier_is_drawn_on_the_side_of_parity_where_the_model_lies(mitigated):
+    plot = having(page(mitigated), "large")[0]
+    [curve] = read.runs(plot, "frontier")
+    drawn = [(1 - 1 / read.across(plot, log=True)(x), read.up(plot)(y)) for x, y in curve]
+    for point, (disparity, benefit) in zip(mitigated.frontier, drawn, strict=True):
+        assert disparity == pytest.approx(point.disparity, abs=0.005)
+        assert benefit == pytest.approx(point.net_benefit, abs=0.1)
 
 
 def test_the_recommended_policy_is_unfolded_with_its_exact_thresholds(mitigated):

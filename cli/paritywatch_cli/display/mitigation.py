@@ -8,21 +8,34 @@ from rich.text import Text
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.mitigation import Candidate, Flag, MitigationReport
+from paritywatch.reporting.estimate import UNDEFINED
 from paritywatch.reporting.format import MISSING, number, yes_no
 from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.text import plain, table
 
 REPORT = MitigationReport
+_COLUMNS = [
+    "candidate",
+    "net benefit",
+    "change",
+    "accuracy",
+    "ratios",
+    "in band",
+    "gain holds",
+    "flags",
+]
 
 
 def sections(report: MitigationReport) -> Iterator[RenderableType]:
     """Yield the recommendation, a row for each candidate, those skipped, and the findings."""
     yield recommendation(report.recommended, report.reason, report.flags)
-    yield table(
-        ["candidate", "accuracy", "change", "ratios", "in band", "gain holds", "flags"],
-        [_row(report, candidate) for candidate in report.candidates],
-        f"On held-out subjects, aiming at {CRITERIA[report.criterion].words}",
-    )
+    if offer := report.provisional:
+        heading = Text.assemble(("Provisional, and not proven: ", "bold"), plain(offer.name))
+        yield Lines(heading, plain(offer.reason))
+    title = f"On held-out subjects, aiming at {CRITERIA[report.criterion].words}"
+    if report.miss_cost:
+        title += f". Net benefit is per 1,000 rows, at a miss cost of {report.miss_cost:,g}"
+    yield table(_COLUMNS, [_row(report, candidate) for candidate in report.candidates], title)
     for skipped in report.skipped:
         yield plain(f"{skipped.name} was not tried. {skipped.reason}", "dim")
     yield from findings([*report.findings, *report.candidates[0].audit.findings])
@@ -54,8 +67,9 @@ def _row(report: MitigationReport, candidate: Candidate) -> list[str]:
     span = dict.fromkeys([known[0][1], known[-1][1]] if known else [MISSING])
     return [
         candidate.name,
+        number((candidate.net_benefit or UNDEFINED).value, digits=1),
+        interval(candidate.net_benefit_change or UNDEFINED, digits=1, signed=True),
         number(accuracy.after, digits=3),
-        interval(accuracy.difference, digits=3, signed=True),
         " to ".join(span),
         yes_no(candidate.within_band),
         yes_no(candidate.gain_holds),

@@ -39,6 +39,8 @@ class Constraint:
         min_sensitivity: The lowest true positive rate that a group may have.
         miss_cost: How many false alarms one miss is worth. At 1 a search maximizes accuracy, and
             at infinity the true positives, which spends all of a budget.
+        smooth: Whether net benefit is reckoned from a smoothed risk, rather than from the labels
+            themselves. That does better on new people. The limits always go by the labels.
         budget: The most positive decisions that a rule may make.
         no_leveling_down: Whether every group must end at least as well off as the worst-served
             group began.
@@ -59,6 +61,7 @@ class Constraint:
     target: Sequence[float] | None = None
     min_sensitivity: float = 0
     miss_cost: float = 1
+    smooth: bool = False
     budget: Budget | None = None
     no_leveling_down: bool = False
     effect: Effect | None = None
@@ -152,7 +155,13 @@ class Constraint:
 
     def objective(self, group: ThresholdSweep, cuts: Rows) -> Floats:
         """Return the net benefit of a group's cuts, up to a constant."""
-        return group.objective[cuts] + (1 - 1 / self.miss_cost) * group.counts.fp[cuts]
+        counted = group.objective[cuts] + (1 - 1 / self.miss_cost) * group.counts.fp[cuts]
+        if not self.smooth:
+            return counted
+        # Each true positive that smoothing adds is also a false positive that it takes away.
+        return counted + (1 + 1 / self.miss_cost) * (
+            group.smoothed_tp[cuts] - group.counts.tp[cuts]
+        )
 
     def spent(self, group: ThresholdSweep, cuts: Rows) -> Floats:
         """Return how much of the budget a group's cuts use, which is 0 if there is none."""

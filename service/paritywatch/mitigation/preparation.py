@@ -141,6 +141,7 @@ def prepare(
         target,
         options.min_sensitivity,
         miss_cost=np.inf if miss_cost and _fills_budget(spec, options) else miss_cost or 1,
+        smooth=True,
         budget=limit,
         no_leveling_down=True,
         effect=spec.effect,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from paritywatch.arrays import Codes, Floats, Mask, Rows
 from paritywatch.fairness.metrics.counts import Counts
+from paritywatch.mitigation.smoothing import smoothed_true_positives
 
 # Among equally good cuts, the one that changes the fewest decisions wins.
 COST_OF_CHANGE = 1e-8
@@ -60,6 +61,11 @@ class ThresholdSweep:
         changed = np.abs(self.selected - self.selected[self.at(self.threshold)])
         objective: Floats = self.counts.total(("tp", "tn")) - COST_OF_CHANGE * changed
         return objective
+
+    @cached_property
+    def smoothed_tp(self) -> Floats:
+        """Return the true positives that each cut would have, were the risk a smooth function."""
+        return smoothed_true_positives(self.counts.tp, self.counts.fp)
 
     def at(self, thresholds: Floats | float) -> Rows:
         """Return the index of the cut that each threshold makes."""

@@ -49,6 +49,16 @@ def decimals(value: float | None) -> str:
     return text.number(value, digits=3).replace("-", "−")
 
 
+def tenths(value: float | None) -> str:
+    """Write a number with at least one decimal."""
+    return text.number(value, digits=1).replace("-", "−")
+
+
+def signed(count: int | None) -> str:
+    """Write a change in a count, with its sign."""
+    return MISSING if count is None else f"{count:+,}".replace("-", "−") if count else "0"
+
+
 def exact(value: float | None) -> str:
     """Write a setting at full precision, since a reader may copy it."""
     return MISSING if value is None else repr(value).removesuffix(".0")
@@ -109,6 +119,8 @@ _NUMBER_FILTERS = (
     share,
     points,
     decimals,
+    tenths,
+    signed,
     exact,
     integer,
     people,
