@@ -1,5 +1,7 @@
 """This is the demo's synthetic cohort. Nobody in it is real, and its bias is planted."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ DESCRIPTION = (
     "A SYNTHETIC cohort of 400 patients with 4 to 12 rows each. The planted bias: illness brings "
     "women fewer extra visits than men, so a model that goes by visits misses more of them."
 )
-ROLES = {"label": "ill", "sensitive": ["sex"], "subject": "patient"}
+ROLES: dict[str, Any] = {"label": "ill", "sensitive": ["sex"], "subject": "patient"}
 _PATIENTS = 400
 
 

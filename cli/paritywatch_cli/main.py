@@ -3,22 +3,22 @@
 import io
 import sys
 import traceback
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
-from paritywatch.errors import InputError, NotFoundError, UnavailableError
-from paritywatch.schema import describe_errors
+from paritywatch.errors import ParitywatchError, TooManyError, UnavailableError
 from paritywatch_cli.commands import (
+    alerts,
     audit,
     datasets,
     demo,
+    deployments,
     diagnose,
     jobs,
     keys,
     mitigate,
+    schedules,
     service,
     study,
 )
@@ -35,10 +35,15 @@ for command in (service.serve, service.worker, service.migrate, service.check, s
 app.add_typer(keys.app, name="keys", rich_help_panel="Run the service")
 app.add_typer(datasets.app, name="datasets", rich_help_panel="Use a running service")
 app.add_typer(jobs.app, name="jobs", rich_help_panel="Use a running service")
+app.add_typer(deployments.app, name="deployments", rich_help_panel="Monitor a model")
+app.add_typer(schedules.app, name="schedules", rich_help_panel="Monitor a model")
+app.add_typer(alerts.app, name="alerts", rich_help_panel="Monitor a model")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("paritywatch"))
         raise typer.Exit
 
@@ -58,12 +63,10 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack users' letters
     try:
         app()
-    except ValidationError as error:
-        _quit(describe_errors(error.errors()), BAD_INPUT)
-    except (InputError, NotFoundError) as error:
-        _quit(str(error), BAD_INPUT)
-    except UnavailableError as error:
+    except (UnavailableError, TooManyError) as error:
         _quit(str(error), UNAVAILABLE)
+    except ParitywatchError as error:
+        _quit(str(error), BAD_INPUT)
     except OSError as error:
         _quit(f"{error.filename}: {error.strerror}." if error.filename else str(error), BAD_INPUT)
     except Exception:

@@ -1,7 +1,7 @@
 """Several commands share these options."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -15,6 +15,11 @@ Encoding = Annotated[str, Option(help="The encoding of a text file.")]
 Sheet = Annotated[str | None, Option(help="The sheet to read from a workbook.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Html = Annotated[Path | None, Option(metavar="OUT", help="Also write the report as an HTML page.")]
+FailOn = Annotated[
+    Literal["unfair", "inconclusive"] | None,
+    Option(help="Exit with 1 on `unfair`; with `inconclusive`, on any verdict but `fair`."),
+]
+OfDeployment = Annotated[str | None, Option(metavar="ID", help="Only this deployment's.")]
 DataDir = Annotated[
     Path | None, Option(help="The embedded service's folder.", show_default="paritywatch-data")
 ]

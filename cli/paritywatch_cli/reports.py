@@ -1,44 +1,67 @@
-"""This module prints a report as tables or JSON, and writes it as an HTML page."""
+"""This module prints reports and resources as tables or JSON, and writes reports as pages."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel
-from rich.console import RenderableType
+from typer import Exit
 
-from paritywatch_cli.display.text import show
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from paritywatch.fairness.report import Report
+    from paritywatch.reporting.presentable import Presentable
+
+M = TypeVar("M", bound="BaseModel")
+
+Columns = Mapping[str, Callable[[M], object]]
+"""Each column of a table has a heading, and a function that takes its cell from a resource."""
+
+_PASSING = {"unfair": {"fair", "inconclusive", "undefined"}, "inconclusive": {"fair"}}
 
 
-def present(kind: str, report: Any, as_json: bool, html: Path | None) -> Any:
-    """Print a report of that kind, given as a model or as its JSON fields, and return the model."""
-    model, sections = _display(kind)
-    report = model.model_validate(report)
+def present(kind: str, report: "Presentable", as_json: bool, html: Path | None) -> None:
+    """Print a report of that kind, and write its page if `html` names a file."""
     if html:
-        from paritywatch.rendering import render
-
-        html.write_text(render(report), encoding="utf-8")
+        html.write_text(report.to_html(), encoding="utf-8")
     if as_json:
         print(report.model_dump_json(indent=2))
     else:
-        show(*sections(report))
-    return report
+        from paritywatch_cli.display.text import show
+
+        # Only this kind's display is imported, since the others would add a second to an audit.
+        show(*import_module(f"paritywatch_cli.display.{kind}").sections(report))
 
 
-def _display(kind: str) -> tuple[type[BaseModel], Callable[[Any], Iterator[RenderableType]]]:
-    """Import only this kind's display, since the others would add a second to an audit."""
-    if kind == "audit":
-        from paritywatch_cli.display import audit
+def present_audit(report: "Report", as_json: bool, html: Path | None, fail_on: str | None) -> None:
+    """Present an audit's report, and exit with 1 if its verdict does not pass `fail_on`."""
+    present("audit", report, as_json, html)
+    if fail_on and report.verdict not in _PASSING[fail_on]:
+        raise Exit(1)
 
-        return audit.REPORT, audit.sections
-    if kind == "mitigation":
-        from paritywatch_cli.display import mitigation
 
-        return mitigation.REPORT, mitigation.sections
-    if kind == "diagnosis":
-        from paritywatch_cli.display import diagnosis
+def moment(time: datetime | None) -> str:
+    """Write a time for a table, to the minute."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if time else ""
 
-        return diagnosis.REPORT, diagnosis.sections
-    from paritywatch_cli.display import study
 
-    return study.REPORT, study.sections
+def print_list(items: Iterable[M], columns: Columns[M], as_json: bool = False) -> None:
+    """Print resources as a JSON array, or as a table."""
+    if as_json:
+        print(json.dumps([item.model_dump(mode="json") for item in items], indent=2))
+        return
+    from paritywatch_cli.display.text import show, table
+
+    cells = ([cell(item) for cell in columns.values()] for item in items)
+    show(table(list(columns), (["" if each is None else each for each in row] for row in cells)))
+
+
+def print_one(item: M, columns: Columns[M], as_json: bool = False) -> None:
+    """Print a resource as a JSON object, or as one row of its list's table."""
+    if as_json:
+        print(item.model_dump_json(indent=2))
+    else:
+        print_list([item], columns)

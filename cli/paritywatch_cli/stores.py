@@ -4,26 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from paritywatch.errors import InputError, UnavailableError
-from paritywatch.schema import describe_errors
 from paritywatch.settings import Settings
 from paritywatch.store import Store
 from paritywatch_migrations import NewerSchemaError, is_current, migrate
 
 
 def read_settings(data_dir: Path | None = None) -> Settings:
-    """Read the settings, naming the environment variable of any that is not valid."""
-    try:
-        settings = Settings(data_dir=data_dir) if data_dir else Settings()
-    except ValidationError as error:
-        named = [
-            {**e, "loc": [f"PARITYWATCH_{'__'.join(map(str, e['loc'])).upper()}"][: len(e["loc"])]}
-            for e in error.errors()
-        ]
-        raise InputError(describe_errors(named)) from None
+    """Read the settings, with the embedded service's folder if the command names one."""
+    settings = Settings.read(data_dir=data_dir) if data_dir else Settings.read()
     if data_dir and not settings.embedded:
         raise InputError("--data-dir is for the embedded service: unset PARITYWATCH_*_URL.")
     return settings

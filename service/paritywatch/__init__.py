@@ -25,6 +25,7 @@ from paritywatch.library.signatures import spell_out_keywords
 # Each function imports its work when it is called, so that importing any part of the package does
 # not load NumPy and polars.
 if TYPE_CHECKING:
+    from paritywatch.client import Client
     from paritywatch.diagnosis import DiagnosisReport, Scorer
     from paritywatch.fairness.report import Report
     from paritywatch.mitigation import MitigationReport
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AccessError",
+    "Client",
     "ConflictError",
     "InputError",
     "NotFoundError",
@@ -167,8 +169,7 @@ def diagnose(
 
     checked = diagnoses.read_spec(spec)
     scorer = diagnoses.open_model(model, checked)
-    inputs = scorer.columns() if scorer else ()
-    with sources.open_source(table, lambda header: [*checked.columns(header), *inputs]) as source:
+    with sources.open_source(table, diagnoses.columns_read(checked, scorer)) as source:
         return diagnoses.run(source, checked, scorer, progress=progress)
 
 
@@ -215,6 +216,21 @@ def study(
     from paritywatch.library import sources, studies
 
     checked = studies.read_spec(preset, spec)
-    with sources.open_source(table, lambda header: checked.columns(header) or header) as source:
+    with sources.open_source(table, studies.columns_read(checked)) as source:
         folder = None if save is None else Path(save)
         return studies.run(source, checked, save=folder, progress=progress)
+
+
+# A type checker that saw this function would accept any misspelled name from the package.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import the client, and with it httpx, only when it is asked for."""
+        if name != "Client":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from paritywatch.client import Client
+
+        return Client
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -47,6 +47,7 @@ Check = Literal[
     "counterfactual",
 ]
 Preset = Literal["depresjon", "psykose", "dvlog"]
+AlertKind = Literal["unfair", "no_data", "audit_failed"]
 
 
 class ColumnValuesFields(TypedDict, total=False):
@@ -511,3 +512,87 @@ class StudyKeywords(TypedDict, total=False):
         ]
     ]
     """The study looks for these sources of bias, where they apply. By default it looks for all."""
+
+
+class DeploymentKeywords(AuditKeywords, total=False):
+    """These are the fields of `DeploymentSpec`."""
+
+    id: Required[str]
+    """The column that identifies a record. A repeat is known by it, and an outcome joins on it."""
+    timestamp: Required[str]
+    """The column that says when the prediction was made."""
+    model_version: str | None
+    """The column of each record's model version. A batch can also give one for all its records."""
+    negative: Value | None
+    """With `positive`, the other value of label and prediction. By default, the first one seen."""
+
+
+class DeploymentChangeKeywords(TypedDict, total=False):
+    """These are the fields of `DeploymentChange`."""
+
+    name: str | None
+    """A name for your own use."""
+    retention: str | None
+    """The new retention period. Null keeps rows for ever, and a shorter period deletes the older
+    rows permanently."""
+    negative: Value | None
+    """A new negative value, if a typo was taken for it. Rows that are already stored stay
+    negative."""
+
+
+class ProbeFields(TypedDict, total=False):
+    """These are the fields of `Probe`."""
+
+    endpoint_id: Required[str]
+    """The endpoint that answers with scores, or with decisions as 0 and 1."""
+    dataset_id: Required[str]
+    """A dataset with the endpoint's inputs, and the deployment's label and sensitive columns."""
+    threshold: float | None
+    """An answer at or above this is a positive decision. By default, the deployment's `threshold`
+    or `top` applies."""
+
+
+class ScheduleKeywords(TypedDict, total=False):
+    """These are the fields of `ScheduleSpec`."""
+
+    cron: Required[str]
+    """A cron expression of five fields: minute, hour, day of month, month and day of week."""
+    timezone: str | None
+    """The time zone of `cron`, and of the days in durations. By default, the deployment's."""
+    window: str | None
+    """How far back each audit reaches, as an ISO 8601 duration like `P7D`."""
+    delay: str
+    """How long before its tick a window ends, so that outcomes have time to arrive. The default is
+    'PT0S'."""
+    revise_for: str
+    """The time after a tick during which late outcomes or predictions cause a new revision of its
+    audit. The default is 'P30D'."""
+    model_version: str | None
+    """Audit only this version's rows. For a probe, the version to file its audits under."""
+    probe: ProbeFields | None
+    """An endpoint and a dataset whose answers are audited, in place of `window`."""
+    paused: bool
+    """Whether the schedule is paused. It then has no ticks and revises nothing, but can still be
+    run manually."""
+
+
+class ScheduleChangeKeywords(TypedDict, total=False):
+    """These are the fields of `ScheduleChange`."""
+
+    cron: str | None
+    """A cron expression of five fields: minute, hour, day of month, month and day of week."""
+    timezone: str | None
+    """The time zone of `cron`, and of the days in durations."""
+    window: str | None
+    """How far back each audit reaches."""
+    delay: str | None
+    """How long before its tick a window ends."""
+    revise_for: str | None
+    """The time after a tick during which late rows cause a new revision of its audit."""
+    model_version: str | None
+    """Audit only this version's rows."""
+    probe: ProbeFields | None
+    """An endpoint and a dataset whose answers are audited, in place of `window`."""
+    paused: bool | None
+    """Whether the schedule is paused. Ticks that fall in a pause are not run later, and do not
+    count as missed."""

@@ -87,6 +87,11 @@ def checked(model: type[M], fields: Mapping[str, object]) -> M:
         raise InputError(describe_errors(error.errors())) from None
 
 
+def given_fields(spec: BaseModel) -> dict[str, Any]:
+    """Return the fields that were set, as JSON values, so that a service fills in the others."""
+    return spec.model_dump(mode="json", exclude_unset=True)
+
+
 def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
     """Refuse keywords that are not `known`, in the words that a single model would use."""
     if unknown := [name for name in names if name not in known]:

@@ -11,9 +11,9 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import NoDecode
 
-from paritywatch.limits import Limits
+from paritywatch.limit_settings import LimitSettings
 from paritywatch.outbound.allow_list import AllowList
 
 _SCHEMES = {
@@ -21,20 +21,6 @@ _SCHEMES = {
     "broker_url": ("redis://", "rediss://"),
     "blob_url": ("file:///", "s3://"),
 }
-
-
-class LimitSettings(BaseSettings):
-    """The settings that also apply to commands that need no service."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="PARITYWATCH_",
-        env_nested_delimiter="__",
-        env_ignore_empty=True,
-        hide_input_in_errors=True,  # the URLs hold passwords
-        frozen=True,
-    )
-
-    limits: Limits = Limits()
 
 
 class Settings(LimitSettings):

@@ -13,12 +13,16 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from annotated_types import MaxLen, MinLen
 from pydantic import BaseModel
 
+from paritywatch.api.routes.deployments import DeploymentChange
+from paritywatch.api.routes.schedules import ScheduleChange
 from paritywatch.diagnosis.codes import CheckCode
 from paritywatch.diagnosis.spec import DiagnosisSpec
 from paritywatch.fairness.metrics.criteria import CRITERION_ALIASES, CriterionName
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import MitigationOptions
+from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.spec import DeploymentSpec, ScheduleSpec
 from paritywatch.studies.presets import Preset
 from paritywatch.studies.spec import StudyOverrides
 
@@ -30,9 +34,19 @@ CLASSES = [
     ("MitigationKeywords", MitigationOptions, "AuditKeywords"),
     ("DiagnosisKeywords", DiagnosisSpec, None),
     ("StudyKeywords", StudyOverrides, None),
+    ("DeploymentKeywords", DeploymentSpec, "AuditKeywords"),
+    ("DeploymentChangeKeywords", DeploymentChange, None),
+    ("ScheduleKeywords", ScheduleSpec, None),
+    ("ScheduleChangeKeywords", ScheduleChange, None),
 ]
 CRITERION = get_args(CriterionName)[0]
-ALIASES = {"Value": Value, "Criterion": CRITERION, "Check": CheckCode, "Preset": Preset}
+ALIASES = {
+    "Value": Value,
+    "Criterion": CRITERION,
+    "Check": CheckCode,
+    "Preset": Preset,
+    "AlertKind": AlertKind,
+}
 # A validator lets these fields take a shorter form too, which is the one that their flag takes.
 SHORTER_FORMS = {"population": "Mapping[str, float]"}
 
@@ -64,7 +78,10 @@ class Writer:
             if validator.info.mode == "before"
             for field in validator.info.fields
         }
+        inherited = next((each.model_fields for key, each, _ in CLASSES if key == base), {})
         for key, field in model.model_fields.items():
+            if key in inherited:
+                continue
             text = self.type_of(field.annotation, field.metadata)
             if key in shortened and (item := item_of(field.annotation)):
                 text = f"{self.type_of(item)} | {text}"

@@ -8,9 +8,9 @@ from typer import Option
 from paritywatch.errors import InputError
 from paritywatch.keywords import DiagnosisKeywords
 from paritywatch_cli import options as o
-from paritywatch_cli.client import Client
-from paritywatch_cli.display.text import progress_bar
 from paritywatch_cli.flags import Fields, spec_flags
+from paritywatch_cli.remote import uploaded, watched
+from paritywatch_cli.reports import present
 
 
 @spec_flags(DiagnosisKeywords)
@@ -27,25 +27,17 @@ def diagnose(
     server: o.RemoteServer = None,
 ) -> None:
     """Look for where a bias comes from, before or after training."""
-    from paritywatch import diagnosis
-    from paritywatch.studies import load_model
-    from paritywatch_cli.files import read_file
-    from paritywatch_cli.reports import present
+    from paritywatch.library import diagnoses, sources
 
-    spec = diagnosis.DiagnosisSpec.model_validate(fields)
-    if model if server else spec.model_id or spec.endpoint_id:
-        raise InputError(
-            "`model_id` and `endpoint_id` name what a service holds, so they go with --server. "
-            "Without it, pass the model's file as --model."
-        )
+    spec = diagnoses.read_spec(fields)
+    if server and model:
+        raise InputError(diagnoses.WHERE_MODELS_ARE)
     if server:
-        report = Client(server).run("diagnosis", file, encoding, sheet, spec=fields)
+        with uploaded(server, file, encoding, sheet) as (client, dataset):
+            report = client.diagnose(dataset, progress=watched(), **fields)
     else:
-        scorer = load_model(model.read_bytes()) if model else None
-        inputs = scorer.columns() if scorer else ()
-        with read_file(file, encoding, sheet) as data, progress_bar("Checking") as advance:
-            prepared = diagnosis.prepare(data.table, spec, model_columns=inputs, limits=data.limits)
-            report = diagnosis.diagnose(
-                prepared, scorer=scorer, data_sha256=data.sha256, on_progress=advance
-            )
+        scorer = diagnoses.open_model(model, spec)
+        columns = diagnoses.columns_read(spec, scorer)
+        with sources.open_source(file, columns, encoding=encoding, sheet=sheet) as source:
+            report = diagnoses.run(source, spec, scorer, progress=watched())
     present("diagnosis", report, as_json, html)

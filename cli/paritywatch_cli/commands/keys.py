@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from paritywatch_cli.display.text import show, table
 from paritywatch_cli.options import DataDir
 
 if TYPE_CHECKING:
@@ -44,6 +43,7 @@ def create(
 def list_all(data_dir: DataDir = None) -> None:
     """Show every key's id, first characters, project and scope."""
     from paritywatch.store.keys import list_keys
+    from paritywatch_cli.display.text import show, table
 
     with _transaction(data_dir) as session:
         rows = [

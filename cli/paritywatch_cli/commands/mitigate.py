@@ -7,8 +7,9 @@ from typer import Option
 
 from paritywatch.keywords import MitigationKeywords
 from paritywatch_cli import options as o
-from paritywatch_cli.client import Client
 from paritywatch_cli.flags import Fields, spec_flags
+from paritywatch_cli.remote import uploaded, watched
+from paritywatch_cli.reports import present
 
 
 @spec_flags(MitigationKeywords)
@@ -25,21 +26,16 @@ def mitigate(
     server: o.RemoteServer = None,
 ) -> None:
     """Compare decision policies on a model's scores, and say whether any helps."""
-    from paritywatch import mitigation
-    from paritywatch.fairness.spec import AuditSpec
-    from paritywatch.mitigation import MitigationOptions
-    from paritywatch_cli.files import read_file
-    from paritywatch_cli.reports import present
+    from paritywatch.library import mitigations, sources
 
-    given = {name: fields.pop(name) for name in fields.keys() & MitigationOptions.model_fields}
-    spec, options = AuditSpec.model_validate(fields), MitigationOptions(**given)
+    spec, options = mitigations.read_spec(fields)
     if server:
-        report = Client(server).run("mitigation", file, encoding, sheet, spec=fields, **given)
+        with uploaded(server, file, encoding, sheet) as (client, dataset):
+            report = client.mitigate(dataset, progress=watched(), **fields)
     else:
-        with read_file(file, encoding, sheet) as data:
-            prepared = mitigation.prepare(data.table, spec, options, limits=data.limits)
-            report = mitigation.mitigate(prepared, data_sha256=data.sha256).report
-    report = present("mitigation", report, as_json, html)
+        with sources.open_source(file, spec.columns, encoding=encoding, sheet=sheet) as source:
+            report = mitigations.run(source, spec, options)
+    present("mitigation", report, as_json, html)
     if policy:
         [chosen] = (each for each in report.candidates if each.name == report.recommended)
         policy.write_text(chosen.policy.model_dump_json(indent=2), encoding="utf-8")

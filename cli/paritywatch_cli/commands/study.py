@@ -1,16 +1,15 @@
 """This module defines `paritywatch study`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from paritywatch.errors import InputError
 from paritywatch.keywords import Preset, StudyKeywords
 from paritywatch_cli import options as o
-from paritywatch_cli.client import Client
 from paritywatch_cli.flags import Fields, spec_flags
+from paritywatch_cli.remote import uploaded, watched
+from paritywatch_cli.reports import present
 
 
 @spec_flags(StudyKeywords)
@@ -29,16 +28,14 @@ def study(
     server: o.RemoteServer = None,
 ) -> None:
     """Train a baseline and its mitigations, and say which to use."""
-    from paritywatch.library import studies
-    from paritywatch_cli.files import read_file
-    from paritywatch_cli.reports import present
+    from paritywatch.library import sources, studies
 
     spec = studies.read_spec(preset, fields)
-    if server and save:
-        raise InputError("With --server, the service keeps the models: leave out --save.")
     if server:
-        report = Client(server).run("study", file, encoding, sheet, preset=preset, spec=fields)
+        with uploaded(server, file, encoding, sheet) as (client, dataset):
+            report = client.study(dataset, preset=preset, save=save, progress=watched(), **fields)
     else:
-        with read_file(file, encoding, sheet) as data:
-            report = studies.run(data, spec, save=save, progress=sys.stderr.isatty())
+        columns = studies.columns_read(spec)
+        with sources.open_source(file, columns, encoding=encoding, sheet=sheet) as source:
+            report = studies.run(source, spec, save=save, progress=watched())
     present("study", report, as_json, html)

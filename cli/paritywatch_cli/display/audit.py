@@ -17,7 +17,6 @@ from paritywatch.reporting.format import confidence_level, decimals_for, number,
 from paritywatch_cli.display.subgroups import subgroups
 from paritywatch_cli.display.text import plain, status, table
 
-REPORT = Report
 _WORST_SERVED = 5
 
 

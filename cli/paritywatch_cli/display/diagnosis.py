@@ -13,7 +13,6 @@ from paritywatch.reporting.format import MISSING, counted, percent, whole_percen
 from paritywatch_cli.display.audit import findings
 from paritywatch_cli.display.text import plain, status, table
 
-REPORT = DiagnosisReport
 _SHOWN_GAPS, _SHOWN_PARTS = 3, 5
 
 

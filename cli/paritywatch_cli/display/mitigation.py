@@ -13,7 +13,6 @@ from paritywatch.reporting.format import MISSING, number, yes_no
 from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.text import plain, table
 
-REPORT = MitigationReport
 _COLUMNS = [
     "candidate",
     "net benefit",

@@ -12,7 +12,6 @@ from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.mitigation import flag_names, recommendation
 from paritywatch_cli.display.text import plain, status, table
 
-REPORT = StudyReport
 _PERFORMANCE = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 _RATIOS: dict[CriterionName, str] = {
     "statistical_parity": "SP",

@@ -1,11 +1,9 @@
-"""This module holds the text, tables and progress bar that every display is made of."""
+"""This module holds the text and tables that every display is made of."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -52,15 +50,3 @@ def show(*sections: RenderableType) -> None:
         if index:
             console.line()
         console.print(section)
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Show a bar on standard error, and give a function to call with the share that is done."""
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share)

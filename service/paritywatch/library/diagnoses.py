@@ -5,9 +5,16 @@ from os import PathLike
 
 from paritywatch.diagnosis import DiagnosisReport, DiagnosisSpec, Scorer, diagnose, prepare
 from paritywatch.errors import InputError
+from paritywatch.library.files import existing_file
 from paritywatch.library.progress import progress_bar
-from paritywatch.library.sources import Source, existing_file
+from paritywatch.library.sources import Source
 from paritywatch.schema import checked
+from paritywatch.table import Wanted
+
+WHERE_MODELS_ARE = (
+    "`model_id` and `endpoint_id` name what a service holds, so they go with a client or --server. "
+    "`model` is for a diagnosis without a service."
+)
 
 
 def read_spec(fields: Mapping[str, object]) -> DiagnosisSpec:
@@ -18,10 +25,7 @@ def read_spec(fields: Mapping[str, object]) -> DiagnosisSpec:
 def open_model(model: Scorer | str | PathLike[str] | None, spec: DiagnosisSpec) -> Scorer | None:
     """Return the model for the counterfactual check, loading it if it is a study's file."""
     if spec.model_id or spec.endpoint_id:
-        raise InputError(
-            "`model_id` and `endpoint_id` name what a service holds, so they go with a client or "
-            "--server. Without a service, pass the model's file as `model`."
-        )
+        raise InputError(WHERE_MODELS_ARE)
     if isinstance(model, str | PathLike):
         from paritywatch.studies import load_model
 
@@ -33,6 +37,11 @@ def open_model(model: Scorer | str | PathLike[str] | None, spec: DiagnosisSpec) 
             "alone, put its scores in a column and name that as `score`."
         )
     return model
+
+
+def columns_read(spec: DiagnosisSpec, scorer: Scorer | None) -> Wanted:
+    """Choose the columns that the checks and the model read."""
+    return lambda header: [*spec.columns(header), *(scorer.columns() if scorer else ())]
 
 
 def run(

@@ -1,6 +1,7 @@
 """This module runs a study without a service, one training process after another."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,7 @@ from paritywatch.studies import (
     write_shard,
 )
 from paritywatch.studies.presets import PRESETS
+from paritywatch.table import Wanted
 from paritywatch_workers.supervision import KilledError, train
 
 
@@ -31,6 +33,21 @@ def read_spec(preset: Preset | None, fields: Mapping[str, object]) -> StudySpec:
         raise InputError(f"There is no preset {preset!r}. {hint}")
     refuse_unknown(fields, ["preset", *StudyOverrides.model_fields])
     return resolve_spec(preset, checked(StudyOverrides, fields))
+
+
+def columns_read(spec: StudySpec) -> Wanted:
+    """Choose the columns that a study reads. With no `features` named, it considers them all."""
+    return lambda header: spec.columns(header) or header
+
+
+def predictions_file(folder: str | PathLike[str]) -> Path:
+    """Return the file in which a study's held-out predictions are saved."""
+    return Path(folder, "predictions.csv")
+
+
+def model_file(folder: str | PathLike[str], arm: str) -> Path:
+    """Return the file in which an arm's model is saved."""
+    return Path(folder, Path(f"{arm}.safetensors").name)
 
 
 def run(source: Source, spec: StudySpec, *, save: Path | None, progress: bool) -> StudyReport:
@@ -64,7 +81,7 @@ def run(source: Source, spec: StudySpec, *, save: Path | None, progress: bool) -
 
 def _save(result: StudyResult, folder: Path) -> None:
     """Write the held-out predictions and each arm's model to a folder."""
-    with (folder / "predictions.csv").open("wb") as file:
+    with predictions_file(folder).open("wb") as file:
         file.writelines(write_csv(result.predictions))
     for arm, model in result.models.items():
-        (folder / f"{arm}.safetensors").write_bytes(model)
+        model_file(folder, arm).write_bytes(model)

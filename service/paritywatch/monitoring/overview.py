@@ -1,4 +1,4 @@
-"""The replies that show a deployment, its schedules, its alerts and its history."""
+"""The replies that show a deployment, its batches, its schedules, its alerts and its history."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,6 +11,7 @@ from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import DeploymentSpec, Probe
 from paritywatch.monitoring.windows import LabelCoverage
 from paritywatch.reporting.estimate import Estimate
+from paritywatch.reporting.findings import Finding
 from paritywatch.schema import Output
 
 
@@ -30,6 +31,29 @@ class Deployment(Output):
     """How long after its timestamp a row is kept. Null keeps it for ever."""
     created_at: datetime
     """The time at which it was registered."""
+
+
+class Receipt(Output):
+    """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
+
+    received: int
+    """The number of records in the batch."""
+    new: int
+    """Predictions that were not stored before, or first outcomes of stored predictions."""
+    repeated: int
+    """Records that were stored already, or appear earlier in the batch."""
+    corrected: int
+    """Outcomes that replaced a different one."""
+    unmatched: int
+    """Outcomes whose prediction has not come. They are kept, and join it when it does."""
+    expired: int
+    """Predictions that are older than the retention period, and were not stored."""
+    unlabeled: int
+    """Outcomes with an empty label, which change nothing."""
+    labels_ignored: int
+    """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
+    findings: list[Finding]
+    """Observations about the batch that could not be made later from the stored rows."""
 
 
 class Schedule(Output):

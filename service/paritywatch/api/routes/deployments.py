@@ -12,13 +12,12 @@ from paritywatch.api.submission import Creation
 from paritywatch.errors import InputError
 from paritywatch.inputs.values import Value
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
-from paritywatch.monitoring.overview import Deployment
+from paritywatch.monitoring.overview import Deployment, Receipt
 from paritywatch.monitoring.periods import Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
 from paritywatch.store.deployments import ingestion, retention
-from paritywatch.store.deployments.ingestion import Receipt
 
 router = resource_router("deployments")
 

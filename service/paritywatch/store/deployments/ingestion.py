@@ -16,10 +16,10 @@ from paritywatch.monitoring.batches import (
     read_predictions,
 )
 from paritywatch.monitoring.category_codes import CategoryCodes
+from paritywatch.monitoring.overview import Receipt
 from paritywatch.monitoring.periods import microseconds
 from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.reporting.findings import Finding
-from paritywatch.schema import Output
 from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import records, revisions
@@ -28,29 +28,6 @@ from paritywatch.table import Table
 
 _CONFLICTS = {"other_subject": "for another subject", "conflicting": "with other values"}
 _Reader = Callable[[Table, DeploymentSpec, CategoryCodes], Batch]
-
-
-class Receipt(Output):
-    """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
-
-    received: int
-    """The number of records in the batch."""
-    new: int
-    """Predictions that were not stored before, or first outcomes of stored predictions."""
-    repeated: int
-    """Records that were stored already, or appear earlier in the batch."""
-    corrected: int
-    """Outcomes that replaced a different one."""
-    unmatched: int
-    """Outcomes whose prediction has not come. They are kept, and join it when it does."""
-    expired: int
-    """Predictions that are older than the retention period, and were not stored."""
-    unlabeled: int
-    """Outcomes with an empty label, which change nothing."""
-    labels_ignored: int
-    """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
-    findings: list[Finding]
-    """Observations about the batch that could not be made later from the stored rows."""
 
 
 def add_predictions(
