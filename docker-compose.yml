@@ -3,8 +3,16 @@ x-paritywatch: &paritywatch
   environment: &environment
     PARITYWATCH_DATABASE_URL: postgresql://paritywatch:${POSTGRES_PASSWORD:?set it in .env}@postgres/paritywatch
     PARITYWATCH_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
-    PARITYWATCH_BLOB_URL: file:///blobs
-    # These pass through from .env, where it sets them.
+    PARITYWATCH_BLOB_URL: ${PARITYWATCH_BLOB_URL:-file:///blobs}
+    # These pass through from .env, where it sets them. The S3 client would take an empty value for
+    # a setting, so its variables have none.
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_REGION:
+    AWS_ENDPOINT_URL:
+    AWS_ALLOW_HTTP:
+    AWS_TIMEOUT:
     PARITYWATCH_LIMITS: ${PARITYWATCH_LIMITS:-}
     PARITYWATCH_EVALUATION_CONCURRENCY: ${PARITYWATCH_EVALUATION_CONCURRENCY:-}
     PARITYWATCH_TRAINING_CONCURRENCY: ${PARITYWATCH_TRAINING_CONCURRENCY:-}
@@ -88,6 +96,7 @@ services:
   gpu-worker:
     <<: *worker
     profiles: [gpu]
+    build: {context: ., target: gpu-worker}
     command: [worker, --queue, training]
     environment:
       <<: *environment

@@ -7,8 +7,10 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -81,6 +83,23 @@ class Postgres(Server):
         """Stop as a crash would, with no checkpoint and every connection cut."""
         self._run("pg_ctl", "stop", "-m", "immediate", check=False)
 
+    @contextmanager
+    def frozen(self):
+        """Suspend this server's processes. The kernel still accepts connections for them."""
+        pid = (self.folder / "data" / "postmaster.pid").read_text().split()[0]
+        first = psutil.Process(int(pid))
+        first.suspend()
+        processes = [first, *first.children()]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def url(self, database):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
@@ -89,6 +108,39 @@ class Postgres(Server):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+
+class PgBouncer(Server):
+    """A pooler in front of a Postgres, which gives each transaction any of its connections."""
+
+    def __init__(self, postgres):
+        self.program, self.postgres = find_program("pgbouncer", "/usr/sbin"), postgres
+        super().__init__()
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text('"postgres" ""')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [self.program, "--quiet", "ini"], cwd=self.folder, user=self.postgres.user
+        )
+        url = self._through(self.postgres.url("postgres"))
+        eventually(lambda: psycopg.connect(url), ignoring=psycopg.OperationalError).close()
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def new_database(self):
+        return self._through(self.postgres.new_database())
+
+    def _through(self, url):
+        return url.replace(f":{self.postgres.port}/", f":{self.port}/")
 
 
 class Redis(Server):

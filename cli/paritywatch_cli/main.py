@@ -22,6 +22,7 @@ from paritywatch_cli.commands import (
     service,
     study,
 )
+from paritywatch_cli.environment import drop_foreign_variables
 from paritywatch_cli.flags import VariadicCommand
 
 BAD_INPUT, UNAVAILABLE, FAULT = 2, 3, 4
@@ -61,6 +62,7 @@ def main() -> None:
     """Run the command. An input error ends in one message. Status 1 is kept for `--fail-on`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack users' letters
+    drop_foreign_variables()
     try:
         app()
     except (UnavailableError, TooManyError) as error:

@@ -88,3 +88,41 @@ def test_a_probe_selects_as_the_deployment_does_unless_it_has_a_threshold(
     bench.schedule(deployment, midnight(-1), window=None, probe=probe | {"threshold": threshold})
     bench.tick(midnight(-1))
     assert groups(bench.audits()[0])["b"]["rates"]["selection_rate"]["value"] == selected
+
+
+def classifier(negative, positive):
+    def answer(call):
+        rows = call.json()["dataframe_split"]["data"]
+        return reply(body={"predictions": [positive if x >= 7 else negative for x, _ in rows]})
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "spec", "severities"),
+    [
+        (model(0), {"prediction": None, "score": "s"}, []),
+        (classifier(0, 1), {"prediction": None, "score": "s"}, ["warning"]),
+        (classifier(0, 1), {}, ["info"]),
+        (classifier(1, 2), {}, ["warning"]),
+    ],
+)
+@only("sqlite")
+def test_classes_never_pass_for_scores(bench, server, probe, answer, spec, severities):
+    server.answers[:] = [answer]
+    bench.schedule(bench.deploy(spec), midnight(-1), window=None, probe=probe)
+    bench.tick(midnight(-1))
+    findings = bench.audits()[0]["report"]["findings"]
+    assert [f["severity"] for f in findings if f["code"] == "endpoint_gives_classes"] == severities
+
+
+@only("sqlite")
+def test_a_rule_for_scores_does_not_change_an_endpoints_own_decisions(bench, server, probe):
+    server.answers[:] = [classifier("no", "yes")]
+    fields = {"columns": ["x", "g"], "types": {"g": "text"}, "output_classes": ["no", "yes"]}
+    endpoint = bench.post("/v1/endpoints", url=server.url, protocol="mlflow", **fields)
+    spec = {"prediction": None, "score": "s", "threshold": 40, "lower_is_positive": True}
+    probe |= {"endpoint_id": endpoint["id"], "threshold": None}
+    bench.schedule(bench.deploy(spec), midnight(-1), window=None, probe=probe)
+    bench.tick(midnight(-1))
+    assert groups(bench.audits()[0])["b"]["rates"]["selection_rate"]["value"] == 0.3

@@ -63,11 +63,20 @@ def test_only_the_api_publishes_a_port_and_whatever_stays_up_is_checked(services
 
 
 def test_every_setting_reaches_the_containers_and_is_accepted(services):
-    given = services["api"]["environment"]
+    given = {k: v for k, v in services["api"]["environment"].items() if v is not None}
     names = {name.removeprefix("PARITYWATCH_").lower() for name in given}
     assert names == Settings.model_fields.keys() - {"data_dir"}
     with mock.patch.dict(os.environ, given, clear=True):
         assert not Settings().embedded
+
+
+def test_s3_can_be_chosen_in_the_env_file():
+    s3 = {"PARITYWATCH_BLOB_URL": "s3://audits", "AWS_REGION": "eu-north-1"}
+    services = yaml.safe_load(configure(**SECRETS, **s3).stdout)["services"]
+    for name in ("api", "worker", "gpu-worker"):
+        given = services[name]["environment"]
+        assert s3.items() <= given.items()
+        assert given.get("AWS_ENDPOINT_URL") is None
 
 
 def test_each_services_own_command_runs(services, tmp_path, postgres, redis):

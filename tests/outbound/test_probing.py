@@ -207,3 +207,23 @@ def test_a_probe_that_is_past_its_time_sends_no_more(scorer, receiver, monkeypat
     with pytest.raises(InputError, match="more than 3,600 seconds"):
         scorer(tenths, batch_size=1).predict(TWO_ROWS)
     assert len(receiver.calls) == 1
+
+
+def kserve(probabilities):
+    """Answer as KServe's scikit-learn server does, with or without PREDICT_PROBA."""
+
+    def answer(call):
+        if any(asked["name"] != "output-0" for asked in call.json().get("outputs", [])):
+            return reply(400, {"error": "Unexpected inference output"})
+        shape, data = ([2, 2], [0.9, 0.1, 0.3, 0.7]) if probabilities else ([2], [0, 1])
+        return reply(200, {"outputs": [{"name": "output-0", "shape": shape, "data": data}]})
+
+    return answer
+
+
+def test_kserve_gives_probabilities_by_a_setting_that_each_refusal_names(scorer):
+    fields = {"protocol": "open_inference", "output_column": 1}
+    assert scorer(kserve(True), **fields).predict(TWO_ROWS).tolist() == [0.1, 0.7]
+    for mistaken in ({}, {"output_name": "predict_proba"}):
+        with pytest.raises(InputError, match="PREDICT_PROBA=true"):
+            scorer(kserve(False), **fields, **mistaken).predict(TWO_ROWS)

@@ -1,8 +1,10 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
 import pytest
+from sqlalchemy import text
 
 from paritywatch_cli.cohort import ROLES
 from tests.fixtures import or_skip
@@ -43,6 +45,23 @@ def test_without_the_database_requests_get_a_503(stoppable):
         finally:
             stoppable.postgres.start()
         assert api.get("/v1/datasets").is_success
+
+
+def test_with_the_database_frozen_requests_get_a_503(stoppable):
+    with stoppable.client() as api, ThreadPoolExecutor(60) as pool:
+        api.get("/v1/datasets").raise_for_status()
+        with stoppable.postgres.frozen():
+            ready = pool.submit(readiness, stoppable)
+            for reply in pool.map(api.get, ["/v1/datasets"] * 59):
+                assert "database" in unavailable_detail(reply)
+            assert "Not ready: database." in unavailable_detail(ready.result())
+        eventually(lambda: api.get("/v1/datasets").is_success)
+
+
+def test_a_slow_statement_is_not_taken_for_a_frozen_database(stoppable, monkeypatch):
+    monkeypatch.setattr("paritywatch.store.postgres._PATIENCE_SECONDS", 0.5)
+    with stoppable.store.db() as session:
+        assert session.scalar(text("SELECT 7 FROM pg_sleep(1)")) == 7
 
 
 def test_without_the_broker_jobs_are_accepted_and_run_later(stoppable, cohort):

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError, NotFoundError
 from paritywatch.store import Store, datasets
+from paritywatch.store.blobs import BlobAccessError
 from paritywatch.store.jobs import failure, leases
 from paritywatch.store.jobs.leases import LeaseLostError
 from paritywatch.store.jobs.messages import JobResult, UploadRequest
@@ -84,6 +85,10 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
         except (InputError, NotFoundError) as error:
             leases.fail(store, job, failure(str(error)))
             outcome = "refused"
+        except BlobAccessError as error:
+            log.error("blob store refused", cause=error.cause)
+            leases.fail(store, job, failure(str(error), 500))
+            outcome = "failed"
         except Exception as error:
             log.exception("job raised an exception")
             if is_outage(error):

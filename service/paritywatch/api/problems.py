@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from paritywatch.errors import ConflictError, InputError, NotFoundError, TooManyError
 from paritywatch.schema import Output, describe_errors
+from paritywatch.store.blobs import BlobAccessError
 from paritywatch.store.outages import outage_reason
 
 MEDIA_TYPE = "application/problem+json"
@@ -65,6 +66,8 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def unexpected_error(error: Exception, request_id: str) -> Response:
     """Return a 503 if the error is an outage, and otherwise a 500 that reveals nothing of it."""
+    if isinstance(error, BlobAccessError):
+        return problem(503, str(error))
     if reason := outage_reason(error):
         return problem(503, f"{reason} Try again shortly.")
     return problem(500, f"This is a fault in paritywatch. Its log has it under {request_id}.")

@@ -93,6 +93,8 @@ FINDINGS: dict[str, Severity] = {
     "no_skill": "warning",
     "weak_seed": "warning",
     "gpu_unusable": "info",
+    # Endpoints
+    "endpoint_gives_classes": "warning",
     # Deployments
     "subject_not_named": "warning",
     "window_past_retention": "warning",

@@ -1,6 +1,7 @@
 """Files too large for the database, in a folder or on S3. A write shows whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,12 +14,46 @@ from obstore.store import LocalStore, ObjectStore, from_url
 
 from paritywatch.errors import UnavailableError
 
+# obstore allows 30 seconds for a whole request, body included, so large blobs go in parts. Passing
+# it another timeout would make it ignore the operator's AWS_ALLOW_HTTP, AWS_PROXY_URL and the like.
+_PART_BYTES = 5 * 2**20
+_PARTS_AT_ONCE = 2
+
+_CHECK_KEYS = "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the bucket's policy."
+# A listing's errors all have one class, and a missing bucket has that of a missing key. So these
+# patterns of obstore's messages tell a refusal from an outage.
+_REFUSALS = {
+    "NoSuchBucket": ("the bucket does not exist", "Create it, or correct PARITYWATCH_BLOB_URL."),
+    "status code: 40[13]|ExpiredToken|InvalidToken": ("access is denied", _CHECK_KEYS),
+    "redirect without LOCATION|AuthorizationHeaderMalformed": (
+        "the bucket is in another region",
+        "Correct AWS_REGION.",
+    ),
+    "HTTP error: builder error": (
+        "its address cannot be used",
+        "Check AWS_ENDPOINT_URL. Without TLS it needs AWS_ALLOW_HTTP=true.",
+    ),
+}
+
+
+class BlobAccessError(UnavailableError):
+    """The blob store refuses, and will go on doing so until the operator corrects a setting."""
+
+    def __init__(self, cause: str, hint: str) -> None:
+        super().__init__(f"The blob store cannot be used: {cause}. For the operator: {hint}")
+        self.cause = cause
+
 
 @contextmanager
 def _reporting_outages() -> Iterator[None]:
     try:
         yield
-    except BaseError as error:
+    except (BaseError, FileNotFoundError) as error:
+        for pattern, (cause, hint) in _REFUSALS.items():
+            if re.search(pattern, str(error)):
+                raise BlobAccessError(cause, hint) from error
+        if isinstance(error, FileNotFoundError):
+            raise
         raise UnavailableError("The blob store is not answering, or is full.") from error
 
 
@@ -39,7 +74,7 @@ class Blobs:
     @_reporting_outages()
     def put(self, key: str, content: bytes | Path) -> None:
         """Store bytes, or the contents of a file, atomically and durably."""
-        self._store.put(key, content)
+        self._store.put(key, content, chunk_size=_PART_BYTES, max_concurrency=_PARTS_AT_ONCE)
         if self._folder:
             # obstore does not flush, and a committed row must not outlive its blob in a power cut.
             with self.local(key) as path, path.open("rb+") as file:
@@ -48,7 +83,19 @@ class Blobs:
     @_reporting_outages()
     def get(self, key: str) -> bytes:
         """Return a blob's contents."""
-        return bytes(self._store.get(key).bytes())
+        return b"".join(self._parts(key))
+
+    def _parts(self, key: str) -> Iterator[bytes]:
+        """Yield a blob's contents, or fail if it is replaced meanwhile."""
+        whole = self._store.get(key)  # only its headers have been read
+        size, version = whole.meta["size"], whole.meta["e_tag"]
+        if size <= _PART_BYTES:
+            yield bytes(whole.bytes())
+            return
+        del whole
+        for start in range(0, size, _PART_BYTES):
+            span = start, min(start + _PART_BYTES, size)
+            yield bytes(self._store.get(key, options={"range": span, "if_match": version}).bytes())
 
     @contextmanager
     def local(self, key: str) -> Iterator[Path]:
@@ -59,7 +106,7 @@ class Blobs:
         with TemporaryDirectory(prefix="paritywatch-") as folder:
             path = Path(folder, Path(key).name)
             with _reporting_outages(), path.open("wb") as file:
-                file.writelines(self._store.get(key).stream())
+                file.writelines(self._parts(key))
             yield path
 
     @_reporting_outages()
@@ -73,10 +120,9 @@ class Blobs:
         for entry in self._store.list(prefix).collect():
             self.delete_one(entry["path"])
 
-    @_reporting_outages()
     def delete_one(self, key: str) -> None:
         """Remove one blob, if it exists."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), _reporting_outages():
             self._store.delete(key)
 
     @_reporting_outages()

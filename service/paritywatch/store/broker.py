@@ -4,7 +4,7 @@ import ssl
 from typing import Any, Literal, get_args
 
 from celery import Celery
-from kombu.exceptions import ChannelError, OperationalError
+from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from paritywatch.errors import UnavailableError
@@ -24,7 +24,8 @@ def celery_app(url: str, **transport_options: float) -> Celery:
         broker_url=url,
         # Left to itself, Celery accepts any certificate.
         broker_use_ssl=url.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
-        broker_transport_options=transport_options,
+        # Another application on the same Redis may have a queue of the same name.
+        broker_transport_options={"global_keyprefix": "paritywatch:", **transport_options},
         broker_connection_max_retries=None,
         accept_content=["json"],
         task_ignore_result=True,
@@ -55,8 +56,7 @@ class Broker:
         try:
             with self._app.connection_for_write() as connection:
                 channel: Any = connection.default_channel
-                return int(channel.queue_declare(queue, passive=True).message_count)
-        except ChannelError:  # Redis has no key for an empty list
-            return 0
+                # A passive declaration would look for the queue without our prefix.
+                return int(channel.queue_declare(queue).message_count)
         except _OUTAGES as error:
             raise UnavailableError("The broker is not answering.") from error

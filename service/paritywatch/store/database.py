@@ -4,10 +4,11 @@ import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic_core import to_json
-from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Engine, create_engine, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Session
+
+from paritywatch.store import postgres
 
 
 def connect(target: str | Path) -> Engine:
@@ -20,21 +21,7 @@ def connect(target: str | Path) -> Engine:
         )
         event.listen(engine, "connect", _configure_sqlite)
         return engine
-    return create_engine(
-        make_url(target).set(drivername="postgresql+psycopg"),
-        connect_args={
-            "connect_timeout": 3,
-            "tcp_user_timeout": 10_000,
-            # A process frozen inside a transaction would otherwise keep its row locks for ever.
-            "options": "-c idle_in_transaction_session_timeout=30s",
-        },
-        json_serializer=lambda value: to_json(value).decode(),
-        pool_size=10,
-        pool_use_lifo=True,
-        pool_timeout=10,
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )
+    return postgres.connect(target)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

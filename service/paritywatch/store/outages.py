@@ -3,13 +3,21 @@
 import errno
 from collections.abc import Callable
 
+import psycopg
 from sqlalchemy import exc, select
 
 from paritywatch.errors import UnavailableError
 from paritywatch.store import Store
+from paritywatch.store.blobs import BlobAccessError
 from paritywatch.store.tables import Project
 
-_DATABASE = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_DATABASE = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.InternalError,
+    exc.TimeoutError,
+    psycopg.OperationalError,
+)
 
 
 def outage_reason(error: BaseException) -> str | None:
@@ -32,7 +40,10 @@ def is_outage(error: BaseException) -> bool:
 
 
 def parts_down(store: Store) -> list[str]:
-    """Try the database, the broker and the blob store, and return the names of those that fail."""
+    """Try the database, the broker and the blob store, and return the names of those that fail.
+
+    A name is followed by the cause if that is a setting.
+    """
 
     def query() -> None:
         with store.db() as session:
@@ -47,6 +58,8 @@ def parts_down(store: Store) -> list[str]:
     for part, probe in probes.items():
         try:
             probe()
-        except (exc.SQLAlchemyError, UnavailableError, OSError):
+        except BlobAccessError as error:
+            down.append(f"{part} ({error.cause})")
+        except (exc.SQLAlchemyError, psycopg.Error, UnavailableError, OSError):
             down.append(part)
     return down

@@ -20,6 +20,9 @@ from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.probing import open_endpoint
 
+# An endpoint's positive class scores 1, whatever rule the deployment has for its model's scores.
+_OWN_DECISIONS = {"threshold": 0.5, "top": None, "lower_is_positive": False}
+
 
 def run_audit(attempt: Attempt) -> None:
     """Audit the job's deployment if it names one, and otherwise its dataset."""
@@ -101,9 +104,15 @@ def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInput
 
     def read_inputs(spec: AuditSpec) -> AuditInputs:
         spec = windows.probe_spec(spec, probe.threshold)
-        return windows.probe_inputs(table, answers, spec, store.settings.limits)
+        if endpoint.spec.output_classes and spec.score is not None:
+            spec = spec.model_copy(update=_OWN_DECISIONS)
+        return windows.probe_inputs(table, answers.astype(float), spec, store.settings.limits)
 
-    return _with_fixed_references(attempt, deployment, read_inputs)
+    inputs = _with_fixed_references(attempt, deployment, read_inputs)
+    deployed = deployments.spec_of(deployment)
+    scored = deployed.score is not None or deployed.task == "regression"
+    classes = [] if deployed.classes else endpoint.findings(scores_expected=scored)
+    return replace(inputs, findings=(*inputs.findings, *classes))
 
 
 def _with_fixed_references(

@@ -4,7 +4,7 @@ from paritywatch.diagnosis import DiagnosisSpec, Scorer, diagnose, prepare
 from paritywatch.store.jobs import artifacts
 from paritywatch.store.jobs.messages import ReportResult, SpecRequest
 from paritywatch_workers.attempts import Attempt
-from paritywatch_workers.probing import open_endpoint
+from paritywatch_workers.probing import EndpointScorer, open_endpoint
 
 
 def run_diagnosis(attempt: Attempt) -> None:
@@ -26,4 +26,7 @@ def run_diagnosis(attempt: Attempt) -> None:
         data_sha256=sha256,
         on_progress=attempt.report_progress,
     )
+    if isinstance(scorer, EndpointScorer):
+        classes = scorer.findings(scores_expected=spec.score is not None or spec.threshold != 0.5)
+        report = report.model_copy(update={"findings": [*report.findings, *classes]})
     attempt.succeed(ReportResult(report=report))

@@ -38,9 +38,16 @@ def read_scores(
 def _score_column(matrix: Cells, column: int | None) -> Cells:
     """Return the scores. Several columns have no default: the first is often the negative class."""
     width = matrix.shape[1]
+    if column and width == 1:
+        raise InputError(
+            "Its output has 1 value for each row, so none is at its `output_column`. If that value "
+            "is a class, have the server give probabilities: ask MLServer for the `output_name` "
+            "predict_proba, or run KServe's scikit-learn server with PREDICT_PROBA=true. If it is "
+            "the score, register it without `output_column`."
+        )
     if (column is None and width != 1) or (column or 0) >= width:
         raise InputError(
-            f"Its output has {width:,} {'value' if width == 1 else 'values'} for each row. "
+            f"Its output has {width:,} values for each row. "
             "Register it with the score's place among them, counting from 0, as `output_column`."
         )
     return matrix[:, column or 0]

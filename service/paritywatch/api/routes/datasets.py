@@ -4,7 +4,7 @@ import hashlib
 import json
 import threading
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Annotated, Literal
 
 from fastapi import Query, Request, Response
@@ -86,9 +86,11 @@ async def create_dataset(
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself, not a form: curl --data-binary @FILE")
     store = caller.store
-    with NamedTemporaryFile(prefix="paritywatch-") as file:
-        sha256 = await _receive(request, file.file)
-        upload, size = Path(file.name), file.tell()
+    with TemporaryDirectory(prefix="paritywatch-") as folder:
+        upload = Path(folder, "upload")
+        # It is closed before it is read, since Windows cannot open an open temporary file again.
+        with upload.open("wb") as file:
+            sha256, size = await _receive(request, file), file.tell()
         asked = {"name": name, "encoding": encoding, "sheet": sheet, "sha256": sha256}
 
         def start(job: Job) -> None:
