@@ -15,6 +15,7 @@ SLOW_PATHS = (
     "tests/mitigation/test_recommendation.py",
     "tests/readers/test_fuzzing.py",
     "tests/readers/test_limits.py",
+    "tests/rendering/test_committee.py::test_the_longest_forms_print",
     "tests/rendering/test_every_page.py::test_pages_fit_a_phone",
     "tests/sequences/test_causes.py",
     "tests/sequences/test_faults.py",

@@ -15,6 +15,10 @@ Encoding = Annotated[str, Option(help="The encoding of a text file.")]
 Sheet = Annotated[str | None, Option(help="The sheet to read from a workbook.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Html = Annotated[Path | None, Option(metavar="OUT", help="Also write the report as an HTML page.")]
+Form = Annotated[
+    Literal["full", "committee", "ll144"],
+    Option(help="The page for --html: everything, two pages to sign, or Local Law 144's tables."),
+]
 FailOn = Annotated[
     Literal["unfair", "inconclusive"] | None,
     Option(help="Exit with 1 on `unfair`; with `inconclusive`, on any verdict but `fair`."),

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from typer import Exit
 
+from paritywatch.errors import InputError
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
@@ -23,10 +25,18 @@ Columns = Mapping[str, Callable[[M], object]]
 _PASSING = {"unfair": {"fair", "inconclusive", "undefined"}, "inconclusive": {"fair"}}
 
 
-def present(kind: str, report: "Presentable", as_json: bool, html: Path | None) -> None:
+def check_form(form: str, html: Path | None) -> None:
+    """Refuse a form for which no page is written, before any work is done."""
+    if form != "full" and html is None:
+        raise InputError("--form chooses the page that --html writes. Add --html OUT.")
+
+
+def present(
+    kind: str, report: "Presentable", as_json: bool, html: Path | None, form: str = "full"
+) -> None:
     """Print a report of that kind, and write its page if `html` names a file."""
     if html:
-        html.write_text(report.to_html(), encoding="utf-8")
+        html.write_text(report.to_html(form), encoding="utf-8")
     if as_json:
         print(report.model_dump_json(indent=2))
     else:
@@ -36,9 +46,11 @@ def present(kind: str, report: "Presentable", as_json: bool, html: Path | None) 
         show(*import_module(f"paritywatch_cli.display.{kind}").sections(report))
 
 
-def present_audit(report: "Report", as_json: bool, html: Path | None, fail_on: str | None) -> None:
+def present_audit(
+    report: "Report", as_json: bool, html: Path | None, fail_on: str | None, form: str = "full"
+) -> None:
     """Present an audit's report, and exit with 1 if its verdict does not pass `fail_on`."""
-    present("audit", report, as_json, html)
+    present("audit", report, as_json, html, form)
     if fail_on and report.verdict not in _PASSING[fail_on]:
         raise Exit(1)
 

@@ -62,6 +62,37 @@ class ColumnValuesFields(TypedDict, total=False):
     """Each name replaces the values that it lists, as in {"female": ["F", "woman"]}."""
 
 
+class ContextFields(TypedDict, total=False):
+    """These are the fields of `Context`."""
+
+    model: str | None
+    """The model's name and version."""
+    intended_use: str | None
+    """What the model's decisions are used for."""
+    people: str | None
+    """A plural noun for the people who are decided on, such as 'patients'."""
+    outcome: str | None
+    """Words for a positive label that complete 'people who were', such as 'readmitted'."""
+    decision: str | None
+    """Words for a positive decision that complete 'people who were', such as 'called'."""
+    data_source: str | None
+    """Where the rows come from, and whom they leave out."""
+    data_dates: str | None
+    """The period that the rows cover."""
+    audit_date: str | None
+    """The date of the audit."""
+    distribution_date: str | None
+    """For the form `ll144`, the date on which the employer began to use the tool."""
+    exclusion_reason: str | None
+    """For the form `ll144`, the auditor's justification for leaving categories under 2% of the data
+    out of the impact ratios. Without one, every category has a ratio."""
+    sex_column: str | None
+    """For the form `ll144`, the sensitive column of sex, if its name does not show it."""
+    race_column: str | None
+    """For the form `ll144`, the sensitive column of race or ethnicity, if its name does not show
+    it."""
+
+
 class AuditKeywords(TypedDict, total=False):
     """These are the fields of `AuditSpec`."""
 
@@ -152,6 +183,12 @@ class AuditKeywords(TypedDict, total=False):
     """The column of sampling weights. Only their proportions matter."""
     intersections: bool
     """Also compare the combinations of all sensitive columns."""
+    suppress_below: int | None
+    """Hide every count from 1 to this minus 1, and all that would reveal one. A hidden count is -1,
+    and a hidden estimate is null."""
+    context: ContextFields | None
+    """Text for documents: the model's name and intended use, words for the outcome and the
+    decision, and the data's source and dates."""
 
 
 class MitigationKeywords(AuditKeywords, total=False):

@@ -33,9 +33,9 @@ class _Parser(HTMLParser):
             self.tree.data(data)
 
 
-def page(report):
+def page(report, form="full"):
     parser = _Parser()
-    parser.feed(render(report))
+    parser.feed(render(report, form))
     assert not parser.open
     return parser.tree.close()
 
@@ -44,8 +44,8 @@ def text(element):
     return " ".join("".join(element.itertext()).split())
 
 
-def body(report):
-    return text(page(report).find("body"))
+def body(report, form="full"):
+    return text(page(report, form).find("body"))
 
 
 def having(element, style):

@@ -9,7 +9,14 @@ from paritywatch.keywords import DeploymentChangeKeywords, DeploymentKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.flags import Fields, VariadicCommand, spec_flags
 from paritywatch_cli.remote import connect, watched
-from paritywatch_cli.reports import Columns, moment, present_audit, print_list, print_one
+from paritywatch_cli.reports import (
+    Columns,
+    check_form,
+    moment,
+    present_audit,
+    print_list,
+    print_one,
+)
 
 if TYPE_CHECKING:
     from paritywatch.monitoring.overview import AuditedWindow, Deployment, Receipt
@@ -158,14 +165,16 @@ def audit(
     model_version: _Version = None,
     as_json: o.AsJson = False,
     html: o.Html = None,
+    form: o.Form = "full",
     fail_on: o.FailOn = None,
     server: o.Server = o.LOCAL_SERVER,
 ) -> None:
     """Audit one window of a deployment's predictions. It raises no alert."""
+    check_form(form, html)
     report = connect(server).deployments.audit(
         deployment_id, start, end, model_version=model_version, progress=watched()
     )
-    present_audit(report, as_json, html, fail_on)
+    present_audit(report, as_json, html, fail_on, form)
 
 
 @app.command()

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from paritywatch_cli.options import LOCAL_SERVER, AsJson, Html, Id, Server
+from paritywatch_cli.options import LOCAL_SERVER, AsJson, Form, Html, Id, Server
 from paritywatch_cli.remote import connect, watched
-from paritywatch_cli.reports import Columns, present, print_list, print_one
+from paritywatch_cli.reports import Columns, check_form, present, print_list, print_one
 
 if TYPE_CHECKING:
     from paritywatch.client import Job
@@ -46,13 +46,18 @@ def show_one(job_id: Id, as_json: AsJson = False, server: Server = LOCAL_SERVER)
 
 @app.command()
 def wait(
-    job_id: Id, as_json: AsJson = False, html: Html = None, server: Server = LOCAL_SERVER
+    job_id: Id,
+    as_json: AsJson = False,
+    html: Html = None,
+    form: Form = "full",
+    server: Server = LOCAL_SERVER,
 ) -> None:
     """Follow a job to its end, and print its report."""
+    check_form(form, html)
     jobs = connect(server).jobs
     job = jobs.wait(job_id, progress=watched())
     if "report" in job.reply:
-        present(job.kind, jobs.report(job), as_json, html)
+        present(job.kind, jobs.report(job), as_json, html, form)
     else:
         print_one(job, _COLUMNS)
 

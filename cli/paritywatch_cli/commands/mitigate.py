@@ -9,7 +9,7 @@ from paritywatch.keywords import MitigationKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.flags import Fields, spec_flags
 from paritywatch_cli.remote import uploaded, watched
-from paritywatch_cli.reports import present
+from paritywatch_cli.reports import check_form, present
 
 
 @spec_flags(MitigationKeywords)
@@ -20,6 +20,7 @@ def mitigate(
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
     html: o.Html = None,
+    form: o.Form = "full",
     policy: Annotated[
         Path | None, Option(metavar="OUT", help="Write the recommended policy, as JSON.")
     ] = None,
@@ -28,6 +29,7 @@ def mitigate(
     """Compare decision policies on a model's scores, and say whether any helps."""
     from paritywatch.library import mitigations, sources
 
+    check_form(form, html)
     spec, options = mitigations.read_spec(fields)
     if server:
         with uploaded(server, file, encoding, sheet) as (client, dataset):
@@ -35,7 +37,7 @@ def mitigate(
     else:
         with sources.open_source(file, spec.columns, encoding=encoding, sheet=sheet) as source:
             report = mitigations.run(source, spec, options)
-    present("mitigation", report, as_json, html)
+    present("mitigation", report, as_json, html, form)
     if policy:
         [chosen] = (each for each in report.candidates if each.name == report.recommended)
         policy.write_text(chosen.policy.model_dump_json(indent=2), encoding="utf-8")

@@ -13,7 +13,14 @@ from paritywatch.fairness.report import Attribute, Comparison, Group, Report, Wo
 from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.findings import Finding
-from paritywatch.reporting.format import confidence_level, decimals_for, number, quantity, yes_no
+from paritywatch.reporting.format import (
+    confidence_level,
+    decimals_for,
+    integer,
+    number,
+    quantity,
+    yes_no,
+)
 from paritywatch_cli.display.subgroups import subgroups
 from paritywatch_cli.display.text import plain, status, table
 
@@ -86,7 +93,7 @@ def _errors(attribute: Attribute) -> RenderableType:
         errors = [quantity(each.value) for _, each in group.errors or ()]
         outcome = quantity(group.outcomes.mean.value if group.outcomes else None)
         verdict = _group_verdict(group)
-        return [group.name, f"{group.rows:,}", f"{group.subjects:,}", outcome, *errors, verdict]
+        return [group.name, integer(group.rows), integer(group.subjects), outcome, *errors, verdict]
 
     errors = ["mean error", "MAE", "RMSE"] if any(g.errors for g in attribute.groups) else []
     headers = ["group", "rows", "subjects", "mean outcome", *errors, "verdict"]
@@ -98,8 +105,8 @@ def _group_row(group: Group) -> list[object]:
     shown = (rates.selection_rate, rates.true_positive_rate, rates.false_positive_rate)
     return [
         group.name,
-        f"{group.rows:,}",
-        f"{group.subjects:,}",
+        integer(group.rows),
+        integer(group.subjects),
         *(number(rate.value) for rate in (*shown, rates.accuracy)),
         _group_verdict(group),
     ]

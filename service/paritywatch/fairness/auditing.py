@@ -21,12 +21,14 @@ from paritywatch.fairness.inputs import AuditInputs, read_inputs
 from paritywatch.fairness.metrics.group_results import describe_groups
 from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.fairness.metrics.measurements import Measurements
+from paritywatch.fairness.metrics.median_split import MedianSplit
 from paritywatch.fairness.metrics.scores import score_qualities
 from paritywatch.fairness.metrics.thresholds import ThresholdGrid
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQuality
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.subgroups.results import search_subgroups
+from paritywatch.fairness.suppression.hiding import hide_small_counts
 from paritywatch.fairness.verdicts.comparisons import describe_comparisons
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
@@ -90,14 +92,15 @@ def report_and_judgment(
         Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)
     )
     overall_scores, *scores = score_qualities(inputs, [everyone, *measured])
-    (overall,) = describe_groups(everyone, overall_scores, [None], spec)
+    split = MedianSplit.of(inputs)
+    (overall,) = describe_groups(everyone, overall_scores, [None], spec, split)
     judgment = Judgment.of(measured, spec)
     breakdowns = {}
     if inputs.strata is not None:
         breakdowns = {each: StrataBreakdown(each, inputs.strata) for each in measured}
     grid = ThresholdGrid.of(inputs)
     attributes = [
-        _attribute(judgment, each, its_scores, breakdowns.get(each), grid)
+        _attribute(judgment, each, its_scores, breakdowns.get(each), grid, split)
         for each, its_scores in zip(measured, scores, strict=True)
     ]
     rows = RowTally(
@@ -138,11 +141,14 @@ def report_and_judgment(
         attributes=attributes,
         threshold=None if inputs.threshold is None else finite(sign * inputs.threshold + 0.0),
         outcome_threshold=inputs.quantities.threshold if inputs.quantities else None,
+        median_score=finite(split.median) if split else None,
         thresholds=grid.given_thresholds if grid else [],
         change=step,
         findings=findings,
         provenance=provenance_of(inputs, data_sha256),
     )
+    if spec.suppress_below:
+        report = hide_small_counts(report, inputs, labeling)
     return report, judgment
 
 
@@ -152,6 +158,7 @@ def _attribute(
     scores: list[ScoreQuality] | None,
     strata: StrataBreakdown | None,
     grid: ThresholdGrid | None,
+    split: MedianSplit | None,
 ) -> Attribute:
     grouping, reference = measured.grouping, judgment.reference(measured)
     comparisons = describe_comparisons(judgment, measured, strata.describe if strata else None)
@@ -161,7 +168,7 @@ def _attribute(
         reference=None if reference is None else grouping.groups.names[reference],
         unknown_rows=len(grouping.groups.codes) - sum(measured.rows),
         groups=describe_groups(
-            measured, scores, verdicts, judgment.spec, judgment.favored(measured)
+            measured, scores, verdicts, judgment.spec, split, judgment.favored(measured)
         ),
         comparisons=comparisons,
         threshold_curves=grid.curves(measured, reference or 0) if grid and comparisons else [],

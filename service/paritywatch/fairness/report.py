@@ -71,7 +71,7 @@ class ClassResult(Output):
 
 
 class Group(Output):
-    """The rows of one group, or all of them."""
+    """The rows of one group, or all of them. A count that `suppress_below` hides is -1."""
 
     name: str
     """The name as most of its rows spell it. An intersection's names are joined by ' × '."""
@@ -82,7 +82,8 @@ class Group(Output):
     unlabeled: int
     """The part of `rows` without a label."""
     counts: Confusion | None
-    """Null in a multi-class audit, which has `classes`, and in a regression without decisions."""
+    """Null in a multi-class audit, which has `classes`, and in a regression without decisions.
+    Null too if `suppress_below` hides any of the four."""
     rates: Rates
     """In a multi-class audit only `accuracy` has a value: see `classes`. In a regression they
     describe the decisions that `threshold` or `top` leads to, and without those have no values."""
@@ -100,6 +101,9 @@ class Group(Output):
     """Null unless the audit is a regression with a label and a prediction."""
     outcomes: OutcomeProfile | None = None
     """Null unless the audit is a regression with a label."""
+    above_median: int | None = None
+    """The rows that score strictly above the report's `median_score` or, with `lower_is_positive`,
+    strictly below it. Null if there is none."""
 
 
 class Component(Output):
@@ -306,7 +310,8 @@ class Provenance(Output):
     """What a report was made from."""
 
     data_sha256: str
-    """The hash of the uploaded file or, where there is none, of the values that were used."""
+    """The hash of the uploaded file or, where there is none, of the values that were used. It is
+    empty under `suppress_below`."""
     spec: AuditSpec
     """The spec, with its defaults filled in."""
     version: str
@@ -341,6 +346,9 @@ class Report(Presentable):
     if a column gives the decisions, or if `top` selects no row."""
     outcome_threshold: float | None = None
     """In a regression with decisions, the last outcome that counts as a positive label."""
+    median_score: float | None = None
+    """The median of all rows' scores, for scoring rates. Null unless the spec has a score and
+    `intersections`."""
     thresholds: list[float]
     """Where the attributes' `threshold_curves` are measured. Empty without a score."""
     change: Change | None

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from paritywatch.fairness.context import Context
 from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName, Task
 from paritywatch.fairness.metrics.rates import RATES, Direction, Effect, RateName
 from paritywatch.fairness.subgroups.scope import MOST_COLUMNS, is_searchable
@@ -30,6 +31,9 @@ _EXCLUDES = [
     ("compare", "reference", "the most favored group takes the reference's place"),
     ("effect", "classes", "no one of several classes is the positive decision"),
     ("unlabeled", "classes", "no one of several classes is the negative label"),
+    ("suppress_below", "search", "two subgroups can differ by a few people"),
+    ("suppress_below", "baseline_score", "two models' decisions can differ for a few people"),
+    ("suppress_below", "classes", "only the counts of a binary decision can be hidden"),
 ]
 _NOT_IN_A_REGRESSION = {
     "positive": "a number has no positive value: `threshold` or `top` says what is selected",
@@ -123,6 +127,12 @@ class AuditSpec(ColumnRoles):
     missing_values: list[Value] = Field(default_factory=list)
     """Values of a sensitive or searched column, or of a stratum, that mean 'unknown', as an empty
     cell does."""
+    suppress_below: int | None = Field(default=None, ge=2, le=1000)
+    """Hide every count from 1 to this minus 1, and all that would reveal one. A hidden count is -1,
+    and a hidden estimate is null."""
+    context: Context | None = None
+    """Text for documents: the model's name and intended use, words for the outcome and the
+    decision, and the data's source and dates."""
 
     @property
     def score_column(self) -> str | None:

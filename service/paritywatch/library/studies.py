@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from paritywatch.errors import InputError, UnavailableError
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.library.progress import progress_bar
 from paritywatch.library.sources import Source
 from paritywatch.readers import write_csv
@@ -31,7 +32,10 @@ def read_spec(preset: Preset | None, fields: Mapping[str, object]) -> StudySpec:
     if preset is not None and preset not in PRESETS:
         hint = did_you_mean(preset, PRESETS) or f"The presets are {', '.join(PRESETS)}."
         raise InputError(f"There is no preset {preset!r}. {hint}")
-    refuse_unknown(fields, ["preset", *StudyOverrides.model_fields])
+    # The spec itself says why it takes no field that only an audit has.
+    refuse_unknown(
+        fields.keys() - AuditSpec.model_fields.keys(), ["preset", *StudyOverrides.model_fields]
+    )
     return resolve_spec(preset, checked(StudyOverrides, fields))
 
 

@@ -36,6 +36,10 @@ _REFUSED = {
         "A mitigation's baseline is the model as it is. Leave out `baseline_score`, or compare the "
         "two models in an audit."
     ),
+    "suppress_below": (
+        "A mitigation does not take `suppress_below`, since two of its policies can differ for a "
+        "few people. Audit the decisions of the policy that you choose with it instead."
+    ),
     "strata": (
         "A mitigation does not take `strata`, since its thresholds equalize unadjusted rates. "
         "Mitigate each stratum's rows apart, or audit a policy's decisions with `strata`."

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from paritywatch.reporting import format as text
 from paritywatch.reporting.estimate import Estimate, ends, value_of
-from paritywatch.reporting.format import MISSING, whole_percent, yes_no
+from paritywatch.reporting.format import MISSING, integer, whole_percent, yes_no
 from paritywatch.reporting.tones import tone
 
 
@@ -102,14 +102,14 @@ def local_time(time: datetime | None, zone: str) -> str:
     return MISSING if time is None else f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}"
 
 
-def integer(count: int) -> str:
-    """Write a count with thousands separators."""
-    return f"{count:,}"
+def impact_ratio(ratio: float | None) -> str:
+    """Write a ratio to three decimals, or more if it would be rounded onto four fifths."""
+    return text.number(ratio, [0.8], digits=3)
 
 
 def people(count: float | None) -> str:
     """Write an estimated number of people as a whole number."""
-    return MISSING if count is None else integer(round(count)).replace("-", "−")
+    return MISSING if count is None else f"{round(count):,}".replace("-", "−")
 
 
 _NUMBER_FILTERS = (
@@ -123,6 +123,7 @@ _NUMBER_FILTERS = (
     signed,
     exact,
     integer,
+    impact_ratio,
     people,
     interval,
     value_of,

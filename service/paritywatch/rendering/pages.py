@@ -3,15 +3,28 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paritywatch.errors import InputError
+from paritywatch.fairness.explain.plain_words import plain_warnings, short
 from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.report import Report
 from paritywatch.fairness.subgroups import wording as subgroup_words
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.fairness.verdicts.reasons import rate_words
-from paritywatch.rendering import audits, deployments, filters, forest, options, regression, scores
+from paritywatch.rendering import (
+    audits,
+    committee,
+    deployments,
+    filters,
+    forest,
+    ll144,
+    options,
+    regression,
+    scores,
+)
+from paritywatch.rendering.committee_mitigation import MitigationBrief
 from paritywatch.reporting.format import confidence_level, counted, series
 from paritywatch.schema import Output
 
-FORMS = {
+FORMS: dict[str, dict[str, str]] = {
     "full": {
         "Report": "audit.html",
         "MitigationReport": "mitigation.html",
@@ -19,6 +32,11 @@ FORMS = {
         "StudyReport": "study.html",
         "DeploymentOverview": "deployment.html",
     },
+    "committee": {
+        "Report": "committee_audit.html",
+        "MitigationReport": "committee_mitigation.html",
+    },
+    "ll144": {"Report": "ll144.html"},
 }
 """Each form of page has a template for each class of report that it can show.
 
@@ -34,6 +52,11 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals.update(
     audits=audits,
+    committee=committee,
+    ll144=ll144,
+    MitigationBrief=MitigationBrief,
+    plain_warnings=plain_warnings,
+    short=short,
     deployments=deployments,
     options=options,
     forest=forest,
@@ -53,7 +76,8 @@ def render(report: Output, form: str = "full") -> str:
     Args:
         report: The report of an audit, a mitigation, a study or a diagnosis, or a deployment's
             overview.
-        form: The kind of page. `full` shows everything.
+        form: The kind of page. `full` shows everything. An audit or a mitigation also has
+            `committee`, and an audit `ll144`.
 
     Returns:
         The page, which must be saved as UTF-8.
@@ -66,7 +90,10 @@ def render(report: Output, form: str = "full") -> str:
         >>> "<title>Audit by sex: inconclusive" in page
         True
     """
-    return _TEMPLATES.get_template(_template_for(report, form)).render(report=report)
+    template = _template_for(report, form)
+    if form == "ll144" and isinstance(report, Report):
+        ll144.check(report)
+    return _TEMPLATES.get_template(template).render(report=report)
 
 
 def _template_for(report: Output, form: str) -> str:

@@ -55,6 +55,7 @@ FINDINGS: dict[str, Severity] = {
     "small_group_unfair": "warning",
     "strata_differ": "warning",
     "strata_change_the_answer": "warning",
+    "counts_hidden": "info",
     # An audit's search for subgroups
     "subgroups_served_worse": "warning",
     "no_subgroup_found": "info",

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 MISSING = "–"
 """This stands for a number that does not exist, which must never be shown as 0."""
+HIDDEN = -1
+"""This stands for a count that `suppress_below` hides, in a field that cannot be null."""
 _LISTED = 5
 _MOST_DIGITS = 13
 _MOST_DIGITS_NEAR_ZERO = 6
@@ -53,6 +55,11 @@ def quantity(value: float | None, edges: Sequence[float] = (), *, signed: bool =
 def decimals_for(value: float) -> int:
     """Return how many decimals show three significant digits of a number."""
     return min(max(2 - math.floor(math.log10(abs(value) or 100)), 0), _MOST_DIGITS)
+
+
+def integer(count: int) -> str:
+    """Write a count with thousands separators, or say that it is hidden."""
+    return "hidden" if count == HIDDEN else f"{count:,}"
 
 
 def yes_no(answer: bool | None) -> str:

@@ -62,7 +62,9 @@ class Presentable(Output):
         """Return the report as one self-contained HTML page, which must be saved as UTF-8.
 
         Args:
-            form: The kind of page. `full` shows everything.
+            form: The kind of page. `full` shows everything. An audit or a mitigation also has
+                `committee`, two pages to sign, and an audit `ll144`, the tables of New York City's
+                Local Law 144.
 
         Example:
             >>> import paritywatch

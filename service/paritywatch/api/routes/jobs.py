@@ -1,6 +1,8 @@
 """The routes that are the same for every kind of job."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
@@ -10,6 +12,14 @@ from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.rendering import render
 from paritywatch.store import jobs
 from paritywatch.store.tables import Job, Kind
+
+_Form = Annotated[
+    Literal["full", "committee", "ll144"],
+    Query(
+        description="`full` shows everything. An audit or a mitigation also has `committee`, two "
+        "pages to sign, and an audit `ll144`, the tables of New York City's Local Law 144."
+    ),
+]
 
 
 def add_job_routes(
@@ -65,7 +75,7 @@ def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
 
 def _add_page(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
     @router.get("/{id}/report.html", name=f"get_{kind}_page", **PAGE)
-    def get_page(id: str, caller: Caller) -> Response:
+    def get_page(id: str, caller: Caller, form: _Form = "full") -> Response:
         """Get the report as one self-contained, printable page."""
         fields = dict(envelope.of(find_succeeded(caller, id, kind)))
-        return page(render(fields["report"]))
+        return page(render(fields["report"], form))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from paritywatch.fairness.metrics.measurements import Measurements, OneVsRestRates
+from paritywatch.fairness.metrics.median_split import MedianSplit
 from paritywatch.fairness.metrics.rates import UNLABELED
 from paritywatch.fairness.metrics.regression_results import describe_errors, describe_outcomes
 from paritywatch.fairness.report import ClassResult, Confusion, Group, Rates, ScoreQuality, Verdict
@@ -17,6 +18,7 @@ def describe_groups(
     scores: Sequence[ScoreQuality] | None,
     verdicts: Sequence[Verdict | None],
     spec: AuditSpec,
+    split: MedianSplit | None,
     favored: Collection[int] = (),
 ) -> list[Group]:
     """Describe each group's counts, rates and scores, and in a regression its errors."""
@@ -25,6 +27,7 @@ def describe_groups(
     outcomes = describe_outcomes(measured.means, spec)
     rates, counts = _rates(whole, confidence), _confusions(whole)
     unlabeled = whole.counts.total(UNLABELED.hits)
+    above = split.counts(measured.grouping.groups) if split else None
     classes = [
         (name, _confusions(view), _rates(view, confidence))
         for name, view in measured.classes.items()
@@ -43,6 +46,7 @@ def describe_groups(
             favored=group in favored if verdicts[group] == "unfair" else None,
             errors=None if errors is None else errors[group],
             outcomes=None if outcomes is None else outcomes[group],
+            above_median=None if above is None else above[group],
         )
         for group, name in enumerate(measured.grouping.groups.names)
     ]

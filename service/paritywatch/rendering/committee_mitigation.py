@@ -1,0 +1,179 @@
+"""This module chooses what a committee's two pages say of a mitigation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from paritywatch.fairness.explain.plain_words import measure_name, named, plain_warnings, short
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.report import Attribute, Comparison, Report
+from paritywatch.fairness.verdicts.band import FairnessBand
+from paritywatch.inputs.roles import CROSS
+from paritywatch.rendering.committee import AuditBrief, PlotRow
+from paritywatch.reporting.estimate import ends
+from paritywatch.reporting.format import number, series
+
+if TYPE_CHECKING:
+    from paritywatch.mitigation.effects import GroupImpact
+    from paritywatch.mitigation.report import Candidate, MitigationReport
+
+_GROUPS, _PLOTTED = 8, 4
+_FLAGS = {
+    "partial": "The change narrows the gap, but does not close it.",
+    "leveling_down": "The change narrows the gap by serving people worse.",
+    "overshoot": "The change turns the gap around, so that another group is behind.",
+    "seed_dependent": "Whether the gap is closed depends on how the data were split for the test.",
+    "near_chance": "The changed decisions are little better than chance.",
+    "unstable": "The final thresholds differ from those that were tested, so check them anew.",
+}
+
+
+@dataclass(frozen=True)
+class MitigationBrief:
+    """These are the parts of a mitigation's form for a committee."""
+
+    report: "MitigationReport"
+
+    @cached_property
+    def today(self) -> AuditBrief:
+        """This describes the model as it is."""
+        return AuditBrief(self.report.candidates[0].audit)
+
+    @cached_property
+    def proposal(self) -> "Candidate | None":
+        """This is the recommended policy, or else a provisional one, or None."""
+        name = self.report.provisional.name if self.report.provisional else self.report.recommended
+        return next((each for each in self.report.candidates[1:] if each.name == name), None)
+
+    @property
+    def attribute(self) -> str:
+        """This names the columns whose groups get thresholds."""
+        return CROSS.join(self.report.columns)
+
+    @property
+    def measures(self) -> str:
+        """This names the rates that the mitigation aims to equalize."""
+        return series(list(map(measure_name, CRITERIA[self.report.criterion].rates)))
+
+    def heading(self) -> str:
+        """Say in a few words whether there is a change to approve."""
+        if self.report.provisional:
+            return "No change is proven to help"
+        return (
+            "A change of thresholds is recommended" if self.proposal else "No change is recommended"
+        )
+
+    def conclusion(self) -> str:
+        """Say what the tests on held-out people showed."""
+        gap = f"in {self.measures} by {short(self.attribute)}"
+        if self.report.provisional:
+            return (
+                f"There is probably a gap {gap}, and the change below probably narrows it, but "
+                f"these {self.today.people} are too few to prove that. If it is adopted, it must "
+                "be checked again on new data."
+            )
+        if self.proposal:
+            verdicts = {each.verdict for each in self._comparisons(self.proposal.audit)}
+            left = "These data cannot show that every group is then within the standard."
+            if "unfair" in verdicts:
+                left = "A gap remains that is surely larger than is accepted."
+            elif verdicts == {"fair"}:
+                left = "Every group is then surely within the standard."
+            return (
+                f"On {self.today.people} who were not used to choose it, the change below surely "
+                f"narrowed the gap {gap}. {left}"
+            )
+        verdicts = {each.verdict for each in self._comparisons(self.today.report)}
+        if verdicts == {"fair"}:
+            return f"The model already meets the standard {gap}."
+        if "unfair" not in verdicts:
+            return (
+                f"These data cannot show whether the model meets the standard {gap}, nor that a "
+                "change would help. That is no proof that the model is fair."
+            )
+        return (
+            f"The model does not meet the standard {gap}, and no change of thresholds was shown to "
+            "help without doing other harm. The gap remains if the model is used as it is."
+        )
+
+    def impacts(self) -> "list[GroupImpact]":
+        """Return the groups whose decisions would change the most."""
+        impacts = self.proposal.impact or [] if self.proposal else []
+        return sorted(impacts, key=lambda each: -abs(each.positive_decisions))[:_GROUPS]
+
+    def threshold(self, group: str) -> float | None:
+        """Return the score from which the proposal selects a group."""
+        if self.proposal is None:
+            return None
+        policy = self.proposal.policy
+        own = {CROSS.join(each.values): each.threshold for each in policy.groups}
+        return own.get(group, policy.fallback_threshold)
+
+    def costs(self) -> Iterator[str]:
+        """Yield what the proposal costs: decisions, cases that are lost, and net benefit."""
+        if self.proposal is None:
+            return
+        words, change = self.today, self.proposal.change.overall
+        gained, lost = change.newly_selected, change.newly_rejected
+        yield words.fill(
+            f"{gained:,} who are not {{decision}} today would be, and {lost:,} who are "
+            "{decision} today would not be."
+        )
+        rates = change.rates
+        for rate in ("true_positive_rate", "precision"):
+            step = getattr(rates, rate)
+            if step.before is not None and step.after is not None:
+                yield words.frequency(
+                    rate, [(step.after, " with the change"), (step.before, " today")]
+                )
+        benefit = self.proposal.net_benefit_change
+        if benefit and benefit.value is not None:
+            low, high = ends(benefit)
+            least, most = (number(abs(end), digits=1) for end in sorted([low, high], key=abs))
+            way = f"{'rises' if low > 0 else 'falls'} by {least} to {most}"
+            if low <= 0 <= high:
+                down, up = (number(abs(end), digits=1) for end in (low, high))
+                way = f"may fall by up to {down} or rise by up to {up}"
+            yield (
+                f"If one missed case is as bad as {self.report.miss_cost:,g} false alarms, the net "
+                f"benefit {way} true cases for every 1,000 {words.unit}."
+            )
+        if budget := self.proposal.budget:
+            yield (
+                f"It uses {budget.used:,} of the {budget.limit:,} places in the budget. Among as "
+                f"many new {words.people}, expect {budget.low:,} to {budget.high:,}."
+            )
+
+    def warnings(self) -> list[str]:
+        """Return the proposal's flags, and then the warnings about the fitting and the data."""
+        flags = (
+            [_FLAGS.get(f.code, f.message) for f in self.proposal.flags] if self.proposal else []
+        )
+        return [*flags, *plain_warnings([*self.report.findings, *self.today.report.findings])]
+
+    def plotted(self) -> list[PlotRow]:
+        """Return the largest gaps of today, each followed by the same gap under the proposal."""
+        today = sorted(self._comparisons(self.today.report), key=lambda c: c.verdict != "unfair")
+        after = self._comparisons(self.proposal.audit) if self.proposal else []
+        rows = []
+        for first in today[:_PLOTTED]:
+            second = [each for each in after if each.group == first.group]
+            for each, when in zip([first, *second], ("today", "with the change"), strict=False):
+                note = f"{when}, against {named(each.reference or '')}"
+                judged, band = getattr(each, each.judged_on), FairnessBand.used_by(each)
+                rate = measure_name(each.rate)
+                rows.append(PlotRow(short(each.group), note, rate, judged, each.verdict, band))
+        return rows
+
+    def not_plotted(self) -> str | None:
+        """Say how many groups the plot has no room for."""
+        rest = len(self._comparisons(self.today.report)) - _PLOTTED
+        return f"The full report has {rest:,} more." if rest > 0 else None
+
+    def _comparisons(self, audit: Report) -> list[Comparison]:
+        """Return an audit's comparisons on the criterion, those of the largest groups first."""
+        attribute: Attribute = next(a for a in audit.attributes if a.name == self.attribute)
+        rows = {group.name: group.rows for group in attribute.groups}
+        own = (c for c in attribute.comparisons if c.criterion == self.report.criterion)
+        return sorted((c for c in own if rows[c.group]), key=lambda c: -rows[c.group])
