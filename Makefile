@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
 	--numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo check test lint openapi constraints
+.PHONY: docs demo check test lint openapi constraints
 
 demo: .venv-demo/installed
 	.venv-demo/bin/paritywatch demo
@@ -19,7 +19,7 @@ demo: .venv-demo/installed
 check: lint
 	$(PYTEST) -m 'not slow'
 
-test: lint .venv-model-servers/installed .venv-clients/installed tests/clients/node_modules
+test: lint docs .venv-model-servers/installed .venv-clients/installed tests/clients/node_modules
 	$(PYTEST)
 
 lint: .venv/installed
@@ -27,6 +27,11 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	mkdir -p .cache
+	$(BIN)/typer paritywatch_cli.main utils docs --name paritywatch --output .cache/commands.md
+	$(BIN)/zensical build --strict
 
 openapi: .venv/installed
 	$(BIN)/paritywatch openapi > openapi.json

@@ -115,8 +115,8 @@ def mitigate(table: object, **spec: Unpack[MitigationKeywords]) -> "MitigationRe
         >>> report = paritywatch.mitigate(table, label="ill", score="risk", sensitive=["sex"])
         >>> report.candidates[0].name, report.candidates[0].within_band
         ('none', False)
-        >>> [each.within_band for each in report.candidates if each.name == report.recommended]
-        [True]
+        >>> next(each.within_band for each in report.candidates if each.name == report.recommended)
+        True
     """
     from paritywatch.library import mitigations, sources
 

@@ -145,7 +145,7 @@ def test_a_stored_table_gives_the_same_report(tmp_path, subjects):
 @pytest.mark.parametrize(
     ("table", "said"),
     [
-        ("rows.csv", "A str is not a table"),
+        ("rows.csv", "There is no file 'rows.csv'"),
         (COLUMNS | {"g": ["a"]}, "'g' has 1 cells, and 'y' has 6"),
         (COLUMNS | {"g": "aabbab"}, "must be a list"),
         (COLUMNS | {"g": [["a"]] * 6}, "a list or an object at row 1"),

@@ -92,7 +92,7 @@ class Reader:
                         if any(n is not None for _, n in (*rate, *each.ratio, *each.difference)):
                             self.know(members(name), PARTS[each.rate])
 
-    def vector(self, member, cells=" ".join(CELLS)):
+    def vector(self, member, cells="tp fn fp tn us ur"):
         return np.array([member(key) and key[2] in cells.split() for key in self.keys], int)
 
     def know(self, member, parts):
@@ -175,8 +175,10 @@ def test_the_reader_recovers_a_count_that_is_only_blanked():
 
 def test_tables_that_differ_only_in_hidden_counts_have_the_same_report():
     large = {"a": (900, 300, 400, 2400), "b": (300, 300, 200, 1200)}
-    first = audited(by_race(**large, c=(14, 5, 6, 30), d=(3, 1, 2, 3), e=(13, 8, 7, 28)))
-    second = audited(by_race(**large, c=(15, 4, 5, 31), d=(2, 2, 3, 2), e=(13, 8, 7, 28)))
+    first, second = (
+        audited(by_race(**large, c=c, d=d, e=(13, 8, 7, 28)), criteria="equal_opportunity")
+        for c, d in [((14, 5, 6, 30), (3, 1, 2, 3)), ((15, 4, 5, 31), (2, 2, 3, 2))]
+    )
     assert groups(first)["d"].rows == -1
     assert first.model_dump_json() == second.model_dump_json()
 
@@ -254,7 +256,8 @@ def test_a_planted_count_appears_in_no_form_of_the_report(spec):
     assert not count.search(body(report))
     assert not re.search(r"(?<![\w.])[-−]1(?![\d.])", body(report) + body(report, "committee"))
     tidy = report.to_polars().filter(pl.col("group").str.contains("Rare"))
-    assert len(tidy) and tidy["value"].is_null().all()
+    assert len(tidy)
+    assert tidy["value"].is_null().all()
 
 
 @pytest.mark.parametrize("field", [{"search": ["sex"]}, {"baseline_score": "p"}])

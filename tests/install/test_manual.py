@@ -15,7 +15,7 @@ from tests.conftest import ROOT
 from tests.fixtures import require_program
 from tests.stack import Stack, environment
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # test_packages.py runs the demo, which takes long. Here the cohort is written directly.
 DEMO = "paritywatch demo --save cohort.csv"
 

@@ -18,9 +18,8 @@ COHORT = make_cohort()
 SCORED = ROLES | {"score": "risk"}
 
 
-@pytest.mark.parametrize("module", [paritywatch, presentable])
-def test_the_examples_in_the_docstrings_hold(module):
-    failed, attempted = doctest.testmod(module)
+def test_the_examples_in_a_reports_docstrings_hold():
+    failed, attempted = doctest.testmod(presentable)
     assert (failed, attempted > 0) == (0, True)
 
 

@@ -11,6 +11,8 @@ PUBLIC = {
     name: getattr(package, name)
     for package in (paritywatch, readers, rendering)
     for name in package.__all__
+    # These need a service, and the manual's test runs them against one.
+    if name == "InputError" or not name.endswith(("Client", "Error"))
 }
 
 

@@ -108,14 +108,14 @@ def test_the_context_stays_text(awkward_reports, kind):
 
 
 def test_a_diagnosis_has_no_such_form(awkward_reports):
-    with pytest.raises(paritywatch.InputError, match="no `form` 'committee'. It has: full"):
+    with pytest.raises(paritywatch.InputError, match=r"no `form` 'committee'\. It has: full"):
         awkward_reports["diagnosis"].to_html("committee")
 
 
 def test_the_longest_forms_print_on_two_pages(tmp_path):
     rng, size = np.random.default_rng(0), 30_000
     sentence = "Patients discharged from the general wards of the northern hospitals " * 5
-    context = {name: sentence[:60] for name in Context.model_fields}
+    context = dict.fromkeys(Context.model_fields, sentence[:60])
     context |= {"intended_use": sentence[:300], "data_source": sentence[:300], "people": "patients"}
     shares = np.array([40, 20, 15, 10, 8, 4, 2, 0.5, 0.3, 0.2]) / 100
     codes = {f"Self-reported background {n}": rng.choice(10, size, p=shares) for n in range(3)}

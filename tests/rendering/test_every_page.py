@@ -51,7 +51,9 @@ def test_a_page_runs_and_fetches_nothing(report):
 
 
 def test_no_python_value_shows_through(report):
-    assert not re.search(r"\b(None|nan|inf)\b|(True|False)(?! positive)", body(report))
+    assert not re.search(
+        r"\b(None|nan|inf)\b|(True|False)(?! (positive|cases|alarms))", body(report)
+    )
     assert not re.search(r'="[^"]*\b(None|nan|inf)\b', render(report))
 
 

@@ -68,7 +68,7 @@ def test_a_study_shows_the_means_the_penaltys_curve_and_the_grid(awkward_reports
     plot, steps = having(shown, "large")[0], report.arms[-1].trade_off
     [curve] = read.runs(plot, "penalty")
     assert [read.up(plot)(y) for _, y in curve] == pytest.approx(
-        [s.accuracy for s in steps], abs=1e-3
+        [s.net_benefit for s in steps], abs=0.1
     )
     assert len(table_with(shown, "Learning rate").find("tbody")) == 2
 

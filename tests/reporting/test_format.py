@@ -43,6 +43,6 @@ def test_the_summary_the_page_and_the_command_write_a_ratio_alike(capsys):
     report = paritywatch.audit(table, prediction="decision", sensitive=["g"])
     present("audit", report, as_json=False, html=None)
     (row,) = (line for line in capsys.readouterr().out.splitlines() if "[0.78, 0.82]" in line)
-    assert row.split()[3:] == ["0.7997", "[0.78,", "0.82]", "no", "inconclusive"]
+    assert row.split()[4:] == ["0.7997", "[0.78,", "0.82]", "no", "inconclusive"]
     assert "a ratio of 0.7997" in report.summary
     assert render(report).count("0.7997") > 1

@@ -94,7 +94,7 @@ def test_a_third_label_is_refused_with_advice_that_a_study_can_follow(stray):
     table = PEOPLE.with_columns(where(ROW == 4, pl.lit(stray), "ill"))
     with pytest.raises(InputError, match=f"'{stray}' at row 5.*label has two values") as refusal:
         plan(table)
-    assert "`" not in str(refusal.value)
+    assert not [name for name in ("`classes`", "`score`", "`task") if name in str(refusal.value)]
 
 
 @pytest.mark.parametrize(

@@ -155,15 +155,14 @@ class Deployments(Resources[Deployment]):
 
         if not isinstance(table, str | PathLike | Dataset):
             known = deployment if isinstance(deployment, Deployment) else self.get(deployment)
-            table = rows = rows_to_send(table, partial(columns, known.spec))
-            if rows.rows * len(rows.columns) <= _INLINE_CELLS:
-                return send(records=_records(rows.frame))
+            table = rows = _as_written(rows_to_send(table, partial(columns, known.spec)).frame)
+            if rows.height * rows.width <= _INLINE_CELLS:
+                return send(records=rows.to_dicts())
         # Retention and erasure do not reach datasets, so the upload must not outlast the batch.
         with Datasets(self._transport).temporary(table) as dataset_id:
             return send(dataset_id=dataset_id)
 
 
-def _records(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    """Return a frame's rows. Widened bit for bit, a 32-bit 0.7 would fall short of 0.7."""
-    as_written = pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)
-    return frame.with_columns(as_written).to_dicts()
+def _as_written(frame: pl.DataFrame) -> pl.DataFrame:
+    """Widen 32-bit numbers by their digits. Widened bit for bit, a 0.7 would fall short of 0.7."""
+    return frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))

@@ -13,7 +13,7 @@ def findings_of(data: DiagnosisInputs) -> list[Finding]:
     """List what a reader should know about the columns before trusting the checks."""
     spec = data.spec
     return [
-        *on_selection(data.selection, spec),
+        *(on_selection(data.selection, spec) if data.selection else ()),
         *on_missing_values(data.table, spec, [*spec.binary_columns(), spec.score, spec.subject]),
         *input_findings.on_ids(data.table, data.spec, data.ids),
         *(finding for grouping in data.groupings for finding in input_findings.on_names(grouping)),

@@ -41,7 +41,8 @@ class DiagnosisInputs:
     Every array has one entry for each row, and every column has its name in the table.
     """
 
-    selection: Selection
+    table: Table
+    """These rows match `where`, and are recoded by `values` and repeated by `count`."""
     spec: DiagnosisSpec
     """The spec has `positive` and `reference` filled in."""
     labels: Codes
@@ -71,11 +72,8 @@ class DiagnosisInputs:
     """These are the graph's columns, except for the attributes."""
     scorer: Scorer | None = None
     """This is the model to score rows with, which `diagnose` fills in."""
-
-    @property
-    def table(self) -> Table:
-        """Return the rows that match `where`, recoded by `values` and repeated by `count`."""
-        return self.selection.table
+    selection: Selection | None = None
+    """This says how `table` was made from the caller's, if `prepare` made it."""
 
     @cached_property
     def rule(self) -> DecisionRule:
@@ -214,6 +212,7 @@ def prepare(
     labels = rows.outcomes.columns[0]
     references = {a.column: a.names[a.reference] for a in attributes}
     return DiagnosisInputs(
+        table=table,
         selection=selection,
         spec=spec.model_copy(update={"positive": rows.outcomes.positive, "reference": references}),
         labels=np.maximum(labels, 0) if spec.unlabeled == "negative" else labels,

@@ -75,7 +75,7 @@ class AuditBrief(PlainWords):
         ranked = self.report.worst_served or []
         yield from map(self.disadvantage, ranked[:_DISADVANTAGES])
         if rest := [named(each.group, each.attribute) for each in ranked[_DISADVANTAGES:]]:
-            yield f"The full report lists further gaps, some of which may be chance, for {series(rest)}."
+            yield f"The full report has further gaps, which may be less sure, for {series(rest)}."
         if found := self.report.subgroups:
             more = f" The full report lists {len(found) - 1} more." if len(found) > 1 else ""
             yield f"A search found a subgroup that is served worse: {found[0].description}.{more}"

@@ -18,11 +18,15 @@ if TYPE_CHECKING:
     from paritywatch.mitigation.effects import GroupImpact
     from paritywatch.mitigation.report import Candidate, MitigationReport
 
-_GROUPS, _PLOTTED = 8, 4
+_GROUPS, _PLOTTED = 6, 3
 _FLAGS = {
     "partial": "The change narrows the gap, but does not close it.",
     "leveling_down": "The change narrows the gap by serving people worse.",
     "overshoot": "The change turns the gap around, so that another group is behind.",
+    "other_criteria_worse": (
+        "The change makes the model less fair on another measure or for other groups, which the "
+        "full report names."
+    ),
     "seed_dependent": "Whether the gap is closed depends on how the data were split for the test.",
     "near_chance": "The changed decisions are little better than chance.",
     "unstable": "The final thresholds differ from those that were tested, so check them anew.",
@@ -147,9 +151,7 @@ class MitigationBrief:
 
     def warnings(self) -> list[str]:
         """Return the proposal's flags, and then the warnings about the fitting and the data."""
-        flags = (
-            [_FLAGS.get(f.code, f.message) for f in self.proposal.flags] if self.proposal else []
-        )
+        flags = [_FLAGS[f.code] for f in self.proposal.flags] if self.proposal else []
         return [*flags, *plain_warnings([*self.report.findings, *self.today.report.findings])]
 
     def plotted(self) -> list[PlotRow]:

@@ -77,7 +77,7 @@ class Counterfactuals:
 
     def _table(self, rows: Rows, features: dict[str, Feature]) -> Table:
         """Build the model's inputs. Unchanged cells keep the type and spelling of the data."""
-        table = self._data.selection.given
+        table = self._data.selection.given if self._data.selection else self._data.table
         columns = []
         for column in self._inputs:
             feature, source = features.get(column), rows

@@ -20,6 +20,7 @@ from paritywatch.fairness.report import (
     Verdict,
     WorstServed,
 )
+from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.suppression.disclosure import is_small
 from paritywatch.fairness.suppression.selection import (
     CONFUSION,
@@ -60,7 +61,10 @@ def hide_small_counts(report: Report, inputs: AuditInputs, labeling: Labeling) -
         report,
         overall=overall,
         rows=_tally(report.rows, overall, least),
-        attributes=[_attribute(a, by_name[a.name], shown[a.name][-1]) for a in report.attributes],
+        attributes=[
+            _attribute(a, by_name[a.name], shown[a.name][-1], inputs.spec)
+            for a in report.attributes
+        ],
         worst_served=[each for each in worst if each.certain or each.group_rate != UNDEFINED],
         thresholds=[],
         median_score=None,
@@ -118,13 +122,17 @@ def _masked(verdict: Verdict) -> Verdict:
     return "inconclusive" if verdict == "undefined" else verdict
 
 
-def _attribute(attribute: Attribute, shown: Mapping[str, Published], rest: Published) -> Attribute:
+def _attribute(
+    attribute: Attribute, shown: Mapping[str, Published], rest: Published, spec: AuditSpec
+) -> Attribute:
+    """Hide an attribute's figures. Many verdicts on hidden counts would narrow them down."""
+    comparisons = [_comparison(each, shown) for each in attribute.comparisons]
     sized = all(each.has(ROWS) for each in shown.values())
     return _changed(
         attribute,
         unknown_rows=attribute.unknown_rows if rest.has(ROWS) else HIDDEN,
         groups=[_group(group, shown[group.name]) for group in attribute.groups],
-        comparisons=[_comparison(each, shown) for each in attribute.comparisons],
+        comparisons=[c for c in comparisons if c.criterion in spec.criteria or not _is_hidden(c)],
         threshold_curves=[],
         settled_share=attribute.settled_share if sized else None,
     )
@@ -140,7 +148,7 @@ def _comparison(comparison: Comparison, shown: Mapping[str, Published]) -> Compa
         strata = _changed(strata, strata=[], unmatched_rows=HIDDEN, heterogeneity_p=None)
     changes: dict[str, object] = {"components": components, "strata": strata}
     changes["reason"] = headline.reason
-    if any(each.reason == _REASON for each in components):
+    if _is_hidden(_changed(comparison, **changes)):
         changes |= {"verdict": _masked(comparison.verdict), "within_band": None}
     if not all(_shows_people(each.rate, own, other) for each, other in pairs):
         changes |= {"subjects_needed": None, "power": None}
@@ -149,6 +157,10 @@ def _comparison(comparison: Comparison, shown: Mapping[str, Published]) -> Compa
         rate = comparison.rate if comparison.verdict == "unfair" else components[0].rate
         changes |= _NO_GAP | {"strata": None, "rate": rate}
     return _changed(comparison, **changes)
+
+
+def _is_hidden(comparison: Comparison) -> bool:
+    return any(each.reason == _REASON for each in comparison.components)
 
 
 def _component(component: Component, own: Published, other: Published) -> Component:
