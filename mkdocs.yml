@@ -56,6 +56,7 @@ nav:
       - reports.md
       - small-counts.md
       - monitoring.md
+      - alerts.md
       - webhooks.md
       - endpoints.md
   - Interfaces:

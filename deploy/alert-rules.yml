@@ -13,6 +13,14 @@ groups:
           summary: "{{ $labels.deployment }} is outside the fairness band for {{ $value }} group(s)"
           description: "See /v1/deployments/{{ $labels.deployment_id }}/report.html"
 
+      - alert: ModelDrifted
+        expr: paritywatch_deployment_open_alerts{kind=~"performance_drop|selection_shift"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.deployment }} has left its baseline: {{ $labels.kind }}"
+          description: "See /v1/deployments/{{ $labels.deployment_id }}/report.html"
+
       - alert: FairnessDataMissing
         expr: paritywatch_deployment_open_alerts{kind="no_data"} > 0
         labels:

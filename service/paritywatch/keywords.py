@@ -47,7 +47,7 @@ Check = Literal[
     "counterfactual",
 ]
 Preset = Literal["depresjon", "psykose", "dvlog"]
-AlertKind = Literal["unfair", "no_data", "audit_failed"]
+AlertKind = Literal["unfair", "no_data", "audit_failed", "performance_drop", "selection_shift"]
 
 
 class ColumnValuesFields(TypedDict, total=False):
@@ -575,6 +575,9 @@ class DeploymentChangeKeywords(TypedDict, total=False):
     negative: Value | None
     """A new negative value, if a typo was taken for it. Rows that are already stored stay
     negative."""
+    baseline_audit_id: str | None
+    """The audit that later windows are compared with, of this deployment or of a dataset. Null
+    makes its first windows the baseline again."""
 
 
 class ProbeFields(TypedDict, total=False):
@@ -611,6 +614,18 @@ class ScheduleKeywords(TypedDict, total=False):
     paused: bool
     """Whether the schedule is paused. It then has no ticks and revises nothing, but can still be
     run manually."""
+    selection_margin: float
+    """How far a selection rate may move from its baseline without a `selection_shift`, as a share
+    of the baseline's rate or, if that is over one half, of the rate of rejection. The default is
+    0.2."""
+    performance_margin: float
+    """How far the AUC or the balanced accuracy may fall below its baseline without a
+    `performance_drop`. The default is 0.05."""
+    error_margin: float
+    """In a regression, the share by which the mean absolute error may exceed its baseline without a
+    `performance_drop`. The default is 0.2."""
+    muted: Sequence[Literal["performance_drop", "selection_shift"]]
+    """The kinds of alert against the baseline that this schedule does not raise."""
 
 
 class ScheduleChangeKeywords(TypedDict, total=False):
@@ -633,3 +648,14 @@ class ScheduleChangeKeywords(TypedDict, total=False):
     paused: bool | None
     """Whether the schedule is paused. Ticks that fall in a pause are not run later, and do not
     count as missed."""
+    selection_margin: float | None
+    """How far a selection rate may move from its baseline without a `selection_shift`, as a share
+    of the baseline's rate or, if that is over one half, of the rate of rejection."""
+    performance_margin: float | None
+    """How far the AUC or the balanced accuracy may fall below its baseline without a
+    `performance_drop`."""
+    error_margin: float | None
+    """In a regression, the share by which the mean absolute error may exceed its baseline without a
+    `performance_drop`."""
+    muted: Sequence[Literal["performance_drop", "selection_shift"]] | None
+    """The kinds of alert against the baseline that this schedule does not raise."""

@@ -121,6 +121,9 @@ class Limits(BaseModel):
     window_rows: PositiveInt = 20_000_000
     """An audited window may hold this many predictions."""
 
+    long_window_rows: PositiveInt = 1_000_000
+    """A long window, in which evidence adds up, reaches back over this many predictions at most."""
+
     catch_up_ticks: PositiveInt = 24
     """This many ticks of a schedule may run late or be unfinished. Any more count as missed."""
 

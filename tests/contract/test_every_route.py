@@ -92,6 +92,7 @@ def test_another_projects_id_in_a_body_is_not_found(populated):
                     "window": WINDOW,
                 },
             ),
+            ("update_deployment", {"baseline_audit_id": theirs["audits"]}),
             ("create_diagnosis", dataset),
             ("create_diagnosis", {"spec": ROLES | {"model_id": theirs["models"]}}),
             ("create_diagnosis", {"spec": ROLES | {"endpoint_id": theirs["endpoints"]}}),

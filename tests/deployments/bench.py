@@ -22,6 +22,7 @@ SPEC = {
     "sensitive": ["g"],
     "reference": {"g": "a"},
 }
+PARITY = {"criteria": ["statistical_parity"]}
 ALL_TIME = {"start": "2000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z"}
 DAY = timedelta(days=1)
 _ids = count()
@@ -151,6 +152,42 @@ class Bench:
                 return list(map(json.loads, session.scalars(query)))
 
         return queued
+
+
+class Days:
+    """A deployment with a daily schedule, lived through one day at a time."""
+
+    def __init__(self, bench, spec=PARITY, **plan):
+        self.bench, self.day, self.events = bench, -10, bench.listen()
+        self.deployment = bench.deploy(spec)
+        self.schedule = bench.schedule(self.deployment, midnight(self.day + 1), **plan)
+
+    def fire(self, rows=0, **rates):
+        return self.fire_with(traffic(midnight(self.day), rows, **rates))
+
+    def fire_with(self, rows):
+        time = midnight(self.day).isoformat()
+        self.sent = [{"id": next(_ids), "time": time} | row for row in rows]
+        self.bench.send(self.deployment, self.sent)
+        self.day += 1
+        ticks.fire_due(self.bench.store, midnight(self.day))
+        return self.bench.queued()[-1]
+
+    def live(self, **day):
+        self.fire(**day)
+        self.bench.work()
+        return self.open()
+
+    def live_with(self, rows):
+        self.fire_with(rows)
+        self.bench.work()
+        return self.open()
+
+    def open(self):
+        return [(alert["kind"], alert["group"]) for alert in self.bench.alerts(status="open")]
+
+    def changes(self):
+        return [(event["type"], event["data"]["kind"]) for event in self.events()]
 
 
 def counts(receipt):

@@ -1,41 +1,20 @@
+from functools import partial
+
 import pytest
 
 from paritywatch.store import jobs
 from paritywatch.store.deployments import ticks
 from paritywatch.store.outbound import events
+from tests.deployments.bench import Days as AnyDays
 from tests.deployments.bench import midnight, only, traffic
 from tests.stack import problem
 
-PARITY = {"criteria": ["statistical_parity"]}
 FAIR, UNFAIR = {"rows": 800, "a": 0.5, "b": 0.5}, {"rows": 300, "a": 0.8, "b": 0.2}
 UNSURE = {"rows": 20, "a": 0.5, "b": 0.5}
 
 
-class Days:
-    """A deployment with a daily schedule, lived through one day at a time."""
-
-    def __init__(self, bench, spec=PARITY):
-        self.bench, self.day, self.events = bench, -10, bench.listen()
-        self.deployment = bench.deploy(spec)
-        self.schedule = bench.schedule(self.deployment, midnight(self.day + 1))
-
-    def fire(self, rows=0, **rates):
-        self.sent = traffic(midnight(self.day), rows, **rates)
-        self.bench.send(self.deployment, self.sent)
-        self.day += 1
-        ticks.fire_due(self.bench.store, midnight(self.day))
-        return self.bench.queued()[-1]
-
-    def live(self, **day):
-        self.fire(**day)
-        self.bench.work()
-        return self.open()
-
-    def open(self):
-        return [(alert["kind"], alert["group"]) for alert in self.bench.alerts(status="open")]
-
-    def changes(self):
-        return [(event["type"], event["data"]["kind"]) for event in self.events()]
+# These tests move the selection rates at will. Shifts from the baseline have their own.
+Days = partial(AnyDays, muted=["selection_shift", "performance_drop"])
 
 
 def test_an_alert_opens_once_outlasts_unsure_windows_and_resolves_on_a_fair_one(bench):
@@ -48,7 +27,9 @@ def test_an_alert_opens_once_outlasts_unsure_windows_and_resolves_on_a_fair_one(
     assert (alert["opened_by"], alert["resolved_by"]) == (audits[1]["id"], audits[4]["id"])
     assert alert["breaches"][0]["audit_id"] == audits[2]["id"]
     assert alert["message"] == (
-        "In g, 'b' is outside the band against 'a' in selection rate (a ratio of 0.25)."
+        f"Since {midnight(-9):%Y-%m-%d}, 'b' (g) has been outside the band against 'a' in "
+        "selection rate (20% against 80%, a ratio of 0.25), which is about 180 fewer people "
+        "selected in 1 day."
     )
     assert days.changes() == [("alert.opened", "unfair"), ("alert.resolved", "unfair")]
     assert days.events()[1]["data"] == bench.get(f"/v1/alerts/{alert['id']}")

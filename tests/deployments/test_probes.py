@@ -44,8 +44,8 @@ def test_a_probe_audits_the_endpoints_answers_and_alerts_on_them(bench, server, 
     rates = [groups(audit)["b"]["rates"]["true_positive_rate"]["value"] for audit in audits]
     assert rates == [0.7, 0.2, 0.7]
     assert audits[0]["probe"] == probe
-    [alert] = bench.alerts()
-    assert (alert["opened_by"], alert["resolved_by"]) == (audits[1]["id"], audits[2]["id"])
+    spans = {alert["kind"]: (alert["opened_by"], alert["resolved_by"]) for alert in bench.alerts()}
+    assert spans == dict.fromkeys(["unfair", "selection_shift"], (audits[1]["id"], audits[2]["id"]))
 
 
 @only("sqlite")

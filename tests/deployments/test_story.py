@@ -80,7 +80,8 @@ def test_a_bias_is_caught_announced_once_and_resolved(tmp_path, postgres, redis)
         deployment = f"/v1/deployments/{post('/v1/deployments', name='triage', spec=SPEC)['id']}"
         # Its real tick is half a year away. The story's midnights are made due one by one.
         far = datetime.now(UTC) + timedelta(days=180)
-        schedule = post(f"{deployment}/schedules", cron=f"0 0 * {far.month} *", window="P1D")
+        plan = {"window": "P1D", "muted": ["selection_shift", "performance_drop"]}
+        schedule = post(f"{deployment}/schedules", cron=f"0 0 * {far.month} *", **plan)
 
         # A fair day. Parity is judged at once, and the rest when the outcomes come.
         late = live(-4, "1.0")

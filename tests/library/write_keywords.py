@@ -21,7 +21,7 @@ from paritywatch.fairness.metrics.criteria import CRITERION_ALIASES, CriterionNa
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import MitigationOptions
-from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.spec import DeploymentSpec, ScheduleSpec
 from paritywatch.studies.presets import Preset
 from paritywatch.studies.spec import StudyOverrides

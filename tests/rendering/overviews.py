@@ -57,6 +57,11 @@ def overview(ratios, alerts=(), *, name="triage", zone="UTC", step=DAY, versions
         "model_version": None,
         "probe": None,
         "paused": paused,
+        "selection_margin": 0.2,
+        "performance_margin": 0.05,
+        "error_margin": 0.2,
+        "muted": [],
+        "baseline": {"audit_id": None, "window": window(0, step), "rows": 100},
         "next_run_at": None if paused else START + count * step,
         "smallest_detectable": [detectable | {"group": g, "below": 0.55} for g in ratios] or None,
     }

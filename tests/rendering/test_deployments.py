@@ -85,7 +85,7 @@ def test_times_are_on_the_deployments_clocks(step, labels):
 
 def test_a_schedule_says_what_it_cannot_catch():
     table = table_with(page(overview({"f": STORY})), "At or below")
-    assert rows(table) == {"sex: f": ["selection rate", "0.55", "not detectable"]}
+    assert rows(table) == {"sex: f": ["selection rate", "0.55", "not detectable", ""]}
 
 
 def test_a_deployment_that_nothing_watches_says_so():

@@ -8,7 +8,7 @@ from paritywatch.client.resources import Ref, Resources, id_of, path_of
 from paritywatch.fairness.report import Report
 from paritywatch.keywords import ScheduleChangeKeywords, ScheduleKeywords
 from paritywatch.library.signatures import spell_out_keywords
-from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.overview import Alert, Schedule
 from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.schema import checked, given_fields

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from paritywatch.fairness.change.comparison import change
 from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.explain import (
@@ -32,8 +30,6 @@ from paritywatch.fairness.suppression.hiding import hide_small_counts
 from paritywatch.fairness.verdicts.comparisons import describe_comparisons
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
-from paritywatch.inputs.grouping import Grouping
-from paritywatch.inputs.groups import Groups
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting.estimate import finite
 from paritywatch.table import Table
@@ -87,10 +83,8 @@ def report_and_judgment(
 ) -> tuple[Report, Judgment]:
     """Build a report, and keep its gaps, which alerts judge again at a higher confidence."""
     spec, used, labeling = inputs.spec, len(inputs.decisions), labeling or Labeling.of(inputs)
-    all_rows = Grouping((), Groups(("all",), np.zeros(used, np.int8)), 0)
-    everyone, *measured = (
-        Measurements.of(inputs, g, labeling) for g in (all_rows, *inputs.groupings)
-    )
+    everyone = Measurements.of_everyone(inputs, labeling)
+    measured = [Measurements.of(inputs, grouping, labeling) for grouping in inputs.groupings]
     overall_scores, *scores = score_qualities(inputs, [everyone, *measured])
     split = MedianSplit.of(inputs)
     (overall,) = describe_groups(everyone, overall_scores, [None], spec, split)

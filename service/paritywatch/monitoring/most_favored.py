@@ -11,7 +11,7 @@ from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Attribute, Report, Verdict
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.verdicts.disparities import Disparity
-from paritywatch.monitoring.looks import Key
+from paritywatch.monitoring.group_rates import Key
 from paritywatch.reporting.estimate import ends
 
 

@@ -5,10 +5,11 @@ from typing import Literal
 
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Verdict
-from paritywatch.monitoring.alert_state import AlertCondition
-from paritywatch.monitoring.detectable_effect import Detectable
+from paritywatch.monitoring.alerts.baselines import BaselineSource
+from paritywatch.monitoring.alerts.conditions import AlertCondition
+from paritywatch.monitoring.alerts.detectable_effect import Detectable
 from paritywatch.monitoring.periods import Window
-from paritywatch.monitoring.spec import DeploymentSpec, Probe
+from paritywatch.monitoring.spec import DeploymentSpec, DriftKind, Probe
 from paritywatch.monitoring.windows import LabelCoverage
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
@@ -29,6 +30,8 @@ class Deployment(Output):
     """The time zone of timestamps that have no offset."""
     retention: str | None
     """How long after its timestamp a row is kept. Null keeps it for ever."""
+    baseline_audit_id: str | None = None
+    """The audit that was chosen as its baseline. If null, its first windows are the baseline."""
     created_at: datetime
     """The time at which it was registered."""
 
@@ -79,6 +82,16 @@ class Schedule(Output):
     """What it sends to the model's endpoint, in place of a window."""
     paused: bool
     """Whether it is paused."""
+    selection_margin: float
+    """The share of its baseline by which a selection rate may move without an alert."""
+    performance_margin: float
+    """How far the AUC or the balanced accuracy may fall below its baseline without an alert."""
+    error_margin: float
+    """The share by which a regression's mean absolute error may rise without an alert."""
+    muted: list[DriftKind]
+    """The kinds of alert against the baseline that it does not raise."""
+    baseline: BaselineSource | None
+    """What its latest window was compared with. It is null while there is nothing earlier."""
     next_run_at: datetime | None
     """The time of its next run. It is null while the schedule is paused."""
     smallest_detectable: list[Detectable] | None
@@ -103,6 +116,8 @@ class Alert(AlertCondition):
     """The time at which it was opened."""
     opened_by: str
     """The id of the audit that raised it."""
+    audit_url: str | None = None
+    """The path of the latest audit that showed it: of its page or, if it failed, of its error."""
     resolved_at: datetime | None
     """The time at which it was resolved. It is null while the alert is open."""
     resolved_by: str | None

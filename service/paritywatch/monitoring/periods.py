@@ -15,6 +15,7 @@ from paritywatch.schema import Input, Output
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 FIRST_YEAR, LAST_YEAR = 1000, 9000
 """The years 1 and 9999 are what other systems write for 'no date'."""
+EARLIEST = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC)
 
 _DURATION = re.compile(
     r"P(?!$)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)W)?(?:(\d+)D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?)?",

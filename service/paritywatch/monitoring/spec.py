@@ -1,11 +1,11 @@
 """The specs of deployments and schedules."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from itertools import takewhile
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from paritywatch.errors import InputError
 from paritywatch.fairness.spec import AuditSpec
@@ -29,6 +29,8 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH),
     AfterValidator(_storable),
 ]
+Margin = Annotated[float, Field(ge=0, le=10)]
+DriftKind = Literal["performance_drop", "selection_shift"]
 
 
 class DeploymentSpec(AuditSpec):
@@ -120,6 +122,17 @@ class ScheduleSpec(Input):
     paused: bool = False
     """Whether the schedule is paused. It then has no ticks and revises nothing, but can still be
     run manually."""
+    selection_margin: Margin = 0.2
+    """How far a selection rate may move from its baseline without a `selection_shift`, as a share
+    of the baseline's rate or, if that is over one half, of the rate of rejection."""
+    performance_margin: Margin = 0.05
+    """How far the AUC or the balanced accuracy may fall below its baseline without a
+    `performance_drop`."""
+    error_margin: Margin = 0.2
+    """In a regression, the share by which the mean absolute error may exceed its baseline without a
+    `performance_drop`."""
+    muted: list[DriftKind] = Field(default_factory=list, max_length=2)
+    """The kinds of alert against the baseline that this schedule does not raise."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -137,6 +150,13 @@ class ScheduleSpec(Input):
     def next_tick(self, moment: datetime) -> datetime | None:
         """Return the first due time after `moment`, or None while paused."""
         return None if self.paused else next(ticks_after(self.cron, self.zone, moment), None)
+
+    def opens_week(self, due: datetime) -> bool:
+        """Tell whether a tick is the first of its week, which begins on Monday."""
+        day = due.astimezone(ZoneInfo(self.zone)).date()
+        monday = datetime.combine(day - timedelta(day.weekday()), time(), ZoneInfo(self.zone))
+        just_before = monday.astimezone(UTC) - timedelta(seconds=1)
+        return next(ticks_after(self.cron, self.zone, just_before), None) == due
 
     def window_at(self, due: datetime) -> Window:
         """Return the window of a tick. Both ends are delayed alike, so consecutive windows meet."""

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
+import numpy as np
 import polars as pl
 
 from paritywatch.arrays import Floats
 from paritywatch.errors import InputError
 from paritywatch.fairness import AuditInputs, read_inputs
+from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
-from paritywatch.monitoring.periods import Window
+from paritywatch.monitoring.periods import Window, microseconds
 from paritywatch.monitoring.record_codec import KnownGroups
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
@@ -59,6 +61,39 @@ def window_inputs(
         filled_in["positive"] = inputs.spec.positive
     findings = (*inputs.findings, *_absent_groups(inputs, known))
     return replace(inputs, spec=spec.model_copy(update=filled_in), findings=findings)
+
+
+def pooled_inputs(
+    records: pl.DataFrame,
+    spec: AuditSpec,
+    known: KnownGroups,
+    limits: Limits,
+    period: Window,
+    length: timedelta,
+) -> AuditInputs:
+    """Return the audit inputs for a period that spans several windows of this `length`.
+
+    With `top`, each window selects its own highest scores, as it did in its own audit.
+    """
+    if (top := spec.top) is None:
+        return window_inputs(records, spec, known, limits)
+
+    def top_of(windows: float) -> float:
+        return top if top < 1 else max(round(top * windows), 1)
+
+    windows = (period.end - period.start) / length
+    inputs = window_inputs(records, spec.model_copy(update={"top": top_of(windows)}), known, limits)
+    if inputs.scores is None:
+        return inputs
+    age = microseconds(period.end) - 1 - records["predicted_us"].to_numpy()[inputs.used]
+    places = age // (length // timedelta(microseconds=1))
+    order, decisions = np.argsort(places), np.zeros(len(places), np.int8)
+    distinct, starts = np.unique(places[order], return_index=True)
+    for place, rows in zip(distinct, np.split(order, starts[1:]), strict=False):
+        weights = None if spec.weight is None or inputs.weights is None else inputs.weights[rows]
+        scores, its_top = inputs.scores[rows], top_of(min(windows - place, 1))
+        decisions[rows] = scores >= threshold_for_top(scores, its_top, weights)
+    return replace(inputs, spec=inputs.spec.model_copy(update={"top": top}), decisions=decisions)
 
 
 def probe_spec(spec: AuditSpec, threshold: float | None) -> AuditSpec:

@@ -68,8 +68,10 @@ def _priority(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bo
 
 
 def _alerts_on(overview: DeploymentOverview, series: Series) -> list[Alert]:
+    """Return the alerts on a series' group, but for those on drift, which a ratio does not show."""
     topic = series.schedule_id, series.attribute, series.group
-    return [a for a in overview.alerts if (a.schedule_id, a.attribute, a.group) == topic]
+    alerts = (alert for alert in overview.alerts if not alert.shifts)
+    return [a for a in alerts if (a.schedule_id, a.attribute, a.group) == topic]
 
 
 def _panels(
@@ -156,7 +158,7 @@ def _span(overview: DeploymentOverview, alert: Alert) -> tuple[float, float]:
         guess = before(time, schedule.delay, schedule.timezone) if schedule else time
         return window_ends.get(audit_id or "", guess).timestamp()
 
-    shown_by = [breach.window.end.timestamp() for breach in alert.breaches]
+    shown_by = [each.window.end.timestamp() for each in (*alert.breaches, *alert.shifts)]
     start = min([window_end(alert.opened_by, alert.opened_at), *shown_by])
     if alert.resolved_at is None:
         return start, UNBOUNDED[1]

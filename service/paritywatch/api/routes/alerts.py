@@ -7,7 +7,7 @@ from fastapi import Query
 from paritywatch.api.access import Caller
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
-from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.overview import Alert
 from paritywatch.store import resources, tables
 from paritywatch.store.deployments import alerts

@@ -17,7 +17,7 @@ from paritywatch.monitoring.periods import Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
-from paritywatch.store.deployments import ingestion, retention
+from paritywatch.store.deployments import baselines, ingestion, retention
 
 router = resource_router("deployments")
 
@@ -64,6 +64,9 @@ class DeploymentChange(Input):
     negative: Value | None = None
     """A new negative value, if a typo was taken for it. Rows that are already stored stay
     negative."""
+    baseline_audit_id: Name | None = None
+    """The audit that later windows are compared with, of this deployment or of a dataset. Null
+    makes its first windows the baseline again."""
 
 
 class PredictionBatch(Rows):
@@ -140,7 +143,7 @@ def get_deployment(deployment: Found) -> Deployment:
 
 @router.patch("/{id}")
 def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
-    """Change its name, its retention period, or the value that counts as negative."""
+    """Change its name, its retention period, its baseline, or the value that counts as negative."""
     with caller.store.db.begin() as session:
         deployment = resources.lock_existing(session, tables.Deployment, deployment.id)
         deployment.name = body.name or deployment.name
@@ -148,6 +151,8 @@ def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller)
             deployments.set_negative(deployment, body.negative)
         if "retention" in body.model_fields_set:
             retention.set_retention(session, deployment, body.retention)
+        if "baseline_audit_id" in body.model_fields_set:
+            baselines.choose(session, deployment, body.baseline_audit_id)
     return deployments.show(deployment)
 
 

@@ -16,7 +16,7 @@ from paritywatch.errors import InputError
 from paritywatch.monitoring.cron import Cron
 from paritywatch.monitoring.overview import Schedule
 from paritywatch.monitoring.periods import Duration, Period, Zone
-from paritywatch.monitoring.spec import Name, Probe, ScheduleSpec
+from paritywatch.monitoring.spec import DriftKind, Margin, Name, Probe, ScheduleSpec
 from paritywatch.monitoring.windows import probe_columns
 from paritywatch.schema import Input, Output, describe_errors, example
 from paritywatch.store import datasets, deployments, resources, tables
@@ -54,6 +54,17 @@ class ScheduleChange(Input):
     paused: bool | None = None
     """Whether the schedule is paused. Ticks that fall in a pause are not run later, and do not
     count as missed."""
+    selection_margin: Margin | None = None
+    """How far a selection rate may move from its baseline without a `selection_shift`, as a share
+    of the baseline's rate or, if that is over one half, of the rate of rejection."""
+    performance_margin: Margin | None = None
+    """How far the AUC or the balanced accuracy may fall below its baseline without a
+    `performance_drop`."""
+    error_margin: Margin | None = None
+    """In a regression, the share by which the mean absolute error may exceed its baseline without a
+    `performance_drop`."""
+    muted: list[DriftKind] | None = None
+    """The kinds of alert against the baseline that this schedule does not raise."""
 
     def applied_to(self, spec: ScheduleSpec) -> ScheduleSpec:
         """Return the spec with these changes, or raise `InputError` if that is not valid."""

@@ -18,6 +18,7 @@ from paritywatch.fairness.metrics.pairs import ListsAt, PairAt, as_lists, pair_e
 from paritywatch.fairness.metrics.rate_intervals import from_proportions, needed_proportions
 from paritywatch.fairness.metrics.rates import RATES, UNLABELED, RateName
 from paritywatch.inputs.grouping import Grouping
+from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.values import spelling
 from paritywatch.stats.auc import auc
 from paritywatch.stats.contrasts import Contrast, contrast, contrast_each
@@ -132,6 +133,12 @@ class Measurements:
         subjects = sizes if rows.clusters is None else rows.clusters.sizes.tolist()
         means = None if quantities is None else GroupMeans(rows, quantities)
         return cls(grouping, sizes, subjects, whole, views, means)
+
+    @classmethod
+    def of_everyone(cls, inputs: AuditInputs, labeling: Labeling) -> Self:
+        """Count all rows as one group."""
+        everyone = Groups(("all",), np.zeros(len(inputs.decisions), np.int8))
+        return cls.of(inputs, Grouping((), everyone, 0), labeling)
 
     def views(self, rate: RateName) -> dict[str | None, View]:
         """Return where a rate is compared: once under the key None, or else for each class."""

@@ -7,8 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from paritywatch.monitoring import overview
-from paritywatch.monitoring.alert_state import AlertCondition, AlertState
-from paritywatch.monitoring.looks import Look
+from paritywatch.monitoring.alerts import kinds
+from paritywatch.monitoring.alerts.conditions import AlertCondition
+from paritywatch.monitoring.alerts.evidence import Evidence
+from paritywatch.monitoring.alerts.state import AlertState
 from paritywatch.store import resources
 from paritywatch.store.database import now
 from paritywatch.store.outbound import events
@@ -21,18 +23,18 @@ UNRECORDED_FAILURES = DeploymentAudit.pending & Job.state.in_(("failed", "cancel
 def show(alert: Alert) -> overview.Alert:
     """Return the reply that shows an alert."""
     status = "open" if alert.resolved_at is None else "resolved"
-    fields = {**alert.condition, "status": status, "opened_at": alert.created_at}
+    condition = AlertCondition.model_validate(alert.condition)
+    page = "" if alert.kind == "audit_failed" else "/report.html"
+    url = f"/v1/audits/{condition.audit_id or alert.opened_by}{page}"
+    fields = {**dict(condition), "status": status, "opened_at": alert.created_at, "audit_url": url}
     return resources.show(overview.Alert, alert, **fields)
 
 
-def record_success(
-    session: Session, schedule: Schedule, audit: DeploymentAudit, look: Look
-) -> None:
+def record_success(session: Session, schedule: Schedule, evidence: Evidence) -> None:
     """Update a schedule's alerts with an audit that has succeeded."""
     record_failures(session, schedule)
-    window = audit.window
-    state = _state(schedule).after(look, audit.audit_id, window, audit.due_at or window.end)
-    set_state(session, schedule, state, audit.audit_id)
+    state = kinds.after_success(state_of(schedule), evidence)
+    set_state(session, schedule, state, evidence.audit_id)
 
 
 def record_failures(session: Session, schedule: Schedule) -> None:
@@ -42,7 +44,8 @@ def record_failures(session: Session, schedule: Schedule) -> None:
     for audit, status in session.execute(ended.order_by(Job.finished_at)).all():
         audit.pending = False
         if status == "failed":
-            state = _state(schedule).after_failure(audit.audit_id, audit.due_at or audit.window_end)
+            due_at = audit.due_at or audit.window_end
+            state = kinds.after_failure(state_of(schedule), audit.audit_id, due_at)
             set_state(session, schedule, state, audit.audit_id)
 
 
@@ -50,9 +53,8 @@ def dismiss(session: Session, schedule: Schedule, alert_id: str) -> None:
     """Resolve an open alert, and remove its condition from the schedule's state."""
     alert = session.get(Alert, alert_id, populate_existing=True)
     if alert and alert.resolved_at is None:
-        set_state(
-            session, schedule, _state(schedule).without(AlertCondition(**alert.condition)), None
-        )
+        state = kinds.dismissed(state_of(schedule), AlertCondition(**alert.condition))
+        set_state(session, schedule, state, None)
 
 
 def set_state(
@@ -60,9 +62,8 @@ def set_state(
 ) -> None:
     """Store a schedule's alert state, and open and resolve alerts to match it."""
     schedule.alert_state = state.model_dump(mode="json")
-    conditions = {
-        condition.topic: condition.model_dump(mode="json") for condition in state.conditions()
-    }
+    holding = kinds.conditions_of(state, schedule.plan["timezone"])
+    conditions = {condition.topic: condition.model_dump(mode="json") for condition in holding}
     still_open = select(Alert).where(Alert.schedule_id == schedule.id, Alert.resolved_at.is_(None))
     for alert in session.scalars(still_open).all():
         if alert.topic in conditions:
@@ -86,7 +87,8 @@ def set_state(
         _announce(session, "alert.opened", alert)
 
 
-def _state(schedule: Schedule) -> AlertState:
+def state_of(schedule: Schedule) -> AlertState:
+    """Parse a schedule's stored alert state."""
     return AlertState.model_validate(schedule.alert_state)
 
 

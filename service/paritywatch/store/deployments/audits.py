@@ -12,7 +12,7 @@ from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import Probe
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
-from paritywatch.store.jobs.messages import DeploymentAuditRequest
+from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest
 from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job, Metric
 
@@ -57,8 +57,9 @@ def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, De
         return deployment, session.scalars(fresh.returning(DeploymentAudit)).one()
 
 
-def finish(session: Session, job: Job, report: Report, model_version: str | None) -> None:
+def finish(session: Session, job: Job, result: AuditResult) -> None:
     """Enter a report into the history, in the place of its window's earlier revisions."""
+    report, model_version = result.report, result.model_version
     add_metrics(session, job, report)
     session.add_all(_leaders(job, report))
     audit = session.get_one(DeploymentAudit, job.id)

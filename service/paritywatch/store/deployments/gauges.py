@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.fairness.report import Verdict
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.monitoring.alert_state import AlertKind
+from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.store.database import now
 from paritywatch.store.deployments.history import CURRENT
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric, Schedule

@@ -1,6 +1,6 @@
 """A deployment's records in SQL, many thousands to a statement."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from sqlalchemy import (
     Double,
     Executable,
     FromClause,
+    Subquery,
     Text,
     bindparam,
     case,
@@ -37,7 +38,9 @@ _NUMBERS: dict[str, Any] = dict.fromkeys(("predicted_us", "waiting_us", "label")
 _OUTCOMES = ("label", "quantity")
 """Records come with one of these columns, as `record_codec.outcome_field` chooses."""
 _PREDICTED = ("predicted_us", "subject", "model_version", "cells")
-_WINDOW = {"cells": pl.String, "subject": pl.String, "model_version": pl.String}
+_WINDOW = ("cells", "subject", "model_version")
+_READ: dict[str, type[pl.DataType]] = dict.fromkeys((*_WINDOW, "id"), pl.String)
+_READ["predicted_us"] = pl.Int64
 
 
 def add_predictions(session: Session, key: int, predictions: pl.DataFrame) -> pl.Series:
@@ -72,21 +75,33 @@ def read_window(
     window: Window,
     model_version: str | None,
     limits: Limits,
+    also: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """Return a window's records, read in one statement so that no batch is seen in part."""
-    field, kind = outcome_field(deployment.spec.get("task"))
-    schema = _WINDOW | {"label": kind}
-    query = select(*(getattr(Record, name) for name in (*_WINDOW, field))).where(
+    """Return a window's records, read in one statement so that no batch is seen in part.
+
+    `also` can name `id` and `predicted_us`, which an audit of one window does not need.
+    """
+    schema = {name: _READ[name] for name in (*_WINDOW, *also)}
+    schema["label"] = outcome_field(deployment.spec.get("task"))[1]
+    rows_in = in_window(deployment, window, model_version)
+    query = select(*(rows_in.c[name] for name in schema))
+    parts = _fetch(session, query.limit(limits.window_rows + 1), {}, schema)
+    rows = pl.concat([pl.DataFrame(schema=schema), *parts], rechunk=True)
+    limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
+    return rows
+
+
+def in_window(deployment: Deployment, window: Window, model_version: str | None) -> Subquery:
+    """Select a window's records. Their outcome is in `label`, even in a regression."""
+    outcome = getattr(Record, outcome_field(deployment.spec.get("task"))[0])
+    query = select(*(getattr(Record, name) for name in _READ), outcome.label("label")).where(
         Record.deployment_key == deployment.key,
         Record.predicted_us >= microseconds(window.start),
         Record.predicted_us < microseconds(window.end),
     )
     if model_version is not None:
         query = query.where(Record.model_version == model_version)
-    parts = _fetch(session, query.limit(limits.window_rows + 1), {}, schema)
-    rows = pl.concat([pl.DataFrame(schema=schema), *parts], rechunk=True)
-    limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
-    return rows
+    return query.subquery()
 
 
 def _outcome_in(fields: Collection[str]) -> str:

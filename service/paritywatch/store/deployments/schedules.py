@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.monitoring import overview
-from paritywatch.monitoring.alert_state import AlertState
+from paritywatch.monitoring.alerts.state import AlertState
 from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
@@ -21,8 +21,11 @@ def spec_of(schedule: Schedule) -> ScheduleSpec:
 
 def show(schedule: Schedule) -> overview.Schedule:
     """Return the reply that shows a schedule."""
-    limits = AlertState.model_validate(schedule.alert_state).detectable
-    return resources.show(overview.Schedule, schedule, **schedule.plan, smallest_detectable=limits)
+    state = alerts.state_of(schedule)
+    baseline = state.baseline and state.baseline.source
+    found = {"smallest_detectable": state.detectable, "baseline": baseline}
+    plan = dict(ScheduleSpec.model_construct(**schedule.plan))  # This fills in newer defaults.
+    return resources.show(overview.Schedule, schedule, **plan, **found)
 
 
 def of_deployment(session: Session, deployment_id: str) -> Sequence[Schedule]:
@@ -55,6 +58,8 @@ def set_spec(
         last = select(func.max(func.coalesce(Tick.missed_until, Tick.due_at)))
         fired, moment = session.scalar(last.where(Tick.schedule_id == schedule.id)), now(session)
         schedule.next_run_at = spec.next_tick(max(moment, fired or moment))
+    if schedule.plan and any(schedule.plan[f] != stored[f] for f in ("model_version", "probe")):
+        schedule.alert_state = schedule.alert_state | {"baseline": None}  # It is of other rows.
     schedule.plan = stored
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import TooManyError
-from paritywatch.monitoring.alpha_spending import manual_alpha, tick_alpha
+from paritywatch.monitoring.alerts.alpha_spending import TickAlphas
 from paritywatch.monitoring.cron import ticks_after
 from paritywatch.monitoring.periods import seconds_in
 from paritywatch.store import Store, jobs, resources
@@ -57,7 +57,7 @@ def _fire(store: Store, seen: Schedule, moment: datetime) -> list[Job]:
         started = []
         for _, due_at in run:
             job = Job(id=new_id("audit"), project_id=schedule.project_id, kind="audit")
-            _start(store, session, schedule, job, due_at, tick_alpha(spec.cron))
+            _start(store, session, schedule, job, due_at, TickAlphas.of_tick(spec, due_at))
             session.add(_tick(schedule, due_at, trigger="cron", audit_id=job.id))
             started.append(job)
         return started
@@ -73,7 +73,8 @@ def run_now(store: Store, schedule_id: str, job: Job) -> None:
         new_year = moment.replace(month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
         manual = (Tick.schedule_id == schedule_id) & (Tick.trigger == "manual")
         run = resources.count(session, manual, Tick.due_at >= new_year) + 1
-        _start(store, session, schedule, job, moment, manual_alpha(schedule.plan["cron"], run))
+        alphas = TickAlphas.of_manual_run(schedules.spec_of(schedule), run)
+        _start(store, session, schedule, job, moment, alphas)
         session.add(_tick(schedule, moment, trigger="manual", audit_id=job.id))
     jobs.publish(store, [job])
 
@@ -102,7 +103,12 @@ def _tick(schedule: Schedule, due_at: datetime, **fields: object) -> Tick:
 
 
 def _start(
-    store: Store, session: Session, schedule: Schedule, job: Job, due_at: datetime, alpha: float
+    store: Store,
+    session: Session,
+    schedule: Schedule,
+    job: Job,
+    due_at: datetime,
+    alphas: TickAlphas,
 ) -> None:
     spec, job.published_at = schedules.spec_of(schedule), now(session)
     audit = audits.prepare(
@@ -113,7 +119,8 @@ def _start(
         {"probe": spec.probe},
         schedule_id=schedule.id,
         due_at=due_at,
-        alpha=alpha,
+        alpha=alphas.own,
+        long_alpha=alphas.long,
         pending=True,
     )
     if spec.probe:

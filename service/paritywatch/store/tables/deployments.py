@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, Index, SmallInteger, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.periods import Window
 from paritywatch.store.tables.base import Base, Owned, deleted_with
 from paritywatch.store.tables.jobs import Job
@@ -32,6 +33,9 @@ class Deployment(Owned):
     purged_before: Mapped[datetime | None]
     # For each sensitive column, every group seen so far, as it was first spelled.
     groups: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # A `monitoring.alerts.baselines.Baseline`, if an audit has been chosen for it.
+    baseline_audit_id: Mapped[str | None]
+    baseline: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
 
 class Record(Base):
@@ -70,7 +74,7 @@ class Schedule(Owned):
     plan: Mapped[dict[str, Any]]
     # Null while paused.
     next_run_at: Mapped[datetime | None] = mapped_column(index=True)
-    # What its audits have established so far: a `monitoring.alert_state.AlertState`.
+    # What its audits have established so far: a `monitoring.alerts.state.AlertState`.
     alert_state: Mapped[dict[str, Any]] = mapped_column("evidence", default=dict)
 
 
@@ -118,6 +122,8 @@ class DeploymentAudit(Base):
     due_at: Mapped[datetime | None]
     # The chance of a false alert that all revisions of this window may spend together.
     alpha: Mapped[float | None] = mapped_column("allowance")
+    # The same for the long windows that end with it, which are audited once a week.
+    long_alpha: Mapped[float | None]
     # Until its result, or its failure, has reached the schedule's alerts.
     pending: Mapped[bool] = mapped_column(default=False)
 
@@ -149,10 +155,10 @@ class Alert(Owned):
     deployment_id: Mapped[str] = deleted_with("deployments", index=True)
     # No foreign key: what a deleted schedule found stays on record.
     schedule_id: Mapped[str]
-    kind: Mapped[Literal["unfair", "no_data", "audit_failed"]]
+    kind: Mapped[AlertKind]
     # What it is about. A schedule has one open alert on each topic at most.
     topic: Mapped[str]
-    # A `monitoring.alert_state.AlertCondition`.
+    # A `monitoring.alerts.conditions.AlertCondition`.
     condition: Mapped[dict[str, Any]] = mapped_column("concern")
     opened_by: Mapped[str]
     resolved_at: Mapped[datetime | None]

@@ -1,18 +1,23 @@
-"""A look is one interim analysis: an audit whose gaps are judged allowing for repeated testing."""
+"""A look is one interim analysis: a window whose gaps are judged allowing for repeated testing."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
+from paritywatch.fairness import AuditInputs
+from paritywatch.fairness.auditing import report_and_judgment
 from paritywatch.fairness.metrics.criteria import CriterionName
+from paritywatch.fairness.metrics.labeling import Labeling
+from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.gaps import Gap
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.references import large_enough
-from paritywatch.monitoring.alpha_spending import alert_confidence
-
-Key = tuple[str, str, RateName, str | None]
-"""A rate is identified by its attribute, group, name and class."""
+from paritywatch.monitoring.alerts.alpha_spending import Alphas
+from paritywatch.monitoring.group_rates import Key
+from paritywatch.monitoring.periods import Window
+from paritywatch.stats.multiplicity import bonferroni
 
 _RATES_OF_EVENTS = ("selection_rate", "true_positive_rate", "false_negative_rate")
 """These rates do not change when a row without an outcome is counted as negative."""
@@ -20,12 +25,20 @@ _RATES_OF_EVENTS = ("selection_rate", "true_positive_rate", "false_negative_rate
 
 @dataclass(frozen=True)
 class Look:
-    """An audit, with the chance of a false alert that it may spend."""
+    """The audit of one window, with the chances of a false alert that it may spend."""
 
     report: Report
     judgment: Judgment
-    alpha: float
-    revision: int = 1
+    everyone: Measurements
+    window: Window
+    alphas: Alphas
+
+    @classmethod
+    def of(cls, inputs: AuditInputs, window: Window, alphas: Alphas) -> Self:
+        """Audit the rows of a window."""
+        labeling = Labeling.of(inputs)
+        report, judgment = report_and_judgment(inputs, labeling=labeling)
+        return cls(report, judgment, Measurements.of_everyone(inputs, labeling), window, alphas)
 
     @cached_property
     def criteria(self) -> dict[Gap, list[CriterionName]]:
@@ -52,12 +65,16 @@ class Look:
         tests: float = len(self.criteria)
         if spec.compare == "most_favored":  # The data choose the pair, so every pair counts.
             tests = sum(max(len(large_enough(g.measured, spec)) / 2, 1) for g in self.criteria)
-        return max(alert_confidence(self.alpha, self.revision, tests), spec.confidence)
+        return self.confidence_for(self.alphas.unfair, tests)
 
-    def trusts(self, rate: str) -> bool:
+    def confidence_for(self, alpha: float, tests: float) -> float:
+        """Return the level of intervals that spend `alpha` on this many tests against a band.
+
+        A true value lies at one edge of its band at most, so only one end of an interval can err.
+        """
+        return max(bonferroni(2 * alpha, tests), self.judgment.spec.confidence)
+
+    def trusts(self, rate: RateName) -> bool:
         """Tell whether a rate is free of rows that count as negative only for being recent."""
-        return rate in _RATES_OF_EVENTS or not self.has_finding("outcomes_pending")
-
-    def has_finding(self, code: str) -> bool:
-        """Tell whether the report has a finding with this code."""
-        return any(each.code == code for each in self.report.findings)
+        pending = any(each.code == "outcomes_pending" for each in self.report.findings)
+        return rate in _RATES_OF_EVENTS or not pending

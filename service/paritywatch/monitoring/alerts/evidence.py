@@ -1,0 +1,54 @@
+"""The evidence of one tick: its own window, long windows that end with it, and the baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from paritywatch.monitoring.alerts.baselines import Baseline, decision_rule
+from paritywatch.monitoring.alerts.looks import Look
+from paritywatch.monitoring.alerts.past import Past
+from paritywatch.monitoring.alerts.state import AlertState
+from paritywatch.monitoring.spec import ScheduleSpec
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that one scheduled audit contributes to its schedule's alerts."""
+
+    audit_id: str
+    due_at: datetime
+    schedule: ScheduleSpec
+    looks: Sequence[Look]
+    """The audit's own window comes first, and then any longer ones by their length."""
+    baseline: Baseline | None
+
+
+@dataclass(frozen=True)
+class Tick:
+    """A scheduled audit, with what its schedule and its deployment knew when it began."""
+
+    audit_id: str
+    due_at: datetime
+    schedule: ScheduleSpec
+    long_alpha: float | None
+    state: AlertState
+    chosen: Baseline | None
+    """The deployment's baseline, if an audit has been chosen for it."""
+
+    def evidence(self, own: Look, past: Past) -> Evidence:
+        """Add the long windows and the baseline to the look at the tick's own window."""
+        looks = [own]
+        if self.long_alpha is not None and self.schedule.probe is None:
+            looks += past.long_looks(own.window, self.due_at, self.long_alpha)
+        return Evidence(self.audit_id, self.due_at, self.schedule, looks, self._baseline(own, past))
+
+    def _baseline(self, own: Look, past: Past) -> Baseline | None:
+        """A probe's dataset is another population than the live rows, so each has its own."""
+        probes, known = self.schedule.probe is not None, self.state.baseline
+        for baseline in (self.chosen, known if probes else None):
+            suits = baseline and baseline.of_probe == probes
+            if baseline and suits and baseline.rule == decision_rule(own.judgment.spec):
+                return baseline
+        if probes:
+            return Baseline.of(own.report, self.audit_id, own.window)
+        return past.first_windows(own.window, known, close=self.state.has_drifted)

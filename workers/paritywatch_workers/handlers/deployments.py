@@ -1,0 +1,159 @@
+"""Audits of a deployment: of one of its windows, or of its endpoint's answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sqlalchemy.orm import Session
+
+from paritywatch.errors import NotFoundError
+from paritywatch.fairness import AuditInputs
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.monitoring import windows
+from paritywatch.monitoring.alerts.alpha_spending import for_own_window
+from paritywatch.monitoring.alerts.evidence import Evidence, Tick
+from paritywatch.monitoring.alerts.looks import Look
+from paritywatch.monitoring.alerts.past import Past
+from paritywatch.monitoring.alerts.state import AlertState
+from paritywatch.monitoring.periods import EARLIEST
+from paritywatch.monitoring.spec import Probe, ScheduleSpec
+from paritywatch.store import Store, deployments, resources
+from paritywatch.store.database import now
+from paritywatch.store.deployments import alerts, audits, baselines, records, schedules
+from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest
+from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule
+from paritywatch_workers.attempts import Attempt
+from paritywatch_workers.probing import open_endpoint
+
+# An endpoint's positive class scores 1, whatever rule the deployment has for its model's scores.
+_OWN_DECISIONS = {"threshold": 0.5, "top": None, "lower_is_positive": False}
+
+
+@dataclass(frozen=True)
+class Audited:
+    """An audit of a deployment whose report is ready."""
+
+    audit: DeploymentAudit
+    result: AuditResult
+    look: Look
+
+    def evidence(self, store: Store, schedule: ScheduleSpec, state: AlertState) -> Evidence:
+        """Gather all that the audit means for its schedule's alerts."""
+        audit = self.audit
+        with store.db() as session:
+            deployment = session.get(Deployment, audit.deployment_id)
+            if deployment is None:
+                raise NotFoundError(f"Deployment {audit.deployment_id} has been deleted.")
+            cutoff = deployments.retention_cutoff(deployment, now(session))
+            chosen = baselines.chosen(session, deployment.id)
+        start = max(filter(None, [EARLIEST, cutoff, state.evidence_from]))
+        stored = baselines.StoredRecords(store, deployment, audit.only_version)
+        spec = deployments.spec_of(deployment).for_audit()
+        past = Past(stored, spec, schedule, store.settings.limits, start)
+        due_at = audit.due_at or audit.window_end
+        tick = Tick(audit.audit_id, due_at, schedule, audit.long_alpha, state, chosen)
+        return tick.evidence(self.look, past)
+
+
+def audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None:
+    """Audit a window or a probe, enter it into the history, and update its schedule's alerts."""
+    store = attempt.store
+    deployment, audit = audits.begin(store, attempt.job.id, request.deployment_id)
+    audited = measure(attempt, deployment, audit, request.probe)
+    with store.db() as session:
+        found = session.get(Schedule, audit.schedule_id) if audit.alpha else None
+    evidence = None
+    if found:
+        # The schedule may have been edited since the tick, but this audit is of one kind.
+        spec = schedules.spec_of(found).model_copy(update={"probe": request.probe})
+        evidence = audited.evidence(store, spec, alerts.state_of(found))
+
+    def add_to_history(session: Session) -> None:
+        schedule = resources.lock(session, Schedule, audit.schedule_id)
+        audits.finish(session, attempt.job, audited.result)
+        if schedule and evidence:
+            alerts.record_success(session, schedule, evidence)
+
+    attempt.succeed(audited.result, add_to_history)
+
+
+def measure(
+    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit, probe: Probe | None = None
+) -> Audited:
+    """Read the rows of an audit, and build its report."""
+    if probe:
+        inputs, versions = _probe(attempt, deployment, probe), None
+        coverage = windows.label_coverage(inputs)
+    else:
+        inputs, versions, coverage = _read_window(attempt, deployment, audit)
+    look = Look.of(inputs, audit.window, for_own_window(audit.alpha or 0, audit.revision))
+    version = versions[0].model_version if versions and len(versions) == 1 else audit.only_version
+    result = AuditResult(report=look.report, model_version=version)
+    if versions is not None:
+        result.model_versions = versions
+    if inputs.spec.label is not None:
+        result.label_coverage = coverage
+    return Audited(audit, result, look)
+
+
+def _read_window(
+    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit
+) -> tuple[AuditInputs, list[windows.VersionRows], list[windows.LabelCoverage]]:
+    limits, window = attempt.store.settings.limits, audit.window
+    # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
+    with attempt.store.autocommit_session() as session:
+        cutoff = deployments.retention_cutoff(deployment, now(session))
+        kept = window.model_copy(update={"start": max(window.start, cutoff or window.start)})
+        rows = records.read_window(session, deployment, kept, audit.only_version, limits)
+        # After the rows, since a batch stored meanwhile can have brought a new group.
+        groups = deployments.known_groups(session, deployment.id)
+    inputs = _with_fixed_references(
+        attempt, deployment, lambda spec: windows.window_inputs(rows, spec, groups, limits)
+    )
+    versions = windows.count_versions(rows)
+    findings = (
+        *inputs.findings,
+        *windows.window_findings(window, cutoff, versions),
+        *windows.pending_outcomes(inputs.spec, window, audit.due_at),
+    )
+    coverage = windows.label_coverage(inputs, rows["label"])
+    return replace(inputs, findings=findings), versions, coverage
+
+
+def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInputs:
+    store = attempt.store
+    endpoint = open_endpoint(
+        store,
+        attempt.job.project_id,
+        probe.endpoint_id,
+        should_stop=attempt.should_stop,
+        report_progress=attempt.report_progress,
+    )
+    needed = windows.probe_columns(deployments.spec_of(deployment))
+    table, _ = attempt.table([*endpoint.columns(), *needed])
+    answers = endpoint.predict(table)
+
+    def read_inputs(spec: AuditSpec) -> AuditInputs:
+        spec = windows.probe_spec(spec, probe.threshold)
+        if endpoint.spec.output_classes and spec.score is not None:
+            spec = spec.model_copy(update=_OWN_DECISIONS)
+        return windows.probe_inputs(table, answers.astype(float), spec, store.settings.limits)
+
+    inputs = _with_fixed_references(attempt, deployment, read_inputs)
+    deployed = deployments.spec_of(deployment)
+    scored = deployed.score is not None or deployed.task == "regression"
+    classes = [] if deployed.classes else endpoint.findings(scores_expected=scored)
+    return replace(inputs, findings=(*inputs.findings, *classes))
+
+
+def _with_fixed_references(
+    attempt: Attempt, deployment: Deployment, read_inputs: Callable[[AuditSpec], AuditInputs]
+) -> AuditInputs:
+    spec = deployments.spec_of(deployment).for_audit()
+    inputs = read_inputs(spec)
+    if proposed := windows.references_to_fix(inputs, spec):
+        deployment = deployments.fix_references(attempt.store, deployment.id, proposed)
+        fixed = deployments.spec_of(deployment).for_audit()
+        # Another audit may have fixed others, and an intersection's follows from its columns'.
+        if fixed.reference != inputs.spec.reference or spec.intersections:
+            return read_inputs(fixed)
+    return inputs
