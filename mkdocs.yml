@@ -65,6 +65,7 @@ nav:
       - api.md
       - files.md
       - operations.md
+      - privacy.md
   - Reference:
       - reference/python.md
       - reference/commands.md

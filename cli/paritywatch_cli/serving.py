@@ -16,6 +16,7 @@ from paritywatch.errors import InputError
 from paritywatch.settings import Settings
 from paritywatch.store.broker import QUEUES
 from paritywatch.store.jobs import recovery
+from paritywatch.store.outbound import credentials
 from paritywatch_cli.stores import open_store
 from paritywatch_workers.worker import working
 
@@ -33,8 +34,11 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
         listener = stack.enter_context(_listen(host, port))
         store = stack.enter_context(open_store(settings))
         if settings.embedded:
+            credentials.encrypt_all(store)
             recovery.recover_alone(store)
             stack.enter_context(working(store, QUEUES))
+        for warning in credentials.warnings(store):
+            log.warning(warning)
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
         # A request makes thousands of short-lived objects, and hardly any cycle.
         gc.freeze()

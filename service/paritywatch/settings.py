@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
+from cryptography.fernet import Fernet
 from pydantic import (
     Field,
     PositiveFloat,
@@ -38,6 +39,9 @@ class Settings(LimitSettings):
     training_concurrency: PositiveInt = 1
     revision_seconds: PositiveFloat = 60
 
+    access_log_days: Annotated[int, Field(ge=1, le=36_500)] = 2192
+    encryption_keys: Annotated[tuple[str, ...], NoDecode] = Field(default=(), repr=False)
+
     outbound_allow: str = ""
     webhook_timeout_seconds: PositiveFloat = 15
     # The waits between attempts, as Standard Webhooks suggests them: three days in all.
@@ -72,10 +76,22 @@ class Settings(LimitSettings):
         AllowList.parse(hosts)
         return hosts
 
-    @field_validator("webhook_retry_seconds", mode="before")
+    @field_validator("webhook_retry_seconds", "encryption_keys", mode="before")
     @classmethod
-    def _split(cls, waits: object) -> object:
-        return waits.replace(",", " ").split() if isinstance(waits, str) else waits
+    def _split(cls, items: object) -> object:
+        return items.replace(",", " ").split() if isinstance(items, str) else items
+
+    @field_validator("encryption_keys")
+    @classmethod
+    def _usable_keys(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the keys in the URL-safe base64 of Fernet, which `openssl` does not write."""
+        keys = tuple(key.replace("+", "-").replace("/", "_") for key in keys)
+        try:
+            for key in keys:
+                Fernet(key)
+        except ValueError:
+            raise ValueError("Make each key with `openssl rand -base64 32`") from None
+        return keys
 
     @property
     def allow_list(self) -> AllowList:

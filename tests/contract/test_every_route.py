@@ -53,7 +53,12 @@ def test_another_projects_lists_and_metrics_show_nothing(populated, other_projec
     for each in LISTS.values():
         if "{id}" not in each.path:
             assert each.send(populated.api, populated.ids).json()["data"], each.path
-            assert each.send(other_project, populated.ids).json()["data"] == [], each.path
+            own = each.collection in ("keys", "access")  # any project that asks has some of these
+            theirs, ours = (
+                {item["id"] for item in each.send(api, populated.ids).json()["data"]}
+                for api in (populated.api, other_project)
+            )
+            assert ours.isdisjoint(theirs) if own else not ours, each.path
     assert populated.ids["deployments"] in populated.api.get("/metrics").text
     assert populated.ids["deployments"] not in other_project.get("/metrics").text
 

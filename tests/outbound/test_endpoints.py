@@ -34,7 +34,8 @@ def test_credentials_are_sent_to_the_model_and_never_shown(calling, caller, rece
 
     assert [call.headers["x-key"] for call in receiver.calls] == ["hunter1", "hunter2", None]
     assert made.json()["credential_headers"] == ["X-Key"]
-    assert shown[-1].json() == made.json() | {"batch_size": 7, "credential_headers": []}
+    changes = {"batch_size": 7, "credential_headers": [], "credentials_encrypted": None}
+    assert shown[-1].json() == made.json() | changes
     assert "hunter" not in "".join(response.text for response in shown) + calling.log()
 
 

@@ -14,7 +14,8 @@ from tests.studies.cohorts import BASELINE, PEOPLE, study
 ROOT = Path(__file__).parents[2]
 SOURCE = "".join(
     path.read_text()
-    for path in (ROOT / "service").rglob("*.py")
+    for package in ("service", "workers")
+    for path in (ROOT / package).rglob("*.py")
     if path.parts[-2:] != ("reporting", "findings.py")
 )
 

@@ -15,6 +15,7 @@ from paritywatch.store.blobs import BlobAccessError
 from paritywatch.store.jobs import failure, leases
 from paritywatch.store.jobs.leases import LeaseLostError
 from paritywatch.store.jobs.messages import JobResult, UploadRequest
+from paritywatch.store.jobs.redaction import without_values
 from paritywatch.store.outages import is_outage
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted
@@ -83,7 +84,7 @@ def run_attempt(attempt: Attempt, handler: Handler) -> None:
             leases.release(store, job, crashed=True)
             outcome = "training killed"
         except (InputError, NotFoundError) as error:
-            leases.fail(store, job, failure(str(error)))
+            leases.fail(store, job, failure(without_values(str(error), job.request)))
             outcome = "refused"
         except BlobAccessError as error:
             log.error("blob store refused", cause=error.cause)

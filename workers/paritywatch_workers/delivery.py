@@ -40,7 +40,7 @@ def _attempt(store: Store, claimed: Claim) -> DeliveryResult:
             store.settings.allow_list,
             claimed.webhook.url,
             claimed.delivery.body.encode(),
-            _signed_headers(claimed),
+            _signed_headers(store, claimed),
             seconds=store.settings.webhook_timeout_seconds,
         )
     except (NoReplyError, InputError) as error:
@@ -50,11 +50,11 @@ def _attempt(store: Store, claimed: Claim) -> DeliveryResult:
     return DeliveryResult(time.monotonic() - started, reply.status, failure, reply.retry_after)
 
 
-def _signed_headers(claimed: Claim) -> dict[str, str]:
+def _signed_headers(store: Store, claimed: Claim) -> dict[str, str]:
     delivery, moment = claimed.delivery, claimed.started_at
     signatures = [
         standardwebhooks.Webhook(secret).sign(delivery.event_id, moment, delivery.body)
-        for secret in webhooks.signing_secrets(claimed.webhook, moment)
+        for secret in webhooks.signing_secrets(store.cipher, claimed.webhook, moment)
     ]
     return {
         "webhook-id": delivery.event_id,

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from paritywatch.store import Store
+from paritywatch.store import Store, access_log
 from paritywatch.store.broker import Queue
 from paritywatch.store.deployments import retention, revisions, ticks
 from paritywatch.store.jobs import recovery
+from paritywatch.store.jobs import retention as job_retention
 from paritywatch.store.outages import parts_down
 from paritywatch.store.outbound import outbox
 from paritywatch_workers.delivery import deliver_next
@@ -15,6 +16,7 @@ from paritywatch_workers.delivery import deliver_next
 # There are several, so that a receiver which never answers does not hold up the others.
 _DELIVERY_THREADS = 4
 _POLL_SECONDS = 1
+_EXPIRY_SECONDS = 60
 _PURGE_SECONDS = 600
 _CLEANUP_SECONDS = 3600
 
@@ -35,6 +37,8 @@ def periodic_tasks(
         for task in (ticks.fire_due, ticks.check_for_failures, revisions.revise_stale):
             yield _POLL_SECONDS, partial(task, store)
         yield _PURGE_SECONDS, partial(retention.purge_expired, store)
+        yield _EXPIRY_SECONDS, partial(job_retention.purge_expired, store)
+        yield _CLEANUP_SECONDS, partial(access_log.remove_old, store)
 
 
 def _deliver_all(store: Store, shutdown: threading.Event) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import threading
 from typing import Annotated, Literal
 
@@ -51,11 +52,15 @@ def worker(
 
 
 def migrate(data_dir: DataDir = None) -> None:
-    """Create the database's tables, or bring them up to date."""
+    """Create the database's tables, or bring them up to date, and encrypt stored credentials."""
+    from paritywatch.store.outbound import credentials
     from paritywatch_cli.stores import open_store, read_settings
 
-    with open_store(read_settings(data_dir), upgrade=True):
+    with open_store(read_settings(data_dir), upgrade=True) as store:
+        credentials.encrypt_all(store)
         print("The database is up to date.")
+        for warning in credentials.warnings(store):
+            print(f"Warning: {warning}", file=sys.stderr)
 
 
 def check(data_dir: DataDir = None) -> None:

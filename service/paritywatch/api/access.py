@@ -14,7 +14,7 @@ from fastapi.security.utils import get_authorization_scheme_param
 from paritywatch.limits import Limits
 from paritywatch.store import Store, keys, resources
 from paritywatch.store.resources import R
-from paritywatch.store.tables import Kind
+from paritywatch.store.tables import ApiKey, Kind
 
 _BEARER = HTTPBearer(
     scheme_name="ApiKey", description="A key from `paritywatch keys create`.", auto_error=False
@@ -27,11 +27,22 @@ class Principal:
 
     store: Store
     project_id: str
+    key: ApiKey | None = None
+    """It is None while the service runs without keys."""
 
     @property
     def limits(self) -> Limits:
         """The limits that apply to the caller's requests."""
         return self.store.settings.limits
+
+    def authorize(self, method: str) -> None:
+        """Refuse a revoked or expired key with a 401, and a `read` key's write with a 403."""
+        if self.key is None:
+            return
+        if (status := keys.status_of(self.key)) != "active":
+            raise _unauthorized(f"This API key is {status}.")
+        if self.key.scope == "read" and method != "GET":
+            raise HTTPException(403, "This key may only read. Use one with the `write` scope.")
 
     def find(self, table: type[R], resource_id: str, kind: Kind | None = None) -> R:
         """Return a resource of the caller's project, or raise `NotFoundError`."""
@@ -48,7 +59,7 @@ def is_loopback(host: str | None) -> bool:
 
 @dataclass
 class Authenticator:
-    """The check of each request's API key, its scope and its rate limit."""
+    """The check of each request's API key and its rate limit."""
 
     store: Store
     may_run_open: bool
@@ -57,24 +68,23 @@ class Authenticator:
     _requests: Counter[str] = field(default_factory=Counter)
 
     def authenticate(self, request: Request) -> Principal:
-        """Return the request's principal, or refuse it with a 401, 403 or 429."""
+        """Return the request's principal, or refuse it with a 401 or a 429.
+
+        A revoked or expired key still has one, so that the access log shows its use. `authorize`
+        then refuses it.
+        """
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
         with self.store.autocommit_session() as session:
             if self.may_run_open and not keys.any_key_exists(session):
                 _refuse_foreign_sites(request)
                 return Principal(self.store, keys.DEFAULT_PROJECT_ID)
-            key = keys.authenticate(session, secret) if scheme.lower() == "bearer" else None
+            key = keys.find_key(session, secret) if scheme.lower() == "bearer" else None
+            if key and keys.status_of(key) == "active":
+                keys.mark_used(session, key)
         if key is None:
-            raise HTTPException(
-                401,
-                "Send a valid API key as `Authorization: Bearer KEY`. "
-                "`paritywatch keys create --project NAME` makes one.",
-                {"WWW-Authenticate": "Bearer"},
-            )
-        if key.scope == "read" and request.method != "GET":
-            raise HTTPException(403, "This key may only read. Use one with the `write` scope.")
+            raise _unauthorized("Send a valid API key as `Authorization: Bearer KEY`.")
         self._count(key.id)
-        return Principal(self.store, key.project_id)
+        return Principal(self.store, key.project_id, key)
 
     def _count(self, key_id: str) -> None:
         minute, second = divmod(int(time.time()), 60)
@@ -88,6 +98,11 @@ class Authenticator:
                 f"This key has made its {limit:,} requests for this minute.",
                 {"Retry-After": str(60 - second)},
             )
+
+
+def _unauthorized(reason: str) -> HTTPException:
+    hint = "`paritywatch keys create --project NAME` makes one."
+    return HTTPException(401, f"{reason} {hint}", {"WWW-Authenticate": "Bearer"})
 
 
 def _refuse_foreign_sites(request: Request) -> None:

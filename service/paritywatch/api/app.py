@@ -23,6 +23,7 @@ from paritywatch.api.routes import (
     mitigations,
     models,
     policies,
+    project,
     prometheus,
     schedules,
     scorings,
@@ -62,7 +63,7 @@ def _routes() -> FastAPI:
         # Its log records hold exceptions' messages, which can quote a cell.
         telemetry={"logs": False},
     )
-    for resource in (*_ANALYSES, *_MONITORING, health, prometheus):
+    for resource in (*_ANALYSES, *_MONITORING, project, health, prometheus):
         app.include_router(resource.router)
     add_problem_handlers(app)
     document_for_clients(app)

@@ -16,7 +16,15 @@ from paritywatch.schema import Output
 from paritywatch.store.jobs.messages import JobRequest, JobResult
 from paritywatch.store.tables import UNFINISHED, Job, Kind
 
-_SHOWN_COLUMNS = ("id", "dataset_id", "progress", "created_at", "started_at", "finished_at")
+_SHOWN_COLUMNS = (
+    "id",
+    "dataset_id",
+    "progress",
+    "created_at",
+    "started_at",
+    "finished_at",
+    "retention",
+)
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Wait = Annotated[
@@ -45,6 +53,8 @@ class Envelope(Output):
     """The time at which work first began."""
     finished_at: datetime | None
     """The time at which the job ended, with any status."""
+    retention: str | None
+    """How long after it ended the job is kept. If it is null, the project's period holds."""
 
     @classmethod
     def of(cls, job: Job) -> Self:

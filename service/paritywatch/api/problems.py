@@ -19,7 +19,7 @@ RETRY_SECONDS = 5
 
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, TooManyError: 429}
 _MEANINGS = {
-    401: "The API key is missing, unknown or revoked.",
+    401: "The API key is missing, unknown, expired or revoked.",
     403: "The key may only read, or the request comes from another site.",
     404: "No such resource in this project.",
     409: "The resource's state does not allow this, or a repeat is still in progress.",
@@ -62,6 +62,16 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     retry = {"Retry-After": str(RETRY_SECONDS)} if status in (429, 503) else {}
     body = Problem.of(status, detail).model_dump_json()
     return Response(body, status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def status_of(error: BaseException) -> int:
+    """Return the HTTP status with which an error is answered."""
+    if isinstance(error, HTTPException):
+        return error.status_code
+    if isinstance(error, RequestValidationError):
+        return 422
+    refusals = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return next(refusals, 503 if outage_reason(error) else 500)
 
 
 def unexpected_error(error: Exception, request_id: str) -> Response:

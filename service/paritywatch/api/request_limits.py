@@ -14,7 +14,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic_core import from_json, to_json
 
-from paritywatch.api.access import Authenticator
+from paritywatch.api.access import Authenticator, Principal
+from paritywatch.api.access_logging import logging_access
 from paritywatch.api.problems import problem_responses
 from paritywatch.schema import field_path
 
@@ -38,8 +39,13 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             authenticator: Authenticator = request.app.state.authenticator
-            request.state.caller = await run_in_threadpool(authenticator.authenticate, request)
-            limits = authenticator.store.settings.limits
+            caller = await run_in_threadpool(authenticator.authenticate, request)
+            request.state.caller = caller
+            return await logging_access(self, request, caller, lambda: checked(request, caller))
+
+        async def checked(request: Request, caller: Principal) -> Response:
+            caller.authorize(request.method)
+            limits = caller.limits
             if self.body_field is None:
                 return await handle(_BoundedRequest(request, limits.upload_bytes, "Send less."))
             if not request.headers.get("content-type", "").lower().startswith("application/json"):
@@ -70,7 +76,9 @@ class _BoundedRequest(Request):
 
     async def json(self) -> Any:
         body = await self.body()
-        return _parse(body) if len(body) <= _SPEC_BYTES else await run_in_threadpool(_parse, body)
+        parsed = _parse(body) if len(body) <= _SPEC_BYTES else await run_in_threadpool(_parse, body)
+        self.state.access.read_source(parsed)
+        return parsed
 
 
 def _parse(body: bytes) -> Any:

@@ -6,11 +6,12 @@ from functools import partial
 from hashlib import sha256
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Request, Response
+from fastapi import Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
 from paritywatch.api.envelope import Envelope, Wait, wait_for
+from paritywatch.monitoring.periods import Period
 from paritywatch.store.idempotency import create_once
 from paritywatch.store.resources import R
 from paritywatch.store.tables import UNFINISHED, Job, Kind, new_id
@@ -22,6 +23,7 @@ _KEY = Header(
     pattern=r"^[ -~]{1,255}$",
     description="A repeat with this key, within 24 hours, gives the same resource.",
 )
+_RETENTION = Query(description="Delete it this long after it ends, like `P30D`.")
 
 
 @dataclass
@@ -74,6 +76,7 @@ Creation = Annotated[_Creation, Depends(_creation)]
 class _Submission:
     creation: _Creation
     wait: float
+    retention: str | None
 
     async def run(
         self, kind: Kind, start: Callable[[Job], None], payload: bytes | None = None
@@ -82,14 +85,21 @@ class _Submission:
 
         `start` checks the request, fills in the blank job, and records or queues it.
         """
-        job = await self.creation.create(Job, start, kind, payload)
+
+        def save(job: Job) -> None:
+            job.retention = self.retention
+            start(job)
+
+        job = await self.creation.create(Job, save, kind, payload)
         job = await wait_for(self.creation.caller, job, self.wait)
         self.creation.response.status_code = 202 if job.state in UNFINISHED else 201
         return job
 
 
-async def _submission(creation: Creation, wait: Wait = 0) -> _Submission:
-    return _Submission(creation, wait)
+async def _submission(
+    creation: Creation, wait: Wait = 0, retention: Annotated[Period | None, _RETENTION] = None
+) -> _Submission:
+    return _Submission(creation, wait, retention)
 
 
 Submission = Annotated[_Submission, Depends(_submission)]

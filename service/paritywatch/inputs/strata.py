@@ -1,10 +1,12 @@
 """Strata: the combinations of values within which groups are compared."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from paritywatch.arrays import Mask, code_type
+from paritywatch.frames import column_key
 from paritywatch.inputs.groups import Groups, read_groups
 from paritywatch.inputs.roles import CROSS, ColumnRoles
 from paritywatch.limits import Limits
@@ -15,8 +17,11 @@ _FEWER = "Name fewer columns in `strata`, or put numbers into ranges with `bins`
 
 
 def read_stratum_column(table: Table, column: str, spec: ColumnRoles, limits: Limits) -> Groups:
-    """Read one column of strata. Unless it has `bins`, each number is a stratum of its own."""
-    return read_groups(
+    """Read one column of strata. Unless it has `bins`, each number is a stratum of its own.
+
+    A stratum that is one subject is named by its first row, since a report holds no id.
+    """
+    strata = read_groups(
         table,
         column,
         missing_values=spec.missing_values,
@@ -24,6 +29,11 @@ def read_stratum_column(table: Table, column: str, spec: ColumnRoles, limits: Li
         limits=limits,
         limit="strata",
     )
+    if spec.subject is None or column_key(column) != column_key(spec.subject):
+        return strata
+    first_rows = dict(zip(*np.unique(strata.codes, return_index=True), strict=True))
+    places = (table.locate(first_rows.get(code, 0)) for code in range(len(strata.names)))
+    return replace(strata, names=tuple(f"the subject at {place}" for place in places))
 
 
 def read_strata(

@@ -28,6 +28,8 @@ Files = dict[str, dict[str, PurePosixPath]]
 class _SampleErrors:
     """This collects errors, so that a large archive need not be sent again for each one."""
 
+    labels: Table
+    samples: list[str]
     by_sample: dict[str, str] = field(default_factory=dict)
 
     def add(self, sample: str, error: object) -> None:
@@ -42,7 +44,10 @@ class _SampleErrors:
             lines.append(f"{len(rest):,} more: {', '.join(map(quote, rest[: 10 * _LISTED]))}.")
         count = counted(len(samples), "sample")
         lead = f"{count} cannot be used. Fix each, or remove its row from labels.csv."
-        raise InputError("\n".join([lead, *lines]))
+        # A stored error keeps no sample's name, so it needs the rows too.
+        rows = (self.samples.index(one) for one in samples[: 11 * _LISTED])
+        places = f"In labels.csv, see {', '.join(map(self.labels.locate, rows))}."
+        raise InputError("\n".join([lead, places, *lines]))
 
 
 def holds_arrays(archive: Archive) -> bool:
@@ -60,7 +65,7 @@ def read_samples(
     with archive.table("labels.csv", f"It must hold {LAYOUT}.") as labels:
         samples = _samples(labels)
     files = _files(archive, samples)
-    limits, errors = archive.limits, _SampleErrors()
+    limits, errors = archive.limits, _SampleErrors(labels, samples)
     wanted = len(samples) * len(files)
     limits.enforce("archive_entries", wanted, "labels.csv calls for {} arrays", "Send fewer.")
     shapes = [_shape(archive, name, files, samples, errors) for name in files]

@@ -10,6 +10,7 @@ from paritywatch.settings import Settings
 from paritywatch.store.blobs import Blobs
 from paritywatch.store.broker import Broker
 from paritywatch.store.database import connect
+from paritywatch.store.encryption import Cipher
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Store:
     """Sessions for reading without a transaction, which saves two round trips."""
     blobs: Blobs
     broker: Broker
+    cipher: Cipher
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -38,4 +40,5 @@ class Store:
             sessionmaker(engine.execution_options(isolation_level="AUTOCOMMIT")),
             Blobs(settings.blob_url or (folder / "blobs").as_uri()),
             Broker(settings.broker_url or "memory://localhost"),
+            Cipher(settings.encryption_keys),
         )

@@ -27,6 +27,8 @@ def connect(target: str | Path) -> Engine:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
+    # Otherwise an erased row stays readable in the file until its space is used again.
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def now(session: Session) -> datetime:

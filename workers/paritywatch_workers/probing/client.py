@@ -16,6 +16,7 @@ from paritywatch.outbound.endpoint_spec import EndpointSpec
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.settings import Settings
 from paritywatch.store import Store, resources
+from paritywatch.store.encryption import MissingKeyError
 from paritywatch.store.tables import Endpoint
 from paritywatch.table import Table
 from paritywatch_workers.outbound import NoReplyError, post
@@ -167,6 +168,8 @@ def open_endpoint(
     """Return a scorer for a project's endpoint. `should_stop` can end a probe between requests."""
     row = resources.get(store, Endpoint, project_id, endpoint_id)
     spec = EndpointSpec.model_validate(row.spec)
-    return EndpointScorer(
-        row.id, spec, row.credentials, store.settings, should_stop, report_progress
-    )
+    try:
+        credentials = {name: store.cipher.decrypt(value) for name, value in row.credentials.items()}
+    except MissingKeyError as error:
+        raise InputError(f"Endpoint {row.id} cannot be called. {error}") from None
+    return EndpointScorer(row.id, spec, credentials, store.settings, should_stop, report_progress)

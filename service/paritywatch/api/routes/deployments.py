@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, StrictInt, model_validator
 
 from paritywatch.api.access import Caller, by_id
+from paritywatch.api.access_logging import AccessDetails
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.rows import Rows
@@ -18,6 +19,7 @@ from paritywatch.monitoring.spec import DeploymentSpec, Name
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
 from paritywatch.store.deployments import baselines, ingestion, retention
+from paritywatch.store.jobs.redaction import refuse_listed_subjects
 
 router = resource_router("deployments")
 
@@ -123,6 +125,7 @@ async def create_deployment(
     """Register a model. Then send its predictions and outcomes, and give it a schedule."""
 
     def save(row: tables.Deployment) -> None:
+        refuse_listed_subjects(body.spec)
         row.update(**body.model_dump(mode="json"))
         deployments.add(caller.store, row)
 
@@ -179,10 +182,13 @@ def add_outcomes(deployment: Found, body: OutcomeBatch, caller: Caller) -> Recei
 
 
 @router.post("/{id}/erasures")
-def erase_records(deployment: Found, body: ErasureRequest, caller: Caller) -> Erasure:
+def erase_records(
+    deployment: Found, body: ErasureRequest, caller: Caller, access: AccessDetails
+) -> Erasure:
     """Delete one subject's records, or some by id. Reports, which hold only totals, stay."""
     subject = None if body.subject is None else stored_subject(body.subject)
     if subject is not None and deployments.spec_of(deployment).subject is None:
         raise InputError("This deployment names no `subject` column. Send the records' `ids`.")
     ids = list(map(str, body.ids or ()))
-    return Erasure(erased=retention.erase(caller.store, deployment.id, subject, ids))
+    access.records = retention.erase(caller.store, deployment.id, subject, ids)
+    return Erasure(erased=access.records)

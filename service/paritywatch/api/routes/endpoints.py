@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from paritywatch.api.access import Caller
+from paritywatch.api.access import Caller, Principal
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.resource import Resource
@@ -17,6 +17,7 @@ from paritywatch.outbound.endpoint_spec import (
 from paritywatch.outbound.fields import Credentials, Name
 from paritywatch.schema import Input, example
 from paritywatch.store import resources, tables
+from paritywatch.store.encryption import is_encrypted
 
 router = resource_router("endpoints")
 
@@ -88,10 +89,21 @@ class Endpoint(Resource):
     """The time limit of one request."""
     credential_headers: list[str]
     """The names of the stored headers, without their values."""
+    credentials_encrypted: bool | None
+    """Whether they are stored encrypted, which needs a key from the operator. It is null if
+    the endpoint has no credentials."""
 
 
 def _show(row: tables.Endpoint) -> Endpoint:
-    return Endpoint.of(row, **row.spec, credential_headers=list(row.credentials))
+    stored = row.credentials
+    encrypted = all(map(is_encrypted, stored.values())) if stored else None
+    return Endpoint.of(
+        row, **row.spec, credential_headers=list(stored), credentials_encrypted=encrypted
+    )
+
+
+def _encrypted(caller: Principal, credentials: dict[str, str]) -> dict[str, str]:
+    return {name: caller.store.cipher.encrypt(value) for name, value in credentials.items()}
 
 
 @router.post("", status_code=201)
@@ -100,7 +112,7 @@ async def create_endpoint(body: EndpointRequest, caller: Caller, creation: Creat
 
     def save(row: tables.Endpoint) -> None:
         caller.store.settings.allow_list.check_host(body.url)
-        row.name, row.credentials = body.name, body.credentials
+        row.name, row.credentials = body.name, _encrypted(caller, body.credentials)
         row.spec = body.model_dump(mode="json", include=set(EndpointSpec.model_fields))
         with caller.store.db.begin() as session:
             session.add(row)
@@ -128,7 +140,7 @@ def update_endpoint(id: str, body: EndpointChange, caller: Caller) -> Endpoint:
         row.name = body.name or row.name
         row.spec = row.spec | body.model_dump(exclude={"name", "credentials"}, exclude_none=True)
         if body.credentials is not None:
-            row.credentials = body.credentials
+            row.credentials = _encrypted(caller, body.credentials)
     return _show(row)
 
 

@@ -9,8 +9,10 @@ from paritywatch.api.access import Caller
 from paritywatch.api.downloads import PAGE, page
 from paritywatch.api.envelope import Envelope, Wait, find_succeeded, wait_for
 from paritywatch.api.paging import IdFilter, Listing, Page
+from paritywatch.monitoring.periods import Period
 from paritywatch.rendering import render
-from paritywatch.store import jobs
+from paritywatch.schema import Input, example
+from paritywatch.store import jobs, resources
 from paritywatch.store.tables import Job, Kind
 
 _Form = Annotated[
@@ -22,6 +24,15 @@ _Form = Annotated[
 ]
 
 
+class JobChange(Input):
+    """A change to a dataset or another job."""
+
+    model_config = example(retention="P30D")
+
+    retention: Period | None
+    """How long after it ended it is kept. With null, the project's period holds."""
+
+
 def add_job_routes(
     router: APIRouter,
     kind: Kind,
@@ -30,7 +41,7 @@ def add_job_routes(
     *,
     with_list: bool = True,
 ) -> None:
-    """Add the routes that list, get, cancel and delete one kind of job, and show its report.
+    """Add the routes that list, get, change, cancel, delete and show one kind of job.
 
     `deletion` tells users what is deleted with a job, and what stays.
     """
@@ -44,6 +55,15 @@ def add_job_routes(
         """Get the job's status and progress, and its result once there is one."""
         job = await run_in_threadpool(caller.find, Job, id, kind)
         return envelope.of(await wait_for(caller, job, wait))
+
+    @router.patch("/{id}", name=f"update_{kind}", response_model=envelope)
+    def update(id: str, body: JobChange, caller: Caller) -> Envelope:
+        """Change its retention period. When that ends, it is deleted as by `DELETE`."""
+        found = caller.find(Job, id, kind)
+        with caller.store.db.begin() as session:
+            job = resources.lock_existing(session, Job, found.id)
+            job.retention = body.retention
+        return envelope.of(job)
 
     @router.post("/{id}/cancel", name=f"cancel_{kind}", response_model=envelope)
     def cancel(id: str, caller: Caller) -> Envelope:

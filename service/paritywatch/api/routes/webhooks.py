@@ -15,6 +15,7 @@ from paritywatch.api.submission import Creation
 from paritywatch.outbound.fields import Name, Url
 from paritywatch.schema import Input, example
 from paritywatch.store import tables
+from paritywatch.store.encryption import Cipher, is_encrypted
 from paritywatch.store.outbound import webhooks
 from paritywatch.store.tables import EventType
 
@@ -95,6 +96,14 @@ class Webhook(Resource):
     enabled: bool
     """Whether it gets events. It is false once you have turned it off, or its receiver has answered
     410."""
+    secret_encrypted: bool
+    """Whether its secret is stored encrypted, which needs a key from the operator."""
+
+    @classmethod
+    def of(cls, row: tables.Owned, **fields: object) -> Self:
+        """Return the reply that shows a stored webhook."""
+        assert isinstance(row, tables.Webhook)
+        return super().of(row, secret_encrypted=is_encrypted(row.secret), **fields)
 
 
 class WebhookWithSecret(Webhook):
@@ -105,9 +114,10 @@ class WebhookWithSecret(Webhook):
     repeats an earlier request."""
 
     @classmethod
-    def revealing(cls, row: tables.Webhook, just_made: str) -> Self:
+    def revealing(cls, cipher: Cipher, row: tables.Webhook, just_made: str) -> Self:
         """Return the reply, with the secret only if this request generated it."""
-        return cls.of(row, secret=just_made if row.secret == just_made else None)
+        is_new = webhooks.has_secret(cipher, row, just_made)
+        return cls.of(row, secret=just_made if is_new else None)
 
 
 @router.post("", status_code=201)
@@ -122,7 +132,8 @@ async def create_webhook(
         row.update(**dict(body) | {"secret": body.secret or fresh, "enabled": True})
         webhooks.add(caller.store, row)
 
-    return WebhookWithSecret.revealing(await creation.create(tables.Webhook, save), fresh)
+    row = await creation.create(tables.Webhook, save)
+    return WebhookWithSecret.revealing(caller.store.cipher, row, fresh)
 
 
 @router.get("")
@@ -154,8 +165,8 @@ def rotate_webhook_secret(id: str, body: SecretRotation, caller: Caller) -> Webh
     fresh, overlap = webhooks.new_secret(), timedelta(seconds=body.overlap_seconds)
     with caller.store.db.begin() as session:
         row = webhooks.find_locked(session, caller.project_id, id)
-        webhooks.rotate(session, row, body.secret or fresh, overlap)
-    return WebhookWithSecret.revealing(row, fresh)
+        webhooks.rotate(session, caller.store.cipher, row, body.secret or fresh, overlap)
+    return WebhookWithSecret.revealing(caller.store.cipher, row, fresh)
 
 
 @router.post("/{id}/test", status_code=202)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select, true
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import TooManyError, UnavailableError
@@ -75,10 +75,15 @@ def clear_scratch(store: Store, job_id: str) -> None:
         store.blobs.delete(blob_keys.scratch(job_id))
 
 
-def remove(store: Store, job: Job) -> None:
-    """Delete a job with all that it made, and fail the jobs that still needed it."""
+def remove(store: Store, job: Job, only_if: ColumnElement[bool] | None = None) -> bool:
+    """Delete a job with all that it made, and fail the jobs that still needed it.
+
+    Return False if it was gone already, or does not meet the condition.
+    """
     with store.db.begin() as session:
-        session.execute(delete(Job).where(Job.id == job.id))
+        chosen = delete(Job).where(Job.id == job.id, true() if only_if is None else only_if)
+        if not session.connection().execute(chosen).rowcount:
+            return False
         dependents = session.scalars(
             select(Job.id).where(Job.dataset_id == job.id, Job.state.in_(UNFINISHED))
         ).all()
@@ -88,3 +93,4 @@ def remove(store: Store, job: Job) -> None:
         store.blobs.delete(job.id)
         if job.dataset_id:
             store.blobs.delete(blob_keys.derived_rows(job))
+    return True

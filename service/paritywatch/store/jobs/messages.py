@@ -10,11 +10,13 @@ from pydantic import BaseModel
 
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.inputs.roles import ColumnRoles
 from paritywatch.mitigation import MitigationOptions
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import Probe
 from paritywatch.monitoring.windows import LabelCoverage, VersionRows
 from paritywatch.schema import Output
+from paritywatch.store.jobs.redaction import refuse_listed_subjects
 from paritywatch.store.tables import Job
 from paritywatch.studies import Predictions
 
@@ -55,6 +57,12 @@ class SpecRequest(JobRequest, Generic[T]):
     """A request to run a spec on the job's dataset, as for an audit, a diagnosis or a study."""
 
     spec: T
+
+    def stored(self) -> dict[str, Any]:
+        """Return the JSON to store, unless the spec lists subjects' ids."""
+        if isinstance(self.spec, ColumnRoles):
+            refuse_listed_subjects(self.spec)
+        return super().stored()
 
 
 class ReportResult(JobResult, Generic[T]):

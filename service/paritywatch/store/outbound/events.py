@@ -22,7 +22,7 @@ def emit(session: Session, project_id: str, type: EventType, data: Mapping[str, 
 
 
 def emit_job_ended(session: Session, job: Job) -> None:
-    """Emit the event that a job has ended. Its error is left out, since that can quote a cell."""
+    """Emit the event that a job has ended. Its report and its error stay behind the API key."""
     if job.parent_id is None:
         data = {"id": job.id, "kind": job.kind, "status": job.state, "dataset_id": job.dataset_id}
         emit(session, job.project_id, cast(EventType, f"job.{job.state}"), data)

@@ -2,6 +2,7 @@
 
 import secrets
 from base64 import b64encode
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy.orm import Session
@@ -9,6 +10,7 @@ from sqlalchemy.orm import Session
 from paritywatch.errors import ConflictError
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
+from paritywatch.store.encryption import Cipher, MissingKeyError
 from paritywatch.store.outbound import events
 from paritywatch.store.tables import Delivery, Webhook
 
@@ -21,12 +23,12 @@ def new_secret() -> str:
 
 
 def add(store: Store, webhook: Webhook) -> Webhook:
-    """Store a webhook, unless its project has reached the limit."""
+    """Store a webhook with its secret encrypted, unless its project has reached the limit."""
     with store.db.begin() as session:
         count = resources.count(session, Webhook.project_id == webhook.project_id) + 1
         excess = "The project would have {} webhooks"
         store.settings.limits.enforce("webhooks", count, excess, "Delete one first.")
-        webhook.busy_until = now(session)
+        webhook.secret, webhook.busy_until = store.cipher.encrypt(webhook.secret), now(session)
         session.add(webhook)
     return webhook
 
@@ -37,18 +39,29 @@ def find_locked(session: Session, project_id: str, webhook_id: str) -> Webhook:
     return resources.lock_existing(session, Webhook, found.id)
 
 
-def rotate(session: Session, webhook: Webhook, secret: str, overlap: timedelta) -> None:
+def has_secret(cipher: Cipher, webhook: Webhook, secret: str) -> bool:
+    """Return whether this is a webhook's current secret."""
+    with suppress(MissingKeyError):
+        return cipher.decrypt(webhook.secret) == secret
+    return False
+
+
+def rotate(
+    session: Session, cipher: Cipher, webhook: Webhook, secret: str, overlap: timedelta
+) -> None:
     """Replace the secret. Repeating the same secret keeps the old one, which is still in use."""
-    if secret != webhook.secret:
-        webhook.old_secret, webhook.secret = webhook.secret, secret
+    if not has_secret(cipher, webhook, secret):
+        webhook.old_secret, webhook.secret = webhook.secret, cipher.encrypt(secret)
     webhook.old_secret_until = now(session) + overlap
 
 
-def signing_secrets(webhook: Webhook, moment: datetime) -> list[str]:
+def signing_secrets(cipher: Cipher, webhook: Webhook, moment: datetime) -> list[str]:
     """Return the current secret, and the previous one while their overlap lasts."""
+    signing = [cipher.decrypt(webhook.secret)]
     if webhook.old_secret and webhook.old_secret_until and moment < webhook.old_secret_until:
-        return [webhook.secret, webhook.old_secret]
-    return [webhook.secret]
+        with suppress(MissingKeyError):  # It may have been replaced for that very reason.
+            signing.append(cipher.decrypt(webhook.old_secret))
+    return signing
 
 
 def send_test(session: Session, webhook: Webhook, delivery: Delivery) -> None:

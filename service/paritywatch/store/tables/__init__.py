@@ -1,6 +1,6 @@
 """The database schema. A change here needs a migration, and a test holds the two together."""
 
-from paritywatch.store.tables.access import ApiKey, IdempotencyKey, Scope
+from paritywatch.store.tables.access import Access, Action, ApiKey, IdempotencyKey, Scope
 from paritywatch.store.tables.base import Base, Owned, Project, new_id
 from paritywatch.store.tables.deployments import (
     Alert,
@@ -23,6 +23,8 @@ from paritywatch.store.tables.outbound import Delivery, DeliveryStatus, Endpoint
 
 __all__ = [
     "UNFINISHED",
+    "Access",
+    "Action",
     "Alert",
     "ApiKey",
     "Base",

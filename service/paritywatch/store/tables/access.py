@@ -1,14 +1,15 @@
-"""The tables of API keys and idempotency keys."""
+"""The tables of API keys, idempotency keys and the access log."""
 
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from paritywatch.store.tables.base import Base, Owned
 
 Scope = Literal["read", "write"]
+Action = Literal["read", "export", "create", "change", "delete", "erase"]
 
 
 class ApiKey(Owned):
@@ -21,6 +22,30 @@ class ApiKey(Owned):
     hint: Mapped[str]
     scope: Mapped[Scope]
     revoked_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
+
+
+class Access(Owned):
+    """One request in a project's access log. It names resources, and holds nothing of them."""
+
+    __tablename__ = "access_log"
+    __table_args__ = (
+        Index(None, "project_id", "id"),
+        Index(None, "resource_id"),
+        Index(None, "source_id"),
+        Index(None, "created_at"),
+    )
+
+    # Null for the service's own deletions, and while it runs without keys.
+    key_id: Mapped[str | None]
+    action: Mapped[Action]
+    operation: Mapped[str]
+    resource_id: Mapped[str | None]
+    source_id: Mapped[str | None]
+    records: Mapped[int | None] = mapped_column(BigInteger)
+    status: Mapped[int | None]
+    request_id: Mapped[str | None]
 
 
 class IdempotencyKey(Base):

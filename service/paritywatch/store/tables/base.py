@@ -83,6 +83,9 @@ class Project(Resource):
     __tablename__ = "projects"
 
     name: Mapped[str] = mapped_column(unique=True)
+    # These hold for the datasets and the other jobs that have no retention period of their own.
+    dataset_retention: Mapped[str | None]
+    job_retention: Mapped[str | None]
 
 
 class Owned(Resource):

@@ -46,6 +46,7 @@ class Record(Base):
     __table_args__ = (
         Index(None, "deployment_key", "predicted_us", **_where("predicted_us IS NOT NULL")),
         Index(None, "deployment_key", "waiting_us", **_where("waiting_us IS NOT NULL")),
+        Index(None, "deployment_key", "subject", **_where("subject IS NOT NULL")),
     )
 
     # A foreign key would be checked for each row. Every writer holds the deployment's lock instead.

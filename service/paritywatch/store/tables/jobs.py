@@ -19,7 +19,11 @@ class Job(Owned):
     """A dataset, audit, study or the like: what was asked, how far it is, and what came of it."""
 
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "project_id", "kind", "id"),)
+    __table_args__ = (
+        Index(None, "project_id", "kind", "id"),
+        Index(None, "project_id", "finished_at"),
+        Index(None, "retention", "finished_at"),
+    )
 
     kind: Mapped[Kind]
     # No foreign key: a report outlives its dataset.
@@ -40,6 +44,7 @@ class Job(Owned):
     published_at: Mapped[datetime | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    retention: Mapped[str | None]
 
 
 class Artifact(Owned):

@@ -1,0 +1,36 @@
+"""The access log, which records who read, changed, exported or erased what."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, select, update
+
+from paritywatch.store import Store
+from paritywatch.store.database import now
+from paritywatch.store.tables import Access, new_id
+
+_REMOVED_AT_ONCE = 5_000
+
+
+def add(store: Store, project_id: str, **columns: object) -> str:
+    """Store an entry, and return its id."""
+    entry_id = new_id("access")
+    with store.autocommit_session() as session:
+        session.add(Access(id=entry_id, project_id=project_id, **columns))
+        session.commit()
+    return entry_id
+
+
+def complete(store: Store, entry_id: str, **columns: object) -> None:
+    """Add the outcome to an entry that was stored before its request was handled."""
+    with store.autocommit_session() as session:
+        session.execute(update(Access).filter_by(id=entry_id).values(columns))
+
+
+def remove_old(store: Store) -> None:
+    """Delete the entries that are older than the operator keeps them, a few at a time."""
+    while True:
+        with store.db.begin() as session:
+            cutoff = now(session) - timedelta(days=store.settings.access_log_days)
+            old = select(Access.id).where(Access.created_at < cutoff).limit(_REMOVED_AT_ONCE)
+            if not session.connection().execute(delete(Access).where(Access.id.in_(old))).rowcount:
+                return
