@@ -1,26 +1,26 @@
-"""This module converts in-memory data to polars columns, without changing any cell's meaning."""
+"""This module joins named columns into a frame, and sets aside those that cannot be read.
+
+Such a column stays in the frame with empty cells. Its reason is raised only if a spec uses it.
+"""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
+from paritywatch.series import Conflict, Locate, row_number, series_of
 
-Locate = Callable[[int], str]
+Unreadable = Mapping[str, str]
+"""Each column that cannot be read has a message here, which says why."""
+Column = pl.Series | InputError
+"""A column is its cells, or the reason why they cannot be read."""
 
-_SCALARS = (str, int, float, Decimal, date, time, timedelta)
-_EXACT_IN_A_FLOAT = 2**53
-_PANDAS_RANGE_TYPES = ("interval", "period")
-"""These pandas types, as in (30, 50] and 2024Q1, are read as the text that they print."""
+_WIDE_CARET = "\N{FULLWIDTH CIRCUMFLEX ACCENT}"
 
 
 def column_key(name: str) -> str:
@@ -28,8 +28,14 @@ def column_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def columns_of(data: Any) -> dict[str, Any]:
-    """Return a table's columns by their trimmed names, each still in its own library's type."""
+def column_name(label: object) -> str:
+    """Return a label as trimmed text that Postgres can hold and polars takes for no pattern."""
+    name = str(label).strip().encode(errors="replace").decode().replace("\0", "?")
+    return _WIDE_CARET + name[1:] if name.startswith("^") and name.endswith("$") else name
+
+
+def columns_of(data: Any) -> list[tuple[str, Any]]:
+    """Return a table's names and columns, each column still in its own library's type."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -43,35 +49,68 @@ def columns_of(data: Any) -> dict[str, Any]:
             f"A {type(data).__name__} is not a table. Give a pandas, polars or Arrow table, or a "
             "dict of columns."
         )
-    columns = {}
-    for label, cells in pairs:
-        name = _name(label)
-        if name in columns:
-            raise InputError(f"Two columns are named {name!r}. Rename one.")
-        columns[name] = cells
-    return columns
+    return [(column_name(label), cells) for label, cells in pairs]
 
 
-def series_of(name: str, cells: Any) -> pl.Series:
-    """Convert a list, or a NumPy, pandas, polars or Arrow column, with null for NaN."""
-    if isinstance(cells, str | bytes | Mapping) or not isinstance(cells, Sized):
-        raise InputError(f"Column {name!r} must be a list with one cell for each row.")
-    if hasattr(cells, "isna"):
-        return _from_pandas(name, cells)
-    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "biuf":
-        return _normalize(pl.Series(name, cells))
-    if isinstance(cells, pl.Series):
-        return _normalize(cells.alias(name))
-    if hasattr(cells, "to_pylist"):
-        return _normalize(pl.Series(name, cast("Any", cells)))
-    return _from_objects(name, list(cells), _row)  # type: ignore[call-overload]
+def index_of(data: Any) -> list[tuple[str, Any]]:
+    """Return the levels of a pandas index that have a name."""
+    names = enumerate(getattr(getattr(data, "index", None), "names", ()))
+    return [(column_name(n), data.index.get_level_values(i)) for i, n in names if n is not None]
+
+
+def refuse_unaligned(columns: Sequence[tuple[str, Any]]) -> None:
+    """Refuse pandas columns whose indexes differ, since rows are paired by position."""
+    indexes = [(name, cells.index) for name, cells in columns if hasattr(cells, "iloc")]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            raise InputError(
+                f"The indexes of columns {indexes[0][0]!r} and {name!r} differ, so their rows may "
+                "not be the same people's. To pair rows by index, pass `pd.DataFrame(columns)`. To "
+                "pair them by position, pass each column's `.to_numpy()`."
+            )
+
+
+def attempt(convert: Callable[..., pl.Series], *arguments: Any) -> Column:
+    """Convert a column, or return the error that refuses it."""
+    try:
+        return convert(*arguments)
+    except InputError as error:
+        return error
+
+
+def assemble(
+    named: Iterable[tuple[str, Column]], locate: Locate = row_number, rows: int = 0
+) -> tuple[pl.DataFrame, Unreadable]:
+    """Join columns into a frame. Copies of a column count once.
+
+    `rows` is the frame's height if no column can be read.
+    """
+    columns: dict[str, Column] = {}
+    first = None
+    for name, cells in named:
+        if isinstance(cells, pl.Series):
+            cells = cells.alias(name)
+            first = cells if first is None else first
+            _refuse_other_length(cells, first)
+        columns[name] = _one_of_two(columns[name], cells, locate) if name in columns else cells
+        if name.startswith(_WIDE_CARET) and name.endswith("$"):
+            shown = f"^{name[1:60]}"
+            columns[name] = InputError(f"The name {shown!r} would be read as a pattern. Rename it.")
+    rows = rows if first is None else len(first)
+    unreadable = {name: str(c) for name, c in columns.items() if isinstance(c, InputError)}
+    kept = [c if isinstance(c, pl.Series) else no_cells(name, rows) for name, c in columns.items()]
+    return pl.DataFrame(kept) if kept else pl.DataFrame(height=rows), unreadable
+
+
+def no_cells(name: str, rows: int) -> pl.Series:
+    """Return an empty column, in the type that takes least memory."""
+    return pl.Series(name, dtype=pl.Boolean).clear(rows)
 
 
 def frame_of_records(
-    records: Sequence[Mapping[str, object]], limits: Limits, locate: Locate | None = None
-) -> pl.DataFrame:
+    records: Sequence[Mapping[str, object]], limits: Limits, locate: Locate = row_number
+) -> tuple[pl.DataFrame, Unreadable]:
     """Convert records to a frame, merging keys that differ only in letter case or spaces."""
-    locate = locate or _row
     if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
         row = next(row for row, record in enumerate(records) if not isinstance(record, Mapping))
         raise InputError(f'The record at {locate(row)} must be an object, like {{"label": 1}}.')
@@ -82,143 +121,48 @@ def frame_of_records(
     spellings: defaultdict[str, list[str]] = defaultdict(list)
     for key in keys:
         spellings[column_key(str(key))].append(key)
-    columns = [
-        _from_objects(_name(alike[0]), _cells(records, alike, locate), locate)
-        for alike in spellings.values()
-    ]
-    return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
+    named = ((column_name(alike[0]), _cells(records, alike)) for alike in spellings.values())
+    columns = ((name, attempt(series_of, name, each, locate)) for name, each in named)
+    return assemble(columns, locate, len(records))
 
 
-def is_coded(column: pl.Series) -> bool:
-    """Tell whether a column is dictionary-encoded. `==` would miss private categories."""
-    return isinstance(column.dtype, pl.Categorical | pl.Enum)
+def record_of(pairs: Sequence[tuple[str, object]]) -> dict[str, object]:
+    """Make a record of keys and values. A key with different values holds a `Conflict`."""
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        record |= {key: Conflict() for key, value in pairs if value != record[key]}
+    return record
 
 
-def refuse_nul(column: pl.Series, locate: Locate) -> None:
-    """Refuse a NUL character, since Postgres cannot hold one and any cell may reach a report."""
-    if column.dtype == pl.String or is_coded(column):
-        found = column.cast(pl.String).str.contains("\0", literal=True)
-        if found.any():
-            raise InputError(
-                f"Column {column.name!r} holds a NUL character at {locate(found.arg_true()[0])}. "
-                "Remove it."
-            )
-
-
-def cell_text(cell: object) -> str | None:
-    """Return a typed cell as a text file would spell it."""
-    if cell is None or isinstance(cell, str):
-        return cell
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return str(cell).removesuffix(".0")
-
-
-def _row(index: int) -> str:
-    return f"row {index + 1}"
-
-
-def _name(label: object) -> str:
-    name = str(label).strip()
-    if "\0" in name or name.encode(errors="replace").decode() != name:
-        raise InputError(f"The column name {name[:60]!r} holds a character that is not text.")
-    if name.startswith("^") and name.endswith("$"):
-        raise InputError(f"The column name {name[:60]!r} would be read as a pattern. Rename it.")
-    return name
-
-
-def _cells(records: Sequence[Mapping[str, object]], keys: list[str], locate: Locate) -> list[Any]:
+def _cells(records: Sequence[Mapping[str, object]], keys: list[str]) -> list[Any]:
     """Return the cells under any of one column's spellings."""
     if len(keys) == 1:
         return [record.get(keys[0]) for record in records]
-    cells = []
-    for row, record in enumerate(records):
-        present = [key for key in keys if key in record]
-        if len(present) > 1:
-            raise InputError(
-                f"The record at {locate(row)} has both {present[0]!r} and {present[1]!r}. Letter "
-                "case and spaces do not tell keys apart, so rename one."
-            )
-        cells.append(record[present[0]] if present else None)
-    return cells
+    given = ([record[key] for key in keys if key in record] for record in records)
+    return [Conflict() if len(set(map(repr, v))) > 1 else next(iter(v), None) for v in given]
 
 
-def _normalize(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Object:
-        return _from_objects(column.name, column.to_list(), _row)
-    if column.dtype == pl.Null:
-        return column.cast(pl.String)
-    return column.fill_nan(None) if column.dtype.is_float() else column
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    if column.dtype.name.startswith(_PANDAS_RANGE_TYPES):
-        column = column.astype("category")
-    if column.dtype.name == "category":
-        coded = getattr(column, "array", column)
-        ranges = coded.categories.dtype.name.startswith(_PANDAS_RANGE_TYPES)
-        values = series_of(name, coded.categories.map(str) if ranges else coded.categories)
-        codes = pl.Series(coded.codes)
-        return values.gather(codes.set(codes < 0, None))
-    if column.dtype.name != "object":
-        # Some types convert only through pyarrow, which pandas does not require.
-        with suppress(ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
-            return _normalize(pl.Series(name, column))
-    return _from_objects(name, column.to_numpy(dtype=object, na_value=None).tolist(), _row)
-
-
-def _from_objects(name: str, cells: list[Any], locate: Locate) -> pl.Series:
-    types = _types(cells)
-    if np.float32 in types and all(
-        type(c) is np.float32 or _python_scalar(c) is None for c in cells
-    ):
-        return pl.Series(name, list(map(_python_scalar, cells)), pl.Float32)
-    if not (types <= {str} or types <= {int, float} or types == {bool}):
-        cells = [_python_scalar(cell) for cell in cells]
-        types = _types(cells)
-    if not all(issubclass(kind, _SCALARS) for kind in types):
-        row = next(
-            i for i, cell in enumerate(cells) if not isinstance(cell, (*_SCALARS, type(None)))
-        )
+def _refuse_other_length(cells: pl.Series, first: pl.Series) -> None:
+    if len(cells) != len(first):
         raise InputError(
-            f"Column {name!r} holds a list or an object at {locate(row)}. Give each record one "
-            "word, number or date for each column, and nothing nested."
+            f"Column {cells.name!r} has {len(cells):,} cells, and {first.name!r} has "
+            f"{len(first):,}. Give every column a cell for each row."
         )
-    if types and (dtype := _shared_type(types, cells)):
-        return _normalize(pl.Series(name, cells, dtype))
-    texts = cells if types <= {str} else [cell_text(_python_scalar(cell)) for cell in cells]
-    try:
-        column = pl.Series(name, texts, pl.String)
-    except (UnicodeError, TypeError):
-        raise InputError(f"Column {name!r} holds half of a surrogate pair. Remove it.") from None
-    refuse_nul(column, locate)
-    return column
 
 
-def _types(cells: Iterable[object]) -> set[type]:
-    return set(map(type, cells)) - {type(None)}
+def _one_of_two(first: Column, second: Column, locate: Locate) -> Column:
+    """Return the cells of two columns with one name, if they are the same in both."""
+    if isinstance(first, InputError) or isinstance(second, InputError):
+        return first if isinstance(first, InputError) else second
+    numeric = first.dtype.is_numeric() and second.dtype.is_numeric()
+    differs = first.ne_missing(second) if numeric else _as_text(first).ne_missing(_as_text(second))
+    if not differs.any():
+        return first
+    return InputError(
+        f"Two columns are named {first.name[:60]!r}, and they differ at "
+        f"{locate(differs.arg_true()[0])}. Rename one, or remove it."
+    )
 
 
-def _python_scalar(cell: Any) -> Any:
-    """Return Python's scalar for NumPy's, and None for NaN and for pandas' missing values."""
-    if isinstance(cell, np.datetime64):
-        cell = cell.astype("datetime64[us]")
-    if isinstance(cell, np.float32):
-        cell = float(str(cell))  # Widened bit for bit, 0.7 would fall short of 0.7.
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell):
-        return None
-    return cell
-
-
-def _shared_type(types: set[type], cells: list[Any]) -> type[pl.DataType] | None:
-    """Return the type that holds every cell exactly. There is none for a long id beside a float."""
-    if types <= {int, float}:
-        bound = 2**63 if types == {int} else _EXACT_IN_A_FLOAT
-        whole = [cell for cell in cells if type(cell) is int] if int in types else []
-        if -bound < min(whole, default=0) and max(whole, default=0) < bound:
-            return pl.Int64 if types == {int} else pl.Float64
-    if types == {datetime} and not any(cell and cell.tzinfo for cell in cells):
-        return pl.Datetime
-    return pl.Boolean if types == {bool} else pl.Date if types == {date} else None
+def _as_text(cells: pl.Series) -> pl.Series:
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)

@@ -47,7 +47,7 @@ class Limits(BaseModel):
     """One table's text or values may have this many bytes, once unpacked."""
 
     packed_table_bytes: PositiveInt = 64 * 2**20
-    """A CSV file in an archive, such as one person's recording, may have this many bytes."""
+    """A table in a zip or gzip file, or one person's recording, may unpack to this many bytes."""
 
     row_bytes: PositiveInt = 4 * 2**20
     """One row of a text file, or one record of a JSON file, may have this many bytes."""
@@ -62,7 +62,7 @@ class Limits(BaseModel):
     """Decoding a workbook or a Parquet file may take this long."""
 
     archive_entries: PositiveInt = 100_000
-    """An archive or a workbook may hold this many files and folders."""
+    """An archive, a workbook or a Parquet folder may hold this many files and folders."""
 
     json_depth: PositiveInt = 32
     """JSON may be nested this many levels deep."""

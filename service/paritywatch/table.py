@@ -1,8 +1,9 @@
 """A table holds rows as they were read, before any column has a role."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -10,8 +11,19 @@ import polars as pl
 
 from paritywatch.arrays import Rows
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key, columns_of, frame_of_records, is_coded, series_of
+from paritywatch.frames import (
+    Unreadable,
+    assemble,
+    attempt,
+    column_key,
+    column_name,
+    columns_of,
+    frame_of_records,
+    index_of,
+    refuse_unaligned,
+)
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.series import is_coded, series_of
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "paritywatch.table"
@@ -19,6 +31,9 @@ _SKIPPED = " skipped"
 """This stored column holds each row's line minus its index. No trimmed name can collide with it."""
 _LISTED = 60
 _SAMPLED = 10_000
+_ROWS_TO_SHOW_A_HEADER = 5
+_NUMBER = re.compile(r"[-+]?[.,]?\d")
+_REASON = 500
 
 Wanted = Collection[str] | Callable[[list[str]], Collection[str]] | None
 """Columns are selected by name, or by a function of a table's columns. None selects them all."""
@@ -36,6 +51,8 @@ class Table:
     """Messages use this word for what `lines` counts."""
     decimal_mark: Literal[".", ",", ""] = "."
     """The file suggests this decimal mark for a number like 1,234. It is '' if that is unclear."""
+    unreadable: Unreadable = field(default_factory=dict)
+    """These columns are empty in `frame`, and `column` refuses them."""
 
     @classmethod
     def of(cls, data: object, columns: Wanted = None) -> Self:
@@ -45,21 +62,24 @@ class Table:
         if isinstance(data, cls):
             return replace(data, frame=data.frame[_select(columns, data.columns)])
         found = columns_of(data)
-        kept = [series_of(name, found[name]) for name in _select(columns, list(found))]
-        for series in kept:
-            if len(series) != len(kept[0]):
-                raise InputError(
-                    f"Column {series.name!r} has {len(series):,} cells, and {kept[0].name!r} has "
-                    f"{len(kept[0]):,}. Give every column a cell for each row."
-                )
-        return cls(pl.DataFrame(kept))
+        header = list(dict(found))
+        # The index is no column of its own accord, or a study would learn from it unasked.
+        found += [(name, cells) for name, cells in index_of(data) if name not in header]
+        wanted = _select(columns(header) if callable(columns) else columns, list(dict(found)))
+        kept = [(name, cells) for name, cells in found if name in wanted]
+        frame, unreadable = assemble((name, attempt(series_of, name, c)) for name, c in kept)
+        if unreadable and not frame.height:
+            raise InputError(next(iter(unreadable.values())))
+        refuse_unaligned([(name, cells) for name, cells in kept if name not in unreadable])
+        return cls(frame, unreadable=unreadable)
 
     @classmethod
     def from_records(
         cls, records: Sequence[Mapping[str, object]], limits: Limits = DEFAULT_LIMITS
     ) -> Self:
         """Make a table in which a missing key is an empty cell, and mixed types become text."""
-        return cls(frame_of_records(records, limits))
+        frame, unreadable = frame_of_records(records, limits)
+        return cls(frame, unreadable=unreadable)
 
     @classmethod
     def load(cls, path: Path, columns: Wanted = None) -> Self:
@@ -75,7 +95,7 @@ class Table:
         if _SKIPPED in names:
             lines = stored.select(pl.col(_SKIPPED) + pl.row_index()).collect().to_series()
         frame = _compact(stored.select(pl.nth([names.index(name) for name in wanted])))
-        return cls(frame, lines, about["unit"], about["decimal_mark"])
+        return cls(frame, lines, about["unit"], about["decimal_mark"], about.get("unreadable", {}))
 
     @classmethod
     def load_batches(cls, path: Path, cells: int = 2**21) -> Iterator[Self]:
@@ -91,7 +111,13 @@ class Table:
         if self.lines is not None:
             skipped = self.lines - pl.int_range(self.rows, dtype=pl.UInt32, eager=True)
             frame = frame.hstack([skipped.alias(_SKIPPED)])
-        about = {"version": FORMAT_VERSION, "unit": self.unit, "decimal_mark": self.decimal_mark}
+        about: dict[str, object] = {
+            "version": FORMAT_VERSION,
+            "unit": self.unit,
+            "decimal_mark": self.decimal_mark,
+        }
+        if self.unreadable:
+            about["unreadable"] = dict(self.unreadable)
         stored = frame.lazy().cast({column.name: pl.String for column in frame if is_coded(column)})
         stored.sink_parquet(path, metadata={_METADATA_KEY: json.dumps(about)}, statistics=False)
 
@@ -113,6 +139,8 @@ class Table:
     def coded(self, name: str) -> pl.Series:
         """Return a column as `column` does, but keep dictionary-encoded text encoded."""
         column = self.frame.get_column(resolve_column(name, self.columns))
+        if column.name in self.unreadable:
+            raise InputError(self.unreadable[column.name])
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"Column {name!r} must hold one word, number or date in each cell.")
         return column
@@ -143,7 +171,33 @@ class Table:
             state = (
                 "is empty" if cell is None or not str(cell).strip() else f"holds {str(cell)[:60]!r}"
             )
-            raise InputError(f"Column {name!r} {state} at {self.locate(row)}, {problem}")
+            raise self.cell_error(name, state, row, problem)
+
+    def cell_error(self, name: str, state: str, row: int, problem: str) -> InputError:
+        """Return the error for one cell, which blames its row if that is a second header."""
+        if row == 0 and self._starts_with_labels():
+            problem = (
+                "in what looks like an extra header row, as survey exports have. Remove the rows "
+                "between the columns' names and the first case."
+            )
+        return InputError(f"Column {name!r} {state} at {self.locate(row)}, {problem}")
+
+    def _starts_with_labels(self) -> bool:
+        """Tell whether the first row holds only labels or units that occur in no other row."""
+        head = self.frame.head(_SAMPLED)
+        texts = [c.cast(pl.String) for c in head if c.dtype == pl.String or is_coded(c)]
+        filled = [column for column in texts if column[0]]
+        return (
+            self.rows >= _ROWS_TO_SHOW_A_HEADER
+            and len(filled) >= max(2, sum(c[:1].count() for c in head))
+            and all(not _NUMBER.match(c[0]) and (c == c[0]).sum() == 1 for c in filled)
+        )
+
+
+def unreadable_in(metadata: Mapping[bytes, bytes] | None) -> Unreadable:
+    """Return the unreadable columns that `save` noted in a file, which anyone may have edited."""
+    about = json.loads((metadata or {}).get(_METADATA_KEY.encode(), "{}"))
+    return {name: column_name(why)[:_REASON] for name, why in about.get("unreadable", {}).items()}
 
 
 def resolve_column(name: str, columns: Sequence[str]) -> str:

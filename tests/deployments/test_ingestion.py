@@ -43,6 +43,28 @@ def test_a_repeat_is_known_however_it_is_typed(bench):
     assert groups(bench.audit(deployment))["Male"]["rows"] == 2
 
 
+def warnings(receipt):
+    return [each["code"] for each in receipt["findings"] if each["severity"] == "warning"]
+
+
+def test_an_outcome_whose_id_differs_only_in_decimals_is_warned_of(bench):
+    deployment = bench.deploy()
+    sent = bench.send(deployment, [record(1) | {"id": id} for id in ("1", "2.0", "3", "4.0")])
+    assert [each["code"] for each in sent["findings"]] == ["ids_with_decimals"]
+
+    def answer(id):
+        return bench.post(f"{deployment}/outcomes", records=[{"id": id, "y": 1}])
+
+    assert warnings(answer("1.0")) == warnings(answer("2")) == ["ids_with_decimals"]
+    assert [warnings(answer(id)) for id in ("3", "4.0", "003", "5")] == [[]] * 4
+
+
+def test_a_missing_value_that_is_stored_as_a_score_is_warned_of(bench):
+    deployment = bench.deploy({"score": "s", "missing_values": [-1]})
+    assert warnings(bench.send(deployment, [record(1, s=0.5)])) == []
+    assert warnings(bench.send(deployment, [record(2, s=-1)])) == ["missing_value_kept"]
+
+
 def test_an_id_that_comes_again_with_other_values_refuses_its_whole_batch(bench, monkeypatch):
     monkeypatch.setattr(records, "_SLICE_ROWS", 2)
     deployment = bench.deploy()

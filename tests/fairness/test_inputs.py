@@ -154,9 +154,9 @@ def test_a_stored_table_gives_the_same_report(tmp_path, subjects):
         (COLUMNS | {"s": [None] * 6}, "No row has a value in 's'"),
         ({"y": [], "s": [], "g": []}, "no rows"),
         ({"y": [1], "s": [1]}, "no column 'g'. The columns are: y, s"),
-        ([{"y": 1, "Y": 0}], "has both 'y' and 'Y'"),
+        ([{"y": 1, "Y": 0, "s": 1, "g": "a"}], "has the key 'y' twice"),
         ([{}], "no column 'y'. The columns are: none"),
-        ({"^y.*$": [1]}, "read as a pattern"),
+        ({"^y.*$": [1]}, "There is no column 'y'"),
         ([{"y": 1}, 5], "row 2 must be an object"),
     ],
 )

@@ -25,11 +25,17 @@ def read(saved):
     return read
 
 
+def use_every_column(table):
+    return [table.column(name) for name in table.columns]
+
+
 @pytest.fixture(scope="session")
 def refusal(read):
+    """Why a file is refused or, if it is read, why one of its columns is."""
+
     def refusal(content, **options):
         with pytest.raises(InputError) as caught:
-            read(content, **options)
+            use_every_column(read(content, **options))
         return str(caught.value)
 
     return refusal

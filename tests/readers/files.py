@@ -4,6 +4,7 @@ import io
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
@@ -32,6 +33,12 @@ def npy(values, dtype=None):
 def parquet(columns, **options):
     file = io.BytesIO()
     pq.write_table(pa.table(columns), file, **options)
+    return file.getvalue()
+
+
+def stata(version):
+    file = io.BytesIO()
+    pd.DataFrame({"ill": [1, 0]}).to_stata(file, version=version)
     return file.getvalue()
 
 

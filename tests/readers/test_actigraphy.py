@@ -73,7 +73,6 @@ def test_a_fault_is_refused_by_file_and_line(refusal, name, old, new, cause):
         (DEPRESJON | {"scores.csv": None}, "no 'scores.csv' or 'days.csv'"),
         (DEPRESJON | {"days.csv": "id,days\n"}, "Send each set on its own"),
         (DEPRESJON | {"old/control_1.csv": "date,activity\n"}, "Keep one of them"),
-        ({"scores.csv": "label,score\n1,0.5\n"}, "Send the table itself, unpacked"),
     ],
 )
 def test_an_archive_that_is_not_one_whole_set_is_refused(refusal, entries, cause):

@@ -1,4 +1,4 @@
-import gzip
+import bz2
 import pickle
 
 import polars as pl
@@ -7,6 +7,7 @@ import pytest
 import paritywatch
 from paritywatch.inputs.numbers import read_numbers
 from paritywatch.readers import read_table, text
+from tests.readers.files import stata, zipped
 
 CLEAN = "id,sex,score\n007,F,1\n7,Mâle,0.73\n"
 ROWS = [("007", "F", "1"), ("7", "Mâle", "0.73")]
@@ -113,9 +114,12 @@ def test_data_that_resembles_a_stray_row_is_kept(read, content):
         (CLEAN + '8,"F"x",1\n', "quote at line 4 does not enclose"),
         (CLEAN + '8,",1\n9,",0\n', "quote at line 4 runs on to line 5"),
         (CLEAN + '8,"F,1\n9,M,0\n10,M",1\n', "quote at line 4 runs on to line 6"),
-        ("id,sex,id\n1,F,2\n", "Two columns are named 'id' at line 1"),
+        ("id,sex,id\n1,F,2\n", "Two columns are named 'id', and they differ at line 2"),
         ("id,^a$\n1,F\n", "Rename"),
         ("1,0,0.5\n0,1,0.7\n", "starts with numbers at line 1"),
+        ("F,1,1\nF,1,0\nF,1,1\nM,0,1\n", "row of data at line 1, and has no header"),
+        ("p01,F,2024-01-31,0.5\np02,F,2024-02-01,1\n", "has no header"),
+        ('a,b\nSex,Ill\n"{""ImportId"":""QID1""}",\nF,1\n', "extra header rows down to line 3"),
         (CLEAN + "8,F\0,1\n", "Line 4 holds a NUL"),
         ("id,sex\n", "no rows"),
         ("\n \n", "no rows"),
@@ -144,12 +148,18 @@ def test_what_is_no_text_encoding_is_refused(refusal, encoding):
 @pytest.mark.parametrize(
     ("content", "kind"),
     [
-        (gzip.compress(CLEAN.encode(), mtime=0), "compressed"),
+        (bz2.compress(CLEAN.encode()), "compressed with bzip2"),
+        (stata(114), "from Stata"),
+        (stata(118), "from Stata"),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "from SAS"),
+        (b"HEADER RECORD*******LIBV8   HEADER RECORD!!!!!!!", "from SAS"),
+        (zipped({"META-INF/manifest.xml": "", "content.xml": ""}), "OpenDocument"),
         (pickle.dumps(ROWS), "pickle"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls workbook"),
         (b"%PDF-1.7", "PDF"),
         (b"<!DOCTYPE html><p>Sign in", "web page"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_format_that_is_not_read_is_named(refusal, content, kind):
     assert kind in refusal(content)

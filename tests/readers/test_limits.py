@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from tests.readers.files import DEPRESJON, VLOGS, npy, parquet, unzipped, workbo
 
 TABLE = [["a", "b", "c"], [1, 2, 3], [4, 5, 6]]
 CSV = "a,b,c\n1,2,3\n4,5,6\n"
+LONGER = CSV + "7,8,9\n" * 100
 JSON = '{"a": 1, "b": 2, "c": 3}\n' * 2
 CAP_BYTES = 2**30
 UNDER_A_CAP = f"""
@@ -55,6 +57,11 @@ def claiming(size, entries):
         (JSON, "cells", 6),
         (CSV, "table_bytes", 18),
         (parquet(dict.fromkeys("abc", (1, 2))), "cells", 6),
+        *(
+            (packed, limit, len(LONGER))
+            for packed in (gzip.compress(LONGER.encode(), mtime=0), zipped({"a.csv": LONGER}))
+            for limit in ("packed_table_bytes", "unpacked_bytes", "table_bytes")
+        ),
         (workbook({"Data": TABLE}), "sheet_cells", 9),
         (zipped(DEPRESJON), "archive_entries", 3),
         (zipped(DEPRESJON), "unpacked_bytes", sum(map(len, DEPRESJON.values()))),
@@ -80,13 +87,15 @@ def test_small_files_that_ask_for_gigabytes_are_refused_under_a_cap_on_memory(tm
     files = {
         "unpacked_bytes": bomb,
         "packed_table_bytes": claiming(2**31, dict(reversed(DEPRESJON.items()))),
+        "packed_table_bytes.gz": gzip.compress(bytes(2**24)) * 1024,
+        "packed_table_bytes.zip": claiming(2**31, {"table.csv": CSV}),
         "archive_entries": zipped(dict.fromkeys(map(str, range(100_001)), ""), ZIP_STORED),
         "array_bytes": zipped(VLOGS | {"7/7_visual.npy": huge}),
         "json_depth": b'{"a":' * 10**7,
         "columns": b"a," * 10**5 + b"\n1\n",
         "row_bytes": b'a,b\n1,"' + b"x\n" * 10**7,
         "decoding_bytes": zipped(parts | {sheet: far_corner}),
-        "table_bytes.parquet": parquet({"note": one_long_text}, store_schema=False),
+        "decoding_bytes.parquet": parquet({"note": one_long_text}, store_schema=False),
         "table_bytes.csv": CSV.encode(),
     }
     (folder := tmp_path / "files").mkdir()

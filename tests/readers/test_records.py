@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from paritywatch.readers import text
@@ -50,7 +51,7 @@ def test_a_record_is_found_by_its_line_unless_records_share_one(read):
         (f"[{FIRST}, 5, {SECOND}]", "not a record"),
         (f"[{FIRST}, 5]", "not a record"),
         ("[[1, 2]]", "must be an object"),
-        (FIRST + '\n{"id": 1, "id": 2}', "line 2 has a key twice"),
+        (FIRST + '\n{"id": 1, "id": 2}', "line 2 has the key 'id' twice"),
         (FIRST + '\n{"id": [1]}', "a list or an object at line 2"),
         (FIRST + '\n{"id": "\\u0000"}', "NUL character at line 2"),
         ("[]", "no rows"),
@@ -71,3 +72,9 @@ def test_json_that_is_not_flat_records_is_refused(refusal, content, cause):
 )
 def test_what_only_looks_like_json_is_refused_with_its_cause(refusal, content, cause):
     assert cause in refusal(content)
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_the_other_layouts_of_pandas_are_named(refusal, orient):
+    content = pd.DataFrame({"sex": ["F", "M"], "ill": [1, 0]}).to_json(orient=orient)
+    assert "to_json(orient='records')" in refusal(content)

@@ -40,6 +40,19 @@ def utc(*parts):
         "1706711400",
         1706711400,
         1706711400000,
+        "1706711400000.0",
+        1706711400000.0,
+        "1706711400000000",
+        1706711400000000000,
+        1.7067114e18,
+        "31JAN2024:14:30:00",
+        "31/Jan/2024:15:30:00 +0100",
+        "2024-01-31 14:30:00 +0000 UTC",
+        "2024-01-31 15:30:00.000 +0100 CET m=+0.000012",
+        "2024-01-31 18:30:00 +0400 +04",
+        "2024-01-31T15:30:00+01:00[Europe/Oslo]",
+        "2024-01-31T14:30Z[UTC]",
+        "Wed Jan 31 2024 15:30:00 GMT+0100 (Central European Standard Time)",
         datetime(2024, 1, 31, 15, 30, tzinfo=ZoneInfo("Europe/Oslo")),
     ],
 )
@@ -64,6 +77,19 @@ def test_twelve_am_is_midnight_and_twelve_pm_is_noon():
 def test_microseconds_are_kept_and_nanoseconds_cut():
     read = times("2024-01-31T00:00:01.000001", "2024-01-31T23:59:59,999999999")
     assert read == [utc(2024, 1, 31, 0, 0, 1, 1), utc(2024, 1, 31, 23, 59, 59, 999999)]
+
+
+def test_unix_times_keep_their_microseconds_in_any_unit():
+    cells = ["1706711400.123456", "1706711400123.456", "1706711400123456", "1706711400123456001"]
+    assert times(*cells) == [utc(2024, 1, 31, 14, 30, 0, 123456)] * 4
+
+
+@pytest.mark.parametrize(
+    "cell", ["2024-01-31T14:30[Europe/Oslo]", "2024-01-31 14:30 CET", "1.70671E+12"]
+)
+def test_a_zone_without_an_offset_or_a_rounded_time_is_refused(cell):
+    with pytest.raises(InputError, match="ISO 8601"):
+        times(cell)
 
 
 def test_a_typed_column_with_a_zone_keeps_its_instants():

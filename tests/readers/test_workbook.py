@@ -65,3 +65,14 @@ def test_a_sheet_is_refused_as_its_csv_would_be(refusal, rows, cause):
 
 def test_a_workbook_that_is_cut_short_is_refused(refusal):
     assert "damaged or cut short" in refusal(workbook({"Data": TABLE})[:-50])
+
+
+def test_a_workbook_whose_parts_have_backslashes_is_read(read):
+    parts = unzipped(workbook({"Data": TABLE}))
+    content = zipped({name.replace("/", "\\"): part for name, part in parts.items()})
+    assert read(content).frame.rows() == [("a", "1"), ("b", "0")]
+
+
+def test_a_formula_without_a_result_spoils_only_its_own_column(read):
+    table = read(workbook({"Data": [[None, "id", "half", "score"], [None, "a", "=D2/2", 1]]}))
+    assert (list(table.unreadable), table.column("score").to_list()) == (["half"], ["1"])

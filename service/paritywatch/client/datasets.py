@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,7 +60,7 @@ class Datasets(Resources[Dataset]):
 
         Args:
             table: A pandas, polars or Arrow table, a dict of columns, a list of records, or the
-                path of a file.
+                path of a file or of a folder of Parquet files.
             columns: The columns to send of a table in memory. A file is always sent whole.
             name: A name for your own use. By default, a file's own.
             encoding: The encoding of a text file.
@@ -102,9 +103,14 @@ class Datasets(Resources[Dataset]):
 def _as_file(table: object, columns: "Wanted") -> Iterator[Path]:
     """Give a file's own path, or that of a Parquet copy of a table, which keeps its types."""
     if isinstance(table, str | PathLike):
-        yield existing_file(table)
-        return
+        if (path := existing_file(table, or_folder=True)).is_file():
+            yield path
+            return
+        from paritywatch.limit_settings import LimitSettings
+        from paritywatch.readers import read_table
+
+        table = read_table(path, limits=LimitSettings.read().limits)
     with TemporaryDirectory(prefix="paritywatch-") as folder:
         path = Path(folder, "table.parquet")
-        rows_to_send(table, columns).frame.write_parquet(path)
+        replace(rows_to_send(table, columns), lines=None).save(path)
         yield path

@@ -1,6 +1,7 @@
 """This module registers deployments, sends them their batches and audits their windows."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from os import PathLike
@@ -155,9 +156,11 @@ class Deployments(Resources[Deployment]):
 
         if not isinstance(table, str | PathLike | Dataset):
             known = deployment if isinstance(deployment, Deployment) else self.get(deployment)
-            table = rows = _as_written(rows_to_send(table, partial(columns, known.spec)).frame)
-            if rows.height * rows.width <= _INLINE_CELLS:
-                return send(records=rows.to_dicts())
+            rows = rows_to_send(table, partial(columns, known.spec))
+            table = rows = replace(rows, frame=_as_written(rows.frame))
+            # Records could not say why a column is unreadable, and would send it as empty.
+            if rows.rows * len(rows.columns) <= _INLINE_CELLS and not rows.unreadable:
+                return send(records=rows.frame.to_dicts())
         # Retention and erasure do not reach datasets, so the upload must not outlast the batch.
         with Datasets(self._transport).temporary(table) as dataset_id:
             return send(dataset_id=dataset_id)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from paritywatch.diagnosis.preparation import DiagnosisInputs
-from paritywatch.reporting import input_findings
+from paritywatch.inputs.features import Numbers
+from paritywatch.reporting import input_findings, role_findings
 from paritywatch.reporting.findings import Finding, on_missing
 from paritywatch.reporting.format import counted
 from paritywatch.reporting.selection_findings import on_missing_values, on_selection
@@ -12,9 +13,16 @@ from paritywatch.reporting.selection_findings import on_missing_values, on_selec
 def findings_of(data: DiagnosisInputs) -> list[Finding]:
     """List what a reader should know about the columns before trusting the checks."""
     spec = data.spec
+    numbers = {each.column: each.values for each in data.features if isinstance(each, Numbers)}
+    if spec.score is not None and data.scores is not None:
+        numbers[spec.score] = data.scores
     return [
         *(on_selection(data.selection, spec) if data.selection else ()),
-        *on_missing_values(data.table, spec, [*spec.binary_columns(), spec.score, spec.subject]),
+        *on_missing_values(
+            data.table, spec, [*spec.binary_columns(), spec.score, spec.subject, spec.count]
+        ),
+        *role_findings.on_models(data.table, spec),
+        *role_findings.on_codes(numbers, spec),
         *input_findings.on_ids(data.table, data.spec, data.ids),
         *(finding for grouping in data.groupings for finding in input_findings.on_names(grouping)),
         *input_findings.on_placeholders(data.features),

@@ -135,13 +135,23 @@ class DiagnosisSpec(ColumnRoles):
         further = (
             available
             if self._searches_other_columns or self.model_id or self.endpoint_id
-            else [*self.possible_subjects(available), *self.steps_in(available)]
+            else [
+                *self.possible_subjects(available),
+                *self.possible_models(available),
+                *self.steps_in(available),
+            ]
         )
         return list(dict.fromkeys([*self._named(), *self.selection_columns(), *further]))
 
     def _named(self) -> list[str]:
         nodes = [name for edge in self.graph for name in (edge.cause, edge.effect)]
         return [*self.roles(), *self.features, *nodes, *self.categorical, *self.steps]
+
+    def possible_models(self, available: Iterable[str]) -> list[str]:
+        """List the columns that may name the model, unless the spec gives them a meaning."""
+        named = set(map(column_key, self._named()))
+        others = [column for column in available if column_key(column) not in named]
+        return super().possible_models(others) if self.has_output else []
 
     def binary_columns(self) -> list[str]:
         """List the label and the prediction."""

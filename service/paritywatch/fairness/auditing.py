@@ -7,6 +7,7 @@ from paritywatch.fairness.change.report import Change
 from paritywatch.fairness.explain import (
     decision_caveats,
     hidden_gaps,
+    input_caveats,
     model_findings,
     regression_caveats,
     sample_caveats,
@@ -122,6 +123,7 @@ def report_and_judgment(
     ]
     findings.sort(key=lambda finding: finding.severity != "warning")
     ranked = rank_disadvantages(judgment, [caveat.gap for caveat in caveats if caveat.gap])
+    caveats += input_caveats.stated(inputs.findings)
     sign = -1 if spec.lower_is_positive else 1
     report = Report(
         schema_version=SCHEMA_VERSION,

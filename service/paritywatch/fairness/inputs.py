@@ -8,6 +8,7 @@ import polars as pl
 
 from paritywatch.arrays import Codes, Floats, Mask, Rows, renumber
 from paritywatch.errors import InputError
+from paritywatch.fairness import reading_findings
 from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.quantities import Quantities, read_quantity
 from paritywatch.fairness.spec import AuditSpec
@@ -16,13 +17,12 @@ from paritywatch.inputs.grouping import Grouping, read_groupings, references_of
 from paritywatch.inputs.groups import Groups
 from paritywatch.inputs.ids import read_subjects
 from paritywatch.inputs.numbers import read_against, read_numbers
-from paritywatch.inputs.outcomes import Outcomes, read_binary, read_classes
+from paritywatch.inputs.outcomes import read_binary, read_classes, refuse_quantity
 from paritywatch.inputs.selection import select_rows
 from paritywatch.inputs.strata import read_strata
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.reporting import input_findings
-from paritywatch.reporting.findings import Finding, finding
-from paritywatch.reporting.format import counted
+from paritywatch.reporting import input_findings, role_findings
+from paritywatch.reporting.findings import Finding
 from paritywatch.reporting.selection_findings import on_missing_values, on_selection
 from paritywatch.table import Table, resolve_column
 
@@ -124,6 +124,14 @@ def read_inputs(
     weights = None if weights is None else weights[kept]
     subjects = None if ids is None else ids.codes if used.all() else renumber(ids.codes[kept])
     groupings = read_audit_groupings(table, spec, kept, allow_absent=allow_absent, limits=limits)
+    numeric = {spec.score_column: scores, spec.baseline_score: baseline}
+    if spec.task == "regression":
+        numeric |= {spec.label: outcomes, spec.prediction: estimates}
+    findings += reading_findings.on_numbers(table, spec, numeric, stored=allow_absent)
+    findings += role_findings.on_models(table, spec)
+    if single := [name for name in spec.sensitive if name not in (g.name for g in groupings)]:
+        findings += reading_findings.on_single_groups(single)
+        spec = spec.without_sensitive(single)
 
     sign = -1 if spec.lower_is_positive else 1
     scores, baseline = (s if s is None else _oriented(s[kept], sign) for s in (scores, baseline))
@@ -197,6 +205,7 @@ def read_audit_groupings(
         intersections=spec.intersections,
         classes=len(spec.classes or [True]),
         allow_absent=allow_absent,
+        skip_single=True,
         limits=limits,
     )
 
@@ -216,17 +225,22 @@ def _read_outcomes(
     if spec.task == "regression":
         return None, None, spec, []
     names = [name for name in (spec.label, spec.prediction) if name is not None]
-    findings = []
+    findings: list[Finding] = []
     if spec.classes:
         columns = tuple(read_classes(table, name, spec.classes) for name in names)
     else:
-        outcomes = read_binary(table, names, spec.positive)
-        findings = _on_positive(spec, outcomes)
+        try:
+            outcomes = read_binary(table, names, spec.positive)
+        except InputError:
+            if spec.label is not None:
+                refuse_quantity(table, spec.label)
+            raise
+        findings += reading_findings.on_positive(spec, outcomes)
         columns = outcomes.columns
         spec = spec.model_copy(update={"positive": outcomes.positive})
     labels = None if spec.label is None else columns[0]
     if labels is not None and spec.unlabeled == "negative":
-        findings += _on_assumed_labels(spec, labels)
+        findings += reading_findings.on_assumed_labels(spec, labels)
         labels = np.maximum(labels, 0)
     return labels, None if spec.prediction is None else columns[-1], spec, findings
 
@@ -265,29 +279,3 @@ def _nothing_to_audit(table: Table, spec: AuditSpec, predicted: Mask) -> InputEr
         return InputError(f"Column {spec.weight!r} gives every row the weight 0. Give some more.")
     names = " and ".join(map(repr, spec.output_columns()))
     return InputError(f"No row has a value in {names}. Fill in the model's output.")
-
-
-def _on_positive(spec: AuditSpec, outcomes: Outcomes) -> list[Finding]:
-    if outcomes.read_as_bits is not None:
-        message = (
-            f"Column {outcomes.read_as_bits!r} holds 0 and 1, and its 1 was read as "
-            f"{spec.positive!r}. If its 0 means that, say so for each column in `values`."
-        )
-        return [finding("positives_listed", message)]
-    if outcomes.positive_occurs or not outcomes.columns or spec.positive is None:
-        return []
-    message = (
-        f"The positive value {spec.positive!r} occurs in no row, so every label and prediction "
-        "counts as negative. Check its spelling."
-    )
-    return [finding("positive_absent", message)]
-
-
-def _on_assumed_labels(spec: AuditSpec, labels: Codes) -> list[Finding]:
-    if not (empty := int(np.count_nonzero(labels < 0))):
-        return []
-    message = (
-        f"Column {spec.label!r} is empty in {counted(empty, 'row')}, which `unlabeled` counts as "
-        "negative. That is right only if every event has had time to happen and was recorded."
-    )
-    return [finding("unlabeled_as_negative", message)]

@@ -170,10 +170,12 @@ class AuditSpec(ColumnRoles):
         """Return the columns that the audit reads.
 
         Pass a table's `available` columns to include those that may be an unnamed subject column,
-        so that the audit can warn of it.
+        or may name the model, so that the audit can warn of them.
         """
         named = [*self.role_columns(), *self.selection_columns()]
-        return list(dict.fromkeys([*named, *self.possible_subjects(available)]))
+        available = list(available)
+        doubtful = [*self.possible_subjects(available), *self.possible_models(available)]
+        return list(dict.fromkeys([*named, *doubtful]))
 
     def output_columns(self) -> list[str]:
         """Return the columns that a model filled in. A row is used only if it has all of them."""

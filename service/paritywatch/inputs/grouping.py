@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from paritywatch.arrays import Mask, code_type
+from paritywatch.errors import InputError
 from paritywatch.inputs.groups import Groups, choose_reference, drop_empty, read_groups
 from paritywatch.inputs.roles import CROSS, ColumnRoles
 from paritywatch.inputs.values import Value, spelling
@@ -38,21 +39,21 @@ def read_groupings(
     intersections: bool = False,
     classes: int = 1,
     allow_absent: bool = False,
+    skip_single: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> tuple[Grouping, ...]:
     """Read the `kept` rows' groups in each sensitive column, and last in their intersection.
 
     Groups count toward the limit once for each of `classes`. With `allow_absent`, a single group
-    or an absent reference is no error.
+    or an absent reference is no error. With `skip_single`, a column of one group is left out if
+    another has several.
     """
+    read = {c: _kept_groups(table, c, spec, kept, allow_absent, limits) for c in spec.sensitive}
+    if skip_single and not allow_absent:
+        read = {column: groups for column, groups in read.items() if len(groups.names) != 1} or read
     groupings = []
-    for column in spec.sensitive:
-        bins, named = spec.bins_for(column), spec.reference_for(column)
-        groups = read_groups(
-            table, column, missing_values=spec.missing_values, bins=bins, limits=limits
-        )
-        if not isinstance(kept, slice):
-            groups = drop_empty(replace(groups, codes=groups.codes[kept]))
+    for column, groups in read.items():
+        named = spec.reference_for(column)
         if allow_absent:
             groupings.append(_allowing_absence((column,), groups, named))
         else:
@@ -82,6 +83,30 @@ def references_of(groupings: Sequence[Grouping]) -> dict[str, Value]:
             if len(grouping.columns) == 1 or reference != implied:
                 named[grouping.name] = reference
     return named
+
+
+def _kept_groups(
+    table: Table,
+    column: str,
+    spec: ColumnRoles,
+    kept: slice | Mask,
+    allow_absent: bool,
+    limits: Limits,
+) -> Groups:
+    bins, missing = spec.bins_for(column), spec.missing_values
+    everywhere = read_groups(table, column, missing_values=missing, bins=bins, limits=limits)
+    if isinstance(kept, slice):
+        return everywhere
+    groups = drop_empty(replace(everywhere, codes=everywhere.codes[kept]))
+    if everywhere.names and not groups.names and not allow_absent:
+        fix = "Fill it in on the other rows too."
+        if spec.subject is None:
+            fix = (
+                "If it is recorded once for each person, as at a baseline visit, name the column "
+                "of their ids as `subject`, and it is carried to their other rows."
+            )
+        raise InputError(f"Column {column!r} has a group only in rows without a prediction. {fix}")
+    return groups
 
 
 def _allowing_absence(columns: tuple[str, ...], groups: Groups, named: Value | None) -> Grouping:

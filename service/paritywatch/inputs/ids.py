@@ -12,6 +12,8 @@ from paritywatch.inputs.values import Distinct
 from paritywatch.table import Table, resolve_column
 
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
+_ZERO_DECIMALS = r"^(-?\d+)\.0+$"
+"""pandas writes the id 7 as 7.0 once a cell of its column is empty."""
 _IF_MISSING = "but needs an id. Fill it in, or make up a new one if that person has no other row."
 _IF_ROUNDED = (
     "a long number that was rounded, so that different people can share it. Export the ids "
@@ -27,6 +29,11 @@ class Ids:
     """The ids are sorted, trimmed text: 007 is not 7, and ab is not AB."""
     codes: Codes
     """Each row has its position in `names` here."""
+
+
+def without_decimals(ids: pl.Series) -> pl.Series:
+    """Write each id such as 7.0 as 7, and leave the others as they are."""
+    return ids.str.replace(_ZERO_DECIMALS, "${1}")
 
 
 def read_subjects(table: Table, roles: ColumnRoles) -> Ids | None:

@@ -48,8 +48,8 @@ def read_against(
     a trip through CSV.
     """
     numbers = read_numbers(table, name, missing_values)
-    if table.coded(name).dtype == pl.Float32:
-        singles = pl.Series(edges, dtype=pl.Float64).cast(pl.Float32)
+    if (dtype := table.coded(name).dtype) in (pl.Float32, pl.Float16):
+        singles = pl.Series(edges, dtype=pl.Float64).cast(dtype)
         for edge, single in zip(edges, singles, strict=True):
             numbers = np.where(numbers == single, edge, numbers)
     return numbers

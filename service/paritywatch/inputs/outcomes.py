@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from paritywatch.arrays import Codes
 from paritywatch.errors import InputError
+from paritywatch.inputs.numbers import read_numbers
 from paritywatch.inputs.values import MISSING_WORDS, Distinct, Value, listing, match_key, spelling
 from paritywatch.table import Table
 
@@ -15,6 +18,7 @@ _PADDED_BIT = re.compile(r"[01][.,]0+(e[-+]?0+)?")
 _WHOLE = re.compile(r"-?\d+")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+")
 _MAX_SPELLINGS = 1000
+_MOST_GRADES = 10
 SCORE_HINT = "If it holds a model's scores, name it as `score` instead."
 CLASSES_HINT = (
     f"{SCORE_HINT} For an audit of more than two values, list them in `classes`. If the outcome is "
@@ -87,6 +91,21 @@ def read_listed_positives(table: Table, name: str, positive: Sequence[Value]) ->
     )
 
 
+def refuse_quantity(table: Table, name: str) -> None:
+    """Refuse a label that holds measurements, such as costs, and name the task that takes them."""
+    try:
+        numbers = read_numbers(table, name)
+    except InputError:
+        return
+    values = np.unique(numbers[~np.isnan(numbers)])
+    if len(values) > _MOST_GRADES or np.count_nonzero(values % 1) > 1:
+        raise InputError(
+            f"The label {name!r} holds {len(values):,} different numbers, so it is a quantity and "
+            "not a class. To audit a regression, set `task: regression`. If these are the model's "
+            "scores, name the column as `score` and the true outcomes as `label`."
+        ) from None
+
+
 def means_one(positive: Value | None) -> bool:
     """Tell whether a positive value is the default: 1, true, yes or none at all."""
     return positive is None or _key(positive) == "1"
@@ -154,7 +173,7 @@ def _refuse_values(table: Table, column: _Column, marked: list[bool], problem: s
     if any(marked):
         row = column.distinct.first_row(marked)
         value = listing([column.values[column.distinct.positions[row]]])
-        raise InputError(f"Column {column.name!r} holds {value} at {table.locate(row)}, {problem}")
+        raise table.cell_error(column.name, f"holds {value}", row, problem)
 
 
 def _refuse_scores(table: Table, columns: list[_Column], wanted: str, hint: str) -> None:
@@ -174,11 +193,13 @@ def _refuse_third_value(
             rows[key] += count
     expected = {wanted, *_complement(wanted)}
     pair = sorted(spelled, key=lambda key: (key not in expected, -rows[key], key))[:2]
-    if all(len(set(column.keys) - {None}) <= 2 for column in columns):
-        hint = (
-            "If the columns have different codes for the same two outcomes, name the label's "
-            "positive value with `positive`, or each column's in `values`, as in "
-            f'{{"{columns[0].name}": {{"positive": [...]}}}}.'
+    if all(len(set(column.keys) - {None}) == 2 for column in columns):
+        held = (f"{c.name!r} holds {listing(v for v, _ in _present(c))}" for c in columns)
+        raise InputError(
+            f"The columns have different codes for the outcomes: {', and '.join(held)}. Name the "
+            "label's positive value with `positive`, or each column's in `values`, as in "
+            f'{{"{columns[0].name}": {{"positive": [...]}}}}. '
+            "A code for 'unknown' goes there too, as `missing`."
         )
     problem = (
         f"a third value beside {listing(spelled[key] for key in pair)}. Labels and predictions "

@@ -34,6 +34,13 @@ _ID = "id|no|nr|nbr|num|number"
 _SUBJECT_HEADER = re.compile(
     rf"({_PERSON})[\W_]*({_ID}|code)?|({_NUMBERED})[\W_]*({_ID})|id|pid|uid|mrn", re.I
 )
+_MODEL_HEADER = re.compile(
+    r"((ml|ai)[\W_]*)?(model|classifier|algorithm|estimator|checkpoint)"
+    r"([\W_]*(id|name|version|ver|type|key|tag|variant))?|version|run[\W_]*(id|name)"
+)
+_COUNT_HEADER = re.compile(
+    r"(nr?|num|number)([\W_].*)?|(.*[\W_])?(n|counts?|cnt|freq|frequency)|total|people|persons"
+)
 
 
 def _surrounds_parity(band: list[float]) -> list[float]:
@@ -129,6 +136,22 @@ class ColumnRoles(Input):
         used = set(map(column_key, self.role_columns()))
         return [c for c in available if suggests_subject(c) and column_key(c) not in used]
 
+    def possible_models(self, available: Iterable[str]) -> list[str]:
+        """Return the unused columns whose headers suggest that they name a model or its version."""
+        used = set(map(column_key, [*self.role_columns(), *self.where]))
+        keys = {column: column_key(column) for column in available}
+        return [c for c, key in keys.items() if _MODEL_HEADER.fullmatch(key) and key not in used]
+
+    def without_sensitive(self, columns: Sequence[str]) -> Self:
+        """Return the spec without these sensitive columns, and without what it says of them."""
+        keys = set(map(column_key, columns))
+        update = {
+            field: {k: v for k, v in getattr(self, field).items() if column_key(k) not in keys}
+            for field in ("reference", "bins", "values")
+        }
+        kept = [name for name in self.sensitive if name not in columns]
+        return self.model_copy(update={**update, "sensitive": kept})
+
     def reference_for(self, column: str) -> Value | None:
         """Return the reference group that is named for a sensitive column, if one is."""
         return {column_key(k): v for k, v in self.reference.items()}.get(column_key(column))
@@ -186,6 +209,11 @@ class ColumnRoles(Input):
 def suggests_subject(column: str) -> bool:
     """Tell whether a header reads like that of a column of people's ids."""
     return bool(_SUBJECT_HEADER.fullmatch(column_key(column)))
+
+
+def suggests_count(column: str) -> bool:
+    """Tell whether a header reads like that of a number of people."""
+    return bool(_COUNT_HEADER.fullmatch(column_key(column)))
 
 
 def one_positive(positive: object) -> object:

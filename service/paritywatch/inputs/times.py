@@ -12,14 +12,19 @@ _PARTS = r"""(?x)^
     (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+ )?
     (?P<date> \d{8} | \d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}
         | \d{1,2}[-/.\s]*[a-z]{3,9}[-/.,\s]*\d{4} | [a-z]{3,9}[-.\s]+\d{1,2}[-,\s]+\d{4} )
-    (?: (?:t|,?\s+(?:at\s)?)
+    (?: (?:t|:|,?\s+(?:at\s)?)
         (?P<hour>\d{1,2}) : (?P<minute>[0-5]\d) (?: : (?P<second>[0-5]\d(?:[.,]\d+)?) )?
         \s* (?: (?P<half>[ap])\.?m\.? )?
         \s* (?P<utc>z|utc|gmt)?
         (?: (?P<sign>[-+]) (?P<offset_hours>[01]\d) (?: :? (?P<offset_minutes>[0-5]\d) )? )?
     )?$"""
-_UNIX = r"^[12]\d{9}(\d{3}|\.\d+)?$"
-_DATE_AND_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d$"
+_ZONE_NAME = r"""(?x)
+    ( :\d\d (?:[.,]\d+)? \s* (?: z | (?:gmt)? [-+]\d\d (?: :?\d\d )? ) )
+    (?: \s* \[[^\]]+\] | \s+ \([^)]+\)
+        | \s+ (?:[a-z]{3,5}|[-+]\d{2,4}) (?: \s m=[-+][\d.]+ )? )$"""
+"""Java, JavaScript and Go write the zone's name after the offset, which says all that is needed."""
+_UNIX = r"^[12]\d{9}(\d{3}){0,3}(\.\d+)?$"
+_DATE_AND_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d(\d{6})?$"
 
 
 def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
@@ -30,7 +35,7 @@ def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
     if column.dtype in (pl.Date, pl.Datetime):
         return _localize(table, name, column.cast(pl.Datetime("us")), zone)
 
-    text = filled_text(column).str.to_lowercase()
+    text = filled_text(_without_exponent(column)).str.to_lowercase()
     if text.str.contains(_UNIX).all() and not text.str.contains(_DATE_AND_HOUR).all():
         return _unix_times(text)
     parts = _punctuate(text).str.extract_groups(_PARTS).struct.unnest()
@@ -42,16 +47,25 @@ def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
     return zoned.fill_null((local - offset).dt.replace_time_zone("UTC")).alias(column.name)
 
 
+def _without_exponent(column: pl.Series) -> pl.Series:
+    """Write out floats as large as Unix nanoseconds, which pandas makes of them beside a gap."""
+    text = column.cast(pl.String)
+    if column.dtype != pl.Float64:
+        return text
+    whole = column.cast(pl.Int64, strict=False).cast(pl.String)
+    return whole.zip_with(text.str.contains("e+", literal=True) & whole.is_not_null(), text)
+
+
 def _unix_times(text: pl.Series) -> pl.Series:
-    """Read ten digits as seconds since 1970, and thirteen as milliseconds."""
-    count = text.cast(pl.Float64)
-    return (count * 1e6).zip_with(count < 1e10, count * 1e3).round().cast(pl.Int64).cast(_INSTANT)
+    """Read Unix times in seconds to nanoseconds. In each, the first ten digits are the seconds."""
+    digits = text.str.replace(".", "", literal=True).str.pad_end(17, "0").str.head(17)
+    return ((digits.cast(pl.Int64) + 5) // 10).cast(_INSTANT)
 
 
 def _punctuate(text: pl.Series) -> pl.Series:
-    """Put colons into ISO's basic form, 20240131T143000, and take the 'st' out of '31st'."""
+    """Put colons into ISO's basic form, and take out the 'st' of '31st' and a zone's name."""
     text = text.str.replace(r"^(\d{8})t?(\d\d)(\d\d)(\d\d)", "${1}t${2}:${3}:${4}")
-    return text.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
+    return text.str.replace(_ZONE_NAME, "${1}").str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
 
 
 def _dates(table: Table, name: str, text: pl.Series) -> pl.Series:

@@ -13,7 +13,8 @@ from pydantic import BeforeValidator
 
 from paritywatch.arrays import Codes, code_type
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key, is_coded
+from paritywatch.frames import column_key
+from paritywatch.series import is_coded
 
 
 def _from_numpy(value: object) -> object:

@@ -1,6 +1,5 @@
 """This module opens what a caller passes as a table, and reads a file as the service would."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,7 +30,7 @@ class Source:
 def open_source(
     data: object, columns: Wanted, *, encoding: str = "utf-8", sheet: str | None = None
 ) -> Iterator[Source]:
-    """Read a file, or take the wanted columns of a table in memory.
+    """Read a file or a Parquet folder, or take the wanted columns of a table in memory.
 
     Sequences are unpacked to a file that lasts for the block.
     """
@@ -40,10 +39,10 @@ def open_source(
         yield Source(Table.of(data, columns), limits)
         return
     from paritywatch.readers import holds_sequences, read_sequences, read_table
+    from paritywatch.readers.folders import content_sha256
 
-    path = existing_file(data)
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    path = existing_file(data, or_folder=True)
+    sha256 = content_sha256(path, limits)
     if holds_sequences(path, limits):
         with TemporaryDirectory(prefix="paritywatch-") as folder:
             table, sequences = read_sequences(path, Path(folder), encoding=encoding, limits=limits)

@@ -41,7 +41,8 @@ def read_spec(preset: Preset | None, fields: Mapping[str, object]) -> StudySpec:
 
 def columns_read(spec: StudySpec) -> Wanted:
     """Choose the columns that a study reads. With no `features` named, it considers them all."""
-    return lambda header: spec.columns(header) or header
+    named = [*spec.role_columns(), *spec.selection_columns()]  # These may be in a pandas index.
+    return lambda header: spec.columns(header) or [*header, *named]
 
 
 def predictions_file(folder: str | PathLike[str]) -> Path:

@@ -115,6 +115,8 @@ def prepare(
     attribute = _choose_attribute(spec, options.attribute)
     target = options.target_in(spec.band)
     rows = read_inputs(table, _with_criterion(spec, options), limits=limits)
+    if rows.spec.sensitive != spec.sensitive:  # A column with a single group was left out.
+        attribute = _attribute_among(rows, spec.sensitive[attribute : attribute + 1])
     if rows.scores is None:
         raise InputError(
             "A mitigation moves thresholds, so it needs the model's scores and not only its "
@@ -204,6 +206,18 @@ def _within_budget(rows: AuditInputs, scores: Floats, budget: float) -> AuditInp
     given = -raised if rows.spec.lower_is_positive else raised
     spec = rows.spec.model_copy(update={"threshold": given, "top": None, "prediction": None})
     return replace(rows, spec=spec, decisions=scores >= raised, threshold=raised)
+
+
+def _attribute_among(rows: AuditInputs, chosen: list[str]) -> int:
+    """Return the position of the chosen column or, if none is given, of the intersection."""
+    if not chosen:
+        return len(rows.groupings) - 1
+    if chosen[0] not in rows.spec.sensitive:
+        raise InputError(
+            f"Column {chosen[0]!r} holds only one group, so there is no gap to narrow. Name "
+            "another `attribute`."
+        )
+    return rows.spec.sensitive.index(chosen[0])
 
 
 def _choose_attribute(spec: AuditSpec, named: str | None) -> int:

@@ -8,7 +8,7 @@ import polars as pl
 from paritywatch.errors import InputError
 from paritywatch.fairness.quantities import read_quantity
 from paritywatch.frames import column_key
-from paritywatch.inputs.ids import read_ids
+from paritywatch.inputs.ids import read_ids, without_decimals
 from paritywatch.inputs.numbers import filled_text, read_against
 from paritywatch.inputs.recoding import recode
 from paritywatch.inputs.times import read_times
@@ -25,6 +25,8 @@ from paritywatch.monitoring.category_codes import (
 from paritywatch.monitoring.periods import FIRST_YEAR, LAST_YEAR
 from paritywatch.monitoring.spec import NAME_LENGTH, DeploymentSpec
 from paritywatch.reporting.findings import Finding, finding
+from paritywatch.reporting.format import counted
+from paritywatch.reporting.selection_findings import on_missing_values
 from paritywatch.table import Table
 
 
@@ -96,7 +98,10 @@ def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> B
 
 
 def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
-    """Yield a finding for each column that looks like a subject that the spec does not name."""
+    """Yield findings about ids with decimals, `missing_values`, and a subject that is not named."""
+    ids = _text(table, spec.id)
+    yield from on_decimals(spec, int((without_decimals(ids) != ids).sum()), minor=True)
+    yield from on_unapplied_missing(table, spec, [spec.label, *spec.output_columns(), spec.weight])
     for name in spec.possible_subjects(table.columns):
         if column_key(name) != column_key(spec.id):
             yield finding(
@@ -105,6 +110,27 @@ def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:
                 "no `subject`. If a person can have several rows, its intervals are too narrow and "
                 "it can raise false alerts: register it again, with that column as `subject`.",
             )
+
+
+def on_unapplied_missing(
+    table: Table, spec: DeploymentSpec, names: list[str | None]
+) -> Iterator[Finding]:
+    """Warn where one of `missing_values` is stored as a real value in one of these columns."""
+    if spec.missing_values:
+        present = _present(names, table.columns)
+        yield from on_missing_values(recode(table, spec.values_for(present)), spec, present)
+
+
+def on_decimals(spec: DeploymentSpec, ids: int, *, minor: bool = False) -> Iterator[Finding]:
+    """Say that this many ids may fail to join, since one side writes them with decimals."""
+    if ids:
+        yield finding(
+            "ids_with_decimals",
+            f"In column {spec.id!r}, {counted(ids, 'id')} may not join predictions to outcomes. "
+            "Ids are compared as text, so an outcome for 7.0 never joins the prediction 7, nor the "
+            "other way round. Write ids without decimals in both.",
+            minor=minor,
+        )
 
 
 def stored_subject(subject: str | int) -> str:

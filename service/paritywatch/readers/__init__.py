@@ -10,6 +10,7 @@ from paritywatch.readers.actigraphy import holds_actigraphy, read_actigraphy
 from paritywatch.readers.archives import open_archive
 from paritywatch.readers.delimited import read_delimited
 from paritywatch.readers.export import write_csv
+from paritywatch.readers.packed import gunzipped, unzipped
 from paritywatch.readers.parquet import read_parquet
 from paritywatch.readers.records import is_json, read_records
 from paritywatch.readers.samples import LAYOUT, holds_arrays, read_samples
@@ -20,6 +21,8 @@ from paritywatch.sequences import Sequences
 from paritywatch.table import Table
 
 __all__ = ["holds_sequences", "read_sequences", "read_table", "write_csv"]
+
+_PACKED_TWICE = "The table is packed twice. Unpack it, and send it packed once at most."
 
 
 def read_table(
@@ -32,7 +35,8 @@ def read_table(
     """Read CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or a Depresjon or Psykose archive.
 
     Args:
-        path: The file, whose format is detected from its content.
+        path: The file, whose format is detected from its content, or a folder of Parquet files. A
+            table can be packed with gzip or zip.
         encoding: The encoding of text files, also inside an archive.
         sheet: The sheet to read from a workbook. It is needed only if several hold a table.
         limits: The sizes past which the file is refused.
@@ -49,17 +53,7 @@ def read_table(
         >>> read_table(Path("scores.csv")).frame.to_dicts()
         [{'id': '007', 'risk': '0,5'}]
     """
-    kind = file_kind(path)
-    if kind == "parquet":
-        return read_parquet(path, limits)
-    if kind == "zip":
-        return _read_zip(path, encoding, sheet, limits)
-    limits.enforce("table_bytes", path.stat().st_size, "The table has {} bytes", SEND_LESS)
-    with path.open("rb") as file:
-        blocks = text_blocks(file, encoding)
-        start = next(blocks)
-        read = read_records if is_json(start) else read_delimited
-        return read(chain([start], blocks), limits)
+    return _read(path, encoding, sheet, limits, may_unpack=True)
 
 
 def holds_sequences(path: Path, limits: Limits = DEFAULT_LIMITS) -> bool:
@@ -121,17 +115,40 @@ def read_sequences(
         return read_samples(archive, folder / "sequences.bin", on_progress)
 
 
-def _read_zip(path: Path, encoding: str, sheet: str | None, limits: Limits) -> Table:
+def _read(
+    path: Path, encoding: str, sheet: str | None, limits: Limits, *, may_unpack: bool
+) -> Table:
+    kind = file_kind(path)
+    if kind == "parquet":
+        return read_parquet(path, limits)
+    if kind == "zip":
+        return _read_zip(path, encoding, sheet, limits, may_unpack=may_unpack)
+    if kind == "gzip":
+        if not may_unpack:
+            raise InputError(_PACKED_TWICE)
+        with gunzipped(path, limits) as inner:
+            return _read(inner, encoding, sheet, limits, may_unpack=False)
+    limits.enforce("table_bytes", path.stat().st_size, "The table has {} bytes", SEND_LESS)
+    with path.open("rb") as file:
+        blocks = text_blocks(file, encoding)
+        start = next(blocks)
+        read = read_records if is_json(start) else read_delimited
+        return read(chain([start], blocks), limits)
+
+
+def _read_zip(
+    path: Path, encoding: str, sheet: str | None, limits: Limits, *, may_unpack: bool
+) -> Table:
     with open_archive(path, limits, encoding) as archive:
         if is_workbook(archive):
             return read_workbook(path, archive, sheet, limits)
+        if not may_unpack:
+            raise InputError(_PACKED_TWICE)
         if holds_arrays(archive):
             raise InputError(
                 f"The archive holds arrays, not a table. As {LAYOUT}, they can be used in a study."
             )
-        if holds_actigraphy(archive):
+        if len(archive.files) > 1 and holds_actigraphy(archive):
             return read_actigraphy(archive)
-    raise InputError(
-        "The archive is not an xlsx workbook, Depresjon or Psykose. Send the table itself, "
-        "unpacked, as CSV or xlsx."
-    )
+        with unzipped(archive) as inner:
+            return _read(inner, encoding, sheet, limits, may_unpack=False)

@@ -2,30 +2,46 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from paritywatch.errors import InputError
-
 WORKBOOK = "xl/workbook.xml"
 _FORMULA_OR_ERROR = re.compile(rb'f>|t="e"')
 _CHUNK_BYTES = 2**20
 
 
-def formula_errors(path: Path, sheet: str) -> dict[int, dict[int, str]]:
-    """Return errors such as #DIV/0! by row and column, from 0. Refuse a formula with no result."""
+@dataclass(frozen=True)
+class Formulas:
+    """These are a sheet's formulas that have no result. Rows and columns count from 0."""
+
+    errors: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    """These are errors such as #DIV/0!, by row and column."""
+    uncalculated: dict[int, int] = field(default_factory=dict)
+    """Each column with a formula that was never calculated has the first such row here."""
+
+
+def read_formulas(path: Path, sheet: str) -> Formulas:
+    """Find the formulas of one sheet that have no result."""
     with ZipFile(path) as archive:
-        with archive.open(WORKBOOK) as file:
+        # Some writers put backslashes in a part's name, and letter case does not count in it.
+        parts = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+
+        def open_part(name: str) -> IO[bytes]:
+            return archive.open(parts[name.replace("\\", "/").lower()])
+
+        with open_part(WORKBOOK) as file:
             workbook = ElementTree.parse(file).getroot()
-        part = _sheet_path(archive, workbook, sheet)
-        with archive.open(part) as file:
+        part = _sheet_path(open_part, workbook, sheet)
+        with open_part(part) as file:
             if not _has_formulas(file):
-                return {}
-        with archive.open(part) as file:
-            return _errors(file, _placeholders(workbook))
+                return Formulas()
+        with open_part(part) as file:
+            return _without_result(file, _placeholders(workbook))
 
 
 def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
@@ -36,11 +52,13 @@ def _placeholders(workbook: ElementTree.Element) -> set[str | None]:
     return {None, "", "0"} if asks else {None, ""}
 
 
-def _sheet_path(archive: ZipFile, workbook: ElementTree.Element, sheet: str) -> str:
+def _sheet_path(
+    open_part: Callable[[str], IO[bytes]], workbook: ElementTree.Element, sheet: str
+) -> str:
     """Return the name of the sheet's XML in the archive (ECMA-376, part 2, on relationships)."""
     entry = next(entry for entry in workbook.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
-    with archive.open("xl/_rels/workbook.xml.rels") as file:
+    with open_part("xl/_rels/workbook.xml.rels") as file:
         links = ElementTree.parse(file).getroot()
     target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
     return target[1:] if target.startswith("/") else f"xl/{target}"
@@ -55,8 +73,8 @@ def _has_formulas(file: IO[bytes]) -> bool:
     return False
 
 
-def _errors(file: IO[bytes], placeholders: set[str | None]) -> dict[int, dict[int, str]]:
-    errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
+def _without_result(file: IO[bytes], placeholders: set[str | None]) -> Formulas:
+    found = Formulas()
     row = 0
     for _, element in ElementTree.iterparse(file):
         namespace, _, tag = element.tag.rpartition("}")
@@ -69,14 +87,11 @@ def _errors(file: IO[bytes], placeholders: set[str | None]) -> dict[int, dict[in
             column = _column_number(cell.get("r", "")) or column + 1
             kind, result = cell.get("t"), cell.findtext(value)
             if kind == "e":
-                errors[row - 1][column - 1] = result or "#N/A"
+                found.errors[row - 1][column - 1] = result or "#N/A"
             elif result in placeholders and kind in (None, "n") and cell.find(formula) is not None:
-                raise InputError(
-                    f"The formula at row {row}, column {column} has never been calculated. Open "
-                    "the workbook in a spreadsheet program, and save it again."
-                )
+                found.uncalculated.setdefault(column - 1, row - 1)
         element.clear()
-    return errors
+    return found
 
 
 def _column_number(reference: str) -> int:

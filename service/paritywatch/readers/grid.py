@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Literal
 
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.frames import column_key, columns_of
+from paritywatch.frames import Unreadable, assemble, column_key, column_name
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches
-from paritywatch.readers.non_data_rows import NUMBER, refuse_non_data_rows
+from paritywatch.readers.non_data_rows import NUMBER, refuse_missing_header, refuse_non_data_rows
 from paritywatch.table import Table
 
 SAMPLE_ROWS = 100
@@ -30,10 +31,14 @@ def read_grid(
     blocks: Iterable[Block],
     unit: Literal["line", "row"],
     limits: Limits,
+    unreadable: Unreadable | None = None,
 ) -> Table:
-    """Build the table under a header, without empty rows or empty columns that have no name."""
+    """Build the table under a header, without empty rows or empty columns that have no name.
+
+    `unreadable` calls columns what the blocks call them.
+    """
     limits.enforce_shape(0, len(header))
-    names = _column_names(header, f"{unit} {header_line}")
+    names = _column_names(header)
     batches, all_lines = Batches(limits), []
     for cells, lines in blocks:
         for beyond in cells[:, len(names) :]:
@@ -46,13 +51,11 @@ def read_grid(
         if all(column.has_nulls() for column in cells):
             filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             cells, lines = cells.filter(filled), lines.filter(filled)
-        batches.add(pl.DataFrame(dict(zip(names, cells, strict=False))))
+        batches.add(Table(cells[:, : len(names)]))
         all_lines.append(lines.cast(pl.UInt32))
-    frame = batches.frame()
-    kept = [column for column, name in zip(frame, header, strict=False) if name or column.count()]
-    table = Table(pl.DataFrame(kept), pl.concat(all_lines), unit)
-    refuse_non_data_rows(table, [name for name in header if name])
-    return table
+    grid = replace(batches.table(), lines=pl.concat(all_lines), unit=unit)
+    refuse_missing_header(header, grid.frame.head(SAMPLE_ROWS), f"{unit} {header_line}")
+    return _named(grid, header, unreadable or {})
 
 
 def usual_width(rows: Sequence[Cells]) -> int:
@@ -92,18 +95,22 @@ def _first_wide_row(rows: Sequence[Cells]) -> int:
     return 0
 
 
-def _column_names(header: Cells, place: str) -> list[str]:
+def _named(grid: Table, header: Cells, unreadable: Unreadable) -> Table:
+    """Give columns the header's names, and refuse rows that are not data."""
+    triples = zip(_column_names(header), grid.frame, header, strict=False)
+    kept = [(name, cells) for name, cells, written in triples if written or cells.count()]
+    named = [column_name(name) for name in header if name]
+    refuse_non_data_rows(replace(grid, frame=pl.DataFrame(dict(kept))), named)
+    errors = {position: InputError(why) for position, why in unreadable.items()}
+    columns = ((name, errors.get(cells.name, cells)) for name, cells in kept)
+    frame, refused = assemble(columns, grid.locate, grid.rows)
+    return replace(grid, frame=frame, unreadable=refused)
+
+
+def _column_names(header: Cells) -> list[str]:
     """Return the names up to the last one. An unnamed column is named for its position."""
-    if _only_numbers(header):
-        raise InputError(
-            f"The table starts with numbers at {place}. Add a row above it that names the columns."
-        )
     last = max(index for index, name in enumerate(header) if name)
-    names = [name or f"column {number}" for number, name in enumerate(header[: last + 1], 1)]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"Two columns are named {name[:60]!r} at {place}. Rename one.")
-    return list(columns_of(dict.fromkeys(names)))
+    return [column_name(name or f"column {n}") for n, name in enumerate(header[: last + 1], 1)]
 
 
 def _filled(row: Cells) -> int:

@@ -1,11 +1,11 @@
-"""This module refuses rows that are not data: a repeated header, totals or a footnote.
+"""This module refuses rows that are not data, such as totals, and a header that is data.
 
 None is dropped, since a wrong guess either way would silently change a rate.
 """
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -24,15 +24,45 @@ _STATISTICS: dict[str, Callable[[pl.Series], Any]] = {
     r"max\.?|maximum": pl.Series.max,
 }
 """These words can also be data: SD is South Dakota, and Max is a name."""
+_QUALTRICS = re.compile(r"""\{["']ImportId["']:""")
 _FOOTER_ROWS = 8
 _LEADING_COLUMNS = 3
 _MAX_CANDIDATES = 1_000
 _SLICE_ROWS = 2**18
 
 
+def refuse_missing_header(header: Sequence[str], below: pl.DataFrame, place: str) -> None:
+    """Refuse a header of numbers, or one whose every cell is like a cell under it."""
+    others = [row for row in below.rows() if [c or "" for c in row] != list(header[: len(row)])]
+    shapes = [{_shape(cell) for cell in column if cell} for column in zip(*others, strict=True)]
+    named = [(position, _shape(name)) for position, name in enumerate(header) if name]
+    if all(shape == "0" for _, shape in named):
+        start = "starts with numbers"
+    elif others and all(shape in (shapes[p] if p < len(shapes) else ()) for p, shape in named):
+        start = "starts with a row of data"
+    else:
+        return
+    raise InputError(
+        f"The table {start} at {place}, and has no header. Add a row above it that names the "
+        "columns."
+    )
+
+
+def _shape(cell: str) -> str:
+    """Return a key that is equal for all numbers, and for ids or dates that differ in digits."""
+    return "0" if re.match(NUMBER, cell) else re.sub(r"\d+", "0", cell)
+
+
 def refuse_non_data_rows(table: Table, named: list[str]) -> None:
     """Refuse a repeated header, totals or a footnote. `named` lists the names in the header."""
-    if (row := _repeated_header(list(map(table.frame.get_column, named)))) is not None:
+    for early, cells in enumerate(table.frame.head(2).rows()):
+        if all(cell is None or _QUALTRICS.match(cell) for cell in cells):
+            raise InputError(
+                f"The table has extra header rows down to {table.locate(early)}, as a survey "
+                "export from Qualtrics does. Remove them, and keep only the columns' names."
+            )
+    columns = list(map(table.frame.get_column, dict.fromkeys(named)))
+    if (row := _repeated_header(columns)) is not None:
         raise InputError(f"The header is repeated at {table.locate(row)}. Remove that row.")
     if (row := _totals(table.frame)) is not None:
         raise InputError(

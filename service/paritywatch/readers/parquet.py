@@ -1,80 +1,131 @@
-"""This module reads Parquet files, whose columns keep their types."""
+"""This module reads a Parquet file, or a folder of them. Columns keep their types."""
 
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.frames import Locate, columns_of, refuse_nul, series_of
+from paritywatch.frames import Column, assemble, attempt, column_name
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.batches import Batches, trimmed
+from paritywatch.readers.folders import folder_parts, partition_of
 from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, decode_in_subprocess
-from paritywatch.table import Table
+from paritywatch.series import Locate, is_coded, is_nested, nested_error, refuse_nul, series_of
+from paritywatch.table import Table, unreadable_in
 
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
+_Named = list[tuple[str, Any]]
+
 
 def read_parquet(path: Path, limits: Limits) -> Table:
-    """Read a Parquet file, decoding it in a child process."""
+    """Read a Parquet file or a folder of them, decoding it in a child process."""
     batches = Batches(limits)
     request = DecodeRequest(kind="Parquet file", limits=limits)
     with decode_in_subprocess(parquet_batches, path, request) as rows:
         for batch in rows:
             batches.add(batch)
-    return Table(batches.frame())
+    return batches.table()
 
 
-def parquet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
-    """Yield a Parquet file's rows in checked batches. This runs in the child process."""
-    limits = request.limits
-    stored = pl.scan_parquet(path, glob=False, hive_partitioning=False, low_memory=True)
-    width = len(stored.collect_schema())
-    limits.enforce_shape(stored.select(pl.len()).collect().item(), width)
-    done = size = 0
-    for batch in stored.collect_batches(chunk_size=BATCH_CELLS // max(width, 1) + 1):
+def parquet_batches(path: Path, request: DecodeRequest) -> Iterator[Table]:
+    """Yield the rows in checked batches. This runs in the child process."""
+    limits, done, size = request.limits, 0, 0
+    files = folder_parts(path, limits) if path.is_dir() else [path]
+    types = _shared_types(files, limits)
+    for file in files:
+        partition = partition_of(file.relative_to(path))
+        for rows, cells in _stored_batches(file, types):
 
-        def locate(row: int, done: int = done) -> str:
-            return f"row {done + row + 1}"
+            def locate(row: int, done: int = done) -> str:
+                return f"row {done + row + 1}"
 
-        columns = [_plain(series_of(name, cells)) for name, cells in columns_of(batch).items()]
-        # Many rows can share one stored text, so its size is known before anything copies it.
-        size += sum(int(column.estimated_size()) for column in columns)
-        limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
-        for column in columns:
-            refuse_nul(column, locate)
-            _refuse_dates_out_of_range(column, locate)
-        yield trimmed(pl.DataFrame(columns))
-        done += batch.height
+            cells += [(name, [value] * rows) for name, value in partition.items()]
+            columns = [_column(column_name(name), each, locate) for name, each in cells]
+            # Many rows can share one stored text, so its size is known before anything copies it.
+            size += sum(int(c.estimated_size()) for _, c in columns if isinstance(c, pl.Series))
+            limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
+            frame, unreadable = assemble(columns, locate, rows)
+            yield Table(trimmed(frame), unreadable=unreadable)
+            done += rows
 
 
-def _plain(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.BaseExtension):
-        column = column.ext.storage()
-    if column.dtype.is_nested():
-        raise InputError(
-            f"Column {column.name!r} holds lists or objects. Leave it out, or give each of its "
-            "values a column."
+def _open(file: Path) -> Any:
+    import pyarrow.parquet as pq
+
+    # In nanoseconds, the INT96 times of Spark and Hive would wrap around in the year 2262.
+    return pq.ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False)
+
+
+def _shared_types(files: list[Path], limits: Limits) -> dict[str, Any]:
+    """Check the footers against the limits, and find a type for each column whose files differ."""
+    rows = 0
+    types: dict[str, dict[Any, None]] = {}
+    for file in files:
+        with _open(file) as stored:
+            rows += stored.metadata.num_rows
+            for field in {field.name: field for field in stored.schema_arrow}.values():
+                types.setdefault(field.name, {})[field.type] = None
+            limits.enforce_shape(rows, max(len(types), len(stored.schema_arrow)))
+    return {name: _widest(name, list(kinds)) for name, kinds in types.items() if len(kinds) > 1}
+
+
+def _widest(name: str, kinds: list[Any]) -> Any:
+    """Return the type that holds all of these, as floats hold whole numbers, or else an error."""
+    import pyarrow as pa
+
+    schemas = [pa.schema({name: kind}) for kind in kinds]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except pa.ArrowException:
+        return InputError(
+            f"Column {name!r} has different types in the folder's files. Write them again with one."
         )
+
+
+def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, _Named]]:
+    """Yield each batch's height and its Arrow columns. Those that are refused are never decoded."""
+    with _open(file) as stored:
+        schema, noted = stored.schema_arrow, unreadable_in(stored.metadata.metadata)
+        refused = {
+            field.name: nested_error(field.name) for field in schema if is_nested(field.type)
+        }
+        refused |= {name: kind for name, kind in types.items() if isinstance(kind, InputError)}
+        refused |= {name: InputError(why) for name, why in noted.items()}
+        names = list(dict.fromkeys(schema.names))
+        wanted = [name for name in names if name not in refused]
+        for batch in stored.iter_batches(BATCH_CELLS // max(len(schema), 1) + 1, columns=wanted):
+            cells: _Named = []
+            for name in names:
+                if name in refused:
+                    cells.append((name, refused[name]))
+                    continue
+                copies = map(batch.column, batch.schema.get_all_field_indices(name))
+                cells += [(name, _cast(column, types.get(name))) for column in copies]
+            yield batch.num_rows, cells
+
+
+def _cast(column: Any, kind: Any) -> Any:
+    return column if kind is None else column.cast(kind)
+
+
+def _column(name: str, cells: Any, locate: Locate) -> tuple[str, Column]:
+    return name, cells if isinstance(cells, InputError) else attempt(_plain, name, cells, locate)
+
+
+def _plain(name: str, cells: Any, locate: Locate) -> pl.Series:
+    column = series_of(name, cells, locate)
     if column.dtype == pl.Duration:
         return column.dt.to_string()
-    if not isinstance(column.dtype, pl.Categorical | pl.Enum | pl.Binary):
-        return column
-    try:
-        # Older writers store text as bytes.
-        return column.cast(pl.String)
-    except pl.exceptions.PolarsError:
-        raise InputError(
-            f"Column {column.name!r} holds bytes that are not text. Leave it out, or store text."
-        ) from None
-
-
-def _refuse_dates_out_of_range(column: pl.Series, locate: Locate) -> None:
+    refuse_nul(column, locate)
     if column.dtype in (pl.Date, pl.Datetime):
         far = ~column.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
         if far.any():
             raise InputError(
-                f"Column {column.name!r} holds a date outside the years 1 to 9999 at "
+                f"Column {name!r} holds a date outside the years 1 to 9999 at "
                 f"{locate(far.arg_true()[0])}. Correct it."
             )
+    return column.cast(pl.String) if is_coded(column) else column

@@ -6,7 +6,7 @@ Numbers keep their spelling, as in CSV, so a long id loses no digit and no chunk
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from paritywatch.errors import InputError
-from paritywatch.frames import Locate, column_key, frame_of_records
+from paritywatch.frames import column_key, frame_of_records, record_of
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches, trimmed
 from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
@@ -23,8 +23,12 @@ from paritywatch.table import Table
 # JSON under a comment or a code fence is known for JSON, so that its refusal names the cause.
 _START = re.compile(rb'\s*+(?:(?://|#|```).*+\s*+)*+(?:\[\s*+[\[\]{]|\{\s*+["\'}])')
 _FORMAT_HINT = 'Write a list of flat records, like [{"label": 1}], or one such record on each line.'
+_FROM_PANDAS = "From pandas, write `to_json(orient='records')`."
 _DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda word: None if word == "NaN" else word
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda word: None if word == "NaN" else word,
+    object_pairs_hook=record_of,
 )
 
 
@@ -32,8 +36,6 @@ _DECODER = json.JSONDecoder(
 class _Chunk:
     records: list[Any]
     lines: Positions
-    keys: Positions
-    """Each record is written with this many keys. The parser keeps only the last of a duplicate."""
 
 
 def is_json(start: bytes) -> bool:
@@ -54,22 +56,19 @@ def read_records(blocks: Iterator[bytes], limits: Limits) -> Table:
         def locate(row: int, chunk: _Chunk = chunk, by_line: bool = by_line) -> str:
             return f"line {chunk.lines[row]}" if by_line else f"row {batches.rows + row + 1}"
 
-        frame = _frame(chunk, limits, locate)
+        frame, unreadable = frame_of_records(chunk.records, limits, locate)
         frame.columns = [names.setdefault(column_key(name), name) for name in frame.columns]
-        batches.add(frame)
+        unreadable = {names[column_key(name)]: why for name, why in unreadable.items()}
+        text = trimmed(frame.cast(pl.String)) if frame.width else frame
+        batches.add(Table(text, unreadable=unreadable))
         all_lines.append(pl.Series(chunk.lines, dtype=pl.UInt32))
-    frame = batches.frame()
-    return Table(frame, pl.concat(all_lines), "line") if by_line else Table(frame)
-
-
-def _frame(chunk: _Chunk, limits: Limits, locate: Locate) -> pl.DataFrame:
-    frame = frame_of_records(chunk.records, limits, locate)
-    repeats = chunk.keys != np.fromiter(map(len, chunk.records), np.intp)
-    if repeats.any():
+    table = batches.table()
+    if table.rows == 1 and len(table.unreadable) == len(table.columns):
         raise InputError(
-            f"The record at {locate(int(repeats.argmax()))} has a key twice. Keep one."
+            "The file is one object that holds whole columns or all the rows, as pandas' `to_json` "
+            f"writes by default. {_FORMAT_HINT} {_FROM_PANDAS}"
         )
-    return trimmed(frame.cast(pl.String)) if frame.width else frame
+    return replace(table, lines=pl.concat(all_lines), unit="line") if by_line else table
 
 
 def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
@@ -80,7 +79,7 @@ def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
     rest, line, empty = b"", 1, True
     for block in chain([first], blocks):
         text = rest + block
-        starts, ends, colons = _find_records(text, line, limits)
+        starts, ends = _find_records(text, line, limits)
         if len(ends):
             whole, text = text[: ends[-1]], text[ends[-1] :]
             breaks = find(whole, NEWLINE)
@@ -90,12 +89,11 @@ def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
             records = _parse(b"[{}%b]" % whole, line)[1:]
             if len(records) != len(ends):
                 raise InputError(f"The list holds a value that is not a record. {_FORMAT_HINT}")
-            keys = np.diff(colons.searchsorted(ends), prepend=0)
-            yield _Chunk(records, line + breaks.searchsorted(starts[: len(ends)]), keys)
+            yield _Chunk(records, line + breaks.searchsorted(starts[: len(ends)]))
             line, empty = line + len(breaks), False
         rest = text
         what = f"The record at or after line {line} has {{}} bytes"
-        limits.enforce("row_bytes", len(rest), what, _FORMAT_HINT)
+        limits.enforce("row_bytes", len(rest), what, f"{_FORMAT_HINT} {_FROM_PANDAS}")
     if empty and rest.translate(None, b" \t\n") == b",]":
         return
     ending = (b"[{}" if listed else b"") + rest.rstrip()
@@ -103,8 +101,8 @@ def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
         raise InputError(f"The file ends in a value that is not a record. {_FORMAT_HINT}")
 
 
-def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions, Positions]:
-    """Return where records start and end, and the colons that are not inside strings."""
+def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions]:
+    """Return where records start and end."""
     plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     quotes = find(plain, QUOTE)
     # In ASCII, a square bracket is a curly one without the bit 0x20.
@@ -119,7 +117,7 @@ def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Po
     # Nothing past the bracket that closes the list is a record.
     inside = np.minimum.accumulate(depth) >= 0
     starts, ends = (brackets[inside & marked] for marked in (opens & (depth == 1), depth == 0))
-    return starts, ends + 1, unquoted(find(plain, ord(":")), quotes)
+    return starts, ends + 1
 
 
 def _parse(text: bytes, line: int) -> Any:

@@ -4,6 +4,7 @@ Both are compressed formats that native code decodes. A small file can ask that 
 of memory, and a failed allocation there ends the process rather than raising an error.
 """
 
+import json
 import os
 import struct
 import subprocess
@@ -21,15 +22,23 @@ from pydantic import BaseModel
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
+from paritywatch.table import Table
 
 BATCH_CELLS = 2**19
 
 _MESSAGE = struct.Struct("<cQ")
-"""A header gives the kind and size of what follows: rows as Arrow IPC, or an error as text."""
-_ROWS, _ERROR = b"R", b"!"
+"""A header gives the kind and size of what follows: rows as Arrow IPC, their unreadable columns
+as JSON, or an error as text."""
+_ROWS, _UNREADABLE, _ERROR = b"R", b"U", b"!"
 _CHILD = f"from {__name__} import serve; serve()"
-# Each thread's stack and buffers count toward the limit on memory.
-_FEW_THREADS = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
+# Each thread's stack and buffers count toward the limit on memory, and so does what Arrow's own
+# allocator reserves in advance.
+_FRUGAL = {
+    "POLARS_MAX_THREADS": "2",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "2",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 
 
 class DecodeRequest(BaseModel):
@@ -48,13 +57,13 @@ class DecodeRequest(BaseModel):
         )
 
 
-Decoder = Callable[[Path, DecodeRequest], Iterator[pl.DataFrame]]
+Decoder = Callable[[Path, DecodeRequest], Iterator[Table]]
 
 
 @contextmanager
 def decode_in_subprocess(
     decoder: Decoder, path: Path, request: DecodeRequest
-) -> Iterator[Iterator[pl.DataFrame]]:
+) -> Iterator[Iterator[Table]]:
     """Give the batches of `decoder(path, request)`, from a child that ends with the block."""
     name = f"{decoder.__module__}:{decoder.__name__}"
     with subprocess.Popen(
@@ -63,7 +72,7 @@ def decode_in_subprocess(
         stdout=subprocess.PIPE,
         # A panic can quote cells, which must not reach a log.
         stderr=subprocess.DEVNULL,
-        env=os.environ | _FEW_THREADS,
+        env=os.environ | _FRUGAL,
     ) as child:
         timer = Timer(request.limits.decoding_seconds, child.kill)
         deadline = time.monotonic() + timer.interval
@@ -92,7 +101,8 @@ def serve() -> None:
             resource.setrlimit(limit, (most if soft < 0 else min(most, soft), hard))
     try:
         for batch in decoder(Path(path), request):
-            _send(_ROWS, batch.write_ipc(None).getvalue())
+            _send(_UNREADABLE, json.dumps(batch.unreadable).encode())
+            _send(_ROWS, batch.frame.write_ipc(None).getvalue())
     except InputError as error:
         _send(_ERROR, str(error).encode(errors="replace"))
     except BaseException:
@@ -107,12 +117,16 @@ def _send(kind: bytes, content: bytes) -> None:
 
 def _batches(
     child: subprocess.Popen[bytes], request: DecodeRequest, deadline: float
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[Table]:
     assert child.stdout is not None
+    unreadable = {}
     for kind, content in _messages(child.stdout):
         if kind == _ERROR:
             raise InputError(content.decode())
-        yield pl.read_ipc(content)
+        if kind == _UNREADABLE:
+            unreadable = json.loads(content)
+        else:
+            yield Table(pl.read_ipc(content), unreadable=unreadable)
     if child.wait() == 0:
         return
     if time.monotonic() >= deadline:

@@ -9,13 +9,14 @@ import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from paritywatch.errors import InputError
-from paritywatch.frames import cell_text, column_key, refuse_nul
+from paritywatch.frames import column_key
 from paritywatch.limits import SEND_LESS, Limits
 from paritywatch.readers.archives import Archive
 from paritywatch.readers.batches import trimmed
-from paritywatch.readers.formulas import WORKBOOK, formula_errors
+from paritywatch.readers.formulas import WORKBOOK, read_formulas
 from paritywatch.readers.grid import SAMPLE_ROWS, find_header, read_grid
 from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, decode_in_subprocess
+from paritywatch.series import cell_text
 from paritywatch.table import Table
 
 _LISTED = 20
@@ -35,13 +36,16 @@ def read_workbook(path: Path, archive: Archive, sheet: str | None, limits: Limit
         first = next(batches, None)
         if first is None:
             raise InputError("The sheet is empty. Give it a header, and a row for each case.")
-        rows = first[:SAMPLE_ROWS, 1:].fill_null("").rows()
+        rows = first.frame[:SAMPLE_ROWS, 1:].fill_null("").rows()
         index = find_header(rows)
-        blocks = ((batch[:, 1:], batch[:, 0]) for batch in chain([first[index + 1 :]], batches))
-        return read_grid(rows[index], first[index, 0], blocks, "row", limits)
+        frames = chain([first.frame[index + 1 :]], (batch.frame for batch in batches))
+        blocks = ((frame[:, 1:], frame[:, 0]) for frame in frames)
+        return read_grid(
+            rows[index], first.frame[index, 0], blocks, "row", limits, first.unreadable
+        )
 
 
-def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
+def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[Table]:
     """Yield the rows that are not empty, each after its number. This runs in the child process."""
     limits = request.limits
     with path.open("rb") as file:
@@ -51,16 +55,22 @@ def sheet_batches(path: Path, request: DecodeRequest) -> Iterator[pl.DataFrame]:
     hint = "Clear stray cells far from the table, or save it as CSV."
     limits.enforce("sheet_cells", sheet.height * sheet.width, "The sheet spans {} cells", hint)
     limits.enforce_shape(sheet.height, sheet.width)
-    rows = _rows(sheet, sheet.start[1], formula_errors(path, sheet.name))
+    left, formulas = sheet.start[1], read_formulas(path, sheet.name)
+    unreadable = {
+        str(column - left + 1): f"The formula at row {row + 1}, column {column + 1} has never been "
+        "calculated. Open the workbook in a spreadsheet program, and save it again."
+        for column, row in formulas.uncalculated.items()
+    }
+    rows = _rows(sheet, left, formulas.errors)
     while batch := list(islice(rows, BATCH_CELLS // sheet.width + 1)):
         numbers, *columns = zip(*batch, strict=True)
         cells = [pl.Series(str(i), column, pl.String) for i, column in enumerate(columns, 1)]
-        for column in cells:
-            refuse_nul(column, lambda row, numbers=numbers: f"row {numbers[row]}")  # type: ignore[misc]
+        # Excel shows nothing for an escaped NUL character, and Postgres cannot hold one.
+        cells = [column.str.replace_all("\0", "", literal=True) for column in cells]
         frame = trimmed(pl.DataFrame([pl.Series("row", numbers), *cells]))
         frame = frame.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))
         if frame.height:
-            yield frame
+            yield Table(frame, unreadable=unreadable)
 
 
 def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:

@@ -12,9 +12,14 @@ NOTABLE_SHARE = 0.05
 FINDINGS: dict[str, Severity] = {
     # How the columns were read
     "positive_absent": "warning",
+    "positive_unused": "warning",
+    "several_models": "warning",
+    "weights_may_be_counts": "warning",
+    "single_group": "warning",
     "unlabeled_as_negative": "info",
     "repeated_ids": "warning",
     "ids_differ_in_case": "warning",
+    "ids_with_decimals": "warning",
     "group_names_merged": "info",
     "group_names_alike": "warning",
     "group_may_mean_unknown": "warning",

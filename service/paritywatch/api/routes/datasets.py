@@ -80,8 +80,8 @@ async def create_dataset(
 ) -> Dataset:
     """Upload a file, with its bytes as the body.
 
-    It can be CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, the Depresjon or Psykose archive,
-    or an archive of sequences in D-Vlog's layout.
+    It can be CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, one of those packed with gzip or
+    zip, the Depresjon or Psykose archive, or an archive of sequences in D-Vlog's layout.
     """
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself, not a form: curl --data-binary @FILE")

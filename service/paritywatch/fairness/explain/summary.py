@@ -40,7 +40,8 @@ def summarize(
     opening = [_verdict(judgment), *_warning(stated)]
     if any(caveat.code in decision_caveats.CODES for caveat in stated):
         opening.reverse()  # The verdict may be about decisions that nobody makes.
-    warnings = sum(finding.severity == "warning" for finding in findings) - len(stated)
+    codes = {caveat.code for caveat in stated}
+    warnings = sum(each.severity == "warning" and each.code not in codes for each in findings)
     room = _SENTENCES - len(opening) - 1
     middle = list(_details(judgment, ranked, change))[:room]
     if on_subgroups is not None:

@@ -9,9 +9,12 @@ import polars as pl
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import ConflictError
+from paritywatch.inputs.ids import without_decimals
 from paritywatch.monitoring.batches import (
     Batch,
     batch_findings,
+    on_decimals,
+    on_unapplied_missing,
     read_outcomes,
     read_predictions,
 )
@@ -71,15 +74,26 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
         status = records.compare(session, deployment.key, outcomes)
         _refuse_conflicts(table, outcomes, status)
         counts = Counter(status)
+        misspelled = _count_misspelled(session, deployment, outcomes.filter(status.is_null()))
         changed = records.set_labels(session, deployment.key, outcomes)
         revisions.mark_stale(session, deployment.id, changed)
+    spec = deployments.spec_of(deployment)
     return _receipt(
         table,
         new=counts["labeled"],
         corrected=counts["relabeled"],
         unmatched=counts[None],
         unlabeled=batch.unlabeled,
+        findings=[*on_decimals(spec, misspelled), *on_unapplied_missing(table, spec, [spec.label])],
     )
+
+
+def _count_misspelled(session: Session, deployment: Deployment, unmatched: pl.DataFrame) -> int:
+    """Count the unmatched outcomes whose id is like 7.0, or like 7 where 7.0 is stored."""
+    ids = unmatched["id"]
+    whole = unmatched.filter(ids.str.contains(r"^-?\d+$")).with_columns(pl.col("id") + ".0")
+    stored = records.compare(session, deployment.key, whole).count()
+    return stored + int((without_decimals(ids) != ids).sum())
 
 
 @contextmanager

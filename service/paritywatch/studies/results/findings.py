@@ -15,7 +15,8 @@ from paritywatch.reporting.estimate import ends
 from paritywatch.reporting.findings import Finding, finding, on_missing
 from paritywatch.reporting.format import number
 from paritywatch.reporting.input_findings import on_ids
-from paritywatch.reporting.selection_findings import on_selection
+from paritywatch.reporting.role_findings import on_codes
+from paritywatch.reporting.selection_findings import on_missing_values, on_selection
 from paritywatch.shard_format import DEVICE, GPU_UNUSABLE
 from paritywatch.studies.data.encoding import values_of, varies
 from paritywatch.studies.planning.plan import Plan
@@ -33,6 +34,9 @@ def on_rows(plan: Plan) -> Iterator[Finding]:
     """Yield findings about unnamed subjects, missing labels or groups, and absent classes."""
     cohort, train = plan.cohort, plan.final.split.train
     yield from on_selection(cohort.selection, plan.spec)
+    yield from on_missing_values(
+        cohort.table, plan.spec, [plan.spec.label, plan.spec.subject, plan.spec.count]
+    )
     if any(each.code == "repeated_ids" for each in on_ids(cohort.table, plan.spec, None)):
         yield finding(
             "subject_unnamed",
@@ -79,6 +83,8 @@ def on_features(plan: Plan) -> Iterator[Finding]:
             "constant_feature",
             f"All training rows are alike in {listing(constant)}, so the models leave that out.",
         )
+    numbers = {each.column: each.values for each in plan.features if isinstance(each, Numbers)}
+    yield from on_codes(numbers, plan.spec)
     by_default = plan.features and not plan.spec.features
     if by_default and (ids := plan.spec.ids_in(plan.cohort.table.columns)):
         yield finding(
