@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Operation:
         return self.path.replace("{id}", ids.get(self.collection, ""))
 
     def body(self, ids, **changes):
+        if self.example and "start" in self.example:  # A backfill ends now, so keep it short.
+            changes = {"start": str(datetime.now(UTC).date() - timedelta(days=2))} | changes
         if self.example and "dataset_id" in self.example:
             changes = {"dataset_id": ids["datasets"]} | changes
         return self.example and self.example | changes
@@ -110,6 +113,7 @@ def populate(api, receiver_url, patients=400):
     send("add_outcomes")
     ids["schedules"] = send("create_schedule").json()["id"]
     api.finish(send("run_schedule"))  # its window is empty, which opens an alert
+    ids["backfills"] = api.finish(send("create_backfill"))["id"]
     for name in ("create_endpoint", "create_webhook"):
         ids[known[name].collection] = send(name, url=f"{receiver_url}/v2/models/m/infer").json()[
             "id"

@@ -578,6 +578,9 @@ class DeploymentChangeKeywords(TypedDict, total=False):
     baseline_audit_id: str | None
     """The audit that later windows are compared with, of this deployment or of a dataset. Null
     makes its first windows the baseline again."""
+    retired_groups: Mapping[str, Sequence[str]] | None
+    """For each sensitive column, the groups that are no longer served. A window that lacks any
+    other group that the deployment has had cannot be `fair`."""
 
 
 class ProbeFields(TypedDict, total=False):

@@ -127,6 +127,12 @@ class Limits(BaseModel):
     catch_up_ticks: PositiveInt = 24
     """This many ticks of a schedule may run late or be unfinished. Any more count as missed."""
 
+    backfill_ticks: PositiveInt = 1_000
+    """One backfill may audit this many past ticks."""
+
+    queued_backfills: PositiveInt = 4
+    """A project may have this many unfinished backfills."""
+
     revised_windows: PositiveInt = 60
     """Late rows can revise this many of a schedule's latest windows."""
 

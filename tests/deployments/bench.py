@@ -65,9 +65,10 @@ class Bench:
         self.api.headers["Authorization"] = f"Bearer {self.stack.key()}"
 
     def clear(self):
-        """So that no later test's ticker finds this one's schedules."""
-        for schedule in self.get("/v1/schedules")["data"]:
-            self.api.delete(f"/v1/schedules/{schedule['id']}")
+        """So that no later test finds this one's schedules or deliveries."""
+        for collection in ("/v1/webhooks", "/v1/schedules"):
+            for resource in self.get(collection)["data"]:
+                self.api.delete(f"{collection}/{resource['id']}")
         self.work()
 
     def limited(self, **limits):
@@ -141,10 +142,9 @@ class Bench:
     def alerts(self, **filters):
         return self.get("/v1/alerts", **filters)["data"][::-1]
 
-    def listen(self):
+    def listen(self, events=("alert.opened", "alert.resolved"), **fields):
         """Returns a function that gives the alert events queued since, which nothing delivers."""
-        events = ["alert.opened", "alert.resolved"]
-        webhook = self.post("/v1/webhooks", url=f"{self.stack.url}/unused", events=events)
+        webhook = self.post("/v1/webhooks", url=f"{self.stack.url}/unused", events=events, **fields)
 
         def queued():
             query = select(Delivery.body).filter_by(webhook_id=webhook["id"]).order_by(Delivery.id)

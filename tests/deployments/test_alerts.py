@@ -134,8 +134,8 @@ def test_a_failed_audit_is_an_alert_that_quotes_nothing(bench):
 def test_a_report_is_not_kept_without_its_alert(bench, monkeypatch):
     days, emit = Days(bench), events.emit
 
-    def break_on_alerts(session, project_id, type, data):
-        emit(session, project_id, type, data)
+    def break_on_alerts(session, project_id, type, *content):
+        emit(session, project_id, type, *content)
         assert not type.startswith("alert.")
 
     monkeypatch.setattr(events, "emit", break_on_alerts)
@@ -189,7 +189,10 @@ def test_a_regular_group_that_vanishes_is_an_alert_though_the_rest_are_fair(benc
     days.live(**UNSURE, rare=0.5)
     assert days.live(**FAIR, c=0.5) == []
     assert days.live(**FAIR) == [("no_data", "c")]
-    assert bench.audits()[-1]["report"]["verdict"] == "fair"
+    assert bench.alerts()[0]["message"] == (
+        f"There have been no rows of 'c' (g) since the window that ended on {midnight(-8):%Y-%m-%d}"
+        ", which had 800 people of that group."
+    )
     assert days.live() == [("no_data", "c"), ("no_data", None)]
     assert days.live(**UNSURE, c=0.5) == []
     assert days.live(**UNSURE) == [("no_data", "c")]
@@ -205,3 +208,18 @@ def test_an_older_windows_success_does_not_resolve_a_newer_ones_failure(bench):
     bench.work(older)
     assert days.open() == [("audit_failed", None)]
     assert days.live(**UNSURE) == []
+
+
+@only("sqlite")
+def test_a_window_that_lacks_a_group_is_not_fair_until_the_group_is_retired(bench):
+    days = Days(bench)
+    days.live(**FAIR, c=0.5)
+    assert days.live(**FAIR) == [("no_data", "c")]
+    report = bench.audits()[-1]["report"]
+    assert report["verdict"] == "inconclusive"
+    assert "whether the model is fair, having no rows of 'c' (g)." in report["summary"]
+    typo = bench.api.patch(days.deployment, json={"retired_groups": {"g": ["d"]}})
+    assert "never had a group 'd'" in problem(typo, 422)
+    bench.api.patch(days.deployment, json={"retired_groups": {"G": ["C"]}}).raise_for_status()
+    assert days.live(**FAIR) == []
+    assert bench.audits()[-1]["report"]["verdict"] == "fair"

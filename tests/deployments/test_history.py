@@ -3,11 +3,12 @@ import re
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 from paritywatch.store.deployments import history
 from paritywatch.store.deployments.gauges import deployment_gauges
-from paritywatch.store.tables import Deployment
-from tests.deployments.bench import midnight, only, traffic
+from paritywatch.store.tables import Deployment, DeploymentAudit
+from tests.deployments.bench import Days, midnight, only, traffic
 from tests.stack import problem
 
 RULES = Path(__file__).parents[2] / "deploy" / "alert-rules.yml"
@@ -138,3 +139,32 @@ def test_the_example_rules_use_gauges_and_labels_that_exist(bench, deployment):
     matchers = set(re.findall(r'(\w+)="(\w+)"', rules))
     assert matchers
     assert matchers <= {pair for sample in samples for pair in sample.labels.items()}
+
+
+def test_each_groups_rates_volume_and_label_coverage_show_which_side_moved(bench):
+    days = Days(bench)
+    days.live(rows=100, a=0.5, b=0.4)
+    bench.label(days.deployment, [{"id": row["id"], "y": 1} for row in days.sent[:25]])
+    bench.revise()
+    days.live(rows=50, a=0.8, b=0.4)
+    days.live(rows=10, a=0.8)
+
+    def figures():
+        return {
+            series["group"]: [
+                (p["rows"], p["label_coverage"], *(r["estimate"]["value"] for r in p["rates"][:1]))
+                for p in series["points"]
+            ]
+            for series in bench.get(f"{days.deployment}/history")["groups"]
+        }
+
+    expected = {
+        None: [(200, 0.125, 0.45), (100, 0, 0.6), (10, 0, 0.8)],
+        "a": [(100, 0.25, 0.5), (50, 0, 0.8), (10, 0, 0.8)],
+        "b": [(100, 0, 0.4), (50, 0, 0.4), (0, None)],
+    }
+    assert figures() == expected
+    assert "Share with an outcome" in bench.api.get(f"{days.deployment}/report.html").text
+    with bench.store.db.begin() as session:  # as version 0.1.0 stored them
+        session.execute(update(DeploymentAudit).values(groups=None))
+    assert figures() == expected

@@ -7,7 +7,7 @@ from paritywatch.store import deployments
 from paritywatch.store.deployments import ingestion, records
 from paritywatch.store.tables import Deployment
 from paritywatch.table import Table
-from tests.deployments.bench import SPEC, counts, groups, only, record
+from tests.deployments.bench import SPEC, counts, groups, midnight, only, record
 from tests.stack import problem
 
 
@@ -273,3 +273,20 @@ def test_a_typo_that_was_taken_for_the_negative_value_can_be_mended(bench):
     assert "`positive`" in problem(bench.api.patch(deployment, json={"negative": "ILL"}), 422)
     bench.api.patch(deployment, json={"negative": "healthy"}).raise_for_status()
     assert counts(bench.label(deployment, outcomes)) == {"unmatched": 2}
+
+
+@only("sqlite")
+def test_times_far_in_the_future_are_counted_and_named(bench):
+    times = ["2026-03-01", midnight(1).isoformat(), "2062-03-01"]
+    receipt = bench.send(bench.deploy(), [record(n, time=time) for n, time in enumerate(times)])
+    assert (receipt["new"], receipt["future"]) == (3, 1)
+    [found] = receipt["findings"]
+    assert (found["code"], "(2062-03-01)" in found["message"]) == ("future_timestamps", True)
+
+
+@only("sqlite")
+def test_a_deployment_cannot_hide_small_counts(bench):
+    reply = bench.api.post(
+        "/v1/deployments", json={"name": "m", "spec": SPEC | {"suppress_below": 11}}
+    )
+    assert "Leave out `suppress_below`" in problem(reply, 422)

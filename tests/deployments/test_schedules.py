@@ -7,7 +7,7 @@ from paritywatch.errors import InputError
 from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.store.deployments import schedules, ticks
 from paritywatch.store.tables import Schedule
-from tests.deployments.bench import DAY, midnight, traffic
+from tests.deployments.bench import DAY, midnight, only, traffic
 from tests.stack import problem
 
 when = datetime.fromisoformat
@@ -120,3 +120,12 @@ def test_a_deployment_has_only_so_many_schedules(bench):
     plan = ScheduleSpec(cron="0 0 * * *", window="P1D")
     with pytest.raises(InputError, match="limit `schedules`"):
         schedules.add(bench.limited(schedules=1), Schedule(), deployment.rpartition("/")[2], plan)
+
+
+@only("sqlite")
+def test_a_run_refuses_a_body_that_it_would_ignore(bench):
+    schedule = bench.schedule(bench.deploy())
+    reply = bench.api.post(f"{schedule}/run", json={"window": "P30D"})
+    assert "takes no body" in problem(reply, 422)
+    assert bench.audits() == []
+    assert bench.api.post(f"{schedule}/run", json={}).status_code == 202

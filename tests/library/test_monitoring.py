@@ -35,6 +35,10 @@ def test_a_deployment_goes_from_its_batches_to_an_alert(client):
     assert len(client.deployments.history(deployment).windows) == 2
     assert client.deployments.update(deployment, name="new").retention == "P1Y"
     assert client.deployments.update(deployment, retention=None).retention is None
+    daily = client.schedules.create(deployment, cron="0 0 * * *", window="P1D", paused=True)
+    past = client.schedules.backfill(daily, *(NOW.date() - timedelta(days=n) for n in (9, 7)))
+    assert (past.ticks, [each.kind for each in past.alerts]) == (2, ["no_data"])
+    assert "1 alert would have fired" in str(past)
 
     client.schedules.delete(schedule)
     assert client.alerts.get(alert).status == "resolved"
@@ -86,6 +90,8 @@ def test_monitoring_is_set_up_by_commands_alone(embedded, key, client, tmp_path)
     assert "P14D" in command(f"schedules update {schedule} --window P14D")
     assert json.loads(command(f"schedules show {schedule} --json"))["paused"] is True
     assert "Verdict: unfair" in command(f"schedules run {schedule}")
+    past = command(f"schedules backfill {schedule} --start {NOW.date() - timedelta(days=367)}")
+    assert "would have fired" in " ".join(past.split())
     assert "-01-01 06:00 UTC" in command(f"schedules resume {schedule}")
     assert schedule in command(f"schedules list --deployment {deployment}")
     [alert] = json.loads(command("alerts list --status open --json"))

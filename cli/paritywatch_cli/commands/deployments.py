@@ -78,7 +78,7 @@ def show_one(
     print_one(connect(server).deployments.get(deployment_id), _COLUMNS, as_json)
 
 
-@app.command()
+@app.command(cls=VariadicCommand)
 @spec_flags(DeploymentChangeKeywords)
 def update(deployment_id: o.Id, fields: Fields, server: o.Server = o.LOCAL_SERVER) -> None:
     """Change a deployment. To reset a field, give it as null in --spec."""

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from paritywatch.keywords import ScheduleChangeKeywords, ScheduleKeywords
 from paritywatch_cli import options as o
 from paritywatch_cli.flags import Fields, VariadicCommand, spec_flags
 from paritywatch_cli.remote import connect, watched
-from paritywatch_cli.reports import Columns, moment, present_audit, print_list, print_one
+from paritywatch_cli.reports import Columns, moment, present, present_audit, print_list, print_one
 
 if TYPE_CHECKING:
     from paritywatch.monitoring.overview import Schedule
@@ -82,6 +82,20 @@ def run(
     """Audit as if the schedule ticked now. The audit can open and resolve alerts."""
     report = connect(server).schedules.run(schedule_id, progress=watched())
     present_audit(report, as_json, html, fail_on)
+
+
+@app.command()
+def backfill(
+    schedule_id: o.Id,
+    start: Annotated[str, Option(metavar="TIME", help="The earliest tick, like 2030-01-31.")],
+    end: Annotated[str | None, Option(metavar="TIME", help="Leave out ticks from then on.")] = None,
+    as_json: o.AsJson = False,
+    html: o.Html = None,
+    server: o.Server = o.LOCAL_SERVER,
+) -> None:
+    """Audit past ticks into the history, and show the alerts that would have fired."""
+    report = connect(server).schedules.backfill(schedule_id, start, end, progress=watched())
+    present("backfill", report, as_json, html)
 
 
 @app.command()

@@ -13,6 +13,7 @@ from paritywatch.api.request_logging import RequestLogger
 from paritywatch.api.routes import (
     alerts,
     audits,
+    backfills,
     datasets,
     deliveries,
     deployments,
@@ -33,7 +34,7 @@ from paritywatch.api.routes import (
 from paritywatch.store import Store
 
 _ANALYSES = (datasets, audits, studies, models, scorings, mitigations, policies, diagnoses)
-_MONITORING = (deployments, history, schedules, alerts, endpoints, webhooks, deliveries)
+_MONITORING = (deployments, history, schedules, backfills, alerts, endpoints, webhooks, deliveries)
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:

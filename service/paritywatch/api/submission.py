@@ -12,11 +12,10 @@ from fastapi.concurrency import run_in_threadpool
 from paritywatch.api.access import Caller
 from paritywatch.api.envelope import Envelope, Wait, wait_for
 from paritywatch.monitoring.periods import Period
+from paritywatch.paths import collection_path
 from paritywatch.store.idempotency import create_once
 from paritywatch.store.resources import R
 from paritywatch.store.tables import UNFINISHED, Job, Kind, new_id
-
-_PLURALS = {"study": "studies", "diagnosis": "diagnoses", "delivery": "deliveries"}
 
 _KEY = Header(
     alias="Idempotency-Key",
@@ -58,7 +57,7 @@ class _Creation:
             request = self.request.url.path.encode() + (payload or await self.request.body())
             once = partial(create_once, store, table, make, noun=noun, project_id=project_id)
             made = await run_in_threadpool(once, key=key, fingerprint=sha256(request).hexdigest())
-        self.response.headers["Location"] = f"/v1/{_PLURALS.get(noun, noun + 's')}/{made.id}"
+        self.response.headers["Location"] = f"{collection_path(noun)}/{made.id}"
         return made
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from paritywatch.client.datasets import Datasets, uploaded_id
 from paritywatch.client.jobs import Jobs, report_of, run_job
 from paritywatch.client.replies import Job
-from paritywatch.client.resources import collection_path, path_of
+from paritywatch.client.resources import path_of
 from paritywatch.client.transport import Transport
 from paritywatch.errors import InputError
 from paritywatch.keywords import (
@@ -20,6 +20,7 @@ from paritywatch.keywords import (
     StudyKeywords,
 )
 from paritywatch.library.signatures import spell_out_keywords
+from paritywatch.paths import collection_path
 from paritywatch.schema import checked, given_fields
 
 # Each call imports the types that it needs, so that a command which lists jobs loads no NumPy.

@@ -7,26 +7,28 @@ from importlib import import_module
 from typing import Any
 
 from paritywatch.client.replies import Job, read_reply
-from paritywatch.client.resources import Ref, collection_path, path_of
+from paritywatch.client.resources import Ref, path_of
 from paritywatch.client.transport import Transport, error_for
 from paritywatch.errors import ConflictError, InputError, ParitywatchError, UnavailableError
 from paritywatch.library.progress import progress_bar
+from paritywatch.paths import collection_path
 from paritywatch.schema import M, did_you_mean
 
-KINDS = ("audit", "mitigation", "diagnosis", "study", "dataset", "scoring")
+KINDS = ("audit", "mitigation", "diagnosis", "study", "dataset", "scoring", "backfill")
 # The classes are given by name, so that an audit does not wait for the others to be imported.
 REPORTS = {
     "audit": ("paritywatch.fairness.report", "Report"),
     "mitigation": ("paritywatch.mitigation.report", "MitigationReport"),
     "diagnosis": ("paritywatch.diagnosis.report", "DiagnosisReport"),
     "study": ("paritywatch.studies.report", "StudyReport"),
+    "backfill": ("paritywatch.monitoring.backfill", "BackfillReport"),
 }
 _UNFINISHED = ("queued", "running")
 _POLL_SECONDS = 0.5
 
 
 class Jobs:
-    """The jobs of every kind: audits, mitigations, diagnoses, studies, uploads and scorings."""
+    """The jobs of every kind, such as audits, studies, uploads and backfills."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -68,7 +70,7 @@ class Jobs:
         return job
 
     def report(self, id: Ref, *, progress: bool = False) -> Any:
-        """Wait for an audit, a mitigation, a diagnosis or a study, and return its report."""
+        """Wait for a job that has a report, such as an audit, and return that."""
         job = self.wait(id, progress=progress)
         if job.kind not in REPORTS:
             raise InputError(f"A {job.kind} has no report.")

@@ -7,10 +7,10 @@ from typing import Any, Generic, Protocol
 from paritywatch.client.replies import read_reply
 from paritywatch.client.transport import Transport
 from paritywatch.errors import InputError
+from paritywatch.paths import collection_path
 from paritywatch.schema import M
 
 _ID = re.compile(r"([a-z]+)_[0-9a-f]+")
-_PLURALS = {"study": "studies", "diagnosis": "diagnoses"}
 
 
 class Identified(Protocol):
@@ -39,11 +39,6 @@ def id_of(resource: Ref, *kinds: str) -> str:
             f"{text[:80]!r} is no {wanted}'s id. One looks like {kinds[0]}_0065e3a1…, in full."
         )
     return text
-
-
-def collection_path(kind: str) -> str:
-    """Return the path of the collection that holds one kind of resource."""
-    return f"/v1/{_PLURALS.get(kind, kind + 's')}"
 
 
 def path_of(resource: Ref, *kinds: str) -> str:

@@ -1,6 +1,7 @@
 """This module manages a deployment's schedules, and reads the alerts that they raise."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Literal, Unpack
 
 from paritywatch.client.jobs import report_of, run_job
@@ -9,6 +10,7 @@ from paritywatch.fairness.report import Report
 from paritywatch.keywords import ScheduleChangeKeywords, ScheduleKeywords
 from paritywatch.library.signatures import spell_out_keywords
 from paritywatch.monitoring.alerts.conditions import AlertKind
+from paritywatch.monitoring.backfill import BackfillReport
 from paritywatch.monitoring.overview import Alert, Schedule
 from paritywatch.monitoring.spec import ScheduleSpec
 from paritywatch.schema import checked, given_fields
@@ -38,6 +40,16 @@ class Schedules(Resources[Schedule]):
         """Audit as if the schedule ticked now. The audit can open and resolve alerts."""
         path = f"{path_of(id, 'schedule')}/run"
         return report_of(run_job(self._transport, path, None, progress=progress), Report)
+
+    def backfill(
+        self, id: Ref, start: date | str, end: date | str | None = None, *, progress: bool = False
+    ) -> BackfillReport:
+        """Audit the past ticks into the history, and return the alerts that would have fired.
+
+        It pages nobody. A date, or a time without an offset, is in the schedule's time zone.
+        """
+        path, body = f"{path_of(id, 'schedule')}/backfill", {"start": start, "end": end}
+        return report_of(run_job(self._transport, path, body, progress=progress), BackfillReport)
 
 
 class Alerts(Resources[Alert]):

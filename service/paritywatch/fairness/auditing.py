@@ -89,7 +89,7 @@ def report_and_judgment(
     overall_scores, *scores = score_qualities(inputs, [everyone, *measured])
     split = MedianSplit.of(inputs)
     (overall,) = describe_groups(everyone, overall_scores, [None], spec, split)
-    judgment = Judgment.of(measured, spec)
+    judgment = Judgment.of(measured, spec, inputs.absent_groups)
     breakdowns = {}
     if inputs.strata is not None:
         breakdowns = {each: StrataBreakdown(each, inputs.strata) for each in measured}

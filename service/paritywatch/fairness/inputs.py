@@ -70,6 +70,8 @@ class AuditInputs:
     quantities: Quantities | None = None
     """A regression's outcomes and predictions, if it has a label."""
     search_columns: tuple[SearchColumn, ...] = ()
+    absent_groups: tuple[str, ...] = ()
+    """Groups that the model is known to serve and these rows lack, each named for a sentence."""
 
     source_rows: Rows | None = None
     """With `where` or `count`, each entry of `used` has its index in the table here."""

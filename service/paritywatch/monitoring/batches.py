@@ -133,6 +133,18 @@ def on_decimals(spec: DeploymentSpec, ids: int, *, minor: bool = False) -> Itera
         )
 
 
+def on_future_times(table: Table, future: pl.DataFrame) -> Iterator[Finding]:
+    """Yield a finding if there are records whose times lie far ahead."""
+    if not future.is_empty():
+        time = future["predicted_us"].cast(pl.Datetime("us"))[0]
+        yield finding(
+            "future_timestamps",
+            f"The time of {counted(len(future), 'prediction')} lies more than a day ahead, as at "
+            f"{table.locate(future['row'][0])} ({time:%Y-%m-%d}). No scheduled audit includes a "
+            "prediction before its time has come. If the times are wrong, undo this batch.",
+        )
+
+
 def stored_subject(subject: str | int) -> str:
     """Return a subject's id in the form in which a batch stores it."""
     return str(_subjects(Table.of({"subject": [subject]}), "subject")[0])

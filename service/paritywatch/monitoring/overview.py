@@ -3,11 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.report import Verdict
 from paritywatch.monitoring.alerts.baselines import BaselineSource
 from paritywatch.monitoring.alerts.conditions import AlertCondition
 from paritywatch.monitoring.alerts.detectable_effect import Detectable
+from paritywatch.monitoring.group_rates import GroupFigures
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import DeploymentSpec, DriftKind, Probe
 from paritywatch.monitoring.windows import LabelCoverage
@@ -32,6 +35,8 @@ class Deployment(Output):
     """How long after its timestamp a row is kept. Null keeps it for ever."""
     baseline_audit_id: str | None = None
     """The audit that was chosen as its baseline. If null, its first windows are the baseline."""
+    retired_groups: dict[str, list[str]] = Field(default={})
+    """For each sensitive column, the groups that a window may lack and still be `fair`."""
     created_at: datetime
     """The time at which it was registered."""
 
@@ -55,6 +60,8 @@ class Receipt(Output):
     """Outcomes with an empty label, which change nothing."""
     labels_ignored: int
     """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
+    future: int
+    """Predictions whose time is more than a day ahead. They are stored all the same."""
     findings: list[Finding]
     """Observations about the batch that could not be made later from the stored rows."""
 
@@ -183,6 +190,28 @@ class Series(Output):
     """One point for each of the schedule's windows, oldest first."""
 
 
+class GroupPoint(GroupFigures):
+    """One group in one window. A group that the window lacks has 0 rows and no rates."""
+
+    audit_id: str
+    """The audit of that window."""
+    window: Window
+    """The period that it covers."""
+
+
+class GroupSeries(Output):
+    """One group's own figures over the windows of one schedule. They show which side moved."""
+
+    schedule_id: str | None
+    """The schedule of these windows. It is null for audits that were requested directly."""
+    attribute: str | None
+    """The sensitive column or the intersection. It is null for all rows together."""
+    group: str | None
+    """The group, which may be the reference. It is null for all rows together."""
+    points: list[GroupPoint]
+    """One point for each of the schedule's windows, oldest first."""
+
+
 class History(Output):
     """A deployment's criteria over time. A superseded revision is left out."""
 
@@ -190,6 +219,8 @@ class History(Output):
     """The audited windows, sorted by their ends, oldest first."""
     series: list[Series]
     """The series, sorted by schedule, attribute, group and criterion."""
+    groups: list[GroupSeries] = Field(default=[])
+    """Each group's rates, volume and label coverage, sorted by schedule, attribute and group."""
     next_cursor: str | None
     """Pass it as `cursor` for the windows before these. It is null if there are none."""
 

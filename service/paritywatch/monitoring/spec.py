@@ -29,6 +29,8 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH),
     AfterValidator(_storable),
 ]
+RetiredGroups = dict[Name, list[Name]]
+"""For each sensitive column, the groups that a deployment no longer serves."""
 Margin = Annotated[float, Field(ge=0, le=10)]
 DriftKind = Literal["performance_drop", "selection_shift"]
 
@@ -63,6 +65,11 @@ class DeploymentSpec(AuditSpec):
                 "a deployment's repeated audits do not search for subgroups, so leave out "
                 "`search`. Search in a one-off audit, and monitor what it finds as a `sensitive` "
                 "column"
+            )
+        if self.suppress_below:
+            raise ValueError(
+                "a deployment's windows overlap and are revised, so two reports can differ by a "
+                "few people. Leave out `suppress_below`, and use it in a one-off audit"
             )
         if self.where:
             raise ValueError(

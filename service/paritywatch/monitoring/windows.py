@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,12 @@ from paritywatch.errors import InputError
 from paritywatch.fairness import AuditInputs, read_inputs
 from paritywatch.fairness.decisions import threshold_for_top
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.inputs.values import Value
+from paritywatch.inputs.values import Value, match_key
 from paritywatch.limits import Limits
 from paritywatch.monitoring import record_codec
 from paritywatch.monitoring.periods import Window, microseconds
 from paritywatch.monitoring.record_codec import KnownGroups
+from paritywatch.monitoring.spec import RetiredGroups
 from paritywatch.reporting.findings import Finding, finding
 from paritywatch.reporting.format import series
 from paritywatch.schema import Output
@@ -51,16 +53,25 @@ class LabelCoverage(Output):
 
 
 def window_inputs(
-    records: pl.DataFrame, spec: AuditSpec, known: KnownGroups, limits: Limits
+    records: pl.DataFrame,
+    spec: AuditSpec,
+    known: KnownGroups,
+    limits: Limits,
+    retired: RetiredGroups | None = None,
 ) -> AuditInputs:
-    """Return the audit inputs for a window's stored records."""
+    """Return the audit inputs for a window's stored records. It need not have `retired` groups."""
     table, coded = record_codec.unpack(records, spec, known)
     inputs = read_inputs(table, coded, allow_absent=True, limits=limits)
     filled_in: dict[str, object] = {"reference": inputs.spec.reference}
     if spec.positive is None:
         filled_in["positive"] = inputs.spec.positive
-    findings = (*inputs.findings, *_absent_groups(inputs, known))
-    return replace(inputs, spec=spec.model_copy(update=filled_in), findings=findings)
+    absent = _absent_groups(inputs, known, retired or {})
+    return replace(
+        inputs,
+        spec=spec.model_copy(update=filled_in),
+        findings=(*inputs.findings, *starmap(_on_absent_groups, absent.items())),
+        absent_groups=tuple(f"{g!r} ({column})" for column in absent for g in absent[column]),
+    )
 
 
 def pooled_inputs(
@@ -211,13 +222,25 @@ def window_findings(
         )
 
 
-def _absent_groups(inputs: AuditInputs, known: KnownGroups) -> Iterator[Finding]:
+def _absent_groups(
+    inputs: AuditInputs, known: KnownGroups, retired: RetiredGroups
+) -> dict[str, list[str]]:
+    """Return the groups that the deployment has had and the window lacks, for each column."""
+    found = {}
     for column, grouping in zip(inputs.spec.sensitive, inputs.groupings, strict=False):
         groups = grouping.groups
-        present = {name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows}
-        if present and (absent := [repr(g) for g in known.get(column, []) if g not in present]):
-            yield finding(
-                "groups_absent",
-                f"In {column}, this window has no rows of {series(absent)}, though the "
-                "deployment has had some. The verdict says nothing about them.",
-            )
+        present = [name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows]
+        excused = set(map(match_key, [*present, *retired.get(column, [])]))
+        absent = [name for name in known.get(column, []) if match_key(name) not in excused]
+        if present and absent:
+            found[column] = absent
+    return found
+
+
+def _on_absent_groups(column: str, absent: list[str]) -> Finding:
+    return finding(
+        "groups_absent",
+        f"In {column}, this window has no rows of {series(list(map(repr, absent)))}, though the "
+        "deployment has had some, so the verdict cannot be `fair`. List a group that is no longer "
+        "served in the deployment's `retired_groups`.",
+    )

@@ -15,6 +15,7 @@ from paritywatch.monitoring.overview import (
 from paritywatch.monitoring.periods import before
 from paritywatch.rendering.audits import PLOTTED_GROUPS, UNBOUNDED
 from paritywatch.rendering.filters import FILTERS, interval, is_measured, local_time
+from paritywatch.rendering.group_history import Trend, reference_of, trends
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, judged_scale, time_scale
 from paritywatch.reporting.estimate import Estimate, ends, value_of
@@ -35,12 +36,22 @@ class Panel:
 
 
 @dataclass(frozen=True)
+class GroupPlots:
+    """These are one group's plots: against the reference, and of its own figures."""
+
+    panels: list[Panel]
+    trends: list[Trend]
+    reference: str | None
+
+
+@dataclass(frozen=True)
 class Timeline:
     """A timeline holds the windows of one schedule, or those that were audited on demand."""
 
     schedule_id: str | None
     windows: list[AuditedWindow]
-    groups: list[list[Panel]]
+    everyone: list[Trend]
+    groups: list[GroupPlots]
     groups_left_out: int
     versions: list[AuditedWindow]
     """In these windows, another model version first fills a whole window."""
@@ -58,8 +69,54 @@ def timelines(overview: DeploymentOverview) -> Iterator[Timeline]:
         x = time_scale([window.window.end for window in windows], zone)
         known = [window for window in windows if window.model_version]
         versions = [new for old, new in pairwise(known) if old.model_version != new.model_version]
-        panels = [_panels(overview, lines, x, versions) for lines in groups[:PLOTTED_GROUPS]]
-        yield Timeline(schedule_id, windows, panels, len(groups) - len(panels), versions)
+        plots = [
+            GroupPlots(
+                _panels(overview, lines, x, versions),
+                *_trends(overview, (schedule_id, lines[0].attribute, lines[0].group), x, versions),
+            )
+            for lines in groups[:PLOTTED_GROUPS]
+        ]
+        everyone, _ = _trends(overview, (schedule_id, None, None), x, versions)
+        yield Timeline(schedule_id, windows, everyone, plots, len(groups) - len(plots), versions)
+
+
+def _trends(
+    overview: DeploymentOverview,
+    topic: tuple[str | None, ...],
+    x: Scale,
+    versions: Sequence[AuditedWindow],
+) -> tuple[list[Trend], str | None]:
+    """Plot a group's own figures, shaded where a rate has drifted, and name its reference."""
+    every = overview.history.groups
+    own = next((s for s in every if (s.schedule_id, s.attribute, s.group) == topic), None)
+    if own is None:
+        return [], None
+    reference = reference_of(own, every)
+    found = list(trends(own, reference, x))
+    for trend in found:
+        drifted = [
+            alert
+            for alert in overview.alerts
+            for shift in alert.shifts
+            if (alert.schedule_id, shift.attribute, shift.group, shift.rate)
+            == (*topic, trend.measure.rate)
+        ]
+        _mark_events(overview, trend.plot, drifted, versions)
+    return found, reference.group if reference else None
+
+
+def _mark_events(
+    overview: DeploymentOverview,
+    plot: Plot,
+    alerts: Sequence[Alert],
+    versions: Sequence[AuditedWindow],
+) -> None:
+    for start, end in dict.fromkeys(_span(overview, alert) for alert in alerts):
+        if start <= plot.x.high and end >= plot.x.low:
+            plot.shade((start, end), UNBOUNDED, "alert")
+            plot.line([(start, edge) for edge in UNBOUNDED], "alert")
+    for window in versions:
+        plot.line([(window.window.end.timestamp(), edge) for edge in UNBOUNDED], "rule")
 
 
 def _priority(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bool, int]:
@@ -88,13 +145,7 @@ def _panels(
         y = judged_scale(series.judged_on, estimates, series.band)
         plot = Plot(x, y, "", series.judged_on.capitalize())
         _shade_band(plot, series)
-        for alert in _alerts_on(overview, series):
-            start, end = _span(overview, alert)
-            if start <= x.high and end >= x.low:
-                plot.shade((start, end), UNBOUNDED, "alert")
-                plot.line([(start, edge) for edge in UNBOUNDED], "alert")
-        for window in versions:
-            plot.line([(window.window.end.timestamp(), edge) for edge in UNBOUNDED], "rule")
+        _mark_events(overview, plot, _alerts_on(overview, series), versions)
         _draw(plot, series, overview.deployment.timezone)
         panels.append(Panel(series, _judged(series, series.points[-1]), plot))
     return panels

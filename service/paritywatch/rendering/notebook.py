@@ -42,6 +42,9 @@ def _warnings(report: Presentable) -> list[tuple[str, str]]:
     """Return each warning's code and message. Those about the data are in the baseline's audit."""
     fields = dict(report)
     options = fields.get("candidates") or fields.get("arms")
-    findings: list[Finding] = [*fields["findings"], *(options[0].audit.findings if options else ())]
+    findings: list[Finding] = [
+        *fields.get("findings", ()),
+        *(options[0].audit.findings if options else ()),
+    ]
     remarks = [*fields.get("flags", ()), *(each for each in findings if each.severity == "warning")]
     return list(dict.fromkeys((remark.code, remark.message) for remark in remarks))

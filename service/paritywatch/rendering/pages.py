@@ -31,6 +31,7 @@ FORMS: dict[str, dict[str, str]] = {
         "DiagnosisReport": "diagnosis.html",
         "StudyReport": "study.html",
         "DeploymentOverview": "deployment.html",
+        "BackfillReport": "backfill.html",
     },
     "committee": {
         "Report": "committee_audit.html",

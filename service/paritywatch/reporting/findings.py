@@ -103,6 +103,7 @@ FINDINGS: dict[str, Severity] = {
     "endpoint_gives_classes": "warning",
     # Deployments
     "subject_not_named": "warning",
+    "future_timestamps": "warning",
     "window_past_retention": "warning",
     "several_model_versions": "info",
     "groups_absent": "warning",

@@ -2,7 +2,15 @@
 
 from paritywatch.store.tables import Kind
 from paritywatch_workers.attempts import Handler
-from paritywatch_workers.handlers import audits, datasets, diagnoses, mitigations, scorings, studies
+from paritywatch_workers.handlers import (
+    audits,
+    backfills,
+    datasets,
+    diagnoses,
+    mitigations,
+    scorings,
+    studies,
+)
 
 HANDLERS: dict[Kind, Handler] = {
     "dataset": datasets.read_dataset,
@@ -12,4 +20,5 @@ HANDLERS: dict[Kind, Handler] = {
     "study_part": studies.train_shard,
     "scoring": scorings.run_scoring,
     "diagnosis": diagnoses.run_diagnosis,
+    "backfill": backfills.run_backfill,
 }

@@ -49,8 +49,9 @@ class Audited:
         stored = baselines.StoredRecords(store, deployment, audit.only_version)
         spec = deployments.spec_of(deployment).for_audit()
         past = Past(stored, spec, schedule, store.settings.limits, start)
+        retired = [(name, g) for name, groups in deployment.retired_groups.items() for g in groups]
         due_at = audit.due_at or audit.window_end
-        tick = Tick(audit.audit_id, due_at, schedule, audit.long_alpha, state, chosen)
+        tick = Tick(audit.audit_id, due_at, schedule, audit.long_alpha, state, chosen, retired)
         return tick.evidence(self.look, past)
 
 
@@ -107,7 +108,9 @@ def _read_window(
         # After the rows, since a batch stored meanwhile can have brought a new group.
         groups = deployments.known_groups(session, deployment.id)
     inputs = _with_fixed_references(
-        attempt, deployment, lambda spec: windows.window_inputs(rows, spec, groups, limits)
+        attempt,
+        deployment,
+        lambda spec: windows.window_inputs(rows, spec, groups, limits, deployment.retired_groups),
     )
     versions = windows.count_versions(rows)
     findings = (

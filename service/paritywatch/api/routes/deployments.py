@@ -15,7 +15,7 @@ from paritywatch.inputs.values import Value
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
 from paritywatch.monitoring.overview import Deployment, Receipt
 from paritywatch.monitoring.periods import Period, Zone
-from paritywatch.monitoring.spec import DeploymentSpec, Name
+from paritywatch.monitoring.spec import DeploymentSpec, Name, RetiredGroups
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
 from paritywatch.store.deployments import baselines, ingestion, retention
@@ -69,6 +69,9 @@ class DeploymentChange(Input):
     baseline_audit_id: Name | None = None
     """The audit that later windows are compared with, of this deployment or of a dataset. Null
     makes its first windows the baseline again."""
+    retired_groups: RetiredGroups | None = None
+    """For each sensitive column, the groups that are no longer served. A window that lacks any
+    other group that the deployment has had cannot be `fair`."""
 
 
 class PredictionBatch(Rows):
@@ -146,7 +149,7 @@ def get_deployment(deployment: Found) -> Deployment:
 
 @router.patch("/{id}")
 def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
-    """Change its name, its retention period, its baseline, or the value that counts as negative."""
+    """Change its name, retention period, baseline, retired groups or negative value."""
     with caller.store.db.begin() as session:
         deployment = resources.lock_existing(session, tables.Deployment, deployment.id)
         deployment.name = body.name or deployment.name
@@ -156,6 +159,8 @@ def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller)
             retention.set_retention(session, deployment, body.retention)
         if "baseline_audit_id" in body.model_fields_set:
             baselines.choose(session, deployment, body.baseline_audit_id)
+        if "retired_groups" in body.model_fields_set:
+            deployments.retire_groups(deployment, body.retired_groups or {})
     return deployments.show(deployment)
 
 

@@ -52,7 +52,7 @@ def get_deployment_history(
         str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
     ] = None,
 ) -> History:
-    """Get each criterion for each group, over the latest windows."""
+    """Get each criterion for each group, and each group's own figures, over the latest windows."""
     criteria = [criterion] if criterion else list(CRITERIA)
     with caller.store.db() as session:
         return history.history(session, deployment, replace(filters, cursor=cursor), criteria)

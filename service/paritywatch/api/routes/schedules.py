@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request
 from pydantic import ValidationError
 
 from paritywatch.api.access import Caller, Principal, by_id
@@ -166,7 +166,15 @@ def delete_schedule(schedule: Found, caller: Caller) -> None:
         schedules.remove(session, schedule.id)
 
 
-@_own.post("/{id}/run", **job_responses(Audit))
+async def _refuse_body(request: Request) -> None:
+    if b"".join((await request.body()).split()) not in (b"", b"{}", b"null"):
+        raise InputError(
+            "A run takes no body, since it audits the schedule's own window as of now. For another "
+            "window, POST /v1/audits with `deployment_id` and `window`."
+        )
+
+
+@_own.post("/{id}/run", dependencies=[Depends(_refuse_body)], **job_responses(Audit))
 async def run_schedule(schedule: Found, caller: Caller, submission: Submission) -> Audit:
     """Audit as if it ticked now, even while paused. The audit can open and resolve alerts."""
     job = await submission.run("audit", lambda job: ticks.run_now(caller.store, schedule.id, job))

@@ -4,6 +4,7 @@ from base64 import b64decode
 from datetime import timedelta
 from typing import Annotated, Self, get_args
 
+from fastapi import Request
 from pydantic import AfterValidator, Field
 
 from paritywatch.api.access import Caller
@@ -12,6 +13,7 @@ from paritywatch.api.request_limits import resource_router
 from paritywatch.api.resource import Resource
 from paritywatch.api.routes.deliveries import Delivery
 from paritywatch.api.submission import Creation
+from paritywatch.outbound.chat import WebhookFormat
 from paritywatch.outbound.fields import Name, Url
 from paritywatch.schema import Input, example
 from paritywatch.store import tables
@@ -49,7 +51,12 @@ class WebhookRequest(Input):
     url: Url
     """The URL to which events are posted. The operator must allow its host."""
     events: Events = Field(default=list(get_args(EventType)))
-    """The types of event to send."""
+    """The types of event to send. A chat gets only those of alerts, unless you list others."""
+    format: WebhookFormat = "standard"
+    """The form of each body: the event as JSON, or a message for Slack or Microsoft Teams."""
+    service_url: Url | None = None
+    """Where people reach this service, for the links in a chat's messages. By default, the address
+    that this request was sent to."""
     name: Name | None = None
     """A name for your own use."""
     secret: Secret | None = Field(default=None, repr=False)
@@ -66,6 +73,10 @@ class WebhookChange(Input):
     """A new URL, to which pending deliveries are sent too."""
     events: Events | None = None
     """The types to send from now on."""
+    format: WebhookFormat | None = None
+    """The form of each body from now on."""
+    service_url: Url | None = None
+    """Where people reach this service, for the links in a chat's messages."""
     name: Name | None = None
     """A name for your own use."""
     enabled: bool | None = None
@@ -93,6 +104,10 @@ class Webhook(Resource):
     """The URL to which events are posted."""
     events: list[EventType]
     """The types that are sent."""
+    format: WebhookFormat
+    """The form of each body."""
+    service_url: str | None
+    """The address that the links in a chat's messages start with."""
     enabled: bool
     """Whether it gets events. It is false once you have turned it off, or its receiver has answered
     410."""
@@ -122,7 +137,7 @@ class WebhookWithSecret(Webhook):
 
 @router.post("", status_code=201)
 async def create_webhook(
-    body: WebhookRequest, caller: Caller, creation: Creation
+    body: WebhookRequest, caller: Caller, creation: Creation, request: Request
 ) -> WebhookWithSecret:
     """Have alerts and finished jobs posted to a URL."""
     fresh = webhooks.new_secret()
@@ -130,6 +145,9 @@ async def create_webhook(
     def save(row: tables.Webhook) -> None:
         caller.store.settings.allow_list.check_host(body.url)
         row.update(**dict(body) | {"secret": body.secret or fresh, "enabled": True})
+        row.service_url = body.service_url or str(request.base_url)
+        if body.format != "standard" and "events" not in body.model_fields_set:
+            row.events = ["alert.opened", "alert.resolved"]
         webhooks.add(caller.store, row)
 
     row = await creation.create(tables.Webhook, save)
@@ -149,13 +167,14 @@ def get_webhook(id: str, caller: Caller) -> Webhook:
 
 
 @router.patch("/{id}")
-def update_webhook(id: str, body: WebhookChange, caller: Caller) -> Webhook:
-    """Change its URL, events or name, or turn it off or on."""
+def update_webhook(id: str, body: WebhookChange, caller: Caller, request: Request) -> Webhook:
+    """Change its URL, events, format or name, or turn it off or on."""
     with caller.store.db.begin() as session:
         row = webhooks.find_locked(session, caller.project_id, id)
         if body.url:
             caller.store.settings.allow_list.check_host(body.url)
         row.update(**body.model_dump(exclude_none=True))
+        row.service_url = row.service_url or str(request.base_url)
     return Webhook.of(row)
 
 

@@ -60,6 +60,9 @@ def _verdict(judgment: Judgment) -> str:
         return f"The model is fair by {_criteria(case.criterion for case in deciding)}{within}."
     if judgment.verdict == "undefined":
         return "Fairness cannot be judged."
+    if judgment.absent_groups:
+        absent = series(judgment.absent_groups)
+        return f"The data cannot settle whether the model is fair, having no rows of {absent}."
     fair = [
         (measured, group)
         for measured in judgment.cases

@@ -42,11 +42,17 @@ class Judgment:
     spec: AuditSpec
     cases: dict[Measurements, list[Case]]
     """Each attribute's cases, by criterion and then by group."""
+    absent_groups: Sequence[str] = ()
+    """Groups that the model serves and the rows lack. It cannot be called fair without them."""
 
     @classmethod
-    def of(cls, attributes: Sequence[Measurements], spec: AuditSpec) -> Self:
+    def of(
+        cls, attributes: Sequence[Measurements], spec: AuditSpec, absent_groups: Sequence[str] = ()
+    ) -> Self:
         """Compare the groups of each attribute on every criterion that is reported."""
-        return cls(spec, {measured: _cases(measured, spec) for measured in attributes})
+        return cls(
+            spec, {measured: _cases(measured, spec) for measured in attributes}, absent_groups
+        )
 
     def all_cases(self) -> Iterator[Case]:
         """Yield the cases of all attributes."""
@@ -145,7 +151,7 @@ class Judgment:
             # With `min_subjects`, an intersection's cells may all be too small, and that is meant.
             waived = self.spec.min_subjects and len(measured.grouping.columns) > 1
             verdicts |= own if own or waived else {"undefined"}
-        return report_verdict(verdicts)
+        return report_verdict(verdicts | {"undefined"} if self.absent_groups else verdicts)
 
     def reference(self, measured: Measurements) -> int | None:
         """Return an attribute's reference: if it varies, that of the first chosen criterion."""

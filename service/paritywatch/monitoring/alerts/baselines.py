@@ -116,6 +116,8 @@ def check_suits(baseline: Baseline, report: Report, spec: AuditSpec) -> None:
     own, hint = report.provenance.spec, "Choose another as the baseline."
     if not baseline.rates:
         raise InputError(f"That audit has no rate of selection or of error. {hint}")
+    if own.suppress_below:
+        raise InputError(f"That audit hides figures under `suppress_below`. {hint}")
     for field in ("task", "classes", "unit", "unlabeled"):
         if getattr(own, field) != getattr(spec, field):
             raise InputError(f"That audit and this deployment differ in `{field}`. {hint}")

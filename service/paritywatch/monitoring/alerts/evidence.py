@@ -8,6 +8,7 @@ from paritywatch.monitoring.alerts.baselines import Baseline, decision_rule
 from paritywatch.monitoring.alerts.looks import Look
 from paritywatch.monitoring.alerts.past import Past
 from paritywatch.monitoring.alerts.state import AlertState
+from paritywatch.monitoring.group_rates import Member
 from paritywatch.monitoring.spec import ScheduleSpec
 
 
@@ -21,6 +22,7 @@ class Evidence:
     looks: Sequence[Look]
     """The audit's own window comes first, and then any longer ones by their length."""
     baseline: Baseline | None
+    retired: Sequence[Member]
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,15 @@ class Tick:
     state: AlertState
     chosen: Baseline | None
     """The deployment's baseline, if an audit has been chosen for it."""
+    retired: Sequence[Member] = ()
 
     def evidence(self, own: Look, past: Past) -> Evidence:
         """Add the long windows and the baseline to the look at the tick's own window."""
         looks = [own]
         if self.long_alpha is not None and self.schedule.probe is None:
             looks += past.long_looks(own.window, self.due_at, self.long_alpha)
-        return Evidence(self.audit_id, self.due_at, self.schedule, looks, self._baseline(own, past))
+        baseline = self._baseline(own, past)
+        return Evidence(self.audit_id, self.due_at, self.schedule, looks, baseline, self.retired)
 
     def _baseline(self, own: Look, past: Past) -> Baseline | None:
         """A probe's dataset is another population than the live rows, so each has its own."""

@@ -94,7 +94,8 @@ class _NoData(Kind):
         reason = no_data_reason(report, delayed=window.end < due_at)
         changes: Changes = {"no_data": reason} if state.is_latest(due_at) else {}
         if reason is None:  # or an empty window would also open an alert for every group
-            changes["expected_groups"] = state.expected_groups.after(report, window, due_at)
+            expected = state.expected_groups.after(report, window, due_at)
+            changes["expected_groups"] = expected.without(*evidence.retired)
             if state.last_data is None or state.last_data.end <= window.end:
                 changes["last_data"] = Sighting(end=window.end, people=report.overall.subjects)
         return changes

@@ -7,11 +7,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError
-from paritywatch.inputs.values import Value
+from paritywatch.frames import column_key
+from paritywatch.inputs.values import Value, match_key
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.periods import before
 from paritywatch.monitoring.record_codec import KnownGroups
-from paritywatch.monitoring.spec import DeploymentSpec
+from paritywatch.monitoring.spec import DeploymentSpec, RetiredGroups
 from paritywatch.schema import describe_errors
 from paritywatch.store import Store, resources
 from paritywatch.store.tables import Deployment
@@ -54,6 +55,19 @@ def set_negative(deployment: Deployment, negative: Value) -> None:
         spec_of(deployment)
     except ValidationError as error:
         raise InputError(describe_errors(error.errors())) from None
+
+
+def retire_groups(deployment: Deployment, retired: RetiredGroups) -> None:
+    """Replace a locked deployment's retired groups, spelled as its records first spelled them."""
+    sensitive, deployment.retired_groups = spec_of(deployment).sensitive, {}
+    for name, groups in retired.items():
+        column = next((each for each in sensitive if column_key(each) == column_key(name)), None)
+        if column is None:
+            raise InputError(f"{name!r} is no sensitive column, so it has no groups to retire.")
+        known = {match_key(group): group for group in deployment.groups.get(column, []) if group}
+        if unknown := [group for group in groups if match_key(group) not in known]:
+            raise InputError(f"Column {column!r} has never had a group {unknown[0]!r} to retire.")
+        deployment.retired_groups[column] = [known[match_key(group)] for group in groups]
 
 
 def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:

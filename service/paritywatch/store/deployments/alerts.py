@@ -11,10 +11,19 @@ from paritywatch.monitoring.alerts import kinds
 from paritywatch.monitoring.alerts.conditions import AlertCondition
 from paritywatch.monitoring.alerts.evidence import Evidence
 from paritywatch.monitoring.alerts.state import AlertState
+from paritywatch.outbound.chat import Notice
 from paritywatch.store import resources
 from paritywatch.store.database import now
 from paritywatch.store.outbound import events
-from paritywatch.store.tables import Alert, DeploymentAudit, EventType, Job, Schedule, new_id
+from paritywatch.store.tables import (
+    Alert,
+    Deployment,
+    DeploymentAudit,
+    EventType,
+    Job,
+    Schedule,
+    new_id,
+)
 
 UNRECORDED_FAILURES = DeploymentAudit.pending & Job.state.in_(("failed", "cancelled"))
 """This selects scheduled audits that ended without a report, and are not yet in the alert state."""
@@ -24,8 +33,7 @@ def show(alert: Alert) -> overview.Alert:
     """Return the reply that shows an alert."""
     status = "open" if alert.resolved_at is None else "resolved"
     condition = AlertCondition.model_validate(alert.condition)
-    page = "" if alert.kind == "audit_failed" else "/report.html"
-    url = f"/v1/audits/{condition.audit_id or alert.opened_by}{page}"
+    url = _audit_path(condition.audit_id or alert.opened_by, failed=alert.kind == "audit_failed")
     fields = {**dict(condition), "status": status, "opened_at": alert.created_at, "audit_url": url}
     return resources.show(overview.Alert, alert, **fields)
 
@@ -93,4 +101,16 @@ def state_of(schedule: Schedule) -> AlertState:
 
 
 def _announce(session: Session, change: EventType, alert: Alert) -> None:
-    events.emit(session, alert.project_id, change, show(alert).model_dump(mode="json"))
+    shown, title = show(alert), kinds.ALERT_KINDS[alert.kind].title
+    name = session.scalar(select(Deployment.name).filter_by(id=alert.deployment_id))
+    heading, text = f"{title}: {name}", shown.message
+    if change == "alert.resolved":
+        heading = f"{'Resolved' if alert.resolved_by else 'Dismissed'}: {name}"
+        text = f"This alert has been closed. It said: {text}"
+    path = _audit_path(alert.resolved_by) if alert.resolved_by else shown.audit_url or ""
+    notice = Notice(heading, text, path, "Open the audit")
+    events.emit(session, alert.project_id, change, shown.model_dump(mode="json"), notice)
+
+
+def _audit_path(audit_id: str, *, failed: bool = False) -> str:
+    return f"/v1/audits/{audit_id}{'' if failed else '/report.html'}"

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.report import Report
+from paritywatch.monitoring.group_rates import group_figures
 from paritywatch.monitoring.most_favored import leading_criteria
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import Probe
@@ -65,6 +67,7 @@ def finish(session: Session, job: Job, result: AuditResult) -> None:
     audit = session.get_one(DeploymentAudit, job.id)
     audit.verdict, audit.rows, audit.model_version = report.verdict, report.rows.used, model_version
     audit.pending = False
+    audit.groups = to_jsonable_python(group_figures(report, result.label_coverage))
     if audit.schedule_id is None:
         # Or a window that was left open to the far future would be the latest for ever.
         audit.window_end = min(audit.window_end, now(session))

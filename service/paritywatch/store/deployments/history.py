@@ -24,6 +24,7 @@ from paritywatch.reporting.estimate import Estimate
 from paritywatch.store import deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, schedules
+from paritywatch.store.deployments.group_history import group_series
 from paritywatch.store.jobs.messages import AuditResult
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric
 
@@ -60,7 +61,7 @@ def history(
     of_criteria = Metric.criterion.in_(criteria)
     widest = session.scalar(
         select(func.count())
-        .where(Metric.audit_id.in_([audit.audit_id for audit in found]), of_criteria)
+        .where(Metric.audit_id.in_([audit.audit_id for audit in found]))
         .group_by(Metric.audit_id)
         .order_by(func.count().desc())
         .limit(1)
@@ -73,6 +74,7 @@ def history(
     return History(
         windows=windows,
         series=_series(windows, metrics, deployments.spec_of(deployment)),
+        groups=group_series(session, windows),
         next_cursor=shown[-1].audit_id if len(shown) < len(found) else None,
     )
 

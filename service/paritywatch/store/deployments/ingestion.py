@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 
 import polars as pl
@@ -14,6 +15,7 @@ from paritywatch.monitoring.batches import (
     Batch,
     batch_findings,
     on_decimals,
+    on_future_times,
     on_unapplied_missing,
     read_outcomes,
     read_predictions,
@@ -29,6 +31,8 @@ from paritywatch.store.deployments import records, revisions
 from paritywatch.store.tables import Deployment
 from paritywatch.table import Table
 
+_FAR_AHEAD = timedelta(days=1)
+"""No wrong clock or time zone explains a time that is further ahead than this."""
 _CONFLICTS = {"other_subject": "for another subject", "conflicting": "with other values"}
 _Reader = Callable[[Table, DeploymentSpec, CategoryCodes], Batch]
 
@@ -55,12 +59,14 @@ def add_predictions(
         labeled = records.set_labels(session, key, repeats.filter(status == "labeled"))
         changed = pl.concat([labeled, kept.filter(added)[labeled.columns]])
         revisions.mark_stale(session, deployment.id, changed)
+        future = kept.filter(pl.col("predicted_us") > microseconds(now(session) + _FAR_AHEAD))
     return _receipt(
         table,
         new=len(kept) - len(repeats),
         expired=len(batch.records) - len(kept),
         labels_ignored=Counter(status)["relabeled"],
-        findings=batch_findings(table, spec),
+        future=len(future),
+        findings=[*batch_findings(table, spec), *on_future_times(table, future)],
     )
 
 
@@ -133,7 +139,12 @@ def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> No
 
 
 def _receipt(
-    table: Table, *, labels_ignored: int = 0, findings: Iterable[Finding] = (), **counts: int
+    table: Table,
+    *,
+    labels_ignored: int = 0,
+    future: int = 0,
+    findings: Iterable[Finding] = (),
+    **counts: int,
 ) -> Receipt:
     """Return a receipt in which every record that `counts` leaves out is a repeat."""
     return Receipt(
@@ -141,5 +152,6 @@ def _receipt(
         received=table.rows,
         repeated=table.rows - sum(counts.values()),
         labels_ignored=labels_ignored,
+        future=future,
         findings=list(findings),
     )

@@ -35,13 +35,14 @@ def submit(store: Store, job: Job) -> None:
     publish(store, [job])
 
 
-def record(session: Session, job: Job, result: dict[str, Any]) -> None:
-    """Add a job that was quick enough to do inside its request."""
+def record(session: Session, job: Job, result: dict[str, Any], *, announce: bool = True) -> None:
+    """Add a job that was quick enough to do inside its request, or inside another job."""
     job.created_at = job.started_at = job.finished_at = datetime.now(UTC)
     job.state, job.progress, job.result = "succeeded", 1.0, result
     session.add(job)
     session.flush()
-    events.emit_job_ended(session, job)
+    if announce:
+        events.emit_job_ended(session, job)
 
 
 def publish(store: Store, jobs: Iterable[Job]) -> None:

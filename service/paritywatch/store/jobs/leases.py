@@ -77,6 +77,12 @@ def succeed(
         jobs.publish(store, [parent])
 
 
+def save(store: Store, lease: Job, write: Callable[[Session, Job], object]) -> None:
+    """Store a part of the job's work in one transaction, or raise `LeaseLostError`."""
+    with _holding(store, lease) as (session, job, _):
+        write(session, job)
+
+
 def fail(store: Store, lease: Job, error: dict[str, Any]) -> None:
     """Fail the job. A failed part fails its parent."""
     with _holding(store, lease) as (session, job, parent):

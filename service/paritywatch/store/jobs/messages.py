@@ -4,6 +4,7 @@ Their fields are the keys of the JSON in the jobs table. A field that is added n
 because jobs stored by earlier releases lack it.
 """
 
+from datetime import datetime
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel
@@ -12,8 +13,9 @@ from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.roles import ColumnRoles
 from paritywatch.mitigation import MitigationOptions
+from paritywatch.monitoring.backfill import Replay
 from paritywatch.monitoring.periods import Window
-from paritywatch.monitoring.spec import Probe
+from paritywatch.monitoring.spec import Probe, ScheduleSpec
 from paritywatch.monitoring.windows import LabelCoverage, VersionRows
 from paritywatch.schema import Output
 from paritywatch.store.jobs.redaction import refuse_listed_subjects
@@ -126,6 +128,18 @@ class AuditResult(ReportResult[Report]):
     model_version: str | None = None
     model_versions: list[VersionRows] | None = None
     label_coverage: list[LabelCoverage] | None = None
+
+
+class BackfillJobRequest(JobRequest):
+    """A request to audit a schedule's past ticks, under its spec as it was then."""
+
+    schedule_id: str
+    deployment_id: str
+    schedule: ScheduleSpec
+    start: datetime
+    end: datetime
+    replay: Replay = Replay()
+    """This is stored again with each tick's audit, so that another attempt can go on from there."""
 
 
 class ScoringRequest(JobRequest):

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import ConflictError
+from paritywatch.outbound.chat import Notice
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
 from paritywatch.store.encryption import Cipher, MissingKeyError
@@ -67,7 +68,9 @@ def signing_secrets(cipher: Cipher, webhook: Webhook, moment: datetime) -> list[
 def send_test(session: Session, webhook: Webhook, delivery: Delivery) -> None:
     """Fill in a blank delivery with a `webhook.test` event, and queue it."""
     _require_enabled(webhook)
-    events.queue(session, {webhook.id: delivery}, "webhook.test", {"webhook_id": webhook.id})
+    text, path = "This webhook works.", f"/v1/webhooks/{webhook.id}"
+    notice = Notice("A test from paritywatch", text, path, "Open the webhook")
+    events.queue(session, {webhook: delivery}, "webhook.test", {"webhook_id": webhook.id}, notice)
 
 
 def retry(session: Session, project_id: str, delivery_id: str) -> Delivery:

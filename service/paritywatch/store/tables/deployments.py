@@ -4,7 +4,7 @@ import secrets
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Index, SmallInteger, Text, UniqueConstraint, text
+from sqlalchemy import JSON, BigInteger, Index, SmallInteger, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from paritywatch.monitoring.alerts.conditions import AlertKind
@@ -33,6 +33,7 @@ class Deployment(Owned):
     purged_before: Mapped[datetime | None]
     # For each sensitive column, every group seen so far, as it was first spelled.
     groups: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    retired_groups: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     # A `monitoring.alerts.baselines.Baseline`, if an audit has been chosen for it.
     baseline_audit_id: Mapped[str | None]
     baseline: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
@@ -118,6 +119,8 @@ class DeploymentAudit(Base):
     # Null until the audit has succeeded.
     verdict: Mapped[str | None]
     rows: Mapped[int | None] = mapped_column(BigInteger)
+    # `monitoring.group_rates.group_figures`, or null for an audit of version 0.1.0.
+    groups: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
 
     schedule_id: Mapped[str | None]
     due_at: Mapped[datetime | None]

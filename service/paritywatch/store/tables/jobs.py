@@ -9,7 +9,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from paritywatch.store.broker import Queue
 from paritywatch.store.tables.base import Base, Owned, deleted_with
 
-Kind = Literal["dataset", "audit", "study", "study_part", "scoring", "mitigation", "diagnosis"]
+Kind = Literal[
+    "dataset", "audit", "study", "study_part", "scoring", "mitigation", "diagnosis", "backfill"
+]
 # `waiting` is a job whose parts are running. It holds no lease, and users see it as running.
 State = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running", "waiting")

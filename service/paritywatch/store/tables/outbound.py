@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from paritywatch.outbound.chat import WebhookFormat
 from paritywatch.store.tables.base import Owned, deleted_with
 
 EventType = Literal[
@@ -24,6 +25,9 @@ class Webhook(Owned):
     url: Mapped[str]
     events: Mapped[list[EventType]] = mapped_column(JSON)
     enabled: Mapped[bool]
+    format: Mapped[WebhookFormat] = mapped_column(default="standard", server_default="standard")
+    # Where people reach this service, for the links in a chat's messages.
+    service_url: Mapped[str | None]
     secret: Mapped[str]
     # After a rotation the old secret signs too, until the receiver has had time to change over.
     old_secret: Mapped[str | None]
