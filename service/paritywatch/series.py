@@ -157,6 +157,8 @@ def _normalize(column: pl.Series, locate: Locate) -> pl.Series:
 
 
 def _from_pandas(name: str, column: Any, locate: Locate) -> pl.Series:
+    if hasattr(column, "levels"):  # Each cell of a MultiIndex is a tuple.
+        raise nested_error(name)
     if column.dtype.name.startswith(_PANDAS_RANGE_TYPES):
         column = column.astype("category")
     if column.dtype.name == "category":
@@ -180,6 +182,13 @@ def _from_arrow(name: str, column: Any, locate: Locate) -> pl.Series:
     """Convert an Arrow column. polars panics on the types that are handled before it is asked."""
     import pyarrow as pa
 
+    try:
+        column.validate(full=True)  # Arrow's readers do not check that text is UTF-8.
+    except pa.ArrowInvalid:
+        raise InputError(
+            f"Column {name!r} holds values that its type does not allow, such as text that is not "
+            "UTF-8. Write it again."
+        ) from None
     kind, extension = column.type, getattr(column.type, "extension_name", "")
     if pa.types.is_dictionary(kind) and not pa.types.is_string(kind.value_type):
         coded = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -141,5 +141,6 @@ def test_no_type_or_name_of_an_unused_column_refuses_a_table():
     table = pd.concat([frame, odd, frame["s"]], axis=1)
     assert Table.of(pa.table([[1], [1.0]], ["n", "n"])).column("n").to_list() == [1]
     assert rates(table) == rates(Table.of(table)) == RATES
+    assert rates({"g": GROUPS, "s": SCORES, "id": pd.MultiIndex.from_frame(frame)}) == RATES
     with pytest.raises(InputError, match="Two columns are named 'x', and they differ at row 1"):
         rates(table, sensitive="x")

@@ -61,6 +61,8 @@ def test_a_column_that_no_report_could_hold_is_refused_only_when_it_is_used(read
         ("list", [[1], [2]], "'list' holds lists or objects"),
         ("vector", [{"values": [0.1, 0.9]}] * 2, r"\[:, 1\]"),
         ("bytes", [b"\xff"] * 2, "'bytes' holds bytes that are not text"),
+        ("latin", pa.array([b"\xd8"] * 2).view(pa.string()), "text that is not UTF-8"),
+        ("never", pa.array([None, 2**62], pa.timestamp("ms")), "years 1 to 9999 at row 2"),
         ("nul", ["a", "b\0"], "NUL character at row 2"),
         ("far", pa.array([0, 5_000_000], pa.date32()), "outside the years 1 to 9999 at row 2"),
         ("twin", [1, 2], "Two columns are named 'twin', and they differ at row 2"),

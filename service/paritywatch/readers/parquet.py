@@ -122,7 +122,8 @@ def _plain(name: str, cells: Any, locate: Locate) -> pl.Series:
         return column.dt.to_string()
     refuse_nul(column, locate)
     if column.dtype in (pl.Date, pl.Datetime):
-        far = ~column.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
+        days = column.cast(pl.Date, strict=False).to_physical()
+        far = column.is_not_null() & ~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(False)
         if far.any():
             raise InputError(
                 f"Column {name!r} holds a date outside the years 1 to 9999 at "
