@@ -109,7 +109,7 @@ def populate(api, receiver_url, patients=400):
     ).raise_for_status()
 
     ids["deployments"] = send("create_deployment").json()["id"]
-    send("add_predictions")
+    ids["batches"] = send("add_predictions").json()["batch_id"]
     send("add_outcomes")
     ids["schedules"] = send("create_schedule").json()["id"]
     api.finish(send("run_schedule"))  # its window is empty, which opens an alert

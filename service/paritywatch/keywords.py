@@ -5,6 +5,7 @@ spec, and run `python -m tests.library.write_keywords`.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Literal, Required, TypedDict
 
 Value = str | bool | int | float
@@ -581,6 +582,17 @@ class DeploymentChangeKeywords(TypedDict, total=False):
     retired_groups: Mapping[str, Sequence[str]] | None
     """For each sensitive column, the groups that are no longer served. A window that lacks any
     other group that the deployment has had cannot be `fair`."""
+    threshold: float | None
+    """The spec's new `threshold`, in place of its `threshold` or `top`."""
+    top: float | None
+    """The spec's new `top`, in place of its `threshold` or `top`."""
+    criteria: Sequence[Criterion] | None
+    """The spec's new `criteria`."""
+    reference: Mapping[str, Value] | None
+    """New reference groups, for the sensitive columns that are named."""
+    effective_from: str | date | None
+    """Windows that end after this time are judged under the four fields above. By default, now.
+    Reports that exist stay as they are."""
 
 
 class ProbeFields(TypedDict, total=False):

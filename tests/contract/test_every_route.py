@@ -169,7 +169,7 @@ def test_logs_are_json_with_ids_and_hold_no_rows_or_secrets(populated):
 
 def test_whatever_can_be_deleted_is_then_gone(populated):
     deletions = [each for each in ALL.values() if each.method == "DELETE"]
-    inner_first = ["models", "policies", "alerts", "schedules"]
+    inner_first = ["models", "policies", "alerts", "schedules", "batches"]
     for each in sorted(deletions, key=lambda each: each.collection not in inner_first):
         assert each.send(populated.api, populated.ids).status_code == 204, each.path
         problem(populated.api.get(each.url(populated.ids)), 404)

@@ -191,7 +191,11 @@ class Days:
 
 
 def counts(receipt):
-    return {name: number for name, number in receipt.items() if number and name != "received"}
+    return {
+        name: number
+        for name, number in receipt.items()
+        if number and name not in ("received", "batch_id")
+    }
 
 
 def groups(audit, attribute=0):

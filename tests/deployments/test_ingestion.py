@@ -4,7 +4,7 @@ import pytest
 
 from paritywatch.errors import InputError
 from paritywatch.store import deployments
-from paritywatch.store.deployments import ingestion, records
+from paritywatch.store.deployments import bulk, ingestion
 from paritywatch.store.tables import Deployment
 from paritywatch.table import Table
 from tests.deployments.bench import SPEC, counts, groups, midnight, only, record
@@ -66,7 +66,7 @@ def test_a_missing_value_that_is_stored_as_a_score_is_warned_of(bench):
 
 
 def test_an_id_that_comes_again_with_other_values_refuses_its_whole_batch(bench, monkeypatch):
-    monkeypatch.setattr(records, "_SLICE_ROWS", 2)
+    monkeypatch.setattr(bulk, "SLICE_ROWS", 2)
     deployment = bench.deploy()
     bench.send(deployment, [record("x")])
     batch = [record(1, g="new"), record(2), record(3), record("x", p=0)]

@@ -104,6 +104,12 @@ def test_monitoring_is_set_up_by_commands_alone(embedded, key, client, tmp_path)
         command(f"deployments erase {deployment} --subject synthetic-000")
         == f"Erased {visits} records."
     )
+    shadow = f"deployments predictions {deployment} {file} --model-version 2 --shadow"
+    assert "3,182 shadowed" in command(shadow)
+    latest, *_ = json.loads(command(f"deployments batches {deployment} --json"))
+    assert command(f"deployments undo {latest['id']}") == f"Undid {latest['id']}."
+    command(f"deployments update {deployment} --threshold 0.4 --effective-from {NOW.date()}")
+    assert client.deployments.get(deployment).changes[0].fields == ["threshold"]
     assert "P90D" in command(f"deployments update {deployment} --retention P90D")
     assert "triage" in command("deployments list")
     command(f"alerts delete {alert['id']}")

@@ -6,6 +6,7 @@ A type checker reads source and cannot run pydantic, so the specs' fields have t
 import subprocess
 import sys
 import textwrap
+from datetime import datetime
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
@@ -57,6 +58,7 @@ spec, and run `python -m tests.library.write_keywords`.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Literal, Required, TypedDict
 '''
 
@@ -119,6 +121,8 @@ class Writer:
             return f"Sequence[{item}]"
         if origin is dict:
             return f"Mapping[{self.type_of(arguments[0])}, {self.type_of(arguments[1])}]"
+        if annotation is datetime:
+            return "str | date"
         if issubclass(annotation, BaseModel):
             return self.add_class(f"{annotation.__name__}Fields", annotation)
         return "None" if annotation is NoneType else annotation.__name__

@@ -19,7 +19,7 @@ from paritywatch_cli.reports import (
 )
 
 if TYPE_CHECKING:
-    from paritywatch.monitoring.overview import AuditedWindow, Deployment, Receipt
+    from paritywatch.monitoring.overview import AuditedWindow, Batch, Deployment, Receipt
 
 app = Typer(no_args_is_help=True, help="Register models in use, and send their rows.")
 
@@ -31,6 +31,14 @@ _COLUMNS: "Columns[Deployment]" = {
     "sensitive": lambda deployment: ", ".join(deployment.spec.sensitive),
     "time zone": lambda deployment: deployment.timezone,
     "retention": lambda deployment: deployment.retention or "for ever",
+}
+_BATCH_COLUMNS: "Columns[Batch]" = {
+    "id": lambda batch: batch.id,
+    "stored": lambda batch: moment(batch.created_at),
+    "kind": lambda batch: batch.kind,
+    "version": lambda batch: batch.model_version,
+    "received": lambda batch: f"{batch.received:,}",
+    "changed": lambda batch: f"{batch.changed:,}",
 }
 _WINDOW_COLUMNS: "Columns[AuditedWindow]" = {
     "audit": lambda audited: audited.audit_id,
@@ -99,6 +107,9 @@ def predictions(
     model_version: Annotated[
         str | None, Option(metavar="NAME", help="The version of every row that names none.")
     ] = None,
+    shadow: Annotated[
+        bool, Option("--shadow", help="These are a challenger's, which nobody acted on.")
+    ] = False,
     encoding: o.Encoding = "utf-8",
     sheet: o.Sheet = None,
     as_json: o.AsJson = False,
@@ -108,7 +119,9 @@ def predictions(
     client = connect(server)
     deployment = client.deployments.get(deployment_id)
     with client.datasets.temporary(file, encoding=encoding, sheet=sheet) as rows:
-        receipt = client.deployments.add_predictions(deployment, rows, model_version=model_version)
+        receipt = client.deployments.add_predictions(
+            deployment, rows, model_version=model_version, shadow=shadow
+        )
     _print_receipt(receipt, as_json)
 
 
@@ -135,10 +148,28 @@ def _print_receipt(receipt: "Receipt", as_json: bool) -> None:
         return
     from paritywatch_cli.display.text import plain, show
 
-    counts = receipt.model_dump(exclude={"received", "findings"})
+    counts = receipt.model_dump(exclude={"batch_id", "received", "findings"})
     parts = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count]
     warnings = (plain(finding.message, "yellow") for finding in receipt.findings)
     show(plain(f"Received {receipt.received:,}: {', '.join(parts) or 'nothing new'}."), *warnings)
+
+
+@app.command()
+def batches(
+    deployment_id: o.Id, as_json: o.AsJson = False, server: o.Server = o.LOCAL_SERVER
+) -> None:
+    """Show the batches that changed a deployment, newest first."""
+    print_list(connect(server).deployments.batches(deployment_id), _BATCH_COLUMNS, as_json)
+
+
+@app.command()
+def undo(
+    batch_id: Annotated[str, Argument(metavar="BATCH", help="An id that `batches` shows.")],
+    server: o.Server = o.LOCAL_SERVER,
+) -> None:
+    """Undo a batch, with the groups, references, audits and alerts that followed from it."""
+    connect(server).deployments.undo(batch_id)
+    print(f"Undid {batch_id}.")
 
 
 @app.command(cls=VariadicCommand)
@@ -163,6 +194,9 @@ def audit(
     start: Annotated[str, Option(metavar="TIME", help="The window's start, like 2030-01-31.")],
     end: Annotated[str, Option(metavar="TIME", help="Its end, which is not in the window.")],
     model_version: _Version = None,
+    baseline_version: Annotated[
+        str | None, Option(metavar="NAME", help="Compare with this version, on the same ids.")
+    ] = None,
     as_json: o.AsJson = False,
     html: o.Html = None,
     form: o.Form = "full",
@@ -172,7 +206,12 @@ def audit(
     """Audit one window of a deployment's predictions. It raises no alert."""
     check_form(form, html)
     report = connect(server).deployments.audit(
-        deployment_id, start, end, model_version=model_version, progress=watched()
+        deployment_id,
+        start,
+        end,
+        model_version=model_version,
+        baseline_version=baseline_version,
+        progress=watched(),
     )
     present_audit(report, as_json, html, fail_on, form)
 

@@ -14,6 +14,7 @@ from paritywatch.api.routes import (
     alerts,
     audits,
     backfills,
+    batches,
     datasets,
     deliveries,
     deployments,
@@ -34,7 +35,17 @@ from paritywatch.api.routes import (
 from paritywatch.store import Store
 
 _ANALYSES = (datasets, audits, studies, models, scorings, mitigations, policies, diagnoses)
-_MONITORING = (deployments, history, schedules, backfills, alerts, endpoints, webhooks, deliveries)
+_MONITORING = (
+    deployments,
+    batches,
+    history,
+    schedules,
+    backfills,
+    alerts,
+    endpoints,
+    webhooks,
+    deliveries,
+)
 
 
 def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:

@@ -17,7 +17,7 @@ from paritywatch.fairness.report import Report
 from paritywatch.keywords import Criterion, DeploymentChangeKeywords, DeploymentKeywords
 from paritywatch.library.signatures import spell_out_keywords
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns
-from paritywatch.monitoring.overview import Deployment, History, Receipt
+from paritywatch.monitoring.overview import Batch, Deployment, History, Receipt
 from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.schema import checked, given_fields
 
@@ -65,7 +65,12 @@ class Deployments(Resources[Deployment]):
         return self._call("PATCH", path_of(id, "deployment"), changes)
 
     def add_predictions(
-        self, deployment: Ref, table: object, *, model_version: str | None = None
+        self,
+        deployment: Ref,
+        table: object,
+        *,
+        model_version: str | None = None,
+        shadow: bool = False,
     ) -> Receipt:
         """Store a batch of predictions, whole or not at all. It is safe to send again.
 
@@ -74,13 +79,23 @@ class Deployments(Resources[Deployment]):
             table: A table, a file or a dataset with the columns that the deployment's spec names.
                 The label can wait. No other column of a table in memory is sent.
             model_version: The version of every record that has none of its own.
+            shadow: Whether these are a challenger's predictions, which nobody acted on.
         """
-        fields = {"model_version": model_version}
+        fields = {"model_version": model_version, "shadow": shadow}
         return self._add(deployment, "predictions", table, prediction_columns, fields)
 
     def add_outcomes(self, deployment: Ref, table: object) -> Receipt:
         """Store or correct true outcomes, from a table with the spec's `id` and `label` columns."""
         return self._add(deployment, "outcomes", table, outcome_columns, {})
+
+    def batches(self, deployment: Ref) -> Iterator[Batch]:
+        """Yield the batches that changed a deployment, newest first."""
+        query = {"deployment_id": self.get(deployment).id}
+        return (read_reply(Batch, item) for item in self._transport.items("/v1/batches", query))
+
+    def undo(self, batch: Ref) -> None:
+        """Undo a batch, such as a receipt's `batch_id`, with all that followed from it."""
+        self._transport.call("DELETE", path_of(batch, "batch"))
 
     def erase(
         self,
@@ -104,16 +119,19 @@ class Deployments(Resources[Deployment]):
         end: date | str,
         *,
         model_version: str | None = None,
+        baseline_version: str | None = None,
         progress: bool = False,
     ) -> Report:
         """Audit the predictions made from `start` until just before `end`. It raises no alert.
 
-        A date, or a time without an offset, is in the deployment's time zone.
+        A date, or a time without an offset, is in the deployment's time zone. With a
+        `baseline_version`, the two versions are compared on the ids that both predicted.
         """
         body = {
             "deployment_id": id_of(deployment, "deployment"),
             "window": {"start": start, "end": end},
             "model_version": model_version,
+            "baseline_version": baseline_version,
         }
         return report_of(run_job(self._transport, "/v1/audits", body, progress=progress), Report)
 

@@ -1,7 +1,7 @@
 """The conversion of a table of predictions or outcomes to records, refusing what is invalid."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -35,11 +35,13 @@ class Batch:
     """The records that were read from one table."""
 
     records: pl.DataFrame
-    """One record for each id, with the `row` of the table in which it first appears."""
+    """One record for each id and version, with the `row` of the table in which it first appears."""
     codes: CategoryCodes
     """The category codes, including those that this batch adds."""
     unlabeled: int = 0
     """Outcomes that were left out for having no label."""
+    groups_used: Mapping[str, list[int]] = field(default_factory=dict)
+    """For each grouped column, the codes that occur in it."""
 
 
 def prediction_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
@@ -84,7 +86,12 @@ def read_predictions(
         "model_version": versions.fill_null(model_version) if model_version else versions,
         "cells": record_codec.pack(decisions, scores, weights, groups),
     }
-    return Batch(_deduplicate(table, spec, records), CategoryCodes(negative, known_groups))
+    codes = CategoryCodes(negative, known_groups)
+    used = {
+        name: c.drop_nulls().unique().to_list()
+        for name, c in zip(known_groups, groups, strict=True)
+    }
+    return Batch(_deduplicate(table, spec, records, versioned=True), codes, groups_used=used)
 
 
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
@@ -130,6 +137,17 @@ def on_decimals(spec: DeploymentSpec, ids: int, *, minor: bool = False) -> Itera
             "Ids are compared as text, so an outcome for 7.0 never joins the prediction 7, nor the "
             "other way round. Write ids without decimals in both.",
             minor=minor,
+        )
+
+
+def on_shadows(count: int) -> Iterator[Finding]:
+    """Yield a finding if predictions became shadows only because they came second."""
+    if count:
+        yield finding(
+            "stored_as_shadow",
+            f"Another version has the id of {counted(count, 'prediction')} already. These are "
+            "stored as its shadows, which only an audit of their `model_version` includes. Send a "
+            "challenger's batches with `shadow`, so that it never passes for the live version.",
         )
 
 
@@ -179,7 +197,12 @@ def _present(names: list[str | None], available: list[str]) -> list[str]:
 
 
 def _deduplicate(
-    table: Table, spec: DeploymentSpec, fields: dict[str, pl.Series], kept: pl.Series | bool = True
+    table: Table,
+    spec: DeploymentSpec,
+    fields: dict[str, pl.Series],
+    kept: pl.Series | bool = True,
+    *,
+    versioned: bool = False,
 ) -> pl.DataFrame:
     ids = _text(table, spec.id)
     _refuse_empty(table, spec.id, ids, "Give every record an id.")
@@ -187,9 +210,10 @@ def _deduplicate(
     if records["id"].is_unique().all():
         return records
     records = records.unique(["id", *fields], keep="first", maintain_order=True)
-    if not (clashes := records.filter(~pl.col("id").is_first_distinct())).is_empty():
+    identity = pl.struct("id", *["model_version"] * versioned)
+    if not (clashes := records.filter(~identity.is_first_distinct())).is_empty():
         clash = clashes.row(0, named=True)
-        first = records.filter(id=clash["id"])["row"][0]
+        first = records.filter(identity.is_duplicated(), id=clash["id"])["row"][0]
         raise InputError(
             f"The id {clash['id']!r} stands at {table.locate(first)} and, with other values, at "
             f"{table.locate(clash['row'])}. Give each record an id of its own, or leave one out."

@@ -93,12 +93,14 @@ def code_groups(
         )
         too_long = np.array([*(len(group) > NAME_LENGTH for group in groups.names), False])
         table.refuse_cells(name, pl.Series(too_long[groups.codes]), TOO_LONG)
-        spelled = {match_key(group): group for group in known.get(name, [])}
-        spelled |= {match_key(g): g for g in groups.names if match_key(g) not in spelled}
-        place_of = {key: place for place, key in enumerate(spelled)}
+        spelled = list(known.get(name, []))
+        place_of = {match_key(g): place for place, g in enumerate(spelled) if g is not None}
+        for group in groups.names:
+            if place_of.setdefault(match_key(group), len(spelled)) == len(spelled):
+                spelled.append(group)
         places = [place_of[match_key(group)] for group in groups.names]
         columns.append(_unless_missing(np.array([*places, -1])[groups.codes]))
-        grown[name] = list(spelled.values())
+        grown[name] = spelled
     if grown != known:
         _check_auditable(spec, grown, limits)
     return columns, grown

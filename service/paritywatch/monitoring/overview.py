@@ -13,6 +13,7 @@ from paritywatch.monitoring.alerts.detectable_effect import Detectable
 from paritywatch.monitoring.group_rates import GroupFigures
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import DeploymentSpec, DriftKind, Probe
+from paritywatch.monitoring.spec_changes import SpecChange
 from paritywatch.monitoring.windows import LabelCoverage
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
@@ -28,7 +29,9 @@ class Deployment(Output):
     """A name for your own use."""
     spec: DeploymentSpec
     """The roles of the columns. `reference` and `negative` are filled in when the data first shows
-    them."""
+    them. It has every change, even one that does not hold yet."""
+    changes: list[SpecChange] = Field(default=[])
+    """The changes to `spec`, oldest first."""
     timezone: str
     """The time zone of timestamps that have no offset."""
     retention: str | None
@@ -44,6 +47,8 @@ class Deployment(Output):
 class Receipt(Output):
     """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
 
+    batch_id: str | None
+    """The id by which the batch can be undone. It is null if the batch changed nothing."""
     received: int
     """The number of records in the batch."""
     new: int
@@ -60,10 +65,31 @@ class Receipt(Output):
     """Outcomes with an empty label, which change nothing."""
     labels_ignored: int
     """Repeated predictions whose label differs from the stored one. Correct those as outcomes."""
+    shadowed: int
+    """New predictions that are stored beside the live version's for the same id."""
     future: int
     """Predictions whose time is more than a day ahead. They are stored all the same."""
     findings: list[Finding]
     """Observations about the batch that could not be made later from the stored rows."""
+
+
+class Batch(Output):
+    """A batch that changed a deployment. To delete it is to undo it."""
+
+    id: str
+    """The id, which starts with `batch_`."""
+    deployment_id: str
+    """The deployment that it was sent to."""
+    kind: Literal["predictions", "outcomes"]
+    """What it held."""
+    model_version: str | None
+    """The version that it gave for its records, if any."""
+    received: int
+    """The number of its records."""
+    changed: int
+    """How many of them were stored or changed an outcome. The others stay if it is undone."""
+    created_at: datetime
+    """The time at which it was stored."""
 
 
 class Schedule(Output):

@@ -14,8 +14,9 @@ from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.groups import read_groups
 from paritywatch.table import Table
 
-KnownGroups = dict[str, list[str]]
-"""For each grouped column, every group seen so far. A list only ever grows at its end."""
+KnownGroups = dict[str, list[str | None]]
+"""For each grouped column, every group seen so far. A list only ever grows at its end, and has None
+in the place of a group that went with an undone batch."""
 
 
 def outcome_field(task: str | None) -> tuple[str, type[pl.DataType]]:
@@ -30,6 +31,19 @@ def pack(
     texts = [each.cast(pl.String).fill_null("") for each in (decisions, scores, weights, *groups)]
     fields = pl.DataFrame({str(place): text for place, text in enumerate(texts)})
     return fields.select(cells=pl.concat_str(pl.all(), separator=",")).to_series()
+
+
+def groups_in(cells: pl.Expr) -> pl.Expr:
+    """Select the part of `cells` that holds the groups."""
+    return cells.str.splitn(",", 4).struct.field("field_3")
+
+
+def is_usable(cells: pl.Expr, spec: AuditSpec) -> pl.Expr:
+    """Select whether a record has every output that the spec names, and a weight above 0."""
+    decision, score, weight = (cells.str.splitn(",", 4).struct[place] for place in range(3))
+    named = {spec.prediction: decision, spec.score: score}
+    filled = [text != "" for name, text in named.items() if name is not None]
+    return pl.all_horizontal(*filled, weight.cast(pl.Float64, strict=False).ne_missing(0))
 
 
 def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[Table, AuditSpec]:
@@ -56,10 +70,12 @@ def unpack(records: pl.DataFrame, spec: AuditSpec, known: KnownGroups) -> tuple[
     return Table(frame), spec.after_selection().model_copy(update=coded)
 
 
-def group_cells(spec: AuditSpec, column: str, names: Sequence[str]) -> pl.Series:
+def group_cells(spec: AuditSpec, column: str, names: Sequence[str | None]) -> pl.Series:
     """Return, for each of these groups, a cell value that belongs to it."""
     if not (edges := spec.bins_for(column)):
         return pl.Series(names, dtype=pl.String)
     members = [math.nextafter(edges[0], -math.inf), *edges]
     bins = read_groups(Table.of({"members": members}), "members", bins=edges).names
-    return pl.Series([members[bins.index(name)] for name in names], dtype=pl.Float64)
+    return pl.Series(
+        [None if name is None else members[bins.index(name)] for name in names], dtype=pl.Float64
+    )

@@ -231,7 +231,7 @@ def _absent_groups(
         groups = grouping.groups
         present = [name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows]
         excused = set(map(match_key, [*present, *retired.get(column, [])]))
-        absent = [name for name in known.get(column, []) if match_key(name) not in excused]
+        absent = [name for name in known.get(column, []) if name and match_key(name) not in excused]
         if present and absent:
             found[column] = absent
     return found

@@ -117,6 +117,9 @@ def _mark_events(
             plot.line([(start, edge) for edge in UNBOUNDED], "alert")
     for window in versions:
         plot.line([(window.window.end.timestamp(), edge) for edge in UNBOUNDED], "rule")
+    for change in overview.deployment.changes:
+        if plot.x.low <= (time := change.effective_from.timestamp()) <= plot.x.high:
+            plot.line([(time, edge) for edge in UNBOUNDED], "change")
 
 
 def _priority(overview: DeploymentOverview, lines: Sequence[Series]) -> tuple[bool, int]:

@@ -104,6 +104,9 @@ FINDINGS: dict[str, Severity] = {
     # Deployments
     "subject_not_named": "warning",
     "future_timestamps": "warning",
+    "spec_changed": "warning",
+    "stored_as_shadow": "info",
+    "versions_paired": "info",
     "window_past_retention": "warning",
     "several_model_versions": "info",
     "groups_absent": "warning",

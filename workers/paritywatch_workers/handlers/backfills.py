@@ -10,7 +10,7 @@ from paritywatch.monitoring.backfill import BackfillReport, past_ticks
 from paritywatch.store import resources
 from paritywatch.store.deployments import audits, backfills
 from paritywatch.store.jobs import leases
-from paritywatch.store.jobs.messages import BackfillJobRequest, ReportResult
+from paritywatch.store.jobs.messages import BackfillJobRequest, DeploymentAuditRequest, ReportResult
 from paritywatch.store.tables import Deployment, Job, Schedule, new_id
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.handlers.deployments import measure
@@ -51,7 +51,7 @@ def _audit_tick(
         alpha=alphas.own,
         long_alpha=alphas.long,
     )
-    audited = measure(attempt, deployment, audit)
+    audited = measure(attempt, deployment, audit, DeploymentAuditRequest.of(audit.job))
     evidence = audited.evidence(store, schedule, request.replay.state)
 
     def write(session: Session, job: Job) -> None:

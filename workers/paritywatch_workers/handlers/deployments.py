@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -14,8 +15,10 @@ from paritywatch.monitoring.alerts.evidence import Evidence, Tick
 from paritywatch.monitoring.alerts.looks import Look
 from paritywatch.monitoring.alerts.past import Past
 from paritywatch.monitoring.alerts.state import AlertState
-from paritywatch.monitoring.periods import EARLIEST
+from paritywatch.monitoring.periods import EARLIEST, Window
 from paritywatch.monitoring.spec import Probe, ScheduleSpec
+from paritywatch.monitoring.spec_changes import last_change, on_changes
+from paritywatch.monitoring.versions import paired_inputs, shared_rows
 from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, audits, baselines, records, schedules
@@ -45,10 +48,15 @@ class Audited:
                 raise NotFoundError(f"Deployment {audit.deployment_id} has been deleted.")
             cutoff = deployments.retention_cutoff(deployment, now(session))
             chosen = baselines.chosen(session, deployment.id)
-        start = max(filter(None, [EARLIEST, cutoff, state.evidence_from]))
+        changes, end = deployments.changes_of(deployment), audit.window_end
+        new_rule, changed_at = (
+            last_change(changes, end, ("threshold", "top")),
+            last_change(changes, end),
+        )
+        start = max(filter(None, [EARLIEST, cutoff, state.evidence_from, new_rule]))
         stored = baselines.StoredRecords(store, deployment, audit.only_version)
-        spec = deployments.spec_of(deployment).for_audit()
-        past = Past(stored, spec, schedule, store.settings.limits, start)
+        spec = deployments.spec_at(deployment, end).for_audit()
+        past = Past(stored, spec, schedule, store.settings.limits, start, changed_at)
         retired = [(name, g) for name, groups in deployment.retired_groups.items() for g in groups]
         due_at = audit.due_at or audit.window_end
         tick = Tick(audit.audit_id, due_at, schedule, audit.long_alpha, state, chosen, retired)
@@ -59,7 +67,7 @@ def audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None:
     """Audit a window or a probe, enter it into the history, and update its schedule's alerts."""
     store = attempt.store
     deployment, audit = audits.begin(store, attempt.job.id, request.deployment_id)
-    audited = measure(attempt, deployment, audit, request.probe)
+    audited = measure(attempt, deployment, audit, request)
     with store.db() as session:
         found = session.get(Schedule, audit.schedule_id) if audit.alpha else None
     evidence = None
@@ -70,22 +78,27 @@ def audit_deployment(attempt: Attempt, request: DeploymentAuditRequest) -> None:
 
     def add_to_history(session: Session) -> None:
         schedule = resources.lock(session, Schedule, audit.schedule_id)
-        audits.finish(session, attempt.job, audited.result)
-        if schedule and evidence:
+        withdrawn = audits.finish(session, attempt.job, audited.result).superseded
+        if schedule and evidence and not withdrawn:
             alerts.record_success(session, schedule, evidence)
 
     attempt.succeed(audited.result, add_to_history)
 
 
 def measure(
-    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit, probe: Probe | None = None
+    attempt: Attempt,
+    deployment: Deployment,
+    audit: DeploymentAudit,
+    request: DeploymentAuditRequest,
 ) -> Audited:
     """Read the rows of an audit, and build its report."""
-    if probe:
-        inputs, versions = _probe(attempt, deployment, probe), None
+    if probe := request.probe:
+        inputs, versions = _probe(attempt, deployment, audit.window, probe), None
         coverage = windows.label_coverage(inputs)
     else:
-        inputs, versions, coverage = _read_window(attempt, deployment, audit)
+        inputs, versions, coverage = _read_window(
+            attempt, deployment, audit, request.baseline_version
+        )
     look = Look.of(inputs, audit.window, for_own_window(audit.alpha or 0, audit.revision))
     version = versions[0].model_version if versions and len(versions) == 1 else audit.only_version
     result = AuditResult(report=look.report, model_version=version)
@@ -97,32 +110,45 @@ def measure(
 
 
 def _read_window(
-    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit
+    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit, baseline_version: str | None
 ) -> tuple[AuditInputs, list[windows.VersionRows], list[windows.LabelCoverage]]:
     limits, window = attempt.store.settings.limits, audit.window
     # Postgres would end a transaction that idles for as long as millions of rows take to unpack.
     with attempt.store.autocommit_session() as session:
         cutoff = deployments.retention_cutoff(deployment, now(session))
         kept = window.model_copy(update={"start": max(window.start, cutoff or window.start)})
-        rows = records.read_window(session, deployment, kept, audit.only_version, limits)
+        also = ["id"] if baseline_version else []
+        rows = every = records.read_window(
+            session, deployment, kept, audit.only_version, limits, also
+        )
+        if baseline_version:
+            others = records.read_window(session, deployment, kept, baseline_version, limits, also)
+            names = audit.only_version, baseline_version
+            rows, others = shared_rows(rows, others, deployments.spec_of(deployment), names)
         # After the rows, since a batch stored meanwhile can have brought a new group.
         groups = deployments.known_groups(session, deployment.id)
     inputs = _with_fixed_references(
         attempt,
         deployment,
+        window,
         lambda spec: windows.window_inputs(rows, spec, groups, limits, deployment.retired_groups),
     )
+    if baseline_version:
+        spec = deployments.spec_at(deployment, window.end).for_audit()
+        read_others = partial(windows.window_inputs, others, spec, groups, limits)
+        inputs = paired_inputs(inputs, read_others, baseline_version, len(every) - len(rows))
     versions = windows.count_versions(rows)
     findings = (
         *inputs.findings,
         *windows.window_findings(window, cutoff, versions),
+        *on_changes(deployments.changes_of(deployment), window),
         *windows.pending_outcomes(inputs.spec, window, audit.due_at),
     )
     coverage = windows.label_coverage(inputs, rows["label"])
     return replace(inputs, findings=findings), versions, coverage
 
 
-def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInputs:
+def _probe(attempt: Attempt, deployment: Deployment, window: Window, probe: Probe) -> AuditInputs:
     store = attempt.store
     endpoint = open_endpoint(
         store,
@@ -141,7 +167,7 @@ def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInput
             spec = spec.model_copy(update=_OWN_DECISIONS)
         return windows.probe_inputs(table, answers.astype(float), spec, store.settings.limits)
 
-    inputs = _with_fixed_references(attempt, deployment, read_inputs)
+    inputs = _with_fixed_references(attempt, deployment, window, read_inputs)
     deployed = deployments.spec_of(deployment)
     scored = deployed.score is not None or deployed.task == "regression"
     classes = [] if deployed.classes else endpoint.findings(scores_expected=scored)
@@ -149,13 +175,16 @@ def _probe(attempt: Attempt, deployment: Deployment, probe: Probe) -> AuditInput
 
 
 def _with_fixed_references(
-    attempt: Attempt, deployment: Deployment, read_inputs: Callable[[AuditSpec], AuditInputs]
+    attempt: Attempt,
+    deployment: Deployment,
+    window: Window,
+    read_inputs: Callable[[AuditSpec], AuditInputs],
 ) -> AuditInputs:
-    spec = deployments.spec_of(deployment).for_audit()
+    spec = deployments.spec_at(deployment, window.end).for_audit()
     inputs = read_inputs(spec)
     if proposed := windows.references_to_fix(inputs, spec):
-        deployment = deployments.fix_references(attempt.store, deployment.id, proposed)
-        fixed = deployments.spec_of(deployment).for_audit()
+        deployment = deployments.fix_references(attempt.store, deployment.id, proposed, window)
+        fixed = deployments.spec_at(deployment, window.end).for_audit()
         # Another audit may have fixed others, and an intersection's follows from its columns'.
         if fixed.reference != inputs.spec.reference or spec.intersections:
             return read_inputs(fixed)

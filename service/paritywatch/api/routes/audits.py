@@ -50,6 +50,8 @@ class AuditRequest(Rows):
     """The period whose predictions are audited, by their timestamps."""
     model_version: Name | None = None
     """Audit only the deployment's rows of this version."""
+    baseline_version: Name | None = None
+    """Another version, with which `model_version` is compared on the ids that both predicted."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -62,6 +64,8 @@ class AuditRequest(Rows):
             raise ValueError("send a `spec` that names the columns")
         elif self.window is not None or self.model_version is not None:
             raise ValueError("`window` and `model_version` need a `deployment_id`")
+        if self.baseline_version and self.model_version in (None, self.baseline_version):
+            raise ValueError("with `baseline_version`, name another version as `model_version`")
         return self
 
 
@@ -86,6 +90,8 @@ class Audit(Envelope):
     """The endpoint and dataset, if it audits an endpoint's answers."""
     model_version: str | None
     """The version that was asked for, or else the only one that the window holds."""
+    baseline_version: str | None
+    """The version that it is compared with on the same ids, if any."""
     model_versions: list[VersionRows] | None
     """The model versions in the window, up to the 20 with the most rows."""
     label_coverage: list[LabelCoverage] | None
@@ -112,7 +118,8 @@ async def create_audit(body: AuditRequest, caller: Caller, submission: Submissio
         elif body.deployment_id is not None and body.window is not None:
             deployment = caller.find(Deployment, body.deployment_id)
             window = body.window.within(deployment.timezone)
-            audits.prepare(job, deployment.id, window, body.model_version)
+            paired = {"baseline_version": body.baseline_version}
+            audits.prepare(job, deployment.id, window, body.model_version, paired)
             jobs.submit(caller.store, job)
 
     return Audit.of(await submission.run("audit", start))

@@ -1,6 +1,6 @@
 """The routes under `/v1/deployments`."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictInt, model_validator
 
@@ -11,11 +11,13 @@ from paritywatch.api.request_limits import resource_router
 from paritywatch.api.rows import Rows
 from paritywatch.api.submission import Creation
 from paritywatch.errors import InputError
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.inputs.values import Value
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
 from paritywatch.monitoring.overview import Deployment, Receipt
-from paritywatch.monitoring.periods import Period, Zone
+from paritywatch.monitoring.periods import Moment, Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name, RetiredGroups
+from paritywatch.monitoring.spec_changes import CHANGEABLE
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
 from paritywatch.store.deployments import baselines, ingestion, retention
@@ -45,8 +47,7 @@ class DeploymentRequest(Input):
     name: Name
     """A name for your own use."""
     spec: DeploymentSpec
-    """The roles of the columns. Only `negative` can be changed later, so that all windows are
-    judged alike."""
+    """The roles of the columns. The threshold, the criteria and the references can change later."""
     timezone: Zone = "UTC"
     """The time zone of timestamps that have no offset."""
     retention: Period | None = None
@@ -72,6 +73,28 @@ class DeploymentChange(Input):
     retired_groups: RetiredGroups | None = None
     """For each sensitive column, the groups that are no longer served. A window that lacks any
     other group that the deployment has had cannot be `fair`."""
+    threshold: float | None = None
+    """The spec's new `threshold`, in place of its `threshold` or `top`."""
+    top: float | None = None
+    """The spec's new `top`, in place of its `threshold` or `top`."""
+    criteria: list[CriterionName] | None = None
+    """The spec's new `criteria`."""
+    reference: dict[Name, Value] | None = None
+    """New reference groups, for the sensitive columns that are named."""
+    effective_from: Moment | None = None
+    """Windows that end after this time are judged under the four fields above. By default, now.
+    Reports that exist stay as they are."""
+
+    @property
+    def of_spec(self) -> dict[str, Any]:
+        """The new values for the spec."""
+        return self.model_dump(include=set(CHANGEABLE), exclude_none=True)
+
+    @model_validator(mode="after")
+    def _time_has_a_change(self) -> Self:
+        if self.effective_from and not self.of_spec:
+            raise ValueError(f"with `effective_from`, change one of {', '.join(CHANGEABLE)}")
+        return self
 
 
 class PredictionBatch(Rows):
@@ -86,6 +109,9 @@ class PredictionBatch(Rows):
 
     model_version: Name | None = None
     """The model version of every record that has none of its own."""
+    shadow: bool = False
+    """Whether these are a challenger's predictions, which nobody acted on. Only an audit of their
+    `model_version` includes them."""
 
 
 class OutcomeBatch(Rows):
@@ -149,10 +175,12 @@ def get_deployment(deployment: Found) -> Deployment:
 
 @router.patch("/{id}")
 def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller) -> Deployment:
-    """Change its name, retention period, baseline, retired groups or negative value."""
+    """Change its settings or, from a stated time, its threshold, criteria or references."""
     with caller.store.db.begin() as session:
         deployment = resources.lock_existing(session, tables.Deployment, deployment.id)
         deployment.name = body.name or deployment.name
+        if body.of_spec:
+            deployments.change_spec(session, deployment, body.of_spec, body.effective_from)
         if body.negative is not None:
             deployments.set_negative(deployment, body.negative)
         if "retention" in body.model_fields_set:
@@ -175,7 +203,9 @@ def add_predictions(deployment: Found, body: PredictionBatch, caller: Caller) ->
     """Store a batch, whole or not at all. It is safe to send again: each id counts once."""
     spec = deployments.spec_of(deployment)
     table = body.table(caller, lambda header: prediction_columns(spec, header))
-    return ingestion.add_predictions(caller.store, deployment, table, body.model_version)
+    return ingestion.add_predictions(
+        caller.store, deployment, table, body.model_version, shadow=body.shadow
+    )
 
 
 @router.post("/{id}/outcomes")

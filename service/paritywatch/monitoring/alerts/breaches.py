@@ -1,9 +1,13 @@
 """The rates that a look shows to be outside the band, and those that it shows to be inside."""
 
 from paritywatch.fairness.explain.wording import about, in_people
+from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.report import Report
 from paritywatch.fairness.verdicts.gaps import Gap
+from paritywatch.inputs.values import match_key
 from paritywatch.monitoring.alerts.conditions import Breach
 from paritywatch.monitoring.alerts.looks import Look
+from paritywatch.monitoring.alerts.rate_states import RateState
 from paritywatch.monitoring.group_rates import Key
 from paritywatch.monitoring.most_favored import leading_rates
 from paritywatch.reporting.estimate import Estimate, finite
@@ -19,6 +23,17 @@ def find_breaches(audit_id: str, look: Look) -> dict[Key, Breach | None]:
         elif verdict == "unfair" and look.gaps[key].unfair_at(look.confidence):
             found[key] = _breach(audit_id, look, look.gaps[key])
     return found
+
+
+def is_still_judged(state: RateState[Breach], report: Report) -> bool:
+    """Tell whether a report's criteria and references still make the comparison of a state."""
+    (attribute, _, rate, _), spec = state.key, report.provenance.spec
+    if not any(rate in CRITERIA[name].rates_in(spec.task) for name in spec.criteria):
+        return False
+    reference = next((each.reference for each in report.attributes if each.name == attribute), None)
+    if state.breach is None or reference is None or spec.compare != "reference":
+        return True
+    return match_key(state.breach.reference) == match_key(reference)
 
 
 def _breach(audit_id: str, look: Look, gap: Gap) -> Breach:

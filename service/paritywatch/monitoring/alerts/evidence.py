@@ -23,6 +23,8 @@ class Evidence:
     """The audit's own window comes first, and then any longer ones by their length."""
     baseline: Baseline | None
     retired: Sequence[Member]
+    changed_at: datetime | None
+    """When the spec last changed before the window's end."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,15 @@ class Tick:
         if self.long_alpha is not None and self.schedule.probe is None:
             looks += past.long_looks(own.window, self.due_at, self.long_alpha)
         baseline = self._baseline(own, past)
-        return Evidence(self.audit_id, self.due_at, self.schedule, looks, baseline, self.retired)
+        return Evidence(
+            self.audit_id,
+            self.due_at,
+            self.schedule,
+            looks,
+            baseline,
+            self.retired,
+            past.changed_at,
+        )
 
     def _baseline(self, own: Look, past: Past) -> Baseline | None:
         """A probe's dataset is another population than the live rows, so each has its own."""

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from paritywatch.monitoring.alerts import messages
-from paritywatch.monitoring.alerts.breaches import find_breaches
+from paritywatch.monitoring.alerts.breaches import find_breaches, is_still_judged
 from paritywatch.monitoring.alerts.conditions import AlertCondition, AlertKind, Breach
 from paritywatch.monitoring.alerts.detectable_effect import smallest_detectable
 from paritywatch.monitoring.alerts.drift import BaselineComparison, Drift
@@ -46,8 +46,11 @@ class Kind(ABC):
 
 class _Unfair(Kind):
     def after(self, state: AlertState, evidence: Evidence) -> Changes:
+        if evidence.changed_at != state.changed_at:  # This revises a window of an earlier spec.
+            return {}
+        rates = [rate for rate in state.rates if is_still_judged(rate, evidence.looks[0].report)]
         find = partial(find_breaches, evidence.audit_id)
-        return {"rates": rates_after(state.rates, evidence.looks, evidence.due_at, find)}
+        return {"rates": rates_after(rates, evidence.looks, evidence.due_at, find)}
 
     def conditions(self, state: AlertState, zone: str) -> Iterator[AlertCondition]:
         """A group's breaches make one condition, so that it pages once."""
@@ -161,7 +164,7 @@ def after_success(state: AlertState, evidence: Evidence) -> AlertState:
     if state.is_latest(evidence.due_at):
         changes: Changes = {"latest_due_at": evidence.due_at, "latest_audit_id": evidence.audit_id}
         changes["detectable"] = smallest_detectable(evidence.looks, state.detectable or [])
-        changes["baseline"] = baseline
+        changes |= {"baseline": baseline, "changed_at": evidence.changed_at}
         if baseline is None or not baseline.continues(state.baseline):
             changes["drift"] = {}  # These were shifts from another baseline.
         state = state.model_copy(update=changes)
@@ -186,6 +189,27 @@ def dismissed(state: AlertState, condition: AlertCondition) -> AlertState:
     attribute, group = condition.attribute, condition.group
     member = None if attribute is None or group is None else (attribute, group)
     return state.model_copy(update=ALERT_KINDS[condition.kind].without(state, member))
+
+
+def forgotten(state: AlertState, condition: AlertCondition) -> AlertState:
+    """Return the state as if a condition had never held, so that the same period can raise it."""
+    ended = dismissed(state, condition)
+    drift = {
+        kind: own.model_copy(
+            update={"rates": [r for r in own.rates if r in state.drift[kind].rates]}
+        )
+        for kind, own in ended.drift.items()
+    }
+    rates = [rate for rate in ended.rates if rate in state.rates]
+    return ended.model_copy(update={"rates": rates, "drift": drift})
+
+
+def without_groups(state: AlertState, members: Collection[Member]) -> AlertState:
+    """Return the state without these groups, which never existed, and their conditions."""
+    for member in members:
+        for kind in (ALERT_KINDS["unfair"], ALERT_KINDS["no_data"]):
+            state = state.model_copy(update=kind.without(state, member))
+    return state
 
 
 def conditions_of(state: AlertState, zone: str) -> list[AlertCondition]:

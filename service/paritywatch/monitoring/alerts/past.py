@@ -49,6 +49,8 @@ class Past:
     limits: Limits
     start: datetime
     """No earlier row is used."""
+    changed_at: datetime | None = None
+    """When the spec last changed. Long windows start no earlier."""
 
     def long_looks(self, own: Window, due_at: datetime, alpha: float) -> list[Look]:
         """Audit the longer windows that end with `own`, sharing `alpha` among them.
@@ -93,7 +95,8 @@ class Past:
         return timedelta(seconds=seconds_in(self.schedule.window or "P1D"))
 
     def _long_windows(self, own: Window) -> list[Window]:
-        reach = Window(start=max(self.start, own.end - LONG_WINDOWS[-1]), end=own.end)
+        earliest = max(self.start, self.changed_at or self.start, own.end - LONG_WINDOWS[-1])
+        reach = Window(start=earliest, end=own.end)
         first = self.records.time_of(reach, 0)
         if first is None:
             return []

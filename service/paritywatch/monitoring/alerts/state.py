@@ -33,6 +33,8 @@ class AlertState(BaseModel):
     latest_due_at: datetime | None = None
     latest_audit_id: str | None = None
     """The audit of the latest window, which `no_data` and `detectable` describe."""
+    changed_at: datetime | None = None
+    """When the spec last changed before the latest window's end."""
     detectable: list[Detectable] | None = None
     baseline: Baseline | None = None
 

@@ -1,6 +1,8 @@
 """Stored deployments. Their batches are serialized by a lock on the deployment's row."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import select
@@ -9,18 +11,45 @@ from sqlalchemy.orm import Session
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
 from paritywatch.inputs.values import Value, match_key
-from paritywatch.monitoring import overview
-from paritywatch.monitoring.periods import before
+from paritywatch.monitoring import overview, spec_changes
+from paritywatch.monitoring.periods import Window, before, in_utc
 from paritywatch.monitoring.record_codec import KnownGroups
 from paritywatch.monitoring.spec import DeploymentSpec, RetiredGroups
+from paritywatch.monitoring.spec_changes import SpecChange
 from paritywatch.schema import describe_errors
 from paritywatch.store import Store, resources
+from paritywatch.store.database import now
 from paritywatch.store.tables import Deployment
 
 
 def spec_of(deployment: Deployment) -> DeploymentSpec:
     """Parse a deployment's stored spec."""
     return DeploymentSpec.model_validate(deployment.spec)
+
+
+def changes_of(deployment: Deployment) -> list[SpecChange]:
+    """Parse the changes to a deployment's spec."""
+    return list(map(SpecChange.model_validate, deployment.changes))
+
+
+def spec_at(deployment: Deployment, end: datetime) -> DeploymentSpec:
+    """Return the spec under which a window with this end is judged."""
+    return spec_changes.spec_at(spec_of(deployment), changes_of(deployment), end)
+
+
+def change_spec(
+    session: Session, deployment: Deployment, fields: Mapping[str, Any], since: datetime | None
+) -> None:
+    """Change the spec of a locked deployment, from a time in its zone or else from now."""
+    old, moment = spec_of(deployment), now(session)
+    new = spec_changes.changed_spec(old, fields, deployment.groups)
+    effective_from = in_utc(since, deployment.timezone) if since else moment
+    changes = spec_changes.with_change(changes_of(deployment), (old, new), effective_from, moment)
+    deployment.spec = new.model_dump(mode="json")
+    deployment.changes = [change.model_dump(mode="json") for change in changes]
+    chosen = set(map(column_key, fields.get("reference", ())))
+    inferred = deployment.inferred_references.items()
+    deployment.inferred_references = {c: by for c, by in inferred if column_key(c) not in chosen}
 
 
 def show(deployment: Deployment) -> overview.Deployment:
@@ -70,10 +99,15 @@ def retire_groups(deployment: Deployment, retired: RetiredGroups) -> None:
         deployment.retired_groups[column] = [known[match_key(group)] for group in groups]
 
 
-def fix_references(store: Store, deployment_id: str, references: dict[str, Value]) -> Deployment:
+def fix_references(
+    store: Store, deployment_id: str, references: dict[str, Value], window: Window
+) -> Deployment:
     """Store reference groups for the columns that have none. The first audit to do so wins."""
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
         fixed = references | deployment.spec["reference"]
+        by = {"at": now(session).isoformat(), "window": window.model_dump(mode="json")}
+        inferred = dict.fromkeys(fixed.keys() - deployment.spec["reference"].keys(), by)
+        deployment.inferred_references = deployment.inferred_references | inferred
         deployment.spec = deployment.spec | {"reference": fixed}
     return deployment

@@ -55,11 +55,12 @@ def begin(store: Store, job_id: str, deployment_id: str) -> tuple[Deployment, De
     """
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment_id)
-        fresh = update(DeploymentAudit).filter_by(audit_id=job_id).values(stale=False)
+        own = update(DeploymentAudit).filter_by(audit_id=job_id)
+        fresh = own.values(stale=False, superseded=False)
         return deployment, session.scalars(fresh.returning(DeploymentAudit)).one()
 
 
-def finish(session: Session, job: Job, result: AuditResult) -> None:
+def finish(session: Session, job: Job, result: AuditResult) -> DeploymentAudit:
     """Enter a report into the history, in the place of its window's earlier revisions."""
     report, model_version = result.report, result.model_version
     add_metrics(session, job, report)
@@ -75,13 +76,15 @@ def finish(session: Session, job: Job, result: AuditResult) -> None:
     earlier = select(DeploymentAudit).where(
         DeploymentAudit.original_id == audit.original_id,
         DeploymentAudit.revision < audit.revision,
-        ~DeploymentAudit.superseded,
+        # One that an undone batch has withdrawn is superseded already, but not yet by anything.
+        ~DeploymentAudit.superseded | (DeploymentAudit.revision == audit.revision - 1),
     )
     for old in session.scalars(earlier).all():
         if old_job := resources.lock(session, Job, old.audit_id):
             request = DeploymentAuditRequest.of(old_job)
-            old.superseded, request.superseded_by = True, job.id
+            old.superseded, request.superseded_by = True, request.superseded_by or job.id
             old_job.request = request.stored()
+    return audit
 
 
 def _leaders(job: Job, report: Report) -> Iterator[Metric]:

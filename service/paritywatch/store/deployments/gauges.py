@@ -14,6 +14,7 @@ from paritywatch.fairness.report import Verdict
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.store.database import now
+from paritywatch.store.deployments import spec_at
 from paritywatch.store.deployments.history import CURRENT
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric, Schedule
 
@@ -78,7 +79,7 @@ def deployment_gauges(
             gauges.set("rows", source, audit.rows)
             gauges.set("audit_age_seconds", source, (moment - finished_at).total_seconds())
             gauges.set("window_age_seconds", source, (moment - audit.window_end).total_seconds())
-            criteria = deployment.spec["criteria"]
+            criteria = spec_at(deployment, audit.window_end).criteria
             deciding = [m for m in metrics[audit.audit_id] if m.criterion in criteria]
             deciding.sort(key=lambda metric: (_WORST_FIRST.index(metric.verdict), metric.id))
             for metric in deciding[: limits.gauge_comparisons]:

@@ -73,7 +73,7 @@ def history(
     metrics = session.scalars(select(Metric).where(of_windows, of_criteria)).all()
     return History(
         windows=windows,
-        series=_series(windows, metrics, deployments.spec_of(deployment)),
+        series=_series(windows, metrics, deployments.spec_at(deployment, now(session))),
         groups=group_series(session, windows),
         next_cursor=shown[-1].audit_id if len(shown) < len(found) else None,
     )
@@ -81,7 +81,8 @@ def history(
 
 def overview(session: Session, deployment: Deployment, filters: WindowFilter) -> DeploymentOverview:
     """Return everything that a deployment's page shows."""
-    past = history(session, deployment, filters, deployments.spec_of(deployment).criteria)
+    criteria = deployments.spec_at(deployment, now(session)).criteria
+    past = history(session, deployment, filters, criteria)
     latest = session.get(Job, past.windows[-1].audit_id) if past.windows else None
     result = AuditResult.of(latest) if latest else None
     of_schedule = resources.equal_to(Alert, schedule_id=filters.schedule_id)

@@ -1,21 +1,26 @@
 """Ingestion of predictions and outcomes. A batch is atomic, and each record is stored once."""
 
+import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from typing import Literal
 
 import polars as pl
+from sqlalchemy import inspect
 from sqlalchemy.orm import Session
 
-from paritywatch.errors import ConflictError
+from paritywatch.errors import ConflictError, InputError
 from paritywatch.inputs.ids import without_decimals
 from paritywatch.monitoring.batches import (
     Batch,
     batch_findings,
     on_decimals,
     on_future_times,
+    on_shadows,
     on_unapplied_missing,
     read_outcomes,
     read_predictions,
@@ -23,22 +28,80 @@ from paritywatch.monitoring.batches import (
 from paritywatch.monitoring.category_codes import CategoryCodes
 from paritywatch.monitoring.overview import Receipt
 from paritywatch.monitoring.periods import microseconds
+from paritywatch.monitoring.record_codec import outcome_field
 from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.reporting.findings import Finding
-from paritywatch.store import Store, deployments, resources
+from paritywatch.store import Store, deployments, resources, tables
 from paritywatch.store.database import now
-from paritywatch.store.deployments import records, revisions
-from paritywatch.store.tables import Deployment
+from paritywatch.store.deployments import records, revisions, shadows
+from paritywatch.store.tables import Deployment, new_id
 from paritywatch.table import Table
 
 _FAR_AHEAD = timedelta(days=1)
 """No wrong clock or time zone explains a time that is further ahead than this."""
-_CONFLICTS = {"other_subject": "for another subject", "conflicting": "with other values"}
+_CONFLICTS = {
+    "other_subject": "for another subject",
+    "other_groups": "in other groups",
+    "conflicting": "with other values",
+}
+_DISJOINT_COUNTS = ("new", "corrected", "unmatched", "expired", "unlabeled")
 _Reader = Callable[[Table, DeploymentSpec, CategoryCodes], Batch]
 
 
+@dataclass
+class _Writing:
+    """A batch that is being stored under its deployment's lock."""
+
+    session: Session
+    deployment: Deployment
+    table: Table
+    batch: Batch
+    row: tables.Batch
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add_predictions(self, sent: pl.DataFrame, *, shadow: bool) -> None:
+        """Store predictions of distinct ids. An id's first is live, unless it is a `shadow`."""
+        session, key, number = self.session, self.deployment.key, self.row.number
+        added = sent.clear()
+        if not shadow:
+            is_new = sent["id"].is_in(records.add_predictions(session, key, sent, number).implode())
+            added, sent = sent.filter(is_new), sent.filter(~is_new)
+        status = records.compare(session, key, sent)
+        _refuse_conflicts(self.table, sent, status)
+        is_shadow = status.is_null() | (status == "other_version")
+        beside = sent.filter(is_shadow)
+        shadow_status = shadows.add(session, key, beside, number, declared=shadow)
+        _refuse_conflicts(self.table, beside, shadow_status)
+        new_shadows = beside.filter(shadow_status == "new")
+        revisions.mark_stale(session, self.deployment.id, added, new_shadows)
+        # A repeat's label never replaces a stored one, or a retry would undo a correction.
+        outcome = pl.col(outcome_field(self.deployment.spec.get("task"))[0])
+        labeled = sent.filter(is_shadow | (status == "labeled"), outcome.is_not_null())
+        self.row.changed += len(added) + len(new_shadows)
+        changed = self.set_labels(labeled, correct=False)
+        self.row.changed -= int(changed.is_in(new_shadows["id"].implode()).sum())
+        self.counts.update(new=len(added) + len(new_shadows), shadowed=len(new_shadows))
+        self.counts.update(labels_ignored=Counter(status)["relabeled"])
+
+    def set_labels(self, outcomes: pl.DataFrame, *, correct: bool) -> pl.Series:
+        """Store outcomes, and return the ids of the records that changed."""
+        session, key = self.session, self.deployment.key
+        outcomes = outcomes.with_columns(waiting_us=microseconds(now(session)))
+        changed = records.set_labels(session, key, outcomes, self.row.number, correct=correct)
+        revisions.mark_stale(
+            session, self.deployment.id, changed, shadows.of_records(session, key, changed)
+        )
+        self.row.changed += len(changed)
+        return changed["id"]
+
+
 def add_predictions(
-    store: Store, deployment: Deployment, table: Table, model_version: str | None
+    store: Store,
+    deployment: Deployment,
+    table: Table,
+    model_version: str | None,
+    *,
+    shadow: bool = False,
 ) -> Receipt:
     """Store a batch of predictions, and mark the audits of the windows that it changes as stale."""
     spec, limits = deployments.spec_of(deployment), store.settings.limits
@@ -47,27 +110,35 @@ def add_predictions(
 
     zone = deployment.timezone
     read = partial(read_predictions, zone=zone, model_version=model_version, limits=limits)
-    with _storing(store, deployment, table, read) as (session, deployment, batch):
-        key, kept = deployment.key, batch.records
-        if retention_cutoff := deployments.retention_cutoff(deployment, now(session)):
+    with _storing(store, deployment, table, read, "predictions") as writing:
+        kept, moment = writing.batch.records, now(writing.session)
+        if shadow and kept["model_version"].has_nulls():
+            raise InputError("A shadow prediction needs a `model_version`, to be audited by.")
+        if retention_cutoff := deployments.retention_cutoff(writing.deployment, moment):
             kept = kept.filter(pl.col("predicted_us") >= microseconds(retention_cutoff))
-        added = kept["id"].is_in(records.add_predictions(session, key, kept).implode())
-        repeats = kept.filter(~added)
-        status = records.compare(session, key, repeats)
-        _refuse_conflicts(table, repeats, status)
-        # A repeat's label never replaces a stored one, or a retry would undo a correction.
-        labeled = records.set_labels(session, key, repeats.filter(status == "labeled"))
-        changed = pl.concat([labeled, kept.filter(added)[labeled.columns]])
-        revisions.mark_stale(session, deployment.id, changed)
-        future = kept.filter(pl.col("predicted_us") > microseconds(now(session) + _FAR_AHEAD))
+        writing.row.model_version = model_version
+        for part in _with_distinct_ids(kept):
+            writing.add_predictions(part, shadow=shadow)
+    future = kept.filter(pl.col("predicted_us") > microseconds(moment + _FAR_AHEAD))
+    second = 0 if shadow else writing.counts["shadowed"]
     return _receipt(
         table,
-        new=len(kept) - len(repeats),
-        expired=len(batch.records) - len(kept),
-        labels_ignored=Counter(status)["relabeled"],
-        future=len(future),
-        findings=[*batch_findings(table, spec), *on_future_times(table, future)],
+        writing.row,
+        [*batch_findings(table, spec), *on_future_times(table, future), *on_shadows(second)],
+        {
+            **writing.counts,
+            "expired": len(writing.batch.records) - len(kept),
+            "future": len(future),
+        },
     )
+
+
+def _with_distinct_ids(predictions: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Yield the first prediction for each id, then the second for each, and so on."""
+    while not predictions.is_empty():
+        first = predictions["id"].is_first_distinct()
+        yield predictions.filter(first)
+        predictions = predictions.filter(~first)
 
 
 def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
@@ -75,22 +146,23 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
     if not table.rows:
         return _receipt(table)
 
-    with _storing(store, deployment, table, read_outcomes) as (session, deployment, batch):
-        outcomes = batch.records.with_columns(waiting_us=microseconds(now(session)))
+    with _storing(store, deployment, table, read_outcomes, "outcomes") as writing:
+        session, outcomes = writing.session, writing.batch.records
         status = records.compare(session, deployment.key, outcomes)
         _refuse_conflicts(table, outcomes, status)
-        counts = Counter(status)
         misspelled = _count_misspelled(session, deployment, outcomes.filter(status.is_null()))
-        changed = records.set_labels(session, deployment.key, outcomes)
-        revisions.mark_stale(session, deployment.id, changed)
-    spec = deployments.spec_of(deployment)
+        writing.set_labels(outcomes, correct=True)
+    spec, found = deployments.spec_of(deployment), Counter(status)
     return _receipt(
         table,
-        new=counts["labeled"],
-        corrected=counts["relabeled"],
-        unmatched=counts[None],
-        unlabeled=batch.unlabeled,
-        findings=[*on_decimals(spec, misspelled), *on_unapplied_missing(table, spec, [spec.label])],
+        writing.row,
+        [*on_decimals(spec, misspelled), *on_unapplied_missing(table, spec, [spec.label])],
+        {
+            "new": found["labeled"],
+            "corrected": found["relabeled"],
+            "unmatched": found[None],
+            "unlabeled": writing.batch.unlabeled,
+        },
     )
 
 
@@ -104,8 +176,12 @@ def _count_misspelled(session: Session, deployment: Deployment, unmatched: pl.Da
 
 @contextmanager
 def _storing(
-    store: Store, deployment: Deployment, table: Table, read: _Reader
-) -> Iterator[tuple[Session, Deployment, Batch]]:
+    store: Store,
+    deployment: Deployment,
+    table: Table,
+    read: _Reader,
+    kind: Literal["predictions", "outcomes"],
+) -> Iterator[_Writing]:
     """Yield a batch under the deployment's lock.
 
     Reading is slow, so it is done without the lock, and again if the category codes have changed.
@@ -120,8 +196,31 @@ def _storing(
             if _codes(deployment) == known:
                 deployment.spec = deployment.spec | {"negative": batch.codes.negative}
                 deployment.groups = batch.codes.groups
-                yield session, deployment, batch
+                row = _row_for(deployment, batch, known)
+                row.update(kind=kind, received=table.rows, created_at=now(session))
+                yield _Writing(session, deployment, table, batch, row)
+                if row.changed or batch.codes != known:
+                    session.add(row)
                 return
+
+
+def _row_for(deployment: Deployment, batch: Batch, known: CategoryCodes) -> tables.Batch:
+    """Describe what a batch adds to the codes that were `known` before it."""
+    introduced = {
+        column: list(range(len(known.groups.get(column, [])), len(names)))
+        for column, names in batch.codes.groups.items()
+    }
+    shows_negative = known.negative is None and batch.codes.negative is not None
+    return tables.Batch(
+        id=new_id("batch"),
+        project_id=deployment.project_id,
+        deployment_id=deployment.id,
+        number=secrets.randbits(62) + 1,
+        changed=0,
+        groups_used=batch.groups_used,
+        groups_introduced={column: codes for column, codes in introduced.items() if codes},
+        negative=str(batch.codes.negative) if shows_negative else None,
+    )
 
 
 def _codes(deployment: Deployment) -> CategoryCodes:
@@ -140,18 +239,17 @@ def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> No
 
 def _receipt(
     table: Table,
-    *,
-    labels_ignored: int = 0,
-    future: int = 0,
-    findings: Iterable[Finding] = (),
-    **counts: int,
+    row: tables.Batch | None = None,
+    findings: Sequence[Finding] = (),
+    counts: Mapping[str, int] | None = None,
 ) -> Receipt:
     """Return a receipt in which every record that `counts` leaves out is a repeat."""
+    every = dict.fromkeys((*_DISJOINT_COUNTS, "labels_ignored", "future", "shadowed"), 0)
+    every |= counts or {}
     return Receipt(
-        **dict.fromkeys(("new", "corrected", "unmatched", "expired", "unlabeled"), 0) | counts,
+        **every,
+        batch_id=row.id if row and inspect(row).has_identity else None,
         received=table.rows,
-        repeated=table.rows - sum(counts.values()),
-        labels_ignored=labels_ignored,
-        future=future,
+        repeated=table.rows - sum(every[name] for name in _DISJOINT_COUNTS),
         findings=list(findings),
     )

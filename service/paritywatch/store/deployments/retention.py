@@ -2,18 +2,26 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from sqlalchemy import ColumnElement, delete, select, true
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import QueryableAttribute, Session
 
 from paritywatch.errors import NotFoundError
 from paritywatch.monitoring.periods import microseconds
 from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import schedules
-from paritywatch.store.tables import Deployment, Record
+from paritywatch.store.tables import Batch, Deployment, Record, ShadowRecord
 
 _PURGED_AT_ONCE = 20_000
+_Table = type[Record] | type[ShadowRecord]
+_TABLES: tuple[_Table, ...] = Record, ShadowRecord
+_EXPIRING: tuple[tuple[_Table, QueryableAttribute[Any]], ...] = (
+    (Record, Record.predicted_us),
+    (Record, Record.waiting_us),
+    (ShadowRecord, ShadowRecord.predicted_us),
+)
 
 
 def set_retention(session: Session, deployment: Deployment, retention: str | None) -> None:
@@ -42,10 +50,13 @@ def _purge_some(store: Store, deployment_id: str) -> int:
         if (retention_cutoff := deployments.retention_cutoff(deployment, now(session))) is None:
             return 0
         purged, cutoff = 0, microseconds(retention_cutoff)
-        for time in (Record.predicted_us, Record.waiting_us):
-            oldest = select(time).where(Record.deployment_key == deployment.key, time < cutoff)
+        for table, time in _EXPIRING:
+            oldest = select(time).where(table.deployment_key == deployment.key, time < cutoff)
             last = session.scalar(oldest.order_by(time).offset(_PURGED_AT_ONCE).limit(1))
-            purged += _delete(session, deployment, time < cutoff if last is None else time <= last)
+            expired = time < cutoff if last is None else time <= last
+            purged += _delete(session, deployment, table, expired)
+        old_batches = Batch.deployment_id == deployment_id, Batch.created_at < retention_cutoff
+        session.execute(delete(Batch).where(*old_batches))
         return purged
 
 
@@ -54,8 +65,13 @@ def erase(
 ) -> int:
     """Delete the records of this subject, or with one of these ids, and return their number."""
     with store.db.begin() as session:
-        chosen = Record.id.in_(record_ids) if subject is None else Record.subject == subject
-        return _delete(session, resources.lock_existing(session, Deployment, deployment_id), chosen)
+        deployment = resources.lock_existing(session, Deployment, deployment_id)
+        if subject is None:
+            return sum(_delete(session, deployment, t, t.id.in_(record_ids)) for t in _TABLES)
+        # The outcome of an id that has only shadows may have come without its subject.
+        shadowed = select(ShadowRecord.id).filter_by(deployment_key=deployment.key, subject=subject)
+        erased = _delete(session, deployment, Record, Record.id.in_(shadowed))
+        return erased + sum(_delete(session, deployment, t, t.subject == subject) for t in _TABLES)
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
@@ -63,10 +79,14 @@ def remove_deployment(store: Store, deployment_id: str) -> None:
     with store.db.begin() as session:
         for schedule in schedules.of_deployment(session, deployment_id):
             schedules.remove(session, schedule.id)
-        _delete(session, resources.lock_existing(session, Deployment, deployment_id), true())
+        deployment = resources.lock_existing(session, Deployment, deployment_id)
+        for table in _TABLES:
+            _delete(session, deployment, table, true())
         session.execute(delete(Deployment).where(Deployment.id == deployment_id))
 
 
-def _delete(session: Session, deployment: Deployment, chosen: ColumnElement[bool]) -> int:
-    statement = delete(Record).where(Record.deployment_key == deployment.key, chosen)
+def _delete(
+    session: Session, deployment: Deployment, table: _Table, chosen: ColumnElement[bool]
+) -> int:
+    statement = delete(table).where(table.deployment_key == deployment.key, chosen)
     return session.connection().execute(statement).rowcount

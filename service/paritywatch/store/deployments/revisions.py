@@ -6,7 +6,7 @@ import polars as pl
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from paritywatch.monitoring.periods import microseconds
+from paritywatch.monitoring.periods import EPOCH, microseconds
 from paritywatch.store import Store, deployments, jobs
 from paritywatch.store.database import now
 from paritywatch.store.deployments import audits
@@ -22,29 +22,38 @@ def earliest_revision(store: Store, moment: datetime, revision: int) -> datetime
     return moment + timedelta(seconds=min(seconds, _LONGEST_WAIT_SECONDS))
 
 
-def mark_stale(session: Session, deployment_id: str, changed: pl.DataFrame) -> None:
-    """Mark the revisable audits whose windows hold a changed record.
+def holds_any(audit: DeploymentAudit, live: pl.DataFrame, shadows: pl.DataFrame) -> bool:
+    """Tell whether an audit's window holds one of these live or shadow predictions."""
+    inside = pl.col("predicted_us").is_between(
+        microseconds(audit.window_start), microseconds(audit.window_end), closed="left"
+    )
+    if audit.only_version is None:
+        return bool(live.select(inside.any()).item())
+    inside &= pl.col("model_version") == audit.only_version
+    return any(rows.select(inside.any()).item() for rows in (live, shadows))
 
-    `changed` has the `predicted_us` and `model_version` of each record that a batch wrote.
-    """
-    rows = changed.drop_nulls("predicted_us")
-    if rows.is_empty():
+
+def earliest_of(live: pl.DataFrame, shadows: pl.DataFrame) -> datetime | None:
+    """Return the time of the first of these predictions, if there is one."""
+    times = pl.concat([live["predicted_us"], shadows["predicted_us"]]).drop_nulls()
+    return None if times.is_empty() else EPOCH + timedelta(microseconds=times.bottom_k(1)[0])
+
+
+def mark_stale(
+    session: Session, deployment_id: str, live: pl.DataFrame, shadows: pl.DataFrame
+) -> None:
+    """Mark the revisable audits whose windows hold a live or a shadow prediction that changed."""
+    if (earliest := earliest_of(live, shadows)) is None:
         return
-    times = rows["predicted_us"]
     revisable = select(DeploymentAudit).where(
         DeploymentAudit.deployment_id == deployment_id,
         DeploymentAudit.revisable_until > now(session),
-        DeploymentAudit.window_end > times.cast(pl.Datetime("us", "UTC")).min(),
+        DeploymentAudit.window_end > earliest,
         ~DeploymentAudit.stale,
     )
-    stale = []
-    for audit in session.scalars(revisable):
-        start, end = microseconds(audit.window_start), microseconds(audit.window_end)
-        inside = times.is_between(start, end, closed="left")
-        if audit.only_version is not None:
-            inside &= rows["model_version"] == audit.only_version
-        if inside.any():
-            stale.append(audit.audit_id)
+    stale = [
+        audit.audit_id for audit in session.scalars(revisable) if holds_any(audit, live, shadows)
+    ]
     if stale:
         still_newest = DeploymentAudit.revisable_until.is_not(None)
         marked = update(DeploymentAudit).where(DeploymentAudit.audit_id.in_(stale), still_newest)

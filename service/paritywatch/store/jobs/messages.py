@@ -116,6 +116,7 @@ class DeploymentAuditRequest(JobRequest):
     model_version: str | None
     revision: int
     probe: Probe | None = None
+    baseline_version: str | None = None
     supersedes: str | None = None
     superseded_by: str | None = None
     """This alone is set later, when a newer revision succeeds. No column holds that id, and a

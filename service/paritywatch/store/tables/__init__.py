@@ -4,10 +4,12 @@ from paritywatch.store.tables.access import Access, Action, ApiKey, IdempotencyK
 from paritywatch.store.tables.base import Base, Owned, Project, new_id
 from paritywatch.store.tables.deployments import (
     Alert,
+    Batch,
     Deployment,
     DeploymentAudit,
     Record,
     Schedule,
+    ShadowRecord,
     Tick,
 )
 from paritywatch.store.tables.jobs import (
@@ -28,6 +30,7 @@ __all__ = [
     "Alert",
     "ApiKey",
     "Base",
+    "Batch",
     "Delivery",
     "DeliveryStatus",
     "Deployment",
@@ -44,6 +47,7 @@ __all__ = [
     "Record",
     "Schedule",
     "Scope",
+    "ShadowRecord",
     "State",
     "Tick",
     "TrainedModel",

@@ -12,6 +12,8 @@ from paritywatch.monitoring.periods import Window
 from paritywatch.store.tables.base import Base, Owned, deleted_with
 from paritywatch.store.tables.jobs import Job
 
+_RECORD_ID = Text().with_variant(Text(collation="C"), "postgresql")
+
 
 def _where(condition: str) -> dict[str, Any]:
     return {"postgresql_where": text(condition), "sqlite_where": text(condition)}
@@ -26,7 +28,11 @@ class Deployment(Owned):
     # Stands for the id in every row and index entry, at a fifth of its size.
     key: Mapped[int] = mapped_column(BigInteger, unique=True, default=lambda: secrets.randbits(63))
     name: Mapped[str]
+    # The latest spec, and each `monitoring.spec_changes.SpecChange` that led to it, oldest first.
     spec: Mapped[dict[str, Any]]
+    changes: Mapped[list[Any]] = mapped_column(JSON, default=list, server_default="[]")
+    # For each column whose reference an audit has fixed: when, and by which window's rows.
+    inferred_references: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     timezone: Mapped[str]
     retention: Mapped[str | None]
     # Where an earlier retention period had got to. A longer one brings no rows back.
@@ -52,9 +58,7 @@ class Record(Base):
 
     # A foreign key would be checked for each row. Every writer holds the deployment's lock instead.
     deployment_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
-    id: Mapped[str] = mapped_column(
-        Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True
-    )
+    id: Mapped[str] = mapped_column(_RECORD_ID, primary_key=True)
     # Microseconds since 1970 in UTC: the prediction's timestamp, or else when its outcome came.
     predicted_us: Mapped[int | None] = mapped_column(BigInteger)
     waiting_us: Mapped[int | None] = mapped_column(BigInteger)
@@ -65,6 +69,51 @@ class Record(Base):
     model_version: Mapped[str | None]
     # The decision, score, weight and groups, as `monitoring.record_codec` lays them out.
     cells: Mapped[str | None]
+    # The numbers of the batches that brought the prediction and the outcome.
+    batch: Mapped[int | None] = mapped_column(BigInteger)
+    label_batch: Mapped[int | None] = mapped_column(BigInteger)
+    # The outcomes that corrections have replaced, oldest first, each as `;batch=outcome`.
+    earlier_labels: Mapped[str | None]
+
+
+class ShadowRecord(Base):
+    """Another version's prediction for an id. Its outcome is in the `Record` with that id."""
+
+    __tablename__ = "shadow_records"
+    __table_args__ = (
+        Index(None, "deployment_key", "predicted_us", **_where("predicted_us IS NOT NULL")),
+        Index(None, "deployment_key", "subject", **_where("subject IS NOT NULL")),
+    )
+
+    deployment_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    id: Mapped[str] = mapped_column(_RECORD_ID, primary_key=True)
+    model_version: Mapped[str] = mapped_column(primary_key=True)
+    predicted_us: Mapped[int] = mapped_column(BigInteger)
+    subject: Mapped[str | None]
+    cells: Mapped[str]
+    batch: Mapped[int] = mapped_column(BigInteger)
+    # Whether it was sent as a shadow, and did not merely come second.
+    declared: Mapped[bool]
+
+
+class Batch(Owned):
+    """A batch that changed a deployment, with what it takes to undo it."""
+
+    __tablename__ = "batches"
+    __table_args__ = (Index(None, "project_id", "id"), Index(None, "deployment_id", "created_at"))
+
+    deployment_id: Mapped[str] = deleted_with("deployments")
+    # Stands for the id in each record.
+    number: Mapped[int] = mapped_column(BigInteger)
+    kind: Mapped[Literal["predictions", "outcomes"]]
+    model_version: Mapped[str | None]
+    received: Mapped[int] = mapped_column(BigInteger)
+    changed: Mapped[int] = mapped_column(BigInteger)
+    # For each grouped column, the codes that it has, and those that no earlier batch had.
+    groups_used: Mapped[dict[str, Any]]
+    groups_introduced: Mapped[dict[str, Any]]
+    # The negative value, if this batch was the first to show it.
+    negative: Mapped[str | None]
 
 
 class Schedule(Owned):

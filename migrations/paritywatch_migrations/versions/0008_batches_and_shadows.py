@@ -1,0 +1,73 @@
+"""Batches that can be undone, shadow predictions, and changes to a deployment's spec.
+
+The new columns of `records` are null in every stored row, so that table is not rewritten.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    """Add the columns and the tables."""
+    for name, empty in (("changes", "[]"), ("inferred_references", "{}")):
+        op.add_column(
+            "deployments", sa.Column(name, sa.JSON(), nullable=False, server_default=empty)
+        )
+    op.add_column("records", sa.Column("batch", sa.BigInteger(), nullable=True))
+    op.add_column("records", sa.Column("label_batch", sa.BigInteger(), nullable=True))
+    op.add_column("records", sa.Column("earlier_labels", sa.Text(), nullable=True))
+
+    op.create_table(
+        "shadow_records",
+        sa.Column("deployment_key", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.Column("model_version", sa.Text(), nullable=False),
+        sa.Column("predicted_us", sa.BigInteger(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("cells", sa.Text(), nullable=False),
+        sa.Column("batch", sa.BigInteger(), nullable=False),
+        sa.Column("declared", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("deployment_key", "id", "model_version", name="pk_shadow_records"),
+    )
+    for column in ("predicted_us", "subject"):
+        filled = sa.text(f"{column} IS NOT NULL")
+        op.create_index(
+            f"ix_shadow_records_deployment_key_{column}",
+            "shadow_records",
+            ["deployment_key", column],
+            postgresql_where=filled,
+            sqlite_where=filled,
+        )
+
+    op.create_table(
+        "batches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("deployment_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("model_version", sa.Text(), nullable=True),
+        sa.Column("received", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.BigInteger(), nullable=False),
+        sa.Column("groups_used", sa.JSON(), nullable=False),
+        sa.Column("groups_introduced", sa.JSON(), nullable=False),
+        sa.Column("negative", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_batches"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_batches_project_id"),
+        sa.ForeignKeyConstraint(
+            ["deployment_id"],
+            ["deployments.id"],
+            name="fk_batches_deployment_id",
+            ondelete="CASCADE",
+        ),
+    )
+    op.create_index("ix_batches_project_id_id", "batches", ["project_id", "id"])
+    op.create_index(
+        "ix_batches_deployment_id_created_at", "batches", ["deployment_id", "created_at"]
+    )

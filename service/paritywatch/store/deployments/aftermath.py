@@ -1,0 +1,163 @@
+"""What follows from a batch and goes with it: audits, alerts, groups and fixed references.
+
+Callers have locked the deployment.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import polars as pl
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session, aliased
+
+from paritywatch.inputs.values import match_key
+from paritywatch.monitoring.alerts import kinds
+from paritywatch.monitoring.alerts.conditions import AlertCondition
+from paritywatch.monitoring.group_rates import Member
+from paritywatch.monitoring.periods import Window, microseconds
+from paritywatch.store import resources
+from paritywatch.store.database import now
+from paritywatch.store.deployments import alerts, revisions, schedules
+from paritywatch.store.tables import Alert, Batch, Deployment, DeploymentAudit, Job, Schedule
+
+
+def withdraw(
+    session: Session,
+    deployment: Deployment,
+    batch: Batch,
+    live: pl.DataFrame,
+    shadows: pl.DataFrame,
+) -> None:
+    """Withdraw what rested on these predictions since the batch came. They have just changed."""
+    times = pl.concat([live["predicted_us"], shadows["predicted_us"]])
+
+    def holds(window: Window) -> bool:
+        ends = microseconds(window.start), microseconds(window.end)
+        return bool(times.is_between(*ends, closed="left").any())
+
+    for schedule in _locked_schedules(session, deployment):
+        _forget_alerts(session, schedule, batch, holds)
+    _withdraw_audits(session, deployment, batch, lambda a: revisions.holds_any(a, live, shadows))
+    for column, by in deployment.inferred_references.items() if batch.kind == "predictions" else ():
+        if datetime.fromisoformat(by["at"]) >= batch.created_at and holds(Window(**by["window"])):
+            _free_reference(session, deployment, batch, column)
+
+
+def forget_codes(session: Session, deployment: Deployment, batch: Batch) -> None:
+    """Forget the negative value and the groups that only this batch has shown."""
+    if batch.negative is not None and batch.negative == deployment.spec["negative"]:
+        deployment.spec = deployment.spec | {"negative": None}
+    removed: set[Member] = set()
+    groups = {column: list(names) for column, names in deployment.groups.items()}
+    for column, codes in _unshared_groups(session, batch).items():
+        for code in codes:
+            removed.add((column, groups[column][code]))
+            groups[column][code] = None
+    deployment.groups = groups
+    for schedule in _locked_schedules(session, deployment) if removed else ():
+        state = kinds.without_groups(alerts.state_of(schedule), removed)
+        alerts.set_state(session, schedule, state, None)
+
+
+def _unshared_groups(session: Session, batch: Batch) -> dict[str, set[int]]:
+    """Return the groups that only this batch has. Others that it introduced pass to the next."""
+    own = {column: set(codes) for column, codes in batch.groups_introduced.items()}
+    others = select(Batch.id, Batch.groups_used).where(
+        Batch.deployment_id == batch.deployment_id,
+        Batch.created_at >= batch.created_at,
+        Batch.id != batch.id,
+    )
+    heirs: dict[str, dict[str, set[int]]] = {}
+    with session.execute(
+        others.order_by(Batch.created_at).execution_options(yield_per=1000)
+    ) as rows:
+        for other_id, used in rows:
+            if not any(own.values()):
+                break
+            shared = {column: codes & set(used.get(column, ())) for column, codes in own.items()}
+            if any(shared.values()):
+                heirs[other_id] = shared
+                own = {column: codes - shared[column] for column, codes in own.items()}
+    for other_id, shared in heirs.items():
+        heir = session.get_one(Batch, other_id)
+        heir.groups_introduced = heir.groups_introduced | {
+            column: [*heir.groups_introduced.get(column, []), *codes]
+            for column, codes in shared.items()
+        }
+    return own
+
+
+def _locked_schedules(session: Session, deployment: Deployment) -> list[Schedule]:
+    every = schedules.of_deployment(session, deployment.id)
+    return list(filter(None, (resources.lock(session, Schedule, each.id) for each in every)))
+
+
+def _forget_alerts(
+    session: Session, schedule: Schedule, batch: Batch, holds: Callable[[Window], bool]
+) -> None:
+    """Resolve the alerts that opened after the batch came, if all their evidence rests on it."""
+    state = alerts.state_of(schedule)
+    baseline = state.baseline and state.baseline.source.window
+    since = select(Alert).filter_by(schedule_id=schedule.id, resolved_at=None)
+    for alert in session.scalars(since.where(Alert.created_at >= batch.created_at)).all():
+        condition = AlertCondition.model_validate(alert.condition)
+        windows = [each.window for each in (*condition.breaches, *condition.shifts)]
+        if (windows and all(map(holds, windows))) or (
+            condition.shifts and baseline and holds(baseline)
+        ):
+            state = kinds.forgotten(state, condition)
+    alerts.set_state(session, schedule, state, None)
+
+
+def _withdraw_audits(
+    session: Session,
+    deployment: Deployment,
+    batch: Batch,
+    chosen: Callable[[DeploymentAudit], bool],
+) -> None:
+    """Take the chosen audits that may have read a batch out of the history, and revise them."""
+    newer = aliased(DeploymentAudit)
+    is_revised = exists().where(
+        newer.original_id == DeploymentAudit.original_id, newer.revision > DeploymentAudit.revision
+    )
+    since = (
+        select(DeploymentAudit, is_revised)
+        .join(DeploymentAudit.job)
+        .where(
+            DeploymentAudit.deployment_id == deployment.id,
+            ~DeploymentAudit.superseded,
+            (Job.state == "running") | (Job.finished_at >= batch.created_at),
+        )
+    )
+    moment = now(session)
+    for audit, revised in session.execute(since).all():
+        if not chosen(audit):
+            continue
+        audit.superseded = True
+        if audit.audit_id == deployment.baseline_audit_id:
+            deployment.baseline_audit_id = deployment.baseline = None
+        if audit.schedule_id and not revised:
+            audit.stale, audit.revise_at = True, moment
+            if audit.revisable_until is None or audit.revisable_until <= moment:
+                audit.alpha = None  # An old window is put right, but pages nobody.
+
+
+def _free_reference(session: Session, deployment: Deployment, batch: Batch, column: str) -> None:
+    """Let the next audit fix a column's reference anew."""
+    references = deployment.spec["reference"]
+    deployment.spec = deployment.spec | {"reference": _without(references, column)}
+    deployment.inferred_references = _without(deployment.inferred_references, column)
+    group, changes = references.get(column), []
+    for change in deployment.changes:
+        earlier = change["previous"]["reference"]
+        kept = _without(earlier, column) if earlier.get(column) == group else earlier
+        changes.append(change | {"previous": change["previous"] | {"reference": kept}})
+    deployment.changes = changes
+    brought = (deployment.groups[column][code] for code in batch.groups_introduced.get(column, ()))
+    if group is not None and match_key(group) in map(match_key, brought):
+        # Every report since has compared with a group that may not be real.
+        _withdraw_audits(session, deployment, batch, lambda a: a.window_start < a.window_end)
+
+
+def _without(mapping: dict[str, object], key: str) -> dict[str, object]:
+    return {name: value for name, value in mapping.items() if name != key}

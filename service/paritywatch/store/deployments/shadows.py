@@ -1,0 +1,65 @@
+"""Shadow predictions: what other versions of the model said for a record's id."""
+
+from functools import cache
+
+import polars as pl
+from sqlalchemy import Executable, case, exists, or_, select
+from sqlalchemy.orm import Session
+
+from paritywatch.monitoring.record_codec import groups_in
+from paritywatch.store.database import is_sqlite
+from paritywatch.store.deployments import bulk
+from paritywatch.store.deployments.bulk import BATCH, KEY
+from paritywatch.store.deployments.records import PLACED, PREDICTED
+from paritywatch.store.tables import Record, ShadowRecord
+
+_FIELDS = ("id", *PREDICTED, "declared")
+
+
+def add(session: Session, key: int, sent: pl.DataFrame, batch: int, *, declared: bool) -> pl.Series:
+    """Store shadow predictions, and return the status of each.
+
+    It is `new`, `repeated`, `conflicting`, or `other_groups` than those of its live prediction.
+    """
+    on_sqlite, rows = is_sqlite(session), sent.with_columns(declared=declared)[_FIELDS]
+    texts = dict.fromkeys(("id", "status", "live_cells"), pl.String)
+    found = bulk.run(session, _comparing(on_sqlite), key, rows, texts)
+    joined = rows.join(found, "id", "left", maintain_order="left")
+    elsewhere = groups_in(pl.col("cells")) != groups_in(pl.col("live_cells"))
+    verdict = pl.when(elsewhere).then(pl.lit("other_groups")).otherwise(pl.col("status"))
+    status = joined.select(status=verdict.fill_null("new"))["status"]
+    bulk.run(
+        session, _adding(on_sqlite), key, rows.filter(status == "new"), {"id": pl.String}, batch
+    )
+    return status
+
+
+def of_records(session: Session, key: int, records: pl.DataFrame) -> pl.DataFrame:
+    """Return the id, time and version of each shadow prediction of these records."""
+    if not session.scalar(select(exists().where(ShadowRecord.deployment_key == key))):
+        return pl.DataFrame(schema=PLACED)
+    ids = select(bulk.incoming(is_sqlite(session), ("id",)).c.id)
+    query = select(*(getattr(ShadowRecord, name) for name in PLACED))
+    query = query.where(ShadowRecord.deployment_key == KEY, ShadowRecord.id.in_(ids))
+    return bulk.run(session, query, key, records.select("id"), PLACED)
+
+
+@cache
+def _adding(on_sqlite: bool) -> Executable:
+    source = select(*bulk.incoming(on_sqlite, _FIELDS).c, BATCH.label("batch"))
+    return bulk.inserting(on_sqlite, ShadowRecord, source).returning(ShadowRecord.id)
+
+
+@cache
+def _comparing(on_sqlite: bool) -> Executable:
+    sent = bulk.incoming(on_sqlite, _FIELDS)
+    differs = or_(
+        *(getattr(ShadowRecord, name).is_distinct_from(sent.c[name]) for name in PREDICTED)
+    )
+    status = select(case((differs, "conflicting"), else_="repeated")).where(
+        ShadowRecord.deployment_key == KEY,
+        ShadowRecord.id == sent.c.id,
+        ShadowRecord.model_version == sent.c.model_version,
+    )
+    live = select(Record.cells).where(Record.deployment_key == KEY, Record.id == sent.c.id)
+    return select(sent.c.id, *(each.correlate(sent).scalar_subquery() for each in (status, live)))
