@@ -1,4 +1,4 @@
-"""The service on throwaway Postgres and Redis, and what its processes use."""
+"""The service, embedded or on throwaway Postgres and Redis, and what its processes use."""
 
 import tempfile
 from contextlib import contextmanager
@@ -21,6 +21,13 @@ def shared_stack(**settings):
         Redis() as redis,
         Stack(Path(folder), postgres, redis, **settings) as stack,
     ):
+        stack.postgres, stack.redis = postgres, redis
+        yield stack.up()
+
+
+@contextmanager
+def embedded_stack(**settings):
+    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), **settings) as stack:
         yield stack.up()
 
 

@@ -37,6 +37,9 @@ class Settings(LimitSettings):
     training_seconds: PositiveFloat = 24 * 3600
     evaluation_concurrency: PositiveInt = 2
     training_concurrency: PositiveInt = 1
+    spare_slots: bool = True
+    request_memory_bytes: Annotated[int, Field(ge=2**20)] = 2**30
+    admission_seconds: PositiveFloat = 60
     revision_seconds: PositiveFloat = 60
 
     access_log_days: Annotated[int, Field(ge=1, le=36_500)] = 2192

@@ -1,6 +1,7 @@
 """The outbox on SQLite and on Postgres, with the test itself as the worker."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,7 +16,7 @@ from paritywatch.store.outbound import events, outbox, webhooks
 from paritywatch.store.outbound.outbox import DeliveryResult
 from paritywatch.store.tables import Delivery, Job, Webhook, new_id
 from paritywatch_migrations import migrate
-from paritywatch_workers.delivery import deliver_next
+from paritywatch_workers.delivery import deliver_next, start_due_deliveries
 from tests.outbound.receiver import Receiver, reply
 from tests.servers import eventually
 from tests.stack import Stack
@@ -213,6 +214,18 @@ def test_webhooks_take_turns_however_long_a_backlog_is(store, receiver):
         deliver_next(store)
         deliver_next(store)
     assert len(receiver.calls) == len(on_call.calls) == 1
+
+
+def test_receivers_that_never_answer_hold_up_no_other(store, receiver):
+    with Receiver() as silent:
+        silent.answers = [silent.hang]
+        for target in [silent] * 9 + [receiver]:
+            subscribe(store, target)
+        emit(store)
+        start_due_deliveries(store, threading.Event())
+        eventually(lambda: receiver.calls and len(silent.calls) == 9)
+        assert sum(len(delivery.attempts) for delivery in deliveries(store)) <= 1
+    eventually(lambda: all(delivery.attempts for delivery in deliveries(store)))
 
 
 def test_a_webhook_deleted_during_its_call_leaves_nothing_behind(store, receiver):

@@ -25,7 +25,9 @@ def two_workers(tmp_path):
     with (
         or_skip(Postgres, durable=True) as postgres,
         or_skip(Redis) as redis,
-        Stack(tmp_path, postgres, redis, lease_seconds=3, max_attempts=10) as stack,
+        Stack(
+            tmp_path, postgres, redis, lease_seconds=3, max_attempts=10, spare_slots=False
+        ) as stack,
     ):
         stack.postgres, stack.redis = postgres, redis
         yield stack.up(workers=2)

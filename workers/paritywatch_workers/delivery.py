@@ -1,5 +1,6 @@
 """Sending the outbox to its webhooks, signed as Standard Webhooks describes."""
 
+import threading
 import time
 
 import standardwebhooks
@@ -19,6 +20,29 @@ def deliver_next(store: Store) -> bool:
     claimed = outbox.claim(store)
     if claimed is None:
         return False
+    _deliver(store, claimed)
+    return True
+
+
+def start_due_deliveries(store: Store, shutdown: threading.Event) -> None:
+    """Start a thread for each webhook that has a delivery due, so that none waits for another.
+
+    A webhook gets one call at a time, so there are never more threads than webhooks.
+    """
+
+    def deliver_from(first: Claim) -> None:
+        try:
+            _deliver(store, first)
+            while not shutdown.is_set() and deliver_next(store):
+                pass
+        except Exception:
+            log.warning("delivery not settled", exc_info=True)
+
+    while not shutdown.is_set() and (claimed := outbox.claim(store)):
+        threading.Thread(target=deliver_from, args=[claimed], daemon=True).start()
+
+
+def _deliver(store: Store, claimed: Claim) -> None:
     result = _attempt(store, claimed)
     outbox.settle(store, claimed, result)
     # Ids alone: some receivers keep a token in their URL.
@@ -30,7 +54,6 @@ def deliver_next(store: Store) -> bool:
         delivered=result.error is None,
         seconds=round(result.seconds, 3),
     )
-    return True
 
 
 def _attempt(store: Store, claimed: Claim) -> DeliveryResult:

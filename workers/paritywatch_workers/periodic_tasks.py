@@ -4,17 +4,16 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from paritywatch.store import Store, access_log
+from paritywatch.store import Store, access_log, long_writes
 from paritywatch.store.broker import Queue
 from paritywatch.store.deployments import retention, revisions, ticks
 from paritywatch.store.jobs import recovery
 from paritywatch.store.jobs import retention as job_retention
 from paritywatch.store.outages import parts_down
 from paritywatch.store.outbound import outbox
-from paritywatch_workers.delivery import deliver_next
+from paritywatch_workers.delivery import start_due_deliveries
 
-# There are several, so that a receiver which never answers does not hold up the others.
-_DELIVERY_THREADS = 4
+_DELIVERY_SECONDS = 0.25
 _POLL_SECONDS = 1
 _EXPIRY_SECONDS = 60
 _PURGE_SECONDS = 600
@@ -30,20 +29,17 @@ def periodic_tasks(
     for queue in queues:
         yield sweep_seconds, partial(recovery.republish_lost, store, queue)
     yield _CLEANUP_SECONDS, partial(recovery.remove_orphans, store)
+    if store.settings.embedded:
+        yield sweep_seconds, partial(long_writes.recover, store)
     if "evaluation" in queues:  # so that training machines need no outbound access
-        for _ in range(_DELIVERY_THREADS):
-            yield _POLL_SECONDS, partial(_deliver_all, store, shutdown)
+        yield _DELIVERY_SECONDS, partial(start_due_deliveries, store, shutdown)
         yield _CLEANUP_SECONDS, partial(outbox.remove_old, store)
         for task in (ticks.fire_due, ticks.check_for_failures, revisions.revise_stale):
             yield _POLL_SECONDS, partial(task, store)
         yield _PURGE_SECONDS, partial(retention.purge_expired, store)
+        yield _PURGE_SECONDS, partial(retention.remove_orphaned_records, store)
         yield _EXPIRY_SECONDS, partial(job_retention.purge_expired, store)
         yield _CLEANUP_SECONDS, partial(access_log.remove_old, store)
-
-
-def _deliver_all(store: Store, shutdown: threading.Event) -> None:
-    while not shutdown.is_set() and deliver_next(store):
-        pass
 
 
 def _requeue_lapsed(store: Store, shutdown: threading.Event) -> None:

@@ -14,6 +14,8 @@ class Slots:
 
     def __init__(self, count: int) -> None:
         self.count = count
+        self.in_use = 0
+        self._counting = threading.Lock()
         self._free = threading.Semaphore(count)
         self._turn = threading.Lock()
 
@@ -24,7 +26,13 @@ class Slots:
         with self._turn:
             for _ in range(needed):
                 self._free.acquire()
+        self._count(needed)
         try:
             yield
         finally:
+            self._count(-needed)
             self._free.release(needed)
+
+    def _count(self, change: int) -> None:
+        with self._counting:
+            self.in_use += change

@@ -11,7 +11,7 @@ from celery.worker import state
 
 from paritywatch.store import Store
 from paritywatch.store.broker import TASK, Queue, celery_app
-from paritywatch.store.jobs import leases
+from paritywatch.store.jobs import leases, scheduling
 from paritywatch.store.tables import Job
 from paritywatch_workers.attempts import Attempt, run_attempt
 from paritywatch_workers.handlers import HANDLERS
@@ -23,6 +23,7 @@ log = structlog.get_logger(__name__)
 
 
 _SHUTDOWN_SECONDS = 20
+_SPARE_POLL_SECONDS = 0.25
 
 
 @contextmanager
@@ -33,15 +34,7 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
     shutdown = threading.Event()
     for seconds, task in periodic_tasks(store, queues, shutdown):
         _repeat_in_thread(task, seconds, shutdown)
-    slots = {
-        "evaluation": Slots(store.settings.evaluation_concurrency),
-        "training": Slots(store.settings.training_concurrency),
-    }
-    consumers = [
-        _repeat_in_thread(partial(_consume, store, queue, slots[queue], shutdown), 1, shutdown)
-        for queue in queues
-        for _ in range(slots[queue].count)
-    ]
+    consumers = [thread for queue in queues for thread in _start_slots(store, queue, shutdown)]
     log.info("worker started", queues=list(queues))
     try:
         yield
@@ -55,6 +48,25 @@ def working(store: Store, queues: Collection[Queue]) -> Iterator[None]:
         state.should_stop = None
 
 
+def _start_slots(
+    store: Store, queue: Queue, shutdown: threading.Event
+) -> Iterator[threading.Thread]:
+    """Start a thread for each job of a queue that this process may run at once."""
+    settings, evaluates = store.settings, queue == "evaluation"
+    ordinary = settings.evaluation_concurrency if evaluates else settings.training_concurrency
+    spare = scheduling.SPARE_SLOTS if evaluates and settings.spare_slots else ()
+    slots = Slots(ordinary + len(spare))
+    for _ in range(ordinary):
+        yield _repeat_in_thread(partial(_consume, store, queue, slots, shutdown), 1, shutdown)
+
+    def find_if_full(rule: scheduling.Rule) -> str | None:
+        return scheduling.next_job(store, queue, rule) if slots.in_use >= ordinary else None
+
+    for rule in spare:
+        task = partial(_run_next, store, partial(find_if_full, rule), slots, shutdown)
+        yield _repeat_in_thread(task, _SPARE_POLL_SECONDS, shutdown)
+
+
 def _consume(store: Store, queue: Queue, slots: Slots, shutdown: threading.Event) -> None:
     """Be a Celery worker that runs one job at a time, in this thread.
 
@@ -65,16 +77,12 @@ def _consume(store: Store, queue: Queue, slots: Slots, shutdown: threading.Event
     app = celery_app(store.broker.url, **polling)
 
     @app.task(name=TASK, shared=False)
-    def run_job(job_id: str) -> None:
+    def run_job(_published_for: str) -> None:
         try:
-            with slots.taken(alone=leases.is_on_last_attempt(store, job_id)):
-                job = _run(store, job_id, shutdown)
-                if job and job.parent_id:
-                    # If this was the last part, its job should not wait behind others' parts.
-                    _run(store, job.parent_id, shutdown)
+            _run_next(store, partial(scheduling.next_job, store, queue), slots, shutdown)
         except Exception:
             # Celery would log the message, which can hold data. The sweeper takes it from here.
-            log.exception("job not settled", job_id=job_id)
+            log.exception("job not settled")
 
     worker = app.WorkController(
         queues=[queue],
@@ -87,6 +95,19 @@ def _consume(store: Store, queue: Queue, slots: Slots, shutdown: threading.Event
     )
     app.set_current()  # where Celery looks the task up
     worker.start()
+
+
+def _run_next(
+    store: Store, find: Callable[[], str | None], slots: Slots, shutdown: threading.Event
+) -> None:
+    """Run the first job that is found and that no other worker claims first, if there is one."""
+    while not shutdown.is_set() and (job_id := find()):
+        with slots.taken(alone=leases.is_on_last_attempt(store, job_id)):
+            if job := _run(store, job_id, shutdown):
+                if job.parent_id:
+                    # If this was the last part, its job should not wait behind others' parts.
+                    _run(store, job.parent_id, shutdown)
+                return
 
 
 def _run(store: Store, job_id: str, shutdown: threading.Event) -> Job | None:

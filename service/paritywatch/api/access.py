@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Annotated
@@ -29,6 +30,8 @@ class Principal:
     project_id: str
     key: ApiKey | None = None
     """It is None while the service runs without keys."""
+    held: AsyncExitStack = field(default_factory=AsyncExitStack)
+    """What the request has been admitted to. Closing this gives it all back."""
 
     @property
     def limits(self) -> Limits:

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from paritywatch.api.access import Authenticator
+from paritywatch.api.admission import Admission
 from paritywatch.api.openapi import document_for_clients
 from paritywatch.api.problems import add_problem_handlers
 from paritywatch.api.request_logging import RequestLogger
@@ -55,6 +56,7 @@ def create_app(store: Store, *, may_run_open: bool = False) -> FastAPI:
     """
     app = _routes()
     app.state.authenticator = Authenticator(store, may_run_open)
+    app.state.admission = Admission(store.settings)
     return app
 
 

@@ -82,10 +82,11 @@ def find_succeeded(caller: Principal, job_id: str, kind: Kind) -> Job:
 async def wait_for(caller: Principal, job: Job, seconds: float) -> Job:
     """Return the job once it has ended or `seconds` have passed.
 
-    Between polls this holds neither a thread nor a database connection.
+    Between polls this holds no thread, no database connection, and nothing that others wait for.
     """
     if not seconds or job.state not in UNFINISHED:
         return job
+    await caller.held.aclose()
 
     def unfinished() -> bool:
         with caller.store.autocommit_session() as session:

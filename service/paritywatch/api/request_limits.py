@@ -1,4 +1,4 @@
-"""Every `/v1` route authenticates the caller first, and then reads a body of limited size.
+"""Every `/v1` route authenticates the caller, reads a body of limited size, and waits its turn.
 
 FastAPI reads a body before it runs dependencies, so a stranger could make it parse one. Its own
 size limit answers in plain text, and its parser lets NaN through.
@@ -16,6 +16,7 @@ from pydantic_core import from_json, to_json
 
 from paritywatch.api.access import Authenticator, Principal
 from paritywatch.api.access_logging import logging_access
+from paritywatch.api.admission import admission_of
 from paritywatch.api.problems import problem_responses
 from paritywatch.schema import field_path
 
@@ -45,15 +46,36 @@ class _GuardedRoute(APIRoute):
 
         async def checked(request: Request, caller: Principal) -> Response:
             caller.authorize(request.method)
-            limits = caller.limits
-            if self.body_field is None:
-                return await handle(_BoundedRequest(request, limits.upload_bytes, "Send less."))
-            if not request.headers.get("content-type", "").lower().startswith("application/json"):
-                raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
-            hint = "Upload the rows to /v1/datasets, and send `dataset_id` instead."
-            return await handle(_BoundedRequest(request, limits.json_bytes, hint))
+            async with caller.held:
+                return await handle(await self._admitted(request, caller))
 
         return guarded
+
+    async def _admitted(self, request: Request, caller: Principal) -> Request:
+        """Receive a JSON body, and wait until there is room to handle the request."""
+        admission, limits, body = admission_of(request), caller.limits, b""
+        if self.body_field is None:
+            bounded = _BoundedRequest(request, limits.upload_bytes, "Send less.")
+        elif request.headers.get("content-type", "").lower().startswith("application/json"):
+            hint = "Upload the rows to /v1/datasets, and send `dataset_id` instead."
+            bounded = _BoundedRequest(request, limits.json_bytes, hint)
+            await admission.admit_body(caller, bounded.largest_size())
+            body = await bounded.body()
+        else:
+            raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
+        if request.method != "GET" and self.path.startswith("/v1/deployments/{id}"):
+            await admission.admit_write(caller, request.path_params["id"])
+        await admission.admit_rows(caller, len(body), _dataset_id(body))
+        await admission.admit_work(caller)
+        return bounded
+
+
+def _dataset_id(body: bytes) -> object:
+    """Return the `dataset_id` of a body. One that is large or malformed has none."""
+    if len(body) <= _SPEC_BYTES and b"dataset_id" in body:
+        with suppress(ValueError, AttributeError):
+            return from_json(body).get("dataset_id")
+    return None
 
 
 class _BoundedRequest(Request):
@@ -61,6 +83,13 @@ class _BoundedRequest(Request):
         super().__init__(request.scope, request.receive)
         self._limit = limit
         self._too_large = f"The body is larger than the limit of {limit:,} bytes. {hint}"
+
+    def largest_size(self) -> int:
+        """Return the size that the body declares or, if it comes in chunks, the limit."""
+        chunked = "transfer-encoding" in self.headers
+        size = self._limit if chunked else int(self.headers.get("content-length", 0))
+        self._check(size)
+        return size
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         self._check(int(self.headers.get("content-length", 0)))

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select, update
 
-from paritywatch.store import Store
+from paritywatch.store import Store, long_writes
 from paritywatch.store.database import now
 from paritywatch.store.tables import Access, new_id
 
@@ -34,3 +34,4 @@ def remove_old(store: Store) -> None:
             old = select(Access.id).where(Access.created_at < cutoff).limit(_REMOVED_AT_ONCE)
             if not session.connection().execute(delete(Access).where(Access.id.in_(old))).rowcount:
                 return
+        long_writes.pause(store)

@@ -17,6 +17,7 @@ def connect(target: str | Path) -> Engine:
         engine = create_engine(
             URL.create("sqlite", database=str(target)),
             connect_args={"timeout": 30},
+            max_overflow=-1,  # A connection is only an open file, so no thread waits for one.
             hide_parameters=True,
         )
         event.listen(engine, "connect", _configure_sqlite)

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from paritywatch.errors import NotFoundError
 from paritywatch.schema import Output
-from paritywatch.store import Store
-from paritywatch.store.tables import Base, Job, Kind, Owned
+from paritywatch.store import Store, long_writes
+from paritywatch.store.tables import Base, Deployment, Job, Kind, Owned
 
 R = TypeVar("R", bound=Owned)
 T = TypeVar("T", bound=Output)
@@ -43,13 +43,16 @@ def lock(session: Session, table: type[R], resource_id: str | None) -> R | None:
     """Return the row as it is now, if there is one, and lock it until the transaction ends.
 
     A write that changes nothing locks on SQLite too, which has no FOR UPDATE. To avoid deadlocks,
-    lock a job before its parts, a schedule before its deployment, and a webhook before changing
+    lock a job before its parts, a deployment before its schedules, and a webhook before changing
     its deliveries.
     """
     if resource_id is None:
         return None
     touch = update(table).where(table.id == resource_id).values(created_at=table.created_at)
-    return session.scalar(touch.returning(table), execution_options={"populate_existing": True})
+    row = session.scalar(touch.returning(table), execution_options={"populate_existing": True})
+    if isinstance(row, Deployment):
+        long_writes.refuse_if_busy(session, row.long_write)
+    return row
 
 
 def lock_existing(session: Session, table: type[R], resource_id: str) -> R:

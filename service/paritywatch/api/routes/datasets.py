@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Annotated, Literal
@@ -11,6 +10,7 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
+from paritywatch.api.admission import admission_of
 from paritywatch.api.downloads import CSV, csv_download
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
@@ -23,9 +23,6 @@ from paritywatch.store.tables import Job
 
 # Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
 READ_AT_ONCE_BYTES = 64 * 2**20
-# A small file can unpack to a great deal, so only a few are read at once. The rest go to workers.
-_READERS = threading.Semaphore(2)
-_READER_WAIT_SECONDS = 2
 _WRITE_BYTES = 2**20
 _NO_CONTROLS = r"^[^\x00-\x1f]*$"
 
@@ -85,21 +82,21 @@ async def create_dataset(
     """
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself, not a form: curl --data-binary @FILE")
-    store = caller.store
+    store, admission = caller.store, admission_of(request)
+    await caller.held.aclose()  # Receiving can take hours, and needs no thread of its own.
     with TemporaryDirectory(prefix="paritywatch-") as folder:
         upload = Path(folder, "upload")
         # It is closed before it is read, since Windows cannot open an open temporary file again.
         with upload.open("wb") as file:
             sha256, size = await _receive(request, file), file.tell()
+        read_now = size <= READ_AT_ONCE_BYTES and await admission.admit_reading(caller)
+        await admission.admit_work(caller)
         asked = {"name": name, "encoding": encoding, "sheet": sheet, "sha256": sha256}
 
         def start(job: Job) -> None:
             job.request = UploadRequest(**asked, size=size).stored()
-            if size <= READ_AT_ONCE_BYTES and _READERS.acquire(timeout=_READER_WAIT_SECONDS):
-                try:
-                    result = datasets.ingest(store, job, upload)
-                finally:
-                    _READERS.release()
+            if read_now:
+                result = datasets.ingest(store, job, upload)
                 with store.db.begin() as session:
                     jobs.record(session, job, result.stored())
             else:

@@ -23,9 +23,10 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from paritywatch.store import long_writes
 from paritywatch.store.tables import Base
 
-SLICE_ROWS = 20_000
+SLICE_ROWS = 5_000
 KEY, BATCH = bindparam("key", type_=BigInteger), bindparam("batch_number", type_=BigInteger)
 """These parameters are the deployment's key, and the number of the batch that is being stored."""
 _ROWS = bindparam("rows", type_=Text)
@@ -69,6 +70,8 @@ def run(
     for part in rows.iter_slices(SLICE_ROWS):
         values = {"key": key, "batch_number": batch, "rows": part.write_json()}
         parts += _frames(session, statement, values, schema)
+        long_writes.take_turns(session)
+    long_writes.take_turns(session, now=True)  # while the caller works on the result
     return pl.concat(parts)
 
 

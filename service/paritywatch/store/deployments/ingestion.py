@@ -31,7 +31,7 @@ from paritywatch.monitoring.periods import microseconds
 from paritywatch.monitoring.record_codec import outcome_field
 from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.reporting.findings import Finding
-from paritywatch.store import Store, deployments, resources, tables
+from paritywatch.store import Store, deployments, long_writes, resources, tables
 from paritywatch.store.database import now
 from paritywatch.store.deployments import records, revisions, shadows
 from paritywatch.store.tables import Deployment, new_id
@@ -191,7 +191,7 @@ def _storing(
     while True:
         known = _codes(deployment)
         batch = read(table, spec, known)
-        with store.db.begin() as session:
+        with long_writes.transaction(store, deployment.id, table.rows) as session:
             deployment = resources.lock_existing(session, Deployment, deployment.id)
             if _codes(deployment) == known:
                 deployment.spec = deployment.spec | {"negative": batch.codes.negative}

@@ -19,9 +19,11 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from paritywatch.errors import NotFoundError
 from paritywatch.limits import Limits
 from paritywatch.monitoring.periods import Window, microseconds
 from paritywatch.monitoring.record_codec import outcome_field
+from paritywatch.store import long_writes, resources
 from paritywatch.store.database import is_sqlite
 from paritywatch.store.deployments import bulk
 from paritywatch.store.deployments.bulk import BATCH, KEY
@@ -80,7 +82,11 @@ def read_window(
     schema["label"] = outcome_field(deployment.spec.get("task"))[1]
     rows_in = in_window(deployment, window, model_version)
     query = select(*(rows_in.c[name] for name in schema))
-    rows = bulk.fetch(session, query.limit(limits.window_rows + 1), schema)
+    with long_writes.whole_batches(session, deployment.id):
+        rows = bulk.fetch(session, query.limit(limits.window_rows + 1), schema)
+    # A deployment goes before its records do, so while it exists none of them is missing.
+    if not resources.count(session, Deployment.id == deployment.id):
+        raise NotFoundError(f"Deployment {deployment.id} has been deleted.")
     limits.enforce("window_rows", len(rows), "The window has {} rows", "Choose a shorter one.")
     return rows
 

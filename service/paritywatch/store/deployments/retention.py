@@ -4,12 +4,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, true
+from sqlalchemy import ColumnElement, delete, func, select, true
 from sqlalchemy.orm import QueryableAttribute, Session
 
-from paritywatch.errors import NotFoundError
+from paritywatch.errors import NotFoundError, UnavailableError
 from paritywatch.monitoring.periods import microseconds
-from paritywatch.store import Store, deployments, resources
+from paritywatch.store import Store, deployments, long_writes, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import schedules
 from paritywatch.store.tables import Batch, Deployment, Record, ShadowRecord
@@ -38,9 +38,9 @@ def purge_expired(store: Store) -> None:
     with store.db() as session:
         limited = session.scalars(select(Deployment.id).where(ever_limited)).all()
     for deployment_id in limited:
-        with suppress(NotFoundError):
+        with suppress(NotFoundError, UnavailableError):  # deleted, or busy with a long write
             while _purge_some(store, deployment_id):
-                pass
+                long_writes.pause(store)
 
 
 def _purge_some(store: Store, deployment_id: str) -> int:
@@ -75,14 +75,42 @@ def erase(
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
-    """Delete a deployment with its records, schedules and alerts."""
+    """Delete a deployment with its schedules and alerts, and then its records."""
     with store.db.begin() as session:
+        # First, or this could hold an audit's row that a batch needs while it waits for that batch.
+        key = resources.lock_existing(session, Deployment, deployment_id).key
         for schedule in schedules.of_deployment(session, deployment_id):
             schedules.remove(session, schedule.id)
-        deployment = resources.lock_existing(session, Deployment, deployment_id)
-        for table in _TABLES:
-            _delete(session, deployment, table, true())
         session.execute(delete(Deployment).where(Deployment.id == deployment_id))
+    for table in _TABLES:
+        _remove_records(store, table, key)
+
+
+def remove_orphaned_records(store: Store) -> None:
+    """Delete the records that a crash has left behind their deployment."""
+    for table in _TABLES:
+        key: int | None = -1
+        while key is not None:
+            with store.db() as session:
+                later = select(func.min(table.deployment_key)).where(table.deployment_key > key)
+                key = session.scalar(later)
+                has_owner = resources.count(session, Deployment.key == key)
+            if key is not None and not has_owner:
+                _remove_records(store, table, key)
+
+
+def _remove_records(store: Store, table: _Table, key: int) -> None:
+    """Delete all records of a deleted deployment, a slice at a time."""
+    own = table.deployment_key == key
+    while True:
+        with store.db.begin() as session:
+            ids = select(table.id).where(own).order_by(table.id)
+            last = session.scalar(ids.offset(_PURGED_AT_ONCE).limit(1))
+            chosen = delete(table).where(own, true() if last is None else table.id <= last)
+            session.connection().execute(chosen)
+        if last is None:
+            return
+        long_writes.pause(store)
 
 
 def _delete(

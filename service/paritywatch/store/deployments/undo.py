@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from paritywatch.monitoring.periods import microseconds
 from paritywatch.monitoring.record_codec import outcome_field
-from paritywatch.store import Store, resources
+from paritywatch.store import Store, long_writes, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import aftermath, bulk, records, shadows
 from paritywatch.store.tables import Batch, Deployment, Record, ShadowRecord
@@ -33,6 +33,8 @@ def undo(store: Store, batch: Batch) -> None:
         with store.db.begin() as session:
             deployment = resources.lock_existing(session, Deployment, deployment.id)
             _undo_records(session, deployment, batch, part)
+        if len(part) == _UNDONE_AT_ONCE:
+            long_writes.pause(store)
     with store.db.begin() as session:
         deployment = resources.lock_existing(session, Deployment, deployment.id)
         if current := session.get(Batch, batch.id):

@@ -33,7 +33,7 @@ def claim(store: Store, job_id: str) -> Job | None:
         moment = now(session)
         job.state = "running"
         job.attempt += 1
-        job.started_at = job.started_at or moment
+        job.claimed_at, job.started_at = moment, job.started_at or moment
         job.lease_until = moment + timedelta(seconds=store.settings.lease_seconds)
         return job
 

@@ -11,6 +11,7 @@ from paritywatch.store.tables.deployments import (
     Schedule,
     ShadowRecord,
     Tick,
+    UndoStep,
 )
 from paritywatch.store.tables.jobs import (
     UNFINISHED,
@@ -51,6 +52,7 @@ __all__ = [
     "State",
     "Tick",
     "TrainedModel",
+    "UndoStep",
     "Webhook",
     "new_id",
 ]

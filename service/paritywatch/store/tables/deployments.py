@@ -37,12 +37,24 @@ class Deployment(Owned):
     retention: Mapped[str | None]
     # Where an earlier retention period had got to. A longer one brings no rows back.
     purged_before: Mapped[datetime | None]
+    # Set while `store.long_writes` has committed only a part of a batch.
+    long_write: Mapped[str | None]
     # For each sensitive column, every group seen so far, as it was first spelled.
     groups: Mapped[dict[str, Any]] = mapped_column(default=dict)
     retired_groups: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     # A `monitoring.alerts.baselines.Baseline`, if an audit has been chosen for it.
     baseline_audit_id: Mapped[str | None]
     baseline: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+
+class UndoStep(Base):
+    """A statement that undoes part of a long write. Only SQLite needs these."""
+
+    __tablename__ = "undo_steps"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    long_write: Mapped[str] = mapped_column(index=True)
+    statement: Mapped[str]
 
 
 class Record(Base):

@@ -24,6 +24,7 @@ class Job(Owned):
     __table_args__ = (
         Index(None, "project_id", "kind", "id"),
         Index(None, "project_id", "finished_at"),
+        Index(None, "project_id", "queue", "claimed_at"),
         Index(None, "retention", "finished_at"),
     )
 
@@ -44,6 +45,7 @@ class Job(Owned):
     crashes: Mapped[int] = mapped_column(default=0)
     lease_until: Mapped[datetime | None]
     published_at: Mapped[datetime | None]
+    claimed_at: Mapped[datetime | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     retention: Mapped[str | None]
