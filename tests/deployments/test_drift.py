@@ -101,6 +101,20 @@ def test_a_certain_but_small_change_is_within_the_margin(bench, plan, alerts):
 
 
 @only("sqlite")
+def test_a_new_threshold_does_not_excuse_scores_that_have_stopped_ranking(bench):
+    days = Days(bench, SCORED)
+    days.live_with(scored())
+    days.live_with(scored("shuffled"))
+    change = {"threshold": 0.4, "effective_from": midnight(days.day).isoformat()}
+    bench.api.patch(days.deployment, json=change).raise_for_status()
+    for _ in range(3):
+        assert days.live_with(scored("shuffled")) == [("performance_drop", None)]
+    assert {shift["rate"] for shift in bench.alerts()[0]["shifts"]} == {"auc"}
+    assert days.live_with(scored()) == []
+    assert len(days.changes()) == 2
+
+
+@only("sqlite")
 def test_a_better_model_raises_nothing(bench):
     days = Days(bench, SCORED)
     days.live_with(scored("shuffled"))

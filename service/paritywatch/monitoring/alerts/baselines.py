@@ -35,6 +35,7 @@ class BaselineRate(BaseModel):
 
     key: Key
     estimate: Estimate
+    confidence: float
     subjects: int
 
 
@@ -43,7 +44,6 @@ class Baseline(BaseModel):
 
     source: BaselineSource
     rates: list[BaselineRate]
-    confidence: float
     rule: str
     """The `decision_rule` under which the rates were measured."""
     of_probe: bool = False
@@ -59,11 +59,15 @@ class Baseline(BaseModel):
         return cls(
             source=BaselineSource(audit_id=audit_id, window=window, rows=report.rows.used),
             rates=[
-                BaselineRate(key=(*member, *rate), estimate=estimate, subjects=group.subjects)
+                BaselineRate(
+                    key=(*member, *rate),
+                    estimate=estimate,
+                    confidence=spec.confidence,
+                    subjects=group.subjects,
+                )
                 for member, group in members_of(report)
                 for rate, estimate in main_rates(group).items()
             ],
-            confidence=spec.confidence,
             rule=decision_rule(spec),
             of_probe=window is not None and window.start == window.end,
         )
@@ -72,6 +76,16 @@ class Baseline(BaseModel):
     def by_key(self) -> dict[Key, BaselineRate]:
         """The rates, by their keys."""
         return {rate.key: rate for rate in self.rates}
+
+    def without_decisions(self) -> "Baseline":
+        """Return only the rates that no threshold affects."""
+        rates = [r for r in self.rates if RATES[r.key[2]].needs_scores or RATES[r.key[2]].is_mean]
+        return Baseline(source=self.source, rates=rates, rule=self.rule, of_probe=self.of_probe)
+
+    def with_rates_of(self, other: "Baseline") -> "Baseline":
+        """Return the baseline with another's rates in the place of its own."""
+        rates = list((self.by_key | other.by_key).values())
+        return Baseline(source=self.source, rates=rates, rule=self.rule, of_probe=self.of_probe)
 
     def continues(self, other: "Baseline | None") -> bool:
         """Tell whether this is the other baseline, perhaps with more rows or outcomes."""
@@ -92,11 +106,11 @@ class Baseline(BaseModel):
         value, low, high = np.array([rate.estimate.value, *ends(rate.estimate)], float)
         freedom, tail = np.asarray(rate.subjects - 1.0), (1 + confidence) / 2
         if RATES[key[2]].is_mean:
-            stretch = stdtrit(freedom, tail) / ndtri((1 + self.confidence) / 2)
+            stretch = stdtrit(freedom, tail) / ndtri((1 + rate.confidence) / 2)
             return Interval(
                 value, value - stretch * (value - low), value + stretch * (high - value)
             )
-        size = effective_size(Interval(value, low, high), self.confidence)
+        size = effective_size(Interval(value, low, high), rate.confidence)
         return wilson(value, size, freedom, confidence)
 
 

@@ -54,7 +54,7 @@ class _Reading:
 
     @property
     def value(self) -> float:
-        return float(self.now(self.baseline.confidence).value)
+        return float(self.now(self.baseline.by_key[self.key].confidence).value)
 
     def beyond(self, low: float, high: float, margin: float) -> bool:
         """Tell whether all changes from `low` to `high` pass the margin, in a way that matters."""

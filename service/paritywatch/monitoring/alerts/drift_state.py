@@ -4,7 +4,7 @@ A fault in one group also moves the whole, and the groups of other attributes th
 fault in the whole moves every group, and shows first in the largest.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
 from pydantic import BaseModel
@@ -46,6 +46,15 @@ class DriftState(BaseModel):
         spread = any(_has_company(key, shifts) for key in shifts if key[:2] == named)
         general = others and (self.general or named is None or spread)
         return type(self)(rates=list(rates), named=named, general=general)
+
+    def only(self, keys: Collection[Key]) -> Self:
+        """Return the state of these rates alone."""
+        rates = [rate for rate in self.rates if rate.key in keys]
+        members = {key[:2] for key in breaches_in(rates)}
+        named = self.named if self.named in members else None
+        return type(self)(
+            rates=rates, named=named, general=self.general and bool(members - {named})
+        )
 
     def without(self, member: Member | None) -> Self:
         """Return the state without the alert of a group, or without the general one."""

@@ -22,9 +22,18 @@ class Evidence:
     looks: Sequence[Look]
     """The audit's own window comes first, and then any longer ones by their length."""
     baseline: Baseline | None
+    carried: Baseline | None
+    """The rates of an earlier baseline that no threshold affects, and so outlast a new one."""
     retired: Sequence[Member]
     changed_at: datetime | None
     """When the spec last changed before the window's end."""
+
+    @property
+    def compared_with(self) -> Baseline | None:
+        """The baseline, with the rates that are carried over."""
+        if self.baseline and self.carried:
+            return self.baseline.with_rates_of(self.carried)
+        return self.baseline or self.carried
 
 
 @dataclass(frozen=True)
@@ -45,16 +54,31 @@ class Tick:
         looks = [own]
         if self.long_alpha is not None and self.schedule.probe is None:
             looks += past.long_looks(own.window, self.due_at, self.long_alpha)
-        baseline = self._baseline(own, past)
         return Evidence(
-            self.audit_id,
-            self.due_at,
-            self.schedule,
-            looks,
-            baseline,
-            self.retired,
-            past.changed_at,
+            audit_id=self.audit_id,
+            due_at=self.due_at,
+            schedule=self.schedule,
+            looks=looks,
+            baseline=self._baseline(own, past),
+            carried=self._carried(own),
+            retired=self.retired,
+            changed_at=past.changed_at,
         )
+
+    def _carried(self, own: Look) -> Baseline | None:
+        """A new threshold must not make a model that has stopped ranking its own baseline."""
+        earlier, carried, probes = (
+            self.state.baseline,
+            self.state.carried,
+            bool(self.schedule.probe),
+        )
+        if self.chosen and self.chosen.of_probe == probes:
+            earlier = self.chosen
+        elif carried and (probes or carried.source.audit_id is None):
+            return carried
+        if earlier and earlier.rule != decision_rule(own.judgment.spec):
+            return earlier.without_decisions()
+        return None
 
     def _baseline(self, own: Look, past: Past) -> Baseline | None:
         """A probe's dataset is another population than the live rows, so each has its own."""

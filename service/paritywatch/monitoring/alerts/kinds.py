@@ -68,7 +68,7 @@ class _Drifted(Kind):
     drift: Drift
 
     def after(self, state: AlertState, evidence: Evidence) -> Changes:
-        baseline, own = evidence.baseline, state.drift.get(self.name, DriftState())
+        baseline, own = evidence.compared_with, state.drift.get(self.name, DriftState())
         if self.name in evidence.schedule.muted:
             return {"drift": state.drift | {self.name: DriftState()}}
         if baseline is None:
@@ -164,12 +164,18 @@ def after_success(state: AlertState, evidence: Evidence) -> AlertState:
     if state.is_latest(evidence.due_at):
         changes: Changes = {"latest_due_at": evidence.due_at, "latest_audit_id": evidence.audit_id}
         changes["detectable"] = smallest_detectable(evidence.looks, state.detectable or [])
-        changes |= {"baseline": baseline, "changed_at": evidence.changed_at}
+        changes |= {
+            "baseline": baseline,
+            "carried": evidence.carried,
+            "changed_at": evidence.changed_at,
+        }
         if baseline is None or not baseline.continues(state.baseline):
-            changes["drift"] = {}  # These were shifts from another baseline.
+            # The other shifts were from a baseline that no longer holds.
+            kept = evidence.carried.by_key if evidence.carried else {}
+            changes["drift"] = {kind: own.only(kept) for kind, own in state.drift.items()}
         state = state.model_copy(update=changes)
-    elif baseline and not baseline.continues(state.baseline):
-        evidence = replace(evidence, baseline=None)
+    elif baseline is None or not baseline.continues(state.baseline):
+        evidence = replace(evidence, baseline=None, carried=None)
     for kind in ALERT_KINDS.values():
         state = state.model_copy(update=kind.after(state, evidence))
     return state

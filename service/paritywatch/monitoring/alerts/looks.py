@@ -29,7 +29,7 @@ class Look:
 
     report: Report
     judgment: Judgment
-    everyone: Measurements
+    labeling: Labeling
     window: Window
     alphas: Alphas
 
@@ -38,7 +38,12 @@ class Look:
         """Audit the rows of a window."""
         labeling = Labeling.of(inputs)
         report, judgment = report_and_judgment(inputs, labeling=labeling)
-        return cls(report, judgment, Measurements.of_everyone(inputs, labeling), window, alphas)
+        return cls(report, judgment, labeling, window, alphas)
+
+    @cached_property
+    def everyone(self) -> Measurements:
+        """The measurements of all rows together."""
+        return Measurements.of_everyone(self.labeling.inputs, self.labeling)
 
     @cached_property
     def criteria(self) -> dict[Gap, list[CriterionName]]:

@@ -37,6 +37,8 @@ class AlertState(BaseModel):
     """When the spec last changed before the latest window's end."""
     detectable: list[Detectable] | None = None
     baseline: Baseline | None = None
+    carried: Baseline | None = None
+    """What still holds of the baseline from before the threshold changed."""
 
     rates: list[RateState[Breach]] = Field(default=[], alias="standings")
     drift: dict[AlertKind, DriftState] = {}

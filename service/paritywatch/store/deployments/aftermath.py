@@ -98,6 +98,8 @@ def _forget_alerts(
     """Resolve the alerts that opened after the batch came, if all their evidence rests on it."""
     state = alerts.state_of(schedule)
     baseline = state.baseline and state.baseline.source.window
+    if state.carried and state.carried.source.window and holds(state.carried.source.window):
+        state = state.model_copy(update={"baseline": None, "carried": None})
     since = select(Alert).filter_by(schedule_id=schedule.id, resolved_at=None)
     for alert in session.scalars(since.where(Alert.created_at >= batch.created_at)).all():
         condition = AlertCondition.model_validate(alert.condition)

@@ -86,6 +86,8 @@ class _Writing:
     def set_labels(self, outcomes: pl.DataFrame, *, correct: bool) -> pl.Series:
         """Store outcomes, and return the ids of the records that changed."""
         session, key = self.session, self.deployment.key
+        if outcomes.is_empty():
+            return outcomes["id"]
         outcomes = outcomes.with_columns(waiting_us=microseconds(now(session)))
         changed = records.set_labels(session, key, outcomes, self.row.number, correct=correct)
         revisions.mark_stale(

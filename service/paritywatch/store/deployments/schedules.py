@@ -59,7 +59,7 @@ def set_spec(
         fired, moment = session.scalar(last.where(Tick.schedule_id == schedule.id)), now(session)
         schedule.next_run_at = spec.next_tick(max(moment, fired or moment))
     if schedule.plan and any(schedule.plan[f] != stored[f] for f in ("model_version", "probe")):
-        schedule.alert_state = schedule.alert_state | {"baseline": None}  # It is of other rows.
+        schedule.alert_state = schedule.alert_state | {"baseline": None, "carried": None}
     schedule.plan = stored
 
 
