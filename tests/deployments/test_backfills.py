@@ -1,7 +1,8 @@
 import pytest
 
+from paritywatch.store.jobs import scheduling
 from paritywatch_workers.handlers import backfills
-from tests.deployments.bench import PARITY, midnight, only, traffic
+from tests.deployments.bench import ALL_TIME, PARITY, midnight, only, traffic
 from tests.stack import problem
 
 # The rates of a and of b on the days from -8 to -1.
@@ -104,6 +105,18 @@ def test_a_backfill_gives_up_its_worker_after_each_turn_and_can_be_cancelled(
     assert bench.post(f"{backfill}/cancel")["status"] == "cancelled"
     assert finish(bench, backfill)["report"] is None
     assert len(windows(bench, deployment)) == 2
+
+
+def test_live_ticks_and_other_jobs_go_ahead_of_an_earlier_backfill(bench, one_tick_a_turn):
+    deployment = bench.deploy()
+    backfill = start(bench, bench.schedule(deployment), -1).rpartition("/")[2]
+    asked_for = bench.post(
+        "/v1/audits", deployment_id=deployment.rpartition("/")[2], window=ALL_TIME
+    )
+    live = bench.post(f"{bench.schedule(deployment)}/run")
+    for expected in (live["id"], backfill, asked_for["id"], backfill):
+        assert scheduling.next_job(bench.store, "evaluation") == expected
+        bench.work(expected)
 
 
 @only("sqlite")

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.deployments.bench import codes, groups, midnight, only, traffic
-from tests.deployments.test_alerts import FAIR, PARITY, UNFAIR, UNSURE, Days
+from tests.deployments.bench import PARITY, codes, groups, midnight, only, traffic
+from tests.deployments.test_alerts import FAIR, UNFAIR, UNSURE, Days
 from tests.deployments.test_history import gauges, parity, value
 from tests.stack import problem
 
