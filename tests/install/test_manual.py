@@ -50,6 +50,8 @@ def test_a_pages_commands_run_in_order(page, keyless, tmp_path):
         )
         assert done.returncode == 0, done.stdout[-2000:] + done.stderr
         assert '"type":"about:blank"' not in done.stdout
+    if page.name == "README.md":
+        assert done.stdout.split() == "".join(blocks(page, "text")).split()
 
 
 @each_page(PAGES)

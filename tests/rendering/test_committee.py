@@ -74,6 +74,16 @@ def test_propublicas_figures(compas):
     assert len(list(page(report, "committee").iter("figure"))) == 1
 
 
+def test_a_regression_says_which_way_the_model_errs():
+    rng = np.random.default_rng(0)
+    sex, predicted = rng.choice(["f", "m"], 2000, p=[0.4, 0.6]), rng.normal(10, 2, 2000)
+    table = {"sex": sex, "p": predicted, "y": rng.normal(predicted + 2 * (sex == "f"))}
+    for criterion in ("bias_parity", "sufficiency"):
+        shown = form(table, task="regression", effect="assistive", criteria=criterion)
+        assert "in ‘f’ (sex), against" in shown
+        assert "the model understates ‘y’ for this group" in shown
+
+
 def test_a_mitigation_says_what_changes_for_whom():
     table = SCREENING.draw(np.random.default_rng(0))
     report = paritywatch.mitigate(table, **SCREENING.spec, context=WORDS, repeats=1)

@@ -11,7 +11,7 @@ from paritywatch.fairness.report import Attribute, Comparison, Group, Verdict
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.rendering.filters import is_measured
 from paritywatch.rendering.forest import ForestAxis
-from paritywatch.rendering.scales import judged_scale
+from paritywatch.rendering.scales import judged_scale, plain
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.format import HIDDEN, percent, series
 from paritywatch.stats.power import POWER
@@ -37,6 +37,8 @@ def forests(rows: Sequence[PlotRow]) -> Iterator[tuple[ForestAxis, list[PlotRow]
     for band in dict.fromkeys(row.band for row in rows):
         own = [row for row in rows if row.band == band]
         scale = judged_scale(band.judged_on, [row.judged for row in own], band.edges)
+        if band.judged_on == "difference":  # Its labels are long, and the plot is narrow.
+            scale = scale.labeled((edge, plain(edge)) for edge in band.edges)
         yield ForestAxis(scale, band.edges, band.parity), own
 
 

@@ -198,6 +198,12 @@ class PlainWords:
             return f"{group} is behind {ahead} in {measure}, whose figures are hidden. {sure}"
         values = [(own, f" in {group}"), (other, f" in {ahead}")]
         sentences = [self.frequency(worst.rate, values, worst.class_name)]
+        if RATES[worst.rate].is_mean and RATES[worst.rate].selects_more:
+            too_low = (own > other) == RATES[worst.rate].at_equal_score
+            sentences.append(
+                f"So by comparison the model {'understates' if too_low else 'overstates'} "
+                f"{named(self.spec.label or '')} for this group."
+            )
         if worst.rate in _SHARES and worst.shortfall.value is not None:
             counted = self.fill(_SHARES[worst.rate].counted, worst.class_name)
             size = self._size(worst.shortfall, "higher" if own > other else "lower")
