@@ -282,11 +282,3 @@ def test_times_far_in_the_future_are_counted_and_named(bench):
     assert (receipt["new"], receipt["future"]) == (3, 1)
     [found] = receipt["findings"]
     assert (found["code"], "(2062-03-01)" in found["message"]) == ("future_timestamps", True)
-
-
-@only("sqlite")
-def test_a_deployment_cannot_hide_small_counts(bench):
-    reply = bench.api.post(
-        "/v1/deployments", json={"name": "m", "spec": SPEC | {"suppress_below": 11}}
-    )
-    assert "Leave out `suppress_below`" in problem(reply, 422)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from paritywatch.keywords import DeploymentChangeKeywords, DeploymentKeywords
+from paritywatch.reporting.format import integer
 from paritywatch_cli import options as o
 from paritywatch_cli.flags import Fields, VariadicCommand, spec_flags
 from paritywatch_cli.remote import connect, watched
@@ -45,7 +46,7 @@ _WINDOW_COLUMNS: "Columns[AuditedWindow]" = {
     "start": lambda audited: moment(audited.window.start),
     "end": lambda audited: moment(audited.window.end),
     "version": lambda audited: audited.model_version,
-    "rows": lambda audited: f"{audited.rows:,}",
+    "rows": lambda audited: integer(audited.rows),
     "verdict": lambda audited: audited.verdict,
 }
 

@@ -76,13 +76,17 @@ def build_report(
     inputs = observations
     if confidence is not None:
         inputs = replace(inputs, spec=inputs.spec.model_copy(update={"confidence": confidence}))
-    return report_and_judgment(inputs, data_sha256, labeling)[0]
+    report, _ = report_and_judgment(inputs, data_sha256, labeling)
+    return hide_small_counts(report, inputs)
 
 
 def report_and_judgment(
     inputs: AuditInputs, data_sha256: str | None = None, labeling: Labeling | None = None
 ) -> tuple[Report, Judgment]:
-    """Build a report, and keep its gaps, which alerts judge again at a higher confidence."""
+    """Build a report, and keep its gaps, which alerts judge again at a higher confidence.
+
+    This report still has its small counts, so `hide_small_counts` must see it before it is stored.
+    """
     spec, used, labeling = inputs.spec, len(inputs.decisions), labeling or Labeling.of(inputs)
     everyone = Measurements.of_everyone(inputs, labeling)
     measured = [Measurements.of(inputs, grouping, labeling) for grouping in inputs.groupings]
@@ -143,8 +147,6 @@ def report_and_judgment(
         findings=findings,
         provenance=provenance_of(inputs, data_sha256),
     )
-    if spec.suppress_below:
-        report = hide_small_counts(report, inputs, labeling)
     return report, judgment
 
 

@@ -66,11 +66,6 @@ class DeploymentSpec(AuditSpec):
                 "`search`. Search in a one-off audit, and monitor what it finds as a `sensitive` "
                 "column"
             )
-        if self.suppress_below:
-            raise ValueError(
-                "a deployment's windows overlap and are revised, so two reports can differ by a "
-                "few people. Leave out `suppress_below`, and use it in a one-off audit"
-            )
         if self.where:
             raise ValueError(
                 "a deployment keeps and audits every record that it is sent, so leave out `where`. "

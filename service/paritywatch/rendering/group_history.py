@@ -8,7 +8,7 @@ from paritywatch.fairness.verdicts.reasons import rate_words
 from paritywatch.monitoring.overview import GroupPoint, GroupSeries
 from paritywatch.rendering.plots import Plot
 from paritywatch.rendering.scales import Scale, linear_scale, percentage, plain
-from paritywatch.reporting.format import MISSING, number, percent, quantity
+from paritywatch.reporting.format import HIDDEN, MISSING, number, percent, quantity
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,12 @@ def reference_of(own: GroupSeries, every: Sequence[GroupSeries]) -> GroupSeries 
 def _measures(series: GroupSeries) -> Iterator[Measure]:
     rates = ((each.rate, each.class_name) for point in series.points for each in point.rates)
     yield from (_rate(*key) for key in dict.fromkeys(rates))
-    yield Measure("predictions", lambda point: point.rows, lambda rows: f"{rows:,.0f}")
+    yield Measure("predictions", _volume, lambda rows: f"{rows:,.0f}")
     yield Measure("share with an outcome", lambda point: point.label_coverage, percent)
+
+
+def _volume(point: GroupPoint) -> int | None:
+    return None if point.rows == HIDDEN else point.rows
 
 
 def _rate(rate: RateName, class_name: str | None) -> Measure:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from paritywatch.errors import NotFoundError
 from paritywatch.fairness import AuditInputs
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.fairness.suppression.hiding import hide_small_counts
 from paritywatch.monitoring import windows
 from paritywatch.monitoring.alerts.alpha_spending import for_own_window
 from paritywatch.monitoring.alerts.evidence import Evidence, Tick
@@ -19,6 +20,7 @@ from paritywatch.monitoring.periods import EARLIEST, Window
 from paritywatch.monitoring.spec import Probe, ScheduleSpec
 from paritywatch.monitoring.spec_changes import last_change, on_changes
 from paritywatch.monitoring.versions import paired_inputs, shared_rows
+from paritywatch.reporting.format import HIDDEN
 from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, audits, baselines, records, schedules
@@ -101,10 +103,12 @@ def measure(
         )
     look = Look.of(inputs, audit.window, for_own_window(audit.alpha or 0, audit.revision))
     version = versions[0].model_version if versions and len(versions) == 1 else audit.only_version
-    result = AuditResult(report=look.report, model_version=version)
+    result = AuditResult(report=hide_small_counts(look.report, inputs), model_version=version)
+    # Counts by version or by label could be subtracted from the report's.
+    hidden = {"rows": HIDDEN} if inputs.spec.suppress_below else {}
     if versions is not None:
-        result.model_versions = versions
-    if inputs.spec.label is not None:
+        result.model_versions = [each.model_copy(update=hidden) for each in versions]
+    if inputs.spec.label is not None and not hidden:
         result.label_coverage = coverage
     return Audited(audit, result, look)
 

@@ -14,6 +14,7 @@ from paritywatch.api.routes.history import VersionFilter
 from paritywatch.api.routes.jobs import add_job_routes
 from paritywatch.api.rows import Rows, check_and_submit
 from paritywatch.api.submission import Submission, job_responses
+from paritywatch.errors import InputError
 from paritywatch.fairness import audit, read_inputs
 from paritywatch.fairness.report import Report
 from paritywatch.fairness.spec import AuditSpec
@@ -21,7 +22,7 @@ from paritywatch.monitoring.periods import Window, WindowRequest
 from paritywatch.monitoring.spec import Name, Probe
 from paritywatch.monitoring.windows import LabelCoverage, VersionRows
 from paritywatch.schema import example
-from paritywatch.store import jobs, resources
+from paritywatch.store import deployments, jobs, resources
 from paritywatch.store.deployments import audits
 from paritywatch.store.jobs.messages import (
     AuditResult,
@@ -118,6 +119,11 @@ async def create_audit(body: AuditRequest, caller: Caller, submission: Submissio
         elif body.deployment_id is not None and body.window is not None:
             deployment = caller.find(Deployment, body.deployment_id)
             window = body.window.within(deployment.timezone)
+            if body.baseline_version and deployments.spec_of(deployment).suppress_below:
+                raise InputError(
+                    "`baseline_version` cannot be combined with the deployment's `suppress_below`, "
+                    "since two versions' decisions can differ for a few people."
+                )
             paired = {"baseline_version": body.baseline_version}
             audits.prepare(job, deployment.id, window, body.model_version, paired)
             jobs.submit(caller.store, job)

@@ -6,6 +6,18 @@ from paritywatch.reporting.findings import Finding
 
 PLAIN_FINDINGS = {
     "positive_absent": "The value that should mark a positive case occurs in no row.",
+    "positive_unused": "It is not certain that high scores are the positive ones, as was assumed.",
+    "positives_listed": "Several values were read as positive, as the spec lists them.",
+    "listed_value_absent": "A value that the spec lists occurs in no row, and may be misspelled.",
+    "several_models": "The table seems to mix several models, whose gaps can cancel each other.",
+    "weights_may_be_counts": (
+        "Each row may stand for many people, so the results may be surer than they look."
+    ),
+    "single_group": "A sensitive column holds only one group, and was left out.",
+    "ids_with_decimals": "Ids with and without a decimal point were counted as different people.",
+    "value_may_mean_unknown": "A value that may be a code for 'unknown' was read as a real one.",
+    "missing_value_kept": "A code for 'unknown' occurs in a column where it was read as a value.",
+    "groups_carried": "Some rows got their group from another row of the same person.",
     "unlabeled_as_negative": "Rows without a recorded outcome were counted as not having it.",
     "repeated_ids": (
         "Some people seem to have several rows, which were counted as separate people. The results "
@@ -74,6 +86,17 @@ PLAIN_FINDINGS = {
         "The gap in selection matches how often the outcome occurs in each group."
     ),
     "smaller_group_favored": "The smaller group is served better than the larger one.",
+    "two_valued_score": "The scores seem to be decisions already, so a threshold can do little.",
+    "groups_left_alone": "Some groups lack the outcomes that a threshold of their own needs.",
+    "model_over_budget": (
+        "The model selects more people than the budget allows. 'Today' here means the model with "
+        "its threshold moved to keep the budget."
+    ),
+    "small_groups": "The thresholds of the smallest groups are imprecise.",
+    "below_min_sensitivity": "Not every policy reaches the lowest sensitivity that was asked for.",
+    "inexact_search": "Not every set of thresholds was tried, so a slightly better one may exist.",
+    "endpoint_gives_classes": "The model answered with decisions, which were treated as scores.",
+    "spec_changed": "The model's threshold or the standard changed during this period.",
     "subject_not_named": "Rows were counted as separate people, though a person may have several.",
     "window_past_retention": "Some of this period's rows had already been deleted.",
     "several_model_versions": "The rows come from several versions of the model.",

@@ -40,9 +40,11 @@ _REASON = "The figures are hidden, since they would reveal a small count."
 _DECIMALS = 3
 
 
-def hide_small_counts(report: Report, inputs: AuditInputs, labeling: Labeling) -> Report:
-    """Return the report of these rows as it may leave the team, under `suppress_below`."""
-    least = inputs.spec.suppress_below or 1
+def hide_small_counts(report: Report, inputs: AuditInputs) -> Report:
+    """Return the report of these rows as it may leave the team, if the spec has a limit."""
+    if (least := inputs.spec.suppress_below) is None:
+        return report
+    labeling = Labeling.of(inputs)
     groups = [[report.overall], *(attribute.groups for attribute in report.attributes)]
     subjects = [[group.subjects for group in each] for each in groups]
     selection = Selection(inputs, subjects, corrected=labeling.dependence is not None)
@@ -67,6 +69,7 @@ def hide_small_counts(report: Report, inputs: AuditInputs, labeling: Labeling) -
         ],
         worst_served=[each for each in worst if each.certain or each.group_rate != UNDEFINED],
         thresholds=[],
+        change=None,
         median_score=None,
         findings=[*without_figures(report.findings), finding("counts_hidden", note)],
         # A small table's counts could be found by trying them until the hash matches.

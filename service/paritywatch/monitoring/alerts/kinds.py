@@ -160,7 +160,8 @@ ALERT_KINDS: dict[AlertKind, Kind] = {
 
 def after_success(state: AlertState, evidence: Evidence) -> AlertState:
     """Return a schedule's state after an audit has succeeded."""
-    baseline = evidence.baseline
+    baseline, spec = evidence.baseline, evidence.looks[0].judgment.spec
+    state = state.model_copy(update={"hides_figures": spec.suppress_below is not None})
     if state.is_latest(evidence.due_at):
         changes: Changes = {"latest_due_at": evidence.due_at, "latest_audit_id": evidence.audit_id}
         changes["detectable"] = smallest_detectable(evidence.looks, state.detectable or [])
@@ -220,4 +221,5 @@ def without_groups(state: AlertState, members: Collection[Member]) -> AlertState
 
 def conditions_of(state: AlertState, zone: str) -> list[AlertCondition]:
     """Return the conditions of every kind that hold."""
-    return [each for kind in ALERT_KINDS.values() for each in kind.conditions(state, zone)]
+    holding = [each for kind in ALERT_KINDS.values() for each in kind.conditions(state, zone)]
+    return [messages.without_figures(c, zone) for c in holding] if state.hides_figures else holding

@@ -102,6 +102,29 @@ def failed(failure: Failure, zone: str) -> AlertCondition:
     return _condition("audit_failed", None, message, since=since, audit_id=failure.audit_id)
 
 
+def without_figures(condition: AlertCondition, zone: str) -> AlertCondition:
+    """Say only what changed, for whom and since when.
+
+    An alert's figures come from long windows and baselines, whose differences can be small counts.
+    """
+    if condition.kind == "audit_failed":
+        return condition
+    attribute, group = condition.attribute, condition.group
+    whom = "the model" if attribute is None or group is None else _whom((attribute, group))
+    evidence = [*condition.breaches, *condition.shifts]
+    rates = series(list(dict.fromkeys(rate_words(e.rate, e.class_name) for e in evidence)))
+    state = {
+        "unfair": f"has been outside the band in {rates}",
+        "performance_drop": f"has had a worse {rates} than in the baseline",
+        "selection_shift": f"has had another {rates} than in the baseline",
+        "no_data": "has lacked the predictions or the outcomes that a comparison needs",
+    }[condition.kind]
+    when = f"Since {_day(condition.since, zone)}" if condition.since else "In the latest window"
+    message = f"{when}, {whom} {state}, and `suppress_below` hides the figures."
+    hidden: dict[str, object] = {"message": message, "people": None, "breaches": [], "shifts": []}
+    return condition.model_copy(update=hidden)
+
+
 def _condition(
     kind: AlertKind, member: Member | None, message: str, **fields: object
 ) -> AlertCondition:

@@ -46,6 +46,8 @@ class AlertState(BaseModel):
     last_data: Sighting | None = None
     expected_groups: ExpectedGroups = Field(default=ExpectedGroups(), alias="attendance")
     failure: Failure | None = None
+    hides_figures: bool = False
+    """Whether the deployment has `suppress_below`, under which no figure here may be shown."""
 
     def is_latest(self, due_at: datetime) -> bool:
         """Tell whether no window that was due later has been audited."""

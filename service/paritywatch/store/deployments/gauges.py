@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from paritywatch.fairness.report import Verdict
 from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.monitoring.alerts.conditions import AlertKind
+from paritywatch.reporting.format import HIDDEN
 from paritywatch.store.database import now
 from paritywatch.store.deployments import spec_at
 from paritywatch.store.deployments.history import CURRENT
@@ -76,7 +77,7 @@ def deployment_gauges(
             gauges.set("overdue_seconds", source, max(0, (moment - next_run_at).total_seconds()))
         if audit and finished_at:
             gauges.set_verdict("verdict", source, audit.verdict)
-            gauges.set("rows", source, audit.rows)
+            gauges.set("rows", source, None if audit.rows == HIDDEN else audit.rows)
             gauges.set("audit_age_seconds", source, (moment - finished_at).total_seconds())
             gauges.set("window_age_seconds", source, (moment - audit.window_end).total_seconds())
             criteria = spec_at(deployment, audit.window_end).criteria

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from paritywatch.monitoring import overview
 from paritywatch.monitoring.alerts.state import AlertState
 from paritywatch.monitoring.spec import ScheduleSpec
+from paritywatch.reporting.format import HIDDEN
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts
@@ -24,6 +25,9 @@ def show(schedule: Schedule) -> overview.Schedule:
     state = alerts.state_of(schedule)
     baseline = state.baseline and state.baseline.source
     found = {"smallest_detectable": state.detectable, "baseline": baseline}
+    if state.hides_figures:
+        baseline = baseline and baseline.model_copy(update={"rows": HIDDEN})
+        found = {"smallest_detectable": None, "baseline": baseline}
     plan = dict(ScheduleSpec.model_construct(**schedule.plan))  # This fills in newer defaults.
     return resources.show(overview.Schedule, schedule, **plan, **found)
 
