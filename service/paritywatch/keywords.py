@@ -197,7 +197,7 @@ class MitigationKeywords(AuditKeywords, total=False):
 
     criterion: Criterion
     """The mitigation tries to bring this criterion within the band. The default is
-    'equal_opportunity'."""
+    `equal_opportunity`, or `predictive_equality` if the spec's `effect` is punitive."""
     miss_cost: float | None
     """One miss is worth this many false alarms. Policies maximize net benefit at this cost. The
     default is the cost that the model's own threshold implies."""

@@ -21,6 +21,11 @@ M = TypeVar("M", bound=BaseModel)
 
 _ERRORS_SHOWN = 5
 _LONGEST_NAME = 100
+CRITERION_ALIASES = {
+    "demographic_parity": "statistical_parity",
+    "disparate_impact": "statistical_parity",
+}
+"""A request may use these names too. A report always has the name that they stand for."""
 _NAMES_ELSEWHERE = {
     "y_true": "label",
     "y_pred": "prediction",
@@ -101,6 +106,7 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
 def did_you_mean(name: object, known: Collection[str]) -> str:
     """Suggest the known name that is nearest to a misspelled one, or return '' if none is near."""
     word = str(name)[:_LONGEST_NAME].lower()
+    known = [*known, *(alias for alias, meant in CRITERION_ALIASES.items() if meant in known)]
     nearest = get_close_matches(word, known, n=1, cutoff=0.65)
     if _NAMES_ELSEWHERE.get(word, "") in known:
         nearest = [_NAMES_ELSEWHERE[word]]

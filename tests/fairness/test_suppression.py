@@ -183,6 +183,19 @@ def test_tables_that_differ_only_in_hidden_counts_have_the_same_report():
     assert first.model_dump_json() == second.model_dump_json()
 
 
+def test_an_empty_combination_looks_like_any_other_hidden_one():
+    sizes = {("m", "a"): (30, 20, 20, 40), ("f", "b"): (40, 20, 20, 40), ("m", "b"): (1, 2, 0, 0)}
+    table = rows_of(
+        {(*k, c): n for k, each in sizes.items() for c, n in zip(CELLS, each, strict=False)}
+    )
+    report = audited(table, sensitive=["sex", "race"], intersections=True, effect="assistive")
+    shown = {
+        (c.group, c.criterion): c.model_dump(exclude={"group"})
+        for c in report.attributes[2].comparisons
+    }
+    assert shown["f × a", "equal_opportunity"] == shown["m × b", "equal_opportunity"]
+
+
 def test_what_is_not_small_is_shown_unchanged():
     table = by_race(a=(900, 300, 400, 2400), b=(30, 30, 11, 120))
     hidden, whole = audited(table), audited(table, suppress_below=None)

@@ -1,5 +1,6 @@
 """The client, against a real service."""
 
+import io
 from types import SimpleNamespace
 
 import numpy as np
@@ -32,6 +33,20 @@ def pauses(monkeypatch):
     taken = []
     monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=taken.append))
     return taken
+
+
+def test_ids_that_the_spec_does_not_name_are_not_sent(client):
+    table = {
+        "g": ["a", "b"] * 20,
+        "p": [0, 0, 1, 1] * 10,
+        "mrn": [f"MRN{n // 2}" for n in range(40)],
+    }
+    report = client.audit(table, sensitive="g", prediction="p")
+    assert "repeated_ids" in [finding.code for finding in report.findings]
+    [dataset], stored = client.datasets.list(), io.BytesIO()
+    client.datasets.write_csv(dataset, stored)
+    assert b"mrn" in stored.getvalue()
+    assert b"MRN" not in stored.getvalue()
 
 
 def test_a_frame_keeps_its_types_and_only_the_columns_in_use_are_sent(client):

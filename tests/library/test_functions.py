@@ -37,6 +37,11 @@ def test_a_notebook_can_complete_every_field(function, models):
     assert fields <= set(inspect.signature(function).parameters)
 
 
+def test_a_misspelled_alias_is_answered_with_the_alias():
+    with pytest.raises(paritywatch.InputError, match="Did you mean `demographic_parity`"):
+        paritywatch.audit(COHORT, **SCORED, criteria="demografic_parity")
+
+
 @pytest.mark.parametrize("alias", ["demographic_parity", "disparate_impact"])
 def test_other_names_of_statistical_parity_give_its_report(alias):
     def audit(*criteria):

@@ -18,12 +18,13 @@ from paritywatch.api.routes.deployments import DeploymentChange
 from paritywatch.api.routes.schedules import ScheduleChange
 from paritywatch.diagnosis.codes import CheckCode
 from paritywatch.diagnosis.spec import DiagnosisSpec
-from paritywatch.fairness.metrics.criteria import CRITERION_ALIASES, CriterionName
+from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.inputs.values import Value
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.spec import DeploymentSpec, ScheduleSpec
+from paritywatch.schema import CRITERION_ALIASES
 from paritywatch.studies.presets import Preset
 from paritywatch.studies.spec import StudyOverrides
 

@@ -96,6 +96,35 @@ def test_a_mitigation_says_what_changes_for_whom():
     assert f"{chosen.change.overall.newly_selected:,} who are not called today" in text(shown)
 
 
+@pytest.mark.parametrize("effect", ["punitive", "assistive"])
+def test_a_mitigation_does_not_pass_a_model_that_the_audit_fails(effect):
+    rng, size = np.random.default_rng(0), 20_000
+    ill, behind = rng.random(size) < 0.4, np.arange(size) < 8_000
+    shift = 0.6 * behind * (~ill if effect == "punitive" else -1 * ill)
+    table = {"g": np.where(behind, "b", "a"), "y": ill, "s": rng.normal(2.5 * ill + shift)}
+    spec = {"label": "y", "score": "s", "threshold": 0.9, "sensitive": "g", "effect": effect}
+    report = paritywatch.mitigate(table, **spec, repeats=1)
+    if effect == "punitive":
+        assert (report.criterion, report.recommended) == ("predictive_equality", "group_thresholds")
+    else:
+        assert "remain unfair by false negative rate parity in g" in report.reason
+        assert "does not meet the standard in miss rate by g" in body(report, "committee")
+
+
+def test_the_form_says_which_rows_were_chosen_and_counts_weighted_rows_as_people():
+    table = patients(men=(800, 200, 100, 901), women=(400, 600, 100, 900))
+    table = table.with_columns(w=10 - 9 * pl.col("y"), site=pl.lit("x"))
+    shown = form(table, effect="assistive", weight="w", where={"site": ["x"]})
+    assert "Only rows where site is ‘x’ were checked. Rates are weighted by ‘w’." in shown
+    assert "about 400 higher" in shown
+
+
+def test_a_report_of_the_first_release_is_refused(awkward_reports):
+    old = awkward_reports["audit"].model_copy(update={"worst_served": None})
+    with pytest.raises(paritywatch.InputError, match="Run it again"):
+        old.to_html("committee")
+
+
 def test_no_change_is_not_presented_as_fair():
     cohort = Cohort((60, 50), (0, 0.2), 0.4)
     report = paritywatch.mitigate(cohort.draw(np.random.default_rng(0)), **cohort.spec, repeats=1)

@@ -101,6 +101,7 @@ def test_no_ratio_is_given_while_the_highest_rate_may_be_hidden():
         ({"sensitive": ["sex"]}, "Name a column of race or ethnicity in `sensitive`"),
         ({"sensitive": ["sex", "team"]}, "`race_column`"),
         ({"intersections": False}, "Set `intersections`"),
+        ({"values": {"race": {"merge": {"Unknown": ["c"]}}}}, "list it in `missing_values`"),
         ({"weight": "one"}, "Leave out `weight`"),
         ({"subject": "team"}, "Give each individual one row"),
         ({"effect": "punitive"}, "Make the favorable decision the positive one"),

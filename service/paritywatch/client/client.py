@@ -1,12 +1,12 @@
 """This module defines the client, whose four jobs mirror the library's functions."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from paritywatch.client.datasets import Datasets, uploaded_id
+from paritywatch.client.datasets import Datasets, rows_to_send, uploaded_id, without_unnamed_ids
 from paritywatch.client.jobs import Jobs, report_of, run_job
 from paritywatch.client.replies import Job
 from paritywatch.client.resources import path_of
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from paritywatch.fairness.report import Report
     from paritywatch.mitigation import MitigationReport
     from paritywatch.studies import StudyReport
-    from paritywatch.table import Wanted
 
 
 class Client:
@@ -185,13 +184,14 @@ class Client:
         self,
         kind: str,
         table: object,
-        columns: "Wanted",
+        columns: Callable[[list[str]], Collection[str]],
         body: Mapping[str, object],
         progress: bool,
     ) -> Job:
-        dataset_id = (
-            uploaded_id(table) or self.datasets.upload(table, columns=columns, progress=progress).id
-        )
+        if (dataset_id := uploaded_id(table)) is None:
+            if not isinstance(table, str | os.PathLike):
+                table = without_unnamed_ids(rows_to_send(table, columns), named=columns([]))
+            dataset_id = self.datasets.upload(table, progress=progress).id
         request = {"dataset_id": dataset_id, **body}
         return run_job(self._transport, collection_path(kind), request, progress=progress)
 

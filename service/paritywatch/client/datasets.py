@@ -1,6 +1,6 @@
 """This module uploads files and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -39,6 +39,19 @@ def rows_to_send(table: object, columns: "Wanted") -> "Table":
             "file's path in its place."
         )
     return rows
+
+
+def without_unnamed_ids(rows: "Table", named: Iterable[str]) -> "Table":
+    """Replace with numbers the ids in columns that a job reads only to warn that they repeat."""
+    import polars as pl
+
+    from paritywatch.frames import column_key
+    from paritywatch.inputs.roles import suggests_subject
+
+    kept = set(map(column_key, named))
+    ids = [name for name in rows.columns if suggests_subject(name) and column_key(name) not in kept]
+    readable = pl.selectors.by_name(ids) - pl.selectors.object()
+    return replace(rows, frame=rows.frame.with_columns(readable.rank("dense")))
 
 
 class Datasets(Resources[Dataset]):

@@ -1,6 +1,6 @@
 """This module runs a study without a service, one training process after another."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,6 @@ from paritywatch.studies import (
     write_shard,
 )
 from paritywatch.studies.presets import PRESETS
-from paritywatch.table import Wanted
 from paritywatch_workers.supervision import KilledError, train
 
 
@@ -39,7 +38,7 @@ def read_spec(preset: Preset | None, fields: Mapping[str, object]) -> StudySpec:
     return resolve_spec(preset, checked(StudyOverrides, fields))
 
 
-def columns_read(spec: StudySpec) -> Wanted:
+def columns_read(spec: StudySpec) -> Callable[[list[str]], list[str]]:
     """Choose the columns that a study reads. With no `features` named, it considers them all."""
     named = [*spec.role_columns(), *spec.selection_columns()]  # These may be in a pandas index.
     return lambda header: spec.columns(header) or [*header, *named]

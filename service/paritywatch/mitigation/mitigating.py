@@ -16,7 +16,7 @@ from paritywatch.mitigation.frontier import trace_frontier
 from paritywatch.mitigation.methods import METHODS, tau_skip_reason
 from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.mitigation.preparation import MitigationInputs
-from paritywatch.mitigation.reasons import for_budget
+from paritywatch.mitigation.reasons import for_budget, for_remaining_gaps
 from paritywatch.mitigation.recommendation import Trial, recommend
 from paritywatch.mitigation.report import Candidate, MitigationReport, SkippedCandidate
 from paritywatch.mitigation.rules import Rule, unchanged
@@ -117,6 +117,7 @@ def mitigate(
     chosen = next(each for name, each in candidates.items() if name == choice.name)
     warnings = list(on_threshold(prepared, candidates["none"].audit))
     reason = [*(each.message for each in warnings), choice.reason]
+    reason += for_remaining_gaps(chosen.audit, options.criterion, grouping.name)
     if chosen.budget:
         reason.append(for_budget(chosen.budget, rows.spec.confidence))
     report = MitigationReport(

@@ -1,12 +1,13 @@
 """This module defines the options of a mitigation, which are given beside an audit's spec."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator
 
 from paritywatch.errors import InputError
-from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
+from paritywatch.fairness.metrics.rates import Effect
 from paritywatch.schema import Input
 
 
@@ -20,7 +21,8 @@ class MitigationOptions(Input):
     """
 
     criterion: CriterionName = "equal_opportunity"
-    """The mitigation tries to bring this criterion within the band."""
+    """The mitigation tries to bring this criterion within the band. The default is
+    `equal_opportunity`, or `predictive_equality` if the spec's `effect` is punitive."""
     miss_cost: float | None = Field(default=None, ge=1e-9, le=1e9)
     """One miss is worth this many false alarms. Policies maximize net benefit at this cost. The
     default is the cost that the model's own threshold implies."""
@@ -63,6 +65,12 @@ class MitigationOptions(Input):
         if budget is not None and budget > 1 and not budget.is_integer():
             raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
         return budget
+
+    def for_effect(self, effect: Effect | None) -> Self:
+        """Return the options with the default criterion for a decision's effect, if none is set."""
+        if effect is None or "criterion" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"criterion": DEFAULT_CRITERIA[effect][0]})
 
     def target_in(self, band: Sequence[float]) -> list[float] | None:
         """Return the two target ratios if any were given, refusing those outside the `band`."""

@@ -112,6 +112,7 @@ def prepare(
         >>> spec = AuditSpec(label="ill", score="risk", sensitive=["sex"])
         >>> inputs = prepare(table, spec, MitigationOptions(criterion="equalized_odds"))
     """
+    options = options.for_effect(spec.effect)
     attribute = _choose_attribute(spec, options.attribute)
     target = options.target_in(spec.band)
     rows = read_inputs(table, _with_criterion(spec, options), limits=limits)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from paritywatch.fairness.change.report import ComparisonChange
-from paritywatch.fairness.metrics.criteria import CRITERIA
+from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
+from paritywatch.fairness.report import Report
 from paritywatch.inputs.values import listing
 from paritywatch.mitigation.candidate_score import CandidateScore, distance_to_band
 from paritywatch.mitigation.effects import BudgetUse
 from paritywatch.reporting.estimate import Estimate, ends
-from paritywatch.reporting.format import confidence_level, number
+from paritywatch.reporting.format import confidence_level, number, series
 
 
 def for_baseline(baseline: CandidateScore, others: Sequence[CandidateScore]) -> str:
@@ -69,6 +70,23 @@ def for_provisional(candidate: CandidateScore) -> str:
         f"are too few to prove it. {_consequences(candidate)} If you use it, audit it again on "
         "new subjects."
     )
+
+
+def for_remaining_gaps(audit: Report, criterion: CriterionName, attribute: str) -> list[str]:
+    """Say where the recommended decisions are unfair in a way that was not aimed at."""
+    aimed_at = CRITERIA[criterion].rates
+    others = {
+        f"{CRITERIA[c.criterion].words} in {each.name}": None
+        for each in audit.attributes
+        for c in each.comparisons
+        if c.survives_correction and (each.name != attribute or c.rate not in aimed_at)
+    }
+    if not others:
+        return []
+    return [
+        f"The decisions remain unfair by {series(list(others))}, which this mitigation did not aim "
+        "at. `criterion` and `attribute` say what it aims at."
+    ]
 
 
 def for_budget(use: BudgetUse, confidence: float) -> str:

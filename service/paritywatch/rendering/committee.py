@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from paritywatch.errors import InputError
 from paritywatch.fairness.explain.plain_words import PlainWords, measure_name, named, short
 from paritywatch.fairness.metrics.rates import RateName
-from paritywatch.fairness.report import Attribute, Comparison, Group, Verdict
+from paritywatch.fairness.report import Attribute, Comparison, Group, Report, Verdict
+from paritywatch.fairness.subgroups.wording import headline
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.rendering.filters import is_measured
 from paritywatch.rendering.forest import ForestAxis
@@ -16,7 +18,7 @@ from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.format import HIDDEN, percent, series
 from paritywatch.stats.power import POWER
 
-_DISADVANTAGES, _UNSETTLED, _PLOTTED = 3, 3, 10
+_DISADVANTAGES, _UNSETTLED, _PLOTTED, _VALUES = 3, 3, 10, 3
 _SEVERITY: dict[Verdict | None, int] = {"unfair": 3, "inconclusive": 2, "undefined": 1}
 _OVERALL: tuple[RateName, ...] = ("true_positive_rate", "precision")
 
@@ -30,6 +32,15 @@ class PlotRow(NamedTuple):
     judged: Estimate
     verdict: Verdict
     band: FairnessBand
+
+
+def check(audit: Report) -> None:
+    """Refuse a report that does not say who is served worst, which would read as nobody."""
+    if audit.worst_served is None:
+        raise InputError(
+            "This report is of version 0.1.0, and lacks what the form `committee` says. Run it "
+            "again for that form."
+        )
 
 
 def forests(rows: Sequence[PlotRow]) -> Iterator[tuple[ForestAxis, list[PlotRow]]]:
@@ -49,8 +60,8 @@ class AuditBrief(PlainWords):
     def sample(self) -> str:
         """Say how many people the model was checked on."""
         overall, left_out = self.report.overall, self.report.rows.without_prediction
-        if overall.rows == HIDDEN:
-            return "The number is hidden."
+        if HIDDEN in (overall.rows, overall.subjects):
+            return f"The number is hidden. {self.scope()}"
         size = f"{overall.subjects:,} {self.people}"
         if self.spec.subject is None:
             size = f"{overall.rows:,} records, each taken to be a different person"
@@ -60,7 +71,23 @@ class AuditBrief(PlainWords):
             self.spec.label and overall.unlabeled > 0
         )
         notes += [f"{left_out:,} more had no prediction"] * (left_out > 0)
-        return f"{'; '.join([size, *notes])}."
+        return f"{'; '.join([size, *notes])}. {self.scope()}"
+
+    def scope(self) -> str:
+        """Say which rows were chosen, and what was assumed of them."""
+        spec, sentences = self.spec, []
+        chosen = [
+            f"{short(column)} is {' or '.join(named(str(value)) for value in values[:_VALUES])}"
+            + " or another listed value" * (len(values) > _VALUES)
+            for column, values in spec.where.items()
+        ]
+        if chosen:
+            sentences.append(f"Only rows where {series(chosen)} were checked.")
+        if spec.weight:
+            sentences.append(f"Rates are weighted by {named(spec.weight)}.")
+        if spec.unlabeled == "negative":
+            sentences.append("Rows without a recorded outcome count as not having it.")
+        return " ".join(sentences)
 
     def performance(self) -> str:
         """Say how well the model does for everyone together, since parity alone does not."""
@@ -78,9 +105,8 @@ class AuditBrief(PlainWords):
         yield from map(self.disadvantage, ranked[:_DISADVANTAGES])
         if rest := [named(each.group, each.attribute) for each in ranked[_DISADVANTAGES:]]:
             yield f"The full report has further gaps, which may be less sure, for {series(rest)}."
-        if found := self.report.subgroups:
-            more = f" The full report lists {len(found) - 1} more." if len(found) > 1 else ""
-            yield f"A search found a subgroup that is served worse: {found[0].description}.{more}"
+        if sentence := headline(self.report.subgroups or [], self.spec):
+            yield sentence
 
     def unsettled(self) -> Iterator[str]:
         """Yield the largest groups without a verdict, each with what would give it one."""

@@ -101,6 +101,19 @@ class MitigationBrief:
             "help without doing other harm. The gap remains if the model is used as it is."
         )
 
+    def remaining(self) -> str | None:
+        """Say where the model would still fail the standard in a way that was not aimed at."""
+        audit, aimed_at = (self.proposal or self.report.candidates[0]).audit, self.report.criterion
+        gaps = {
+            f"{measure_name(c.rate)} by {short(each.name)}": None
+            for each in audit.attributes
+            for c in each.comparisons
+            if c.survives_correction
+            and (each.name != self.attribute or c.rate not in CRITERIA[aimed_at].rates)
+        }
+        model = "Even with the change, the model" if self.proposal else "The model"
+        return f"{model} does not meet the standard in {series(list(gaps))}." if gaps else None
+
     def impacts(self) -> "list[GroupImpact]":
         """Return the groups whose decisions would change the most."""
         impacts = self.proposal.impact or [] if self.proposal else []
@@ -135,7 +148,7 @@ class MitigationBrief:
         if benefit and benefit.value is not None:
             low, high = ends(benefit)
             least, most = (number(abs(end), digits=1) for end in sorted([low, high], key=abs))
-            way = f"{'rises' if low > 0 else 'falls'} by {least} to {most}"
+            way = f"{'rises' if low > 0 else 'falls'} by between {least} and {most}"
             if low <= 0 <= high:
                 down, up = (number(abs(end), digits=1) for end in (low, high))
                 way = f"may fall by up to {down} or rise by up to {up}"

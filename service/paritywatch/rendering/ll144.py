@@ -12,7 +12,6 @@ from paritywatch.errors import InputError
 from paritywatch.fairness.context import Context
 from paritywatch.fairness.report import Attribute, Group, Report
 from paritywatch.frames import column_key
-from paritywatch.inputs.roles import DEFAULT_THRESHOLD
 from paritywatch.reporting.format import HIDDEN
 
 ABOUT_VERDICTS = (
@@ -54,10 +53,10 @@ class ImpactTable:
 
 
 def selection_tables(report: Report) -> list[ImpactTable]:
-    """Return the three tables of selection rates, or none if the spec gives only scores."""
+    """Return the three tables of selection rates, or none if no decisions are in use."""
     spec = report.provenance.spec
-    decides = spec.top is not None or spec.threshold != DEFAULT_THRESHOLD
-    if not decides and (spec.prediction is None or spec.task == "regression"):
+    codes = {finding.code for finding in report.findings}
+    if not spec.makes_decisions or codes & {"threshold_off_scale", "threshold_unlikely"}:
         return []
 
     def selected(group: Group) -> int:
@@ -93,6 +92,10 @@ def check(report: Report) -> None:
         "Make the favorable decision the positive one, since the rule takes selection as a gain.": (
             spec.effect == "punitive"
         ),
+        "A category's name seems to mean unknown. If it does, list it in `missing_values`, and "
+        "otherwise give it another name with `merge` in `values`.": any(
+            finding.code == "group_may_mean_unknown" for finding in report.findings
+        ),
         "Give each individual one row, since the rule counts individuals.": (
             overall.subjects < overall.rows
         ),
@@ -100,8 +103,8 @@ def check(report: Report) -> None:
     problems += [remedy for remedy, failed in checks.items() if failed]
     if not problems and not selection_tables(report) and not scoring_tables(report):
         problems.append(
-            "Name a `prediction`, or give `top` or a `threshold` other than 0.5. Scoring rates are "
-            "not in a report with `suppress_below`, nor in one of version 0.1.0."
+            "Name a `prediction`, or give `top` or a `threshold` that fits the scores. Scoring "
+            "rates are not in a report with `suppress_below`, nor in one of version 0.1.0."
         )
     if problems:
         raise InputError(f"This audit cannot give Local Law 144's tables. {' '.join(problems)}")

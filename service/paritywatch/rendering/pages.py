@@ -92,6 +92,10 @@ def render(report: Output, form: str = "full") -> str:
         True
     """
     template = _template_for(report, form)
+    if form == "committee":
+        committee.check(
+            report if isinstance(report, Report) else dict(report)["candidates"][0].audit
+        )
     if form == "ll144" and isinstance(report, Report):
         ll144.check(report)
     return _TEMPLATES.get_template(template).render(report=report)

@@ -51,8 +51,9 @@ async def create_mitigation(
 
     def start(job: Job) -> None:
         job.dataset_id = body.dataset_id
-        job.request = MitigationJobRequest(spec=body.spec, options=body).stored()
-        check = partial(prepare, spec=body.spec, options=body, limits=caller.limits)
+        options = body.for_effect(body.spec.effect)
+        job.request = MitigationJobRequest(spec=body.spec, options=options).stored()
+        check = partial(prepare, spec=body.spec, options=options, limits=caller.limits)
         check_and_submit(caller, job, body.spec.columns, check)
 
     return Mitigation.of(await submission.run("mitigation", start))

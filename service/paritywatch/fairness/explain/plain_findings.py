@@ -55,10 +55,8 @@ PLAIN_FINDINGS = {
         "The threshold gives one decision to almost everyone, so it is probably not the one in use."
     ),
     "top_not_filled": "Tied scores leave many of the available places unfilled.",
-    "miss_rate_gap": "A group is surely missed more often, which the chosen measures do not show.",
-    "false_alarm_gap": (
-        "A group surely has more false alarms, which the chosen measures do not show."
-    ),
+    "miss_rate_gap": "A group is surely missed more often, which the verdict does not show.",
+    "false_alarm_gap": ("A group surely has more false alarms, which the verdict does not show."),
     "calibration_gap": (
         "The same score means a different risk in different groups, which the chosen measures do "
         "not show."

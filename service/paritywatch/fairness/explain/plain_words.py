@@ -167,6 +167,8 @@ class PlainWords:
         if worse:
             groups = series([named(each.group, each.attribute) for each in worse])
             opening += f" But a gap that the verdict leaves out is surely too large, for {groups}."
+        if self.report.subgroups:
+            opening += " A search also found subgroups that are surely served worse."
         return opening
 
     def frequency(

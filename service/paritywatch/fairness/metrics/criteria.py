@@ -7,12 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from paritywatch.fairness.metrics.rates import RATES, Effect, RateName
-
-CRITERION_ALIASES = {
-    "demographic_parity": "statistical_parity",
-    "disparate_impact": "statistical_parity",
-}
-"""A request may use these names too. A report always has the name that they stand for."""
+from paritywatch.schema import CRITERION_ALIASES
 
 
 def _resolve_alias(name: object) -> object:

@@ -152,6 +152,8 @@ def _people(inputs: AuditInputs, measure: Measure, found: Found, subjects: int) 
     corrected = None if values.reweigh is None else values.reweigh(members)
     compared = members[values.rows] & (found.gap.weights > 0)
     total = (weights if corrected is None else corrected)[values.rows[compared]].sum()
+    if inputs.spec.weight is not None:  # Its weighted share is of a population, and not of these.
+        return len(np.unique(values.subjects[compared]))
     people = float(subjects * total / (weights @ members))
     if inputs.repeated_subjects is None or inputs.spec.unit == "subject":
         return people

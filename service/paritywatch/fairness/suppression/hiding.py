@@ -54,6 +54,8 @@ def hide_small_counts(report: Report, inputs: AuditInputs) -> Report:
         for each in report.attributes
     }
     overall = _group(report.overall, selection.of(0)[0])
+    if any(each.code == "subjects_in_several_groups" for each in report.findings):
+        overall = _changed(overall, subjects=HIDDEN)  # The groups' sum less this would count them.
     worst = [_worst(each, by_name[each.attribute]) for each in report.worst_served or ()]
     note = (
         f"Counts from 1 to {least - 1:,} are hidden, with every figure that would reveal one. "
@@ -129,7 +131,9 @@ def _attribute(
     attribute: Attribute, shown: Mapping[str, Published], rest: Published, spec: AuditSpec
 ) -> Attribute:
     """Hide an attribute's figures. Many verdicts on hidden counts would narrow them down."""
-    comparisons = [_comparison(each, shown) for each in attribute.comparisons]
+    comparisons = [
+        _comparison(c, shown, chosen=c.criterion in spec.criteria) for c in attribute.comparisons
+    ]
     sized = all(each.has(ROWS) for each in shown.values())
     return _changed(
         attribute,
@@ -141,7 +145,9 @@ def _attribute(
     )
 
 
-def _comparison(comparison: Comparison, shown: Mapping[str, Published]) -> Comparison:
+def _comparison(
+    comparison: Comparison, shown: Mapping[str, Published], *, chosen: bool
+) -> Comparison:
     own = shown[comparison.group]
     pairs = [(each, shown[each.reference or ""]) for each in comparison.components]
     components = [_component(each, own, other) for each, other in pairs]
@@ -153,6 +159,8 @@ def _comparison(comparison: Comparison, shown: Mapping[str, Published]) -> Compa
     changes["reason"] = headline.reason
     if _is_hidden(_changed(comparison, **changes)):
         changes |= {"verdict": _masked(comparison.verdict), "within_band": None}
+    if not own.has(ROWS) and comparison.verdict != "unfair":  # An empty group would not decide.
+        changes["deciding"] = chosen
     if not all(_shows_people(each.rate, own, other) for each, other in pairs):
         changes |= {"subjects_needed": None, "power": None}
     if headline.reason == _REASON:

@@ -175,11 +175,13 @@ class Gap:
         to compare with.
         """
         rows, people = self.view.rows, by_share
-        if rows.subjects is None and rows.strata is None:
+        if rows.subjects is None and rows.strata is None and self.spec.weight is None:
             return people
         own = np.flatnonzero(rows.groups == behind)
         own = own[np.isin(rows.cells[own], rate.denominator)]
-        if rows.subjects is not None and self.spec.unit == "row":
+        if self.spec.weight is not None:  # Its weighted share is of a population, and not of these.
+            people = len(own if rows.subjects is None else np.unique(rows.subjects[own]))
+        elif rows.subjects is not None and self.spec.unit == "row":
             people = max(people, len(np.unique(rows.subjects[own])))
         if rows.strata is not None:
             people *= float(np.isin(rows.strata[own], rows.strata[rows.groups == ahead]).mean())
