@@ -138,3 +138,16 @@ def test_a_regressions_versions_are_audited_on_the_ids_that_they_share(bench):
     assert (groups(audit)["a"]["rows"], "versions_paired" in codes(audit)) == (3, True)
     errors = groups(bench.audit(deployment, model_version="new"))["a"]["errors"]
     assert errors["mean_absolute_error"]["value"] == 0.5
+
+
+def test_an_id_whose_shadow_came_first_is_refused_for_someone_else(bench):
+    deployment, [row] = bench.deploy(SCORED), scored_by("new", [0])
+    bench.send(deployment, [row], model_version="new", shadow=True)
+    for change, cause in (({"who": 9}, "another subject"), ({"g": "b"}, "other groups")):
+        for shadow in (False, True):
+            body = {"records": [row | change], "model_version": "old", "shadow": shadow}
+            assert cause in problem(bench.api.post(f"{deployment}/predictions", json=body), 409)
+    body = {"records": [{"id": 0, "y": 1, "who": 9}]}
+    assert "another subject" in problem(bench.api.post(f"{deployment}/outcomes", json=body), 409)
+    assert bench.label(deployment, [{"id": 0, "y": 1, "who": 0}])["unmatched"] == 1
+    assert bench.send(deployment, [row], model_version="old")["new"] == 1

@@ -105,7 +105,8 @@ def test_an_outcome_is_that_of_the_last_batch_which_is_not_undone(bench, order):
         undone(bench, receipts[place])
         del kept[place]
         again = bench.label(deployment, [{"id": 1, "y": kept[max(kept)]}])
-        assert (counts(again), again["batch_id"]) == ({"repeated": 1}, None)
+        assert counts(again) == {"repeated": 1}
+        undone(bench, again)
     undone(bench, receipts[order[-1]])
     assert counts(bench.label(deployment, [{"id": 1, "y": 5}])) == {"new": 1}
     assert bench.post(f"{deployment}/erasures", ids=["waits"])["erased"] == 0
@@ -132,3 +133,67 @@ def test_a_version_that_came_second_only_to_the_batch_becomes_live(bench):
     assert bench.audit(deployment, model_version="2")["report"]["rows"]["used"] == 2
     undone(bench, challenger)
     assert bench.audit(deployment, model_version="2")["report"]["rows"]["used"] == 0
+
+
+def test_outcomes_that_a_later_batch_also_sent_stay(bench):
+    deployment = bench.deploy()
+    bench.send(deployment, [record(n) for n in range(10)])
+    wrong = bench.label(deployment, [{"id": n, "y": 0} for n in range(10)])
+    right = bench.label(deployment, [{"id": n, "y": int(n < 3)} for n in range(10)])
+    retry = bench.label(deployment, [{"id": n, "y": int(n < 3)} for n in range(10)])
+    for receipt, expected in ((wrong, (3, 7)), (right, (3, 7)), (retry, (0, 0))):
+        undone(bench, receipt)
+        found = groups(bench.audit(deployment))["a"]["counts"]
+        assert (found["tp"], found["fp"]) == expected
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_predictions_that_a_later_batch_also_sent_stay_with_its_labels(bench, shadow):
+    deployment, version = bench.deploy(), {"model_version": "2"}
+    first = bench.send(deployment, [record(1, y=0), record(2, y=0)], **version, shadow=shadow)
+    second, third = (
+        bench.send(deployment, [record(1, y=y)], **version, shadow=shadow) for y in (1, 0)
+    )
+    undone(bench, third)
+    undone(bench, first)
+    found = groups(bench.audit(deployment, **version))["a"]
+    assert (found["rows"], found["counts"]["tp"]) == (1, 1)
+    undone(bench, second)
+    assert bench.audit(deployment, **version)["report"]["rows"]["used"] == 0
+
+
+@only("sqlite")
+def test_an_audit_goes_with_the_last_batch_that_has_its_rows(bench):
+    deployment = bench.deploy()
+    first = bench.send(deployment, [record(1)])
+    bench.audit(deployment)
+    for receipt, windows in ((first, 1), (bench.send(deployment, [record(1)]), 0)):
+        undone(bench, receipt)
+        assert len(bench.get(f"{deployment}/history")["windows"]) == windows
+
+
+@only("sqlite")
+def test_the_negative_value_goes_with_the_last_batch_that_has_it(bench):
+    deployment = bench.deploy({"positive": "yes"})
+    first = bench.send(deployment, [record(1, p="no")])
+    bench.send(deployment, [record(2, p="yes")])
+    for receipt, negative in (
+        (first, "no"),
+        (bench.label(deployment, [{"id": 2, "y": "no"}]), None),
+    ):
+        undone(bench, receipt)
+        assert bench.get(deployment)["spec"]["negative"] == negative
+
+
+@pytest.mark.parametrize("erased", [False, True])
+@only("postgres")
+def test_rows_that_are_sent_again_corrected_become_the_baseline(bench, erased):
+    days, rows = Days(bench), traffic(midnight(-30), 500, a=0.5, b=0.5)
+    broken = bench.send(days.deployment, [row | {"p": 0} for row in rows])
+    days.live(rows=2, a=0, b=0)
+    if erased:
+        bench.post(f"{days.deployment}/erasures", ids=[row["id"] for row in rows])
+    else:
+        undone(bench, broken)
+    bench.send(days.deployment, rows)
+    assert days.live(rows=300, a=0.5, b=0.5) == []

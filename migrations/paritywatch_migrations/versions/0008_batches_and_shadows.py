@@ -17,6 +17,7 @@ def upgrade() -> None:
             "deployments", sa.Column(name, sa.JSON(), nullable=False, server_default=empty)
         )
     op.add_column("records", sa.Column("batch", sa.BigInteger(), nullable=True))
+    op.add_column("records", sa.Column("repeated_by", sa.Text(), nullable=True))
     op.add_column("records", sa.Column("label_batch", sa.BigInteger(), nullable=True))
     op.add_column("records", sa.Column("earlier_labels", sa.Text(), nullable=True))
 
@@ -31,6 +32,7 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("cells", sa.Text(), nullable=False),
         sa.Column("batch", sa.BigInteger(), nullable=False),
+        sa.Column("repeated_by", sa.Text(), nullable=True),
         sa.Column("declared", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("deployment_key", "id", "model_version", name="pk_shadow_records"),
     )
@@ -58,6 +60,8 @@ def upgrade() -> None:
         sa.Column("groups_used", sa.JSON(), nullable=False),
         sa.Column("groups_introduced", sa.JSON(), nullable=False),
         sa.Column("negative", sa.Text(), nullable=True),
+        sa.Column("uses_negative", sa.Boolean(), nullable=False),
+        sa.Column("in_effect_since", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_batches"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_batches_project_id"),
         sa.ForeignKeyConstraint(

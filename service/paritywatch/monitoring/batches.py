@@ -42,6 +42,8 @@ class Batch:
     """Outcomes that were left out for having no label."""
     groups_used: Mapping[str, list[int]] = field(default_factory=dict)
     """For each grouped column, the codes that occur in it."""
+    uses_negative: bool = False
+    """Whether a label or a decision in it has the negative value."""
 
 
 def prediction_columns(spec: DeploymentSpec, available: list[str]) -> list[str]:
@@ -91,7 +93,12 @@ def read_predictions(
         name: c.drop_nulls().unique().to_list()
         for name, c in zip(known_groups, groups, strict=True)
     }
-    return Batch(_deduplicate(table, spec, records, versioned=True), codes, groups_used=used)
+    return Batch(
+        _deduplicate(table, spec, records, versioned=True),
+        codes,
+        groups_used=used,
+        uses_negative=(labels == 0).any() or (decisions == 0).any(),
+    )
 
 
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
@@ -101,7 +108,8 @@ def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> B
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
     fields = {record_codec.outcome_field(spec.task)[0]: labels, "subject": subjects}
     records = _deduplicate(table, spec, fields, labels.is_not_null())
-    return Batch(records, replace(known, negative=negative), labels.null_count())
+    codes = replace(known, negative=negative)
+    return Batch(records, codes, labels.null_count(), uses_negative=(labels == 0).any())
 
 
 def batch_findings(table: Table, spec: DeploymentSpec) -> Iterator[Finding]:

@@ -48,7 +48,7 @@ class Receipt(Output):
     """What became of a batch. The counts from `new` to `unlabeled` add up to `received`."""
 
     batch_id: str | None
-    """The id by which the batch can be undone. It is null if the batch changed nothing."""
+    """The id by which the batch can be undone. It is null if none of its records was kept."""
     received: int
     """The number of records in the batch."""
     new: int
@@ -74,7 +74,7 @@ class Receipt(Output):
 
 
 class Batch(Output):
-    """A batch that changed a deployment. To delete it is to undo it."""
+    """A batch that a deployment has stored. To delete it is to undo it."""
 
     id: str
     """The id, which starts with `batch_`."""
@@ -87,7 +87,7 @@ class Batch(Output):
     received: int
     """The number of its records."""
     changed: int
-    """How many of them were stored or changed an outcome. The others stay if it is undone."""
+    """How many of them were stored or changed an outcome. The others were there already."""
     created_at: datetime
     """The time at which it was stored."""
 

@@ -17,7 +17,7 @@ Found = Annotated[tables.Batch, by_id(tables.Batch)]
 
 @router.get("")
 def list_batches(listing: Listing, deployment_id: IdFilter = None) -> Page[Batch]:
-    """List the batches that changed the project's deployments, newest first."""
+    """List the batches that the project's deployments have stored, newest first."""
     return listing.page(tables.Batch, partial(resources.show, Batch), deployment_id=deployment_id)
 
 

@@ -36,7 +36,7 @@ class Records(Protocol):
         """Return the time of a period's record. Places count from 0, or from -1 for the last."""
 
     def checksum(self, window: Window) -> str:
-        """Return a text that changes when a period gains or loses records or outcomes."""
+        """Return a text that changes whenever a period's records or outcomes do."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 import polars as pl
-from sqlalchemy import exists, select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from paritywatch.inputs.values import match_key
@@ -39,14 +39,20 @@ def withdraw(
         _forget_alerts(session, schedule, batch, holds)
     _withdraw_audits(session, deployment, batch, lambda a: revisions.holds_any(a, live, shadows))
     for column, by in deployment.inferred_references.items() if batch.kind == "predictions" else ():
-        if datetime.fromisoformat(by["at"]) >= batch.created_at and holds(Window(**by["window"])):
+        if datetime.fromisoformat(by["at"]) >= batch.in_effect_since and holds(
+            Window(**by["window"])
+        ):
             _free_reference(session, deployment, batch, column)
 
 
 def forget_codes(session: Session, deployment: Deployment, batch: Batch) -> None:
     """Forget the negative value and the groups that only this batch has shown."""
     if batch.negative is not None and batch.negative == deployment.spec["negative"]:
-        deployment.spec = deployment.spec | {"negative": None}
+        later = select(Batch).where(*_later_than(batch), Batch.uses_negative)
+        if heir := session.scalar(later.order_by(Batch.created_at).limit(1)):
+            heir.negative = batch.negative
+        else:
+            deployment.spec = deployment.spec | {"negative": None}
     removed: set[Member] = set()
     groups = {column: list(names) for column, names in deployment.groups.items()}
     for column, codes in _unshared_groups(session, batch).items():
@@ -59,14 +65,18 @@ def forget_codes(session: Session, deployment: Deployment, batch: Batch) -> None
         alerts.set_state(session, schedule, state, None)
 
 
-def _unshared_groups(session: Session, batch: Batch) -> dict[str, set[int]]:
-    """Return the groups that only this batch has. Others that it introduced pass to the next."""
-    own = {column: set(codes) for column, codes in batch.groups_introduced.items()}
-    others = select(Batch.id, Batch.groups_used).where(
+def _later_than(batch: Batch) -> list[ColumnElement[bool]]:
+    return [
         Batch.deployment_id == batch.deployment_id,
         Batch.created_at >= batch.created_at,
         Batch.id != batch.id,
-    )
+    ]
+
+
+def _unshared_groups(session: Session, batch: Batch) -> dict[str, set[int]]:
+    """Return the groups that only this batch has. Others that it introduced pass to the next."""
+    own = {column: set(codes) for column, codes in batch.groups_introduced.items()}
+    others = select(Batch.id, Batch.groups_used).where(*_later_than(batch))
     heirs: dict[str, dict[str, set[int]]] = {}
     with session.execute(
         others.order_by(Batch.created_at).execution_options(yield_per=1000)
@@ -101,7 +111,7 @@ def _forget_alerts(
     if state.carried and state.carried.source.window and holds(state.carried.source.window):
         state = state.model_copy(update={"baseline": None, "carried": None})
     since = select(Alert).filter_by(schedule_id=schedule.id, resolved_at=None)
-    for alert in session.scalars(since.where(Alert.created_at >= batch.created_at)).all():
+    for alert in session.scalars(since.where(Alert.created_at >= batch.in_effect_since)).all():
         condition = AlertCondition.model_validate(alert.condition)
         windows = [each.window for each in (*condition.breaches, *condition.shifts)]
         if (windows and all(map(holds, windows))) or (
@@ -128,7 +138,7 @@ def _withdraw_audits(
         .where(
             DeploymentAudit.deployment_id == deployment.id,
             ~DeploymentAudit.superseded,
-            (Job.state == "running") | (Job.finished_at >= batch.created_at),
+            (Job.state == "running") | (Job.finished_at >= batch.in_effect_since),
         )
     )
     moment = now(session)

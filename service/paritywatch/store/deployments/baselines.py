@@ -16,6 +16,9 @@ from paritywatch.store.deployments import records
 from paritywatch.store.jobs.messages import AuditResult
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
+_MODULUS = 2**31 - 1
+"""This keeps a sum of batches' numbers within 64 bits."""
+
 
 def choose(session: Session, deployment: Deployment, audit_id: str | None) -> None:
     """Make an audit the baseline of a locked deployment, or with None its first windows."""
@@ -61,8 +64,12 @@ class StoredRecords:
         return None if found is None else EPOCH + timedelta(microseconds=found)
 
     def checksum(self, window: Window) -> str:
-        """Return a text that changes when a period gains or loses records or outcomes."""
-        label = records.in_window(self.deployment, window, self.model_version).c.label
+        """Return a text that changes whenever a period's records or outcomes do.
+
+        Each change comes from another batch, and batches have random numbers.
+        """
+        rows = records.in_window(self.deployment, window, self.model_version).c
+        numbers = (func.sum(number % _MODULUS) for number in (rows.batch, rows.label_batch))
         with self.store.autocommit_session() as session:
-            totals = session.execute(select(func.count(), func.count(label), func.sum(label))).one()
-        return " ".join(f"{total or 0:.12g}" for total in totals)
+            totals = session.execute(select(func.count(), func.count(rows.label), *numbers)).one()
+        return " ".join(map(str, totals))

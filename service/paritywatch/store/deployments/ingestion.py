@@ -58,10 +58,12 @@ class _Writing:
     batch: Batch
     row: tables.Batch
     counts: Counter[str] = field(default_factory=Counter)
+    has_records: bool = False
 
     def add_predictions(self, sent: pl.DataFrame, *, shadow: bool) -> None:
         """Store predictions of distinct ids. An id's first is live, unless it is a `shadow`."""
         session, key, number = self.session, self.deployment.key, self.row.number
+        _refuse_conflicts(self.table, sent, shadows.compare_people(session, key, sent))
         added = sent.clear()
         if not shadow:
             is_new = sent["id"].is_in(records.add_predictions(session, key, sent, number).implode())
@@ -69,15 +71,20 @@ class _Writing:
         status = records.compare(session, key, sent)
         _refuse_conflicts(self.table, sent, status)
         is_shadow = status.is_null() | (status == "other_version")
-        beside = sent.filter(is_shadow)
+        # A declared shadow that repeats the live prediction must not keep that one live.
+        beside, repeats = sent.filter(is_shadow | shadow), sent.filter(~is_shadow & (not shadow))
+        records.note_repeats(session, key, repeats, number)
         shadow_status = shadows.add(session, key, beside, number, declared=shadow)
         _refuse_conflicts(self.table, beside, shadow_status)
-        new_shadows = beside.filter(shadow_status == "new")
+        new_shadows = beside.filter(shadow_status == "new").join(
+            sent.filter(is_shadow), "id", "semi"
+        )
         revisions.mark_stale(session, self.deployment.id, added, new_shadows)
         # A repeat's label never replaces a stored one, or a retry would undo a correction.
         outcome = pl.col(outcome_field(self.deployment.spec.get("task"))[0])
-        labeled = sent.filter(is_shadow | (status == "labeled"), outcome.is_not_null())
+        labeled = sent.filter(outcome.is_not_null())
         self.row.changed += len(added) + len(new_shadows)
+        self.has_records = True
         changed = self.set_labels(labeled, correct=False)
         self.row.changed -= int(changed.is_in(new_shadows["id"].implode()).sum())
         self.counts.update(new=len(added) + len(new_shadows), shadowed=len(new_shadows))
@@ -94,6 +101,7 @@ class _Writing:
             session, self.deployment.id, changed, shadows.of_records(session, key, changed)
         )
         self.row.changed += len(changed)
+        self.has_records = True
         return changed["id"]
 
 
@@ -152,6 +160,9 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
         session, outcomes = writing.session, writing.batch.records
         status = records.compare(session, deployment.key, outcomes)
         _refuse_conflicts(table, outcomes, status)
+        if outcomes["subject"].count():
+            of_shadows = shadows.compare_people(session, deployment.key, outcomes)
+            _refuse_conflicts(table, outcomes, of_shadows)
         misspelled = _count_misspelled(session, deployment, outcomes.filter(status.is_null()))
         writing.set_labels(outcomes, correct=True)
     spec, found = deployments.spec_of(deployment), Counter(status)
@@ -198,10 +209,13 @@ def _storing(
             if _codes(deployment) == known:
                 deployment.spec = deployment.spec | {"negative": batch.codes.negative}
                 deployment.groups = batch.codes.groups
-                row = _row_for(deployment, batch, known)
-                row.update(kind=kind, received=table.rows, created_at=now(session))
-                yield _Writing(session, deployment, table, batch, row)
-                if row.changed or batch.codes != known:
+                row, moment = _row_for(deployment, batch, known), now(session)
+                row.update(
+                    kind=kind, received=table.rows, created_at=moment, in_effect_since=moment
+                )
+                writing = _Writing(session, deployment, table, batch, row)
+                yield writing
+                if writing.has_records or batch.codes != known:
                     session.add(row)
                 return
 
@@ -222,6 +236,7 @@ def _row_for(deployment: Deployment, batch: Batch, known: CategoryCodes) -> tabl
         groups_used=batch.groups_used,
         groups_introduced={column: codes for column, codes in introduced.items() if codes},
         negative=str(batch.codes.negative) if shows_negative else None,
+        uses_negative=batch.uses_negative,
     )
 
 

@@ -34,15 +34,28 @@ _OUTCOMES = ("label", "quantity")
 PREDICTED = ("predicted_us", "subject", "model_version", "cells")
 PLACED = {"id": pl.String, "predicted_us": pl.Int64, "model_version": pl.String}
 """These columns say which record has changed, and which audits hold it."""
+_KEY = ("deployment_key", "id")
 _WINDOW = ("cells", "subject", "model_version")
 _READ = dict.fromkeys(_WINDOW, pl.String) | PLACED
 
 
 def add_predictions(session: Session, key: int, predictions: pl.DataFrame, batch: int) -> pl.Series:
     """Store those whose id has no prediction yet, and return their ids."""
-    fields = ("id", _outcome_in(predictions.columns), *PREDICTED)
+    wanted = ("id", *_OUTCOMES, *PREDICTED, "repeated_by")
+    fields = tuple(name for name in wanted if name in predictions)
     statement = _adding(is_sqlite(session), fields)
     return bulk.run(session, statement, key, predictions[fields], {"id": pl.String}, batch)["id"]
+
+
+def note_repeats(session: Session, key: int, predictions: pl.DataFrame, batch: int) -> None:
+    """Note that a batch has these stored predictions too, so that they outlast the first one."""
+    statement = _repeating(is_sqlite(session))
+    bulk.run(session, statement, key, predictions.select("id"), {"id": pl.String}, batch)
+
+
+def with_repeat(table: type[Record] | type[ShadowRecord]) -> dict[str, ColumnElement[str]]:
+    """Return the change that adds the batch which is being stored to a row's `repeated_by`."""
+    return {"repeated_by": func.coalesce(table.repeated_by, "") + ";" + cast(BATCH, Text)}
 
 
 def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
@@ -60,10 +73,16 @@ def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
 def set_labels(
     session: Session, key: int, outcomes: pl.DataFrame, batch: int, *, correct: bool
 ) -> pl.DataFrame:
-    """Store labels, and return the records that changed. Only to `correct` replaces a label."""
+    """Store labels, and return the records that changed. Only to `correct` replaces a label.
+
+    A label that changes nothing is kept too, since it counts once other batches are undone.
+    """
     fields = tuple(name for name in ("id", *_OUTCOMES, "subject", "waiting_us") if name in outcomes)
-    statement = _labeling(is_sqlite(session), fields, correct)
-    return bulk.run(session, statement, key, outcomes[fields], PLACED, batch)
+    changing, keeping = _labeling(is_sqlite(session), fields, correct)
+    changed = bulk.run(session, changing, key, outcomes[fields], PLACED, batch)
+    others = outcomes[fields].join(changed, "id", "anti")
+    bulk.run(session, keeping, key, others, {"id": pl.String}, batch)
+    return changed
 
 
 def read_window(
@@ -97,8 +116,9 @@ def in_window(deployment: Deployment, window: Window, model_version: str | None)
     Their outcome is in `label`, even in a regression.
     """
     outcome = getattr(Record, outcome_field(deployment.spec.get("task"))[0]).label("label")
+    outcomes = outcome, Record.label_batch
     live, shadows = (
-        select(*(getattr(table, name) for name in _READ), outcome).where(
+        select(*(getattr(table, name) for name in (*_READ, "batch")), *outcomes).where(
             table.deployment_key == deployment.key,
             table.predicted_us >= microseconds(window.start),
             table.predicted_us < microseconds(window.end),
@@ -132,9 +152,11 @@ def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
     """Return an upsert that keeps a waiting outcome. An outcome of another subject blocks it."""
     insert = _inserting(on_sqlite, fields)
     # A record without a prediction is there for its outcome, so it has one.
-    changes = {name: insert.excluded[name] for name in (*PREDICTED, "waiting_us", "batch")}
+    replaced = (*PREDICTED, "waiting_us", "batch", "repeated_by")
+    changes: dict[str, Any] = {name: insert.excluded[name] for name in replaced}
+    changes |= _last_in_line(on_sqlite, insert.excluded[_outcome_in(fields)])
     return insert.on_conflict_do_update(
-        index_elements=["deployment_key", "id"],
+        index_elements=_KEY,
         set_=changes,
         where=Record.predicted_us.is_(None)
         & (Record.subject.is_(None) | (Record.subject == insert.excluded.subject)),
@@ -142,25 +164,53 @@ def _adding(on_sqlite: bool, fields: tuple[str, ...]) -> Executable:
 
 
 @cache
-def _labeling(on_sqlite: bool, fields: tuple[str, ...], correct: bool) -> Executable:
+def _repeating(on_sqlite: bool) -> Executable:
+    # An upsert, since it looks up each id whatever the planner thinks of the deployment's size.
+    insert = bulk.inserting(on_sqlite, Record, select(*bulk.incoming(on_sqlite, ("id",)).c))
+    return insert.on_conflict_do_update(index_elements=_KEY, set_=with_repeat(Record)).returning(
+        Record.id
+    )
+
+
+@cache
+def _labeling(
+    on_sqlite: bool, fields: tuple[str, ...], correct: bool
+) -> tuple[Executable, Executable]:
+    """Return an upsert of the labels that change a record, and one that keeps the others."""
     insert, outcome = _inserting(on_sqlite, fields), _outcome_in(fields)
     stored, label = getattr(Record, outcome), insert.excluded[outcome]
     subject = func.coalesce(Record.subject, insert.excluded.subject)
     changes = stored.is_distinct_from(label) | Record.subject.is_distinct_from(subject)
+    entry = _entry(on_sqlite, func.coalesce(Record.label_batch, 0), stored)
+    earlier = func.coalesce(Record.earlier_labels, "") + entry
+    replacing = {
+        outcome: label,
+        "subject": subject,
+        "label_batch": BATCH,
+        "earlier_labels": case((stored.is_not(None), earlier), else_=Record.earlier_labels),
+    }
+    changing = insert.on_conflict_do_update(
+        index_elements=_KEY, set_=replacing, where=changes if correct else stored.is_(None)
+    )
+    keeping = insert.on_conflict_do_update(
+        index_elements=_KEY, set_=replacing if correct else _last_in_line(on_sqlite, label)
+    )
+    placed = (getattr(Record, name) for name in PLACED)
+    return changing.returning(*placed), keeping.returning(Record.id)
+
+
+def _last_in_line(on_sqlite: bool, label: ColumnElement[Any]) -> dict[str, ColumnElement[Any]]:
+    """Return the change that keeps a prediction's label for when all the others are undone."""
+    every = _entry(on_sqlite, BATCH, label) + func.coalesce(Record.earlier_labels, "")
+    return {"earlier_labels": case((label.is_not(None), every), else_=Record.earlier_labels)}
+
+
+def _entry(
+    on_sqlite: bool, batch: ColumnElement[int], label: ColumnElement[Any]
+) -> ColumnElement[str]:
     # SQLite's cast would round a regression's outcome to 15 digits.
-    as_text = func.quote(stored, type_=Text) if on_sqlite else cast(stored, Text)
-    entry = ";" + cast(func.coalesce(Record.label_batch, 0), Text) + "=" + as_text
-    earlier: ColumnElement[str] = func.coalesce(Record.earlier_labels, "") + entry
-    return insert.on_conflict_do_update(
-        index_elements=["deployment_key", "id"],
-        set_={
-            outcome: label,
-            "subject": subject,
-            "label_batch": case((stored == label, Record.label_batch), else_=BATCH),
-            "earlier_labels": case((stored != label, earlier), else_=Record.earlier_labels),
-        },
-        where=changes if correct else stored.is_(None),
-    ).returning(*(getattr(Record, name) for name in PLACED))
+    as_text = func.quote(label, type_=Text) if on_sqlite else cast(label, Text)
+    return ";" + cast(batch, Text) + "=" + as_text
 
 
 @cache

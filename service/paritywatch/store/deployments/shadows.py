@@ -10,10 +10,11 @@ from paritywatch.monitoring.record_codec import groups_in
 from paritywatch.store.database import is_sqlite
 from paritywatch.store.deployments import bulk
 from paritywatch.store.deployments.bulk import BATCH, KEY
-from paritywatch.store.deployments.records import PLACED, PREDICTED
+from paritywatch.store.deployments.records import PLACED, PREDICTED, with_repeat
 from paritywatch.store.tables import Record, ShadowRecord
 
 _FIELDS = ("id", *PREDICTED, "declared")
+_PERSON = dict.fromkeys(("id", "its_subject", "its_cells"), pl.String)
 
 
 def add(session: Session, key: int, sent: pl.DataFrame, batch: int, *, declared: bool) -> pl.Series:
@@ -28,15 +29,32 @@ def add(session: Session, key: int, sent: pl.DataFrame, batch: int, *, declared:
     elsewhere = groups_in(pl.col("cells")) != groups_in(pl.col("live_cells"))
     verdict = pl.when(elsewhere).then(pl.lit("other_groups")).otherwise(pl.col("status"))
     status = joined.select(status=verdict.fill_null("new"))["status"]
-    bulk.run(
-        session, _adding(on_sqlite), key, rows.filter(status == "new"), {"id": pl.String}, batch
-    )
+    accepted = rows.filter(status.is_in(["new", "repeated"]))
+    bulk.run(session, _adding(on_sqlite), key, accepted, {"id": pl.String}, batch)
     return status
+
+
+def compare_people(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
+    """Return how each prediction or outcome differs from the shadows that its id has already.
+
+    The status is `other_subject`, `other_groups` or null.
+    """
+    found = pl.DataFrame(schema=_PERSON)
+    if _has_any(session, key):
+        found = bulk.run(session, _people(is_sqlite(session)), key, sent.select("id"), _PERSON)
+    cells = pl.col("cells") if "cells" in sent else pl.lit(None, pl.String)
+    status = (
+        pl.when(pl.col("subject") != pl.col("its_subject"))
+        .then(pl.lit("other_subject"))
+        .when(groups_in(cells) != groups_in(pl.col("its_cells")))
+        .then(pl.lit("other_groups"))
+    )
+    return sent.join(found, "id", "left", maintain_order="left").select(status).to_series()
 
 
 def of_records(session: Session, key: int, records: pl.DataFrame) -> pl.DataFrame:
     """Return the id, time and version of each shadow prediction of these records."""
-    if not session.scalar(select(exists().where(ShadowRecord.deployment_key == key))):
+    if not _has_any(session, key):
         return pl.DataFrame(schema=PLACED)
     ids = select(bulk.incoming(is_sqlite(session), ("id",)).c.id)
     query = select(*(getattr(ShadowRecord, name) for name in PLACED))
@@ -44,10 +62,26 @@ def of_records(session: Session, key: int, records: pl.DataFrame) -> pl.DataFram
     return bulk.run(session, query, key, records.select("id"), PLACED)
 
 
+def _has_any(session: Session, key: int) -> bool:
+    return bool(session.scalar(select(exists().where(ShadowRecord.deployment_key == key))))
+
+
+@cache
+def _people(on_sqlite: bool) -> Executable:
+    """An id's shadows are all of one person, so any of them will do."""
+    sent = bulk.incoming(on_sqlite, ("id",))
+    own = ShadowRecord.deployment_key == KEY, ShadowRecord.id == sent.c.id
+    found = (select(c).where(*own).limit(1) for c in (ShadowRecord.subject, ShadowRecord.cells))
+    return select(sent.c.id, *(each.correlate(sent).scalar_subquery() for each in found))
+
+
 @cache
 def _adding(on_sqlite: bool) -> Executable:
     source = select(*bulk.incoming(on_sqlite, _FIELDS).c, BATCH.label("batch"))
-    return bulk.inserting(on_sqlite, ShadowRecord, source).returning(ShadowRecord.id)
+    upsert = bulk.inserting(on_sqlite, ShadowRecord, source).on_conflict_do_update(
+        index_elements=["deployment_key", "id", "model_version"], set_=with_repeat(ShadowRecord)
+    )
+    return upsert.returning(ShadowRecord.id)
 
 
 @cache

@@ -1,9 +1,11 @@
-"""Undoing a batch: its predictions go, and each outcome that it set becomes what it was before.
+"""Undoing a batch: each of its records becomes what the other batches alone would have made it.
 
 A large batch goes a slice at a time, each with what followed from it, so that other writes get
 their turn. The batch itself goes last, so a request that was cut off can be repeated.
 """
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -25,7 +27,8 @@ def undo(store: Store, batch: Batch) -> None:
     """Undo a batch, with all that followed from it."""
     deployment = resources.get(store, Deployment, batch.project_id, batch.deployment_id)
     live = select(Record.id).where(Record.deployment_key == deployment.key, _written_by(batch))
-    beside = select(ShadowRecord.id).filter_by(deployment_key=deployment.key, batch=batch.number)
+    beside = select(ShadowRecord.id).filter_by(deployment_key=deployment.key)
+    beside = beside.where(_predicted_by(ShadowRecord, batch))
     # This scans the deployment, and so takes no lock.
     with store.autocommit_session() as session:
         ids = bulk.fetch(session, union(live, beside), {"id": pl.String})
@@ -42,9 +45,13 @@ def undo(store: Store, batch: Batch) -> None:
             session.delete(current)
 
 
+def _predicted_by(table: type[Record] | type[ShadowRecord], batch: Batch) -> ColumnElement[bool]:
+    return (table.batch == batch.number) | (table.repeated_by + ";").contains(f";{batch.number};")
+
+
 def _written_by(batch: Batch) -> ColumnElement[bool]:
-    corrected_since = Record.earlier_labels.contains(f";{batch.number}=")
-    return (Record.batch == batch.number) | (Record.label_batch == batch.number) | corrected_since
+    in_line = Record.earlier_labels.contains(f";{batch.number}=")
+    return _predicted_by(Record, batch) | (Record.label_batch == batch.number) | in_line
 
 
 def _undo_records(
@@ -55,26 +62,64 @@ def _undo_records(
     stored = session.execute(select(Record.__table__).where(chosen, _written_by(batch))).mappings()
     before, moment = list(map(dict, stored)), microseconds(now(session))
     after = [_without(row, batch.number, outcome, moment) for row in before]
-    affected = shadows.of_records(session, key, ids)
-    own = (ShadowRecord.deployment_key == key) & ShadowRecord.id.in_(ids["id"].to_list())
-    session.execute(delete(ShadowRecord).where(own, ShadowRecord.batch == batch.number))
     gone = [row["id"] for row in after if row["cells"] is None and row[outcome] is None]
     session.execute(delete(Record).where(Record.deployment_key == key, Record.id.in_(gone)))
     if kept := [row for row in after if row["cells"] is not None or row[outcome] is not None]:
         session.execute(update(Record), kept)
-    freed = [row["id"] for row in before if row["batch"] == batch.number]
-    live = pl.DataFrame(
-        [{name: row[name] for name in records.PLACED} for row in before], records.PLACED
+        _hand_over(session, batch, kept)
+    relabeled, freed = (
+        _placed([old for old, new in zip(before, after, strict=True) if old[name] != new[name]])
+        for name in (outcome, "cells")
     )
-    promoted = _promote_shadows(session, key, outcome, freed)
-    aftermath.withdraw(session, deployment, batch, pl.concat([live, promoted]), affected)
+    beside = [_undo_shadows(session, key, batch, ids), shadows.of_records(session, key, relabeled)]
+    promoted = _promote_shadows(session, key, outcome, freed["id"].to_list())
+    live = pl.concat([relabeled, freed, promoted])
+    aftermath.withdraw(session, deployment, batch, live, pl.concat(beside))
+
+
+def _undo_shadows(session: Session, key: int, batch: Batch, ids: pl.DataFrame) -> pl.DataFrame:
+    """Remove the batch from these ids' shadows, and return those that no other batch has."""
+    chosen = (ShadowRecord.deployment_key == key) & ShadowRecord.id.in_(ids["id"].to_list())
+    stored = select(ShadowRecord.__table__).where(chosen, _predicted_by(ShadowRecord, batch))
+    before = map(dict, session.execute(stored).mappings())
+    after = [row | _other_batches(row, batch.number) for row in before]
+    if kept := [row for row in after if row["batch"]]:
+        session.execute(update(ShadowRecord), kept)
+        _hand_over(session, batch, kept)
+    session.execute(delete(ShadowRecord).where(chosen, ShadowRecord.batch == batch.number))
+    return _placed([row for row in after if not row["batch"]])
+
+
+def _placed(rows: Sequence[_Row]) -> pl.DataFrame:
+    columns = {name: [row[name] for row in rows] for name in records.PLACED}
+    return pl.DataFrame(columns, records.PLACED)
+
+
+def _hand_over(session: Session, batch: Batch, kept: Sequence[_Row]) -> None:
+    """Make the later batches that have these records answer for them since this one came."""
+    fields = ("batch", "repeated_by", "label_batch", "earlier_labels")
+    texts = {f";{row[name]}" for row in kept for name in fields if row.get(name)}
+    numbers = {int(number) for text in texts for number in re.findall(r";(\d+)", text)}
+    heirs = update(Batch).where(
+        Batch.deployment_id == batch.deployment_id,
+        Batch.number.in_(numbers),
+        Batch.in_effect_since > batch.in_effect_since,
+    )
+    session.execute(heirs.values(in_effect_since=batch.in_effect_since))
+
+
+def _other_batches(prediction: _Row, batch: int) -> _Row:
+    """Return a prediction's `batch` and `repeated_by` without this batch."""
+    every = [prediction["batch"], *map(int, (prediction["repeated_by"] or "").split(";")[1:])]
+    first, *later = [number for number in every if number != batch] or [None]
+    return {"batch": first, "repeated_by": "".join(f";{number}" for number in later) or None}
 
 
 def _without(record: _Row, batch: int, outcome: str, moment: int) -> _Row:
     """Return a record as it would be had the batch never come."""
-    changes: _Row = {}
-    if record["batch"] == batch:
-        changes = dict.fromkeys((*records.PREDICTED, "batch")) | {"waiting_us": moment}
+    changes = _other_batches(record, batch)
+    if record["batch"] == batch and changes["batch"] is None:
+        changes |= dict.fromkeys(records.PREDICTED) | {"waiting_us": moment}
     entries = [entry.split("=") for entry in (record["earlier_labels"] or "").split(";")[1:]]
     earlier = [(int(number), value) for number, value in entries if int(number) != batch]
     if record["label_batch"] == batch:
@@ -94,6 +139,7 @@ def _promote_shadows(session: Session, key: int, outcome: str, ids: list[str]) -
         (ShadowRecord.deployment_key == key) & ShadowRecord.id.in_(ids) & ~ShadowRecord.declared
     )
     schema = records.PLACED | dict.fromkeys(("subject", "cells"), pl.String) | {"batch": pl.Int64}
+    schema["repeated_by"] = pl.String
     query = select(*(getattr(ShadowRecord, name) for name in schema)).where(second)
     found = bulk.fetch(session, query.order_by(ShadowRecord.predicted_us), schema)
     promoted = found.unique("id", keep="first").with_columns(pl.lit(None).alias(outcome))

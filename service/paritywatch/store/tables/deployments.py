@@ -84,7 +84,9 @@ class Record(Base):
     # The numbers of the batches that brought the prediction and the outcome.
     batch: Mapped[int | None] = mapped_column(BigInteger)
     label_batch: Mapped[int | None] = mapped_column(BigInteger)
-    # The outcomes that corrections have replaced, oldest first, each as `;batch=outcome`.
+    # The later batches that had the same prediction, oldest first, each as `;batch`.
+    repeated_by: Mapped[str | None]
+    # The other batches' outcomes, each as `;batch=outcome`. The last is the next in line.
     earlier_labels: Mapped[str | None]
 
 
@@ -104,12 +106,13 @@ class ShadowRecord(Base):
     subject: Mapped[str | None]
     cells: Mapped[str]
     batch: Mapped[int] = mapped_column(BigInteger)
+    repeated_by: Mapped[str | None]
     # Whether it was sent as a shadow, and did not merely come second.
     declared: Mapped[bool]
 
 
 class Batch(Owned):
-    """A batch that changed a deployment, with what it takes to undo it."""
+    """A batch that a deployment has stored, with what it takes to undo it."""
 
     __tablename__ = "batches"
     __table_args__ = (Index(None, "project_id", "id"), Index(None, "deployment_id", "created_at"))
@@ -126,6 +129,9 @@ class Batch(Owned):
     groups_introduced: Mapped[dict[str, Any]]
     # The negative value, if this batch was the first to show it.
     negative: Mapped[str | None]
+    uses_negative: Mapped[bool]
+    # When it came or, if it has taken over the records of an undone batch, when that one did.
+    in_effect_since: Mapped[datetime]
 
 
 class Schedule(Owned):
