@@ -15,6 +15,12 @@ def or_skip(create, *arguments, **options):
         pytest.skip(str(error))
 
 
+def installed(path):
+    if not path.exists():
+        pytest.skip(f"{path} is missing: `make test` installs it")
+    return path
+
+
 def require_program(name):
     return or_skip(find_program, name)
 

@@ -8,17 +8,12 @@ import pytest
 
 from paritywatch_cli.cohort import make_cohort
 from tests.conftest import ROOT
+from tests.fixtures import installed
 
 HERE = Path(__file__).parent
 DOCUMENT = ROOT / "openapi.json"
 
 pytestmark = pytest.mark.slow
-
-
-def installed(path):
-    if not path.exists():
-        pytest.skip(f"{path} is missing: `make test` installs it")
-    return path
 
 
 @pytest.fixture

@@ -140,5 +140,5 @@ def test_erasing_a_subject_reads_an_index(bench):
     event.remove(engine, "before_cursor_execute", note)
     explain = "EXPLAIN QUERY PLAN" if bench.stack.embedded else "EXPLAIN"
     with engine.connect() as connection:
-        plan = connection.exec_driver_sql(f"{explain} {erasures[0][0]}", erasures[0][1]).all()
+        plan = connection.exec_driver_sql(f"{explain} {erasures[-1][0]}", erasures[-1][1]).all()
     assert "ix_records_deployment_key_subject" in str(plan)
