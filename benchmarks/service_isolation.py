@@ -20,7 +20,7 @@ import httpx
 import numpy as np
 import polars as pl
 import psutil
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from benchmarks.service_stack import MIB, embedded_stack, peak, shared_stack
 from paritywatch.store.tables import Deployment, Record
@@ -150,6 +150,14 @@ def deletion(stack, api, rows):
     assert status(api, "POST", f"{deployment}/predictions", json=body) == 200
     schedule_id = create(api, f"{deployment[4:]}/schedules", cron="0 0 1 1 *", window="P7D")
 
+    with stack.store.db() as session:
+        key = session.get(Deployment, deployment.rpartition("/")[2]).key
+
+    def has_records():
+        time.sleep(1)
+        with stack.store.db() as session:
+            return session.scalar(select(exists().where(Record.deployment_key == key)))
+
     def until_gone(path, body):
         seen = Counter()
         while not seen.keys() & {404, "no reply"}:
@@ -167,6 +175,7 @@ def deletion(stack, api, rows):
                 ),
             ]
         )
+        eventually(lambda: not has_records(), 900)
         return f"{deleted}, beside {dict(sum(seen, Counter()))}"
 
     return run

@@ -55,21 +55,21 @@ def test_an_audit_never_reports_on_what_a_deletion_has_left(bench, monkeypatch):
     bench.send(deployment, traffic(midnight(-1), 10, a=0.5, b=0.5))
     key, deployment_id = key_of(bench, deployment), deployment.rpartition("/")[2]
 
-    def crash_in_a_deletion_first(*arguments):
+    def delete_first(*arguments):
         with monkeypatch.context() as patch:
-            patch.setattr(retention, "_remove_records", lambda *_: None)
+            patch.setattr(retention, "_SLICES_IN_A_REQUEST", 1)
             retention.remove_deployment(bench.store, deployment_id)
         return read_window(*arguments)
 
-    monkeypatch.setattr(records, "read_window", crash_in_a_deletion_first)
+    monkeypatch.setattr(records, "read_window", delete_first)
+    monkeypatch.setattr(retention, "_PURGED_AT_ONCE", 4)
     audit = bench.post("/v1/audits", deployment_id=deployment_id, window=ALL_TIME)
     bench.work()
     assert "has been deleted" in bench.get(f"/v1/audits/{audit['id']}")["error"]["detail"]
 
     other = bench.deploy()
     bench.send(other, traffic(midnight(-1), 3, a=0))
-    monkeypatch.setattr(retention, "_PURGED_AT_ONCE", 7)
-    assert stored(bench, key) == 20
+    assert stored(bench, key) == 15
     retention.remove_orphaned_records(bench.store)
     assert (stored(bench, key), stored(bench, key_of(bench, other))) == (0, 3)
 

@@ -3,10 +3,15 @@ import hashlib
 import io
 import zipfile
 
+import psutil
 import pytest
+from fastapi.testclient import TestClient
 
+from paritywatch.api.app import create_app
 from paritywatch.api.routes.datasets import READ_AT_ONCE_BYTES
-from tests.stack import problem
+from paritywatch.store import datasets
+from paritywatch_migrations import migrate
+from tests.stack import Stack, problem
 
 SPEC = {"prediction": "p", "sensitive": ["g"]}
 ROWS = "p,g\n1,a\n0,a\n1,b\n1,b\n"
@@ -90,3 +95,22 @@ def test_deleting_a_dataset_removes_its_bytes_and_keeps_its_reports(stack, api):
 def test_a_table_of_many_pieces_is_read_back_whole(shared_api):
     rows = "n,g\n" + "".join(f"{n},a\n" for n in range(1_100_000))
     assert shared_api.get(f"/v1/datasets/{shared_api.upload(rows)}/table").text == rows
+
+
+def test_an_upload_is_closed_before_it_is_read_as_windows_requires(tmp_path, monkeypatch):
+    ingest, was_open = datasets.ingest, []
+
+    def noting(store, job, upload):
+        was_open.append(
+            str(upload.resolve()) in [file.path for file in psutil.Process().open_files()]
+        )
+        return ingest(store, job, upload)
+
+    monkeypatch.setattr(datasets, "ingest", noting)
+    with Stack(tmp_path) as stack:
+        migrate(stack.store.engine)
+        api = TestClient(
+            create_app(stack.store), headers={"Authorization": f"Bearer {stack.key()}"}
+        )
+        assert api.post("/v1/datasets", content=ROWS).json()["rows"] == 4
+    assert was_open == [False]

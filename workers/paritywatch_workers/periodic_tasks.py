@@ -37,7 +37,7 @@ def periodic_tasks(
         for task in (ticks.fire_due, ticks.check_for_failures, revisions.revise_stale):
             yield _POLL_SECONDS, partial(task, store)
         yield _PURGE_SECONDS, partial(retention.purge_expired, store)
-        yield _PURGE_SECONDS, partial(retention.remove_orphaned_records, store)
+        yield _EXPIRY_SECONDS, partial(retention.remove_orphaned_records, store)
         yield _EXPIRY_SECONDS, partial(job_retention.purge_expired, store)
         yield _CLEANUP_SECONDS, partial(access_log.remove_old, store)
 

@@ -11,6 +11,9 @@ from typer import Option
 from paritywatch.errors import InputError, UnavailableError
 from paritywatch_cli.options import DataDir
 
+# Beside a thread that computes, a small task waits this long for the GIL after each of its queries.
+_SWITCH_SECONDS = 0.0005
+
 
 def serve(
     host: Annotated[str, Option(help="Any but loopback requires API keys.")] = "127.0.0.1",
@@ -23,6 +26,7 @@ def serve(
     from paritywatch_cli.stores import read_settings
 
     configure_logs()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     stop = _stop_event()
     with serving(read_settings(data_dir), host, port):
         stop.wait()
@@ -46,6 +50,7 @@ def worker(
             "PARITYWATCH_BLOB_URL. Without them, `paritywatch serve` runs its own workers."
         )
     configure_logs()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     stop = _stop_event()
     with open_store(settings) as store, working(store, QUEUES if queue == "both" else [queue]):
         stop.wait()

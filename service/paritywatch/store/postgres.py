@@ -62,9 +62,9 @@ def _limit_idling(connection: Connection) -> None:
 
 
 class _Connection(psycopg.Connection[Any]):
-    """A connection that closes itself when it has waited a while and `should_give_up` agrees."""
+    """A connection that closes itself if `should_give_up` says so, given the seconds waited."""
 
-    should_give_up: Callable[[], bool]
+    should_give_up: Callable[[float], bool]
 
     def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
         return super().wait(self._watching(gen), *args, **options)
@@ -76,8 +76,7 @@ class _Connection(psycopg.Connection[Any]):
             wanted = next(steps)
             while True:
                 ready = yield wanted
-                overdue = not ready and time.monotonic() - started > _PATIENCE_SECONDS
-                if overdue and self.should_give_up():
+                if not ready and self.should_give_up(time.monotonic() - started):
                     self.close()
                     raise ConnectionTimeout("the server is not answering")
                 wanted = steps.send(ready)
@@ -106,7 +105,9 @@ class _Server:
         connection.should_give_up = self._is_frozen
         return connection
 
-    def _is_frozen(self) -> bool:
+    def _is_frozen(self, waited: float) -> bool:
+        if waited < _PATIENCE_SECONDS:
+            return _is_recent(self._silent_at)
         with self._probing:
             if _is_recent(self._silent_at):
                 return True
@@ -122,7 +123,7 @@ class _Server:
         """Run a query on a new connection, since a pooler accepts one for a frozen server too."""
         try:
             with _Connection.connect(**self._options, autocommit=True) as probe:
-                probe.should_give_up = lambda: True
+                probe.should_give_up = lambda waited: waited > _PATIENCE_SECONDS
                 probe.execute("SELECT 1")
         except psycopg.OperationalError as error:
             # A refusal, such as for too many connections, is an answer.

@@ -1,7 +1,8 @@
 """Removing a deployment's rows: when they are too old, on request, or with the deployment."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, select, true
@@ -14,7 +15,8 @@ from paritywatch.store.database import now
 from paritywatch.store.deployments import schedules
 from paritywatch.store.tables import Batch, Deployment, Record, ShadowRecord
 
-_PURGED_AT_ONCE = 20_000
+_PURGED_AT_ONCE = 5_000
+_SLICES_IN_A_REQUEST = 20
 _Table = type[Record] | type[ShadowRecord]
 _TABLES: tuple[_Table, ...] = Record, ShadowRecord
 _EXPIRING: tuple[tuple[_Table, QueryableAttribute[Any]], ...] = (
@@ -75,7 +77,10 @@ def erase(
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
-    """Delete a deployment with its schedules and alerts, and then its records."""
+    """Delete a deployment with its schedules and alerts, and then its records.
+
+    Of a very large one, most records are left to `remove_orphaned_records`.
+    """
     with store.db.begin() as session:
         # First, or this could hold an audit's row that a batch needs while it waits for that batch.
         key = resources.lock_existing(session, Deployment, deployment_id).key
@@ -83,11 +88,11 @@ def remove_deployment(store: Store, deployment_id: str) -> None:
             schedules.remove(session, schedule.id)
         session.execute(delete(Deployment).where(Deployment.id == deployment_id))
     for table in _TABLES:
-        _remove_records(store, table, key)
+        _remove_records(store, table, key, range(_SLICES_IN_A_REQUEST))
 
 
 def remove_orphaned_records(store: Store) -> None:
-    """Delete the records that a crash has left behind their deployment."""
+    """Delete the records whose deployment has been deleted."""
     for table in _TABLES:
         key: int | None = -1
         while key is not None:
@@ -96,13 +101,13 @@ def remove_orphaned_records(store: Store) -> None:
                 key = session.scalar(later)
                 has_owner = resources.count(session, Deployment.key == key)
             if key is not None and not has_owner:
-                _remove_records(store, table, key)
+                _remove_records(store, table, key, count())
 
 
-def _remove_records(store: Store, table: _Table, key: int) -> None:
-    """Delete all records of a deleted deployment, a slice at a time."""
+def _remove_records(store: Store, table: _Table, key: int, slices: Iterable[int]) -> None:
+    """Delete the records of a deleted deployment, in at most these slices."""
     own = table.deployment_key == key
-    while True:
+    for _ in slices:
         with store.db.begin() as session:
             ids = select(table.id).where(own).order_by(table.id)
             last = session.scalar(ids.offset(_PURGED_AT_ONCE).limit(1))
