@@ -72,6 +72,7 @@ def test_a_shift_from_a_baseline_of_junk_ends_with_it(bench):
     junk = bench.send(days.deployment, traffic(midnight(-11), 600, a=1, b=1))
     assert days.live(rows=600, a=0.5, b=0.5) == [("selection_shift", None)]
     undone(bench, junk)
+    bench.revise()
     assert days.open() == days.live(rows=600, a=0.5, b=0.5) == []
 
 
@@ -197,3 +198,46 @@ def test_rows_that_are_sent_again_corrected_become_the_baseline(bench, erased):
         undone(bench, broken)
     bench.send(days.deployment, rows)
     assert days.live(rows=300, a=0.5, b=0.5) == []
+
+
+@only("sqlite")
+def test_a_shadow_batch_takes_nothing_of_the_live_model_with_it(bench):
+    days = Days(bench, PARITY | {"reference": {}})
+    shadow = bench.send(
+        days.deployment, traffic(midnight(-10), 1, a=1), model_version="2", shadow=True
+    )
+    days.live(rows=300, a=0.8, b=0.2)
+    undone(bench, shadow)
+    assert bench.get(days.deployment)["spec"]["reference"] == {"g": "a"}
+    bench.revise()
+    assert (days.changes(), len(bench.audits())) == ([("alert.opened", "unfair")], 1)
+
+
+@pytest.mark.parametrize("hidden", [{}, {"suppress_below": 11}])
+@only("sqlite")
+def test_an_alert_of_a_long_window_is_judged_again_on_the_rows_that_are_left(bench, hidden):
+    deployment = bench.deploy(PARITY | hidden)
+    bench.send(deployment, traffic(midnight(-25), 20, a=0.5, b=0.5))
+    stray = bench.send(deployment, traffic(midnight(-15), 1, a=1))
+    cause = bench.send(deployment, traffic(midnight(-20), 400, a=0.8, b=0.1))
+    schedule = bench.schedule(deployment, muted=["selection_shift"], revise_for="PT0S")
+    bench.post(f"{schedule}/run")
+    bench.work()
+    for batch, status in ((stray, "open"), (cause, "resolved")):
+        undone(bench, batch)
+        assert [alert["status"] for alert in bench.alerts(kind="unfair")] == ["open"]
+        bench.revise()
+        assert [alert["status"] for alert in bench.alerts(kind="unfair")] == [status]
+
+
+@only("postgres")
+def test_a_true_shift_outlasts_the_first_row_of_its_baseline(bench):
+    days = Days(bench)
+    stray = bench.send(days.deployment, traffic(midnight(-13), 1, a=1))
+    bench.send(days.deployment, traffic(midnight(-12), 600, a=0.8, b=0.8))
+    days.live(rows=300, a=0.3, b=0.3)
+    days.live(rows=2, a=0.5, b=0.5)
+    undone(bench, stray)
+    bench.revise()
+    assert bench.get(days.schedule)["baseline"]["rows"] == 1200
+    assert days.changes() == [("alert.opened", "selection_shift")]

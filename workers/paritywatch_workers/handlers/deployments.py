@@ -16,7 +16,7 @@ from paritywatch.monitoring.alerts.evidence import Evidence, Tick
 from paritywatch.monitoring.alerts.looks import Look
 from paritywatch.monitoring.alerts.past import Past
 from paritywatch.monitoring.alerts.state import AlertState
-from paritywatch.monitoring.periods import EARLIEST, Window
+from paritywatch.monitoring.periods import EARLIEST
 from paritywatch.monitoring.spec import Probe, ScheduleSpec
 from paritywatch.monitoring.spec_changes import last_change, on_changes
 from paritywatch.monitoring.versions import paired_inputs, shared_rows
@@ -95,7 +95,7 @@ def measure(
 ) -> Audited:
     """Read the rows of an audit, and build its report."""
     if probe := request.probe:
-        inputs, versions = _probe(attempt, deployment, audit.window, probe), None
+        inputs, versions = _probe(attempt, deployment, audit, probe), None
         coverage = windows.label_coverage(inputs)
     else:
         inputs, versions, coverage = _read_window(
@@ -134,7 +134,7 @@ def _read_window(
     inputs = _with_fixed_references(
         attempt,
         deployment,
-        window,
+        audit,
         lambda spec: windows.window_inputs(rows, spec, groups, limits, deployment.retired_groups),
     )
     if baseline_version:
@@ -152,7 +152,9 @@ def _read_window(
     return replace(inputs, findings=findings), versions, coverage
 
 
-def _probe(attempt: Attempt, deployment: Deployment, window: Window, probe: Probe) -> AuditInputs:
+def _probe(
+    attempt: Attempt, deployment: Deployment, audit: DeploymentAudit, probe: Probe
+) -> AuditInputs:
     store = attempt.store
     endpoint = open_endpoint(
         store,
@@ -171,7 +173,7 @@ def _probe(attempt: Attempt, deployment: Deployment, window: Window, probe: Prob
             spec = spec.model_copy(update=_OWN_DECISIONS)
         return windows.probe_inputs(table, answers.astype(float), spec, store.settings.limits)
 
-    inputs = _with_fixed_references(attempt, deployment, window, read_inputs)
+    inputs = _with_fixed_references(attempt, deployment, audit, read_inputs)
     deployed = deployments.spec_of(deployment)
     scored = deployed.score is not None or deployed.task == "regression"
     classes = [] if deployed.classes else endpoint.findings(scores_expected=scored)
@@ -181,14 +183,14 @@ def _probe(attempt: Attempt, deployment: Deployment, window: Window, probe: Prob
 def _with_fixed_references(
     attempt: Attempt,
     deployment: Deployment,
-    window: Window,
+    audit: DeploymentAudit,
     read_inputs: Callable[[AuditSpec], AuditInputs],
 ) -> AuditInputs:
-    spec = deployments.spec_at(deployment, window.end).for_audit()
+    spec = deployments.spec_at(deployment, audit.window_end).for_audit()
     inputs = read_inputs(spec)
     if proposed := windows.references_to_fix(inputs, spec):
-        deployment = deployments.fix_references(attempt.store, deployment.id, proposed, window)
-        fixed = deployments.spec_at(deployment, window.end).for_audit()
+        deployment = deployments.fix_references(attempt.store, audit, proposed)
+        fixed = deployments.spec_at(deployment, audit.window_end).for_audit()
         # Another audit may have fixed others, and an intersection's follows from its columns'.
         if fixed.reference != inputs.spec.reference or spec.intersections:
             return read_inputs(fixed)

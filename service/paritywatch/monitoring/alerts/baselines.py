@@ -51,6 +51,8 @@ class Baseline(BaseModel):
     """For the first windows, this changes whenever their rows do."""
     closed: bool = False
     """Whether the first windows were cut short, so as to take in no rows of a fault."""
+    withdrawn: bool = False
+    """Whether some of its predictions have been undone, so that it must not outlive its rows."""
 
     @classmethod
     def of(cls, report: Report, audit_id: str | None, window: Window | None) -> Self:
@@ -88,12 +90,16 @@ class Baseline(BaseModel):
         return Baseline(source=self.source, rates=rates, rule=self.rule, of_probe=self.of_probe)
 
     def continues(self, other: "Baseline | None") -> bool:
-        """Tell whether this is the other baseline, perhaps with more rows or outcomes."""
-
-        def identity(each: Baseline) -> tuple[object, ...]:
-            return each.rule, each.source.audit_id, each.source.window and each.source.window.start
-
-        return other is not None and identity(self) == identity(other)
+        """Tell whether this is the other baseline, perhaps with more or fewer rows or outcomes."""
+        if other is None or (self.rule, self.source.audit_id) != (
+            other.rule,
+            other.source.audit_id,
+        ):
+            return False
+        own, earlier = self.source.window, other.source.window
+        if own is None or earlier is None or own == earlier:
+            return True
+        return earlier.start <= own.start < earlier.end
 
     def precedes(self, window: Window) -> bool:
         """Tell whether a window is later than the baseline, as it must be to have drifted."""

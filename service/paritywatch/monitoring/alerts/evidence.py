@@ -7,6 +7,7 @@ from datetime import datetime
 from paritywatch.monitoring.alerts.baselines import Baseline, decision_rule
 from paritywatch.monitoring.alerts.looks import Look
 from paritywatch.monitoring.alerts.past import Past
+from paritywatch.monitoring.alerts.rate_states import SecondLook
 from paritywatch.monitoring.alerts.state import AlertState
 from paritywatch.monitoring.group_rates import Member
 from paritywatch.monitoring.spec import ScheduleSpec
@@ -27,6 +28,7 @@ class Evidence:
     retired: Sequence[Member]
     changed_at: datetime | None
     """When the spec last changed before the window's end."""
+    second_looks: Sequence[SecondLook] = ()
 
     @property
     def compared_with(self) -> Baseline | None:
@@ -54,6 +56,7 @@ class Tick:
         looks = [own]
         if self.long_alpha is not None and self.schedule.probe is None:
             looks += past.long_looks(own.window, self.due_at, self.long_alpha)
+        undone = self.state.to_judge_again if self.state.is_latest(self.due_at) else []
         return Evidence(
             audit_id=self.audit_id,
             due_at=self.due_at,
@@ -63,6 +66,7 @@ class Tick:
             carried=self._carried(own),
             retired=self.retired,
             changed_at=past.changed_at,
+            second_looks=past.second_looks(undone),
         )
 
     def _carried(self, own: Look) -> Baseline | None:
@@ -76,7 +80,7 @@ class Tick:
             earlier = self.chosen
         elif carried and (probes or carried.source.audit_id is None):
             return carried
-        if earlier and earlier.rule != decision_rule(own.judgment.spec):
+        if earlier and not earlier.withdrawn and earlier.rule != decision_rule(own.judgment.spec):
             return earlier.without_decisions()
         return None
 

@@ -2,20 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from paritywatch.monitoring.alerts import messages
 from paritywatch.monitoring.alerts.breaches import find_breaches, is_still_judged
-from paritywatch.monitoring.alerts.conditions import AlertCondition, AlertKind, Breach
+from paritywatch.monitoring.alerts.conditions import AlertCondition, AlertKind, Breach, RateEvidence
 from paritywatch.monitoring.alerts.detectable_effect import smallest_detectable
 from paritywatch.monitoring.alerts.drift import BaselineComparison, Drift
 from paritywatch.monitoring.alerts.drift_state import DriftState
 from paritywatch.monitoring.alerts.evidence import Evidence
 from paritywatch.monitoring.alerts.missing_data import Sighting, no_data_reason
-from paritywatch.monitoring.alerts.rate_states import breaches_in, cleared_where, rates_after
+from paritywatch.monitoring.alerts.rate_states import (
+    RateState,
+    breaches_in,
+    cleared_where,
+    judged_again,
+    rates_after,
+)
 from paritywatch.monitoring.alerts.state import AlertState, Failure
 from paritywatch.monitoring.group_rates import Member
 
@@ -50,6 +57,7 @@ class _Unfair(Kind):
             return {}
         rates = [rate for rate in state.rates if is_still_judged(rate, evidence.looks[0].report)]
         find = partial(find_breaches, evidence.audit_id)
+        rates = judged_again(rates, evidence.second_looks, find)
         return {"rates": rates_after(rates, evidence.looks, evidence.due_at, find)}
 
     def conditions(self, state: AlertState, zone: str) -> Iterator[AlertCondition]:
@@ -72,12 +80,16 @@ class _Drifted(Kind):
         if self.name in evidence.schedule.muted:
             return {"drift": state.drift | {self.name: DriftState()}}
         if baseline is None:
-            return {}
+            left = judged_again(own.rates, evidence.second_looks, lambda _: {})
+            return {"drift": state.drift | {self.name: own.only([r.key for r in left])}}
         share = 1 / sum(isinstance(kind, _Drifted) for kind in ALERT_KINDS.values())
         comparison = BaselineComparison(
             self.drift, baseline, evidence.schedule, evidence.audit_id, share, own.shifts
         )
         looks = [look for look in evidence.looks if baseline.precedes(look.window)]
+        if evidence.second_looks:
+            left = judged_again(own.rates, evidence.second_looks, comparison.find_shifts)
+            own = own.model_copy(update={"rates": left}).only([rate.key for rate in left])
         rates = rates_after(own.rates, looks, evidence.due_at, comparison.find_shifts)
         return {"drift": state.drift | {self.name: own.after(rates, evidence.audit_id)}}
 
@@ -172,7 +184,8 @@ def after_success(state: AlertState, evidence: Evidence) -> AlertState:
         }
         if baseline is None or not baseline.continues(state.baseline):
             # The other shifts were from a baseline that no longer holds.
-            kept = evidence.carried.by_key if evidence.carried else {}
+            kept = {rate.key for rate in state.to_judge_again}
+            kept.update(evidence.carried.by_key if evidence.carried else ())
             changes["drift"] = {kind: own.only(kept) for kind, own in state.drift.items()}
         state = state.model_copy(update=changes)
     elif baseline is None or not baseline.continues(state.baseline):
@@ -198,17 +211,28 @@ def dismissed(state: AlertState, condition: AlertCondition) -> AlertState:
     return state.model_copy(update=ALERT_KINDS[condition.kind].without(state, member))
 
 
-def forgotten(state: AlertState, condition: AlertCondition) -> AlertState:
-    """Return the state as if a condition had never held, so that the same period can raise it."""
+def with_undone(
+    state: AlertState,
+    condition: AlertCondition,
+    affected: Callable[[RateEvidence], bool],
+    moment: datetime,
+) -> AlertState:
+    """Return the state in which a condition's affected breaches wait to be judged again."""
+
+    def marked(rates: list[RateState[Any]], without: list[RateState[Any]]) -> list[RateState[Any]]:
+        return [
+            rate.model_copy(update={"undone_at": moment})
+            if rate.breach and rate not in without and affected(rate.breach)
+            else rate
+            for rate in rates
+        ]
+
     ended = dismissed(state, condition)
     drift = {
-        kind: own.model_copy(
-            update={"rates": [r for r in own.rates if r in state.drift[kind].rates]}
-        )
-        for kind, own in ended.drift.items()
+        kind: own.model_copy(update={"rates": marked(own.rates, ended.drift[kind].rates)})
+        for kind, own in state.drift.items()
     }
-    rates = [rate for rate in ended.rates if rate in state.rates]
-    return ended.model_copy(update={"rates": rates, "drift": drift})
+    return state.model_copy(update={"rates": marked(state.rates, ended.rates), "drift": drift})
 
 
 def without_groups(state: AlertState, members: Collection[Member]) -> AlertState:

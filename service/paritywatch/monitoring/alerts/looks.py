@@ -32,6 +32,8 @@ class Look:
     labeling: Labeling
     window: Window
     alphas: Alphas
+    level: float | None = None
+    """The level of an earlier look that this one repeats. It then spends no alpha."""
 
     @classmethod
     def of(cls, inputs: AuditInputs, window: Window, alphas: Alphas) -> Self:
@@ -77,7 +79,7 @@ class Look:
 
         A true value lies at one edge of its band at most, so only one end of an interval can err.
         """
-        return max(bonferroni(2 * alpha, tests), self.judgment.spec.confidence)
+        return self.level or max(bonferroni(2 * alpha, tests), self.judgment.spec.confidence)
 
     def trusts(self, rate: RateName) -> bool:
         """Tell whether a rate is free of rows that count as negative only for being recent."""

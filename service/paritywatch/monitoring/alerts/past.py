@@ -1,8 +1,10 @@
 """The rows before a scheduled window, which give its long windows and its baseline."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -10,9 +12,10 @@ from paritywatch.fairness import AuditInputs, build_report
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.limits import Limits
 from paritywatch.monitoring import windows
-from paritywatch.monitoring.alerts.alpha_spending import for_long_window
+from paritywatch.monitoring.alerts.alpha_spending import Alphas, for_long_window
 from paritywatch.monitoring.alerts.baselines import Baseline, decision_rule
 from paritywatch.monitoring.alerts.looks import Look
+from paritywatch.monitoring.alerts.rate_states import RateState, SecondLook, breaches_in
 from paritywatch.monitoring.periods import Window, microseconds, seconds_in
 from paritywatch.monitoring.record_codec import KnownGroups
 from paritywatch.monitoring.spec import ScheduleSpec
@@ -68,6 +71,21 @@ class Past:
             looks.append(Look.of(inputs, period, alphas))
         return looks
 
+    def second_looks(self, rates: Sequence[RateState[Any]]) -> list[SecondLook]:
+        """Audit again the window that showed each rate's breach, at the level that it had then."""
+        shown_by: defaultdict[tuple[datetime, datetime], list[RateState[Any]]] = defaultdict(list)
+        for rate in rates:
+            if rate.breach:
+                shown_by[rate.breach.window.start, rate.breach.window.end].append(rate)
+        found = []
+        for (start, end), shown in shown_by.items():
+            period = Window(start=start, end=end)
+            look = Look.of(self._inputs(*self.records.read(period), period), period, Alphas(0, 0))
+            for level in {breach.confidence for breach in breaches_in(shown).values()}:
+                alike = [rate for rate in shown if rate.breach and rate.breach.confidence == level]
+                found.append(SecondLook(replace(look, level=level), alike))
+        return found
+
     def first_windows(self, own: Window, known: Baseline | None, *, close: bool) -> Baseline | None:
         """Return the baseline of the first windows, which ends before `own` begins.
 
@@ -76,19 +94,22 @@ class Past:
         if known and (known.source.audit_id or known.rule != decision_rule(self.spec)):
             known = None
         earlier = known.source.window if known else None
-        if earlier and earlier.start < self.start:  # Retention has removed some of its rows.
-            return known
+        if known and earlier and earlier.start < self.start and not known.withdrawn:
+            return known  # Retention has removed some of its rows.
         period = self._first_period(own.start)
         if period is None:
             return None
         closed = False
-        if known and earlier and (close or known.closed) and earlier.start == period.start:
-            period, closed = Window(start=period.start, end=min(period.end, earlier.end)), True
+        overlaps = earlier and earlier.start <= period.start < earlier.end
+        if known and earlier and overlaps and (close or known.closed):
+            period = Window(start=period.start, end=min(period.end, earlier.end))
+            # A drift from undone rows may be none, and must not end the baseline for good.
+            closed = not (close and known.withdrawn)
         checksum = self.records.checksum(period)
         if known is None or (earlier, known.checksum) != (period, checksum):
             report = build_report(self._inputs(*self.records.read(period), period))
             known = Baseline.of(report, None, period)
-        return known.model_copy(update={"checksum": checksum, "closed": closed})
+        return known.model_copy(update={"checksum": checksum, "closed": closed, "withdrawn": False})
 
     @property
     def _length(self) -> timedelta:

@@ -7,7 +7,7 @@ revised, so the latest window counts, not the last audit to finish.
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -26,10 +26,19 @@ class RateState(BaseModel, Generic[E]):
     breach: E | None
     cleared_at: datetime | None = None
     """When its last breach ended. A long window with earlier rows would only find that again."""
+    undone_at: datetime | None = None
+    """When an undone batch changed the rows behind its breach, until that is judged again."""
 
     def cleared(self, moment: datetime) -> "RateState[E]":
         """Return the state without its breach, which rows from before `moment` cannot reopen."""
-        return self.model_copy(update={"breach": None, "cleared_at": moment})
+        return self.model_copy(update={"breach": None, "cleared_at": moment, "undone_at": None})
+
+
+class SecondLook(NamedTuple):
+    """The window that showed some breaches, audited again at their level after an undone batch."""
+
+    look: Look
+    rates: Sequence[RateState[Any]]
 
 
 def rates_after(
@@ -68,6 +77,24 @@ def _long_window_counts(earlier: RateState[E], start: datetime, *, breached: boo
         return earlier.cleared_at is None or start >= earlier.cleared_at
     # Months of good rows would outweigh a bad week.
     return earlier.breach is not None and start >= earlier.breach.window.start
+
+
+def judged_again(
+    states: Sequence[RateState[E]],
+    second_looks: Sequence[SecondLook],
+    conclusions: Callable[[Look], Mapping[Key, E | None]],
+) -> list[RateState[E]]:
+    """Return the states without each breach that the rows left by an undone batch do not show."""
+    rates = []
+    for state in states:
+        second = next((each for each in second_looks if state in each.rates), None)
+        if second is None or state.breach is None:
+            rates.append(state)
+        elif breach := conclusions(second.look).get(state.key):
+            kept = {"since": state.breach.since, "audit_id": state.breach.audit_id}
+            changes = {"breach": breach.model_copy(update=kept), "undone_at": None}
+            rates.append(state.model_copy(update=changes))
+    return rates
 
 
 def breaches_in(states: Sequence[RateState[E]]) -> dict[Key, E]:

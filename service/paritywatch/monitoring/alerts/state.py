@@ -1,6 +1,7 @@
 """All that a schedule remembers of its audits in order to open and resolve alerts."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -52,6 +53,13 @@ class AlertState(BaseModel):
     def is_latest(self, due_at: datetime) -> bool:
         """Tell whether no window that was due later has been audited."""
         return self.latest_due_at is None or self.latest_due_at <= due_at
+
+    @property
+    def to_judge_again(self) -> list[RateState[Any]]:
+        """The rates whose breaches rested on rows that an undone batch has changed."""
+        shifted = [rate for own in self.drift.values() for rate in own.rates]
+        every: list[RateState[Any]] = [*self.rates, *shifted]
+        return [rate for rate in every if rate.undone_at]
 
     @property
     def has_drifted(self) -> bool:

@@ -12,14 +12,14 @@ from paritywatch.errors import InputError
 from paritywatch.frames import column_key
 from paritywatch.inputs.values import Value, match_key
 from paritywatch.monitoring import overview, spec_changes
-from paritywatch.monitoring.periods import Window, before, in_utc
+from paritywatch.monitoring.periods import before, in_utc
 from paritywatch.monitoring.record_codec import KnownGroups
 from paritywatch.monitoring.spec import DeploymentSpec, RetiredGroups
 from paritywatch.monitoring.spec_changes import SpecChange
 from paritywatch.schema import describe_errors
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
-from paritywatch.store.tables import Deployment
+from paritywatch.store.tables import Deployment, DeploymentAudit
 
 
 def spec_of(deployment: Deployment) -> DeploymentSpec:
@@ -100,13 +100,17 @@ def retire_groups(deployment: Deployment, retired: RetiredGroups) -> None:
 
 
 def fix_references(
-    store: Store, deployment_id: str, references: dict[str, Value], window: Window
+    store: Store, audit: DeploymentAudit, references: dict[str, Value]
 ) -> Deployment:
     """Store reference groups for the columns that have none. The first audit to do so wins."""
     with store.db.begin() as session:
-        deployment = resources.lock_existing(session, Deployment, deployment_id)
+        deployment = resources.lock_existing(session, Deployment, audit.deployment_id)
         fixed = references | deployment.spec["reference"]
-        by = {"at": now(session).isoformat(), "window": window.model_dump(mode="json")}
+        by = {
+            "at": now(session).isoformat(),
+            "window": audit.window.model_dump(mode="json"),
+            "model_version": audit.only_version,
+        }
         inferred = dict.fromkeys(fixed.keys() - deployment.spec["reference"].keys(), by)
         deployment.inferred_references = deployment.inferred_references | inferred
         deployment.spec = deployment.spec | {"reference": fixed}

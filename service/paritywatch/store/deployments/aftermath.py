@@ -5,6 +5,7 @@ Callers have locked the deployment.
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 from sqlalchemy import ColumnElement, exists, select
@@ -12,9 +13,10 @@ from sqlalchemy.orm import Session, aliased
 
 from paritywatch.inputs.values import match_key
 from paritywatch.monitoring.alerts import kinds
-from paritywatch.monitoring.alerts.conditions import AlertCondition
+from paritywatch.monitoring.alerts.baselines import Baseline
+from paritywatch.monitoring.alerts.conditions import AlertCondition, RateEvidence, Shift
 from paritywatch.monitoring.group_rates import Member
-from paritywatch.monitoring.periods import Window, microseconds
+from paritywatch.monitoring.periods import Window
 from paritywatch.store import resources
 from paritywatch.store.database import now
 from paritywatch.store.deployments import alerts, revisions, schedules
@@ -29,19 +31,17 @@ def withdraw(
     shadows: pl.DataFrame,
 ) -> None:
     """Withdraw what rested on these predictions since the batch came. They have just changed."""
-    times = pl.concat([live["predicted_us"], shadows["predicted_us"]])
 
-    def holds(window: Window) -> bool:
-        ends = microseconds(window.start), microseconds(window.end)
-        return bool(times.is_between(*ends, closed="left").any())
+    def holds(window: Window, version: str | None) -> bool:
+        return revisions.holds_any(window, version, live, shadows)
 
     for schedule in _locked_schedules(session, deployment):
-        _forget_alerts(session, schedule, batch, holds)
-    _withdraw_audits(session, deployment, batch, lambda a: revisions.holds_any(a, live, shadows))
+        version = schedules.spec_of(schedule).model_version
+        _reconsider_alerts(session, schedule, batch, partial(holds, version=version))
+    _withdraw_audits(session, deployment, batch, lambda a: holds(a.window, a.only_version))
     for column, by in deployment.inferred_references.items() if batch.kind == "predictions" else ():
-        if datetime.fromisoformat(by["at"]) >= batch.in_effect_since and holds(
-            Window(**by["window"])
-        ):
+        is_later = datetime.fromisoformat(by["at"]) >= batch.in_effect_since
+        if is_later and holds(Window(**by["window"]), by["model_version"]):
             _free_reference(session, deployment, batch, column)
 
 
@@ -102,23 +102,43 @@ def _locked_schedules(session: Session, deployment: Deployment) -> list[Schedule
     return list(filter(None, (resources.lock(session, Schedule, each.id) for each in every)))
 
 
-def _forget_alerts(
+def _reconsider_alerts(
     session: Session, schedule: Schedule, batch: Batch, holds: Callable[[Window], bool]
 ) -> None:
-    """Resolve the alerts that opened after the batch came, if all their evidence rests on it."""
-    state = alerts.state_of(schedule)
-    baseline = state.baseline and state.baseline.source.window
-    if state.carried and state.carried.source.window and holds(state.carried.source.window):
+    """Have the alerts that opened after the batch came judged again, where they rest on it.
+
+    A revision of the schedule's latest window does that, or else its next tick.
+    """
+    state, moment = alerts.state_of(schedule), now(session)
+
+    def is_in(baseline: Baseline | None) -> bool:
+        return bool(baseline and baseline.source.window and holds(baseline.source.window))
+
+    in_baseline = is_in(state.baseline) or is_in(state.carried)
+    if is_in(state.carried):
         state = state.model_copy(update={"baseline": None, "carried": None})
+    elif state.baseline and in_baseline and batch.kind == "predictions":
+        state.baseline.withdrawn = True
+
+    def affected(evidence: RateEvidence) -> bool:
+        return holds(evidence.window) or (in_baseline and isinstance(evidence, Shift))
+
     since = select(Alert).filter_by(schedule_id=schedule.id, resolved_at=None)
     for alert in session.scalars(since.where(Alert.created_at >= batch.in_effect_since)).all():
-        condition = AlertCondition.model_validate(alert.condition)
-        windows = [each.window for each in (*condition.breaches, *condition.shifts)]
-        if (windows and all(map(holds, windows))) or (
-            condition.shifts and baseline and holds(baseline)
-        ):
-            state = kinds.forgotten(state, condition)
+        state = kinds.with_undone(state, AlertCondition(**alert.condition), affected, moment)
     alerts.set_state(session, schedule, state, None)
+    if state.to_judge_again and (latest := _latest_audit(session, schedule)):
+        latest.stale, latest.revise_at = True, moment
+
+
+def _latest_audit(session: Session, schedule: Schedule) -> DeploymentAudit | None:
+    """Return the newest revision of a schedule's latest window."""
+    newest_first = DeploymentAudit.due_at.desc(), DeploymentAudit.revision.desc()
+    own = select(DeploymentAudit).filter_by(
+        deployment_id=schedule.deployment_id, schedule_id=schedule.id
+    )
+    not_backfilled = own.where(DeploymentAudit.alpha.is_not(None))
+    return session.scalar(not_backfilled.order_by(*newest_first).limit(1))
 
 
 def _withdraw_audits(
@@ -141,7 +161,8 @@ def _withdraw_audits(
             (Job.state == "running") | (Job.finished_at >= batch.in_effect_since),
         )
     )
-    moment = now(session)
+    moment, every = now(session), schedules.of_deployment(session, deployment.id)
+    latest = [_latest_audit(session, schedule) for schedule in every]
     for audit, revised in session.execute(since).all():
         if not chosen(audit):
             continue
@@ -150,7 +171,8 @@ def _withdraw_audits(
             deployment.baseline_audit_id = deployment.baseline = None
         if audit.schedule_id and not revised:
             audit.stale, audit.revise_at = True, moment
-            if audit.revisable_until is None or audit.revisable_until <= moment:
+            is_old = audit.revisable_until is None or audit.revisable_until <= moment
+            if is_old and audit not in latest:
                 audit.alpha = None  # An old window is put right, but pages nobody.
 
 

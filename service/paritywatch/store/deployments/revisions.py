@@ -6,7 +6,7 @@ import polars as pl
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from paritywatch.monitoring.periods import EPOCH, microseconds
+from paritywatch.monitoring.periods import EPOCH, Window, microseconds
 from paritywatch.store import Store, deployments, jobs
 from paritywatch.store.database import now
 from paritywatch.store.deployments import audits
@@ -22,14 +22,16 @@ def earliest_revision(store: Store, moment: datetime, revision: int) -> datetime
     return moment + timedelta(seconds=min(seconds, _LONGEST_WAIT_SECONDS))
 
 
-def holds_any(audit: DeploymentAudit, live: pl.DataFrame, shadows: pl.DataFrame) -> bool:
-    """Tell whether an audit's window holds one of these live or shadow predictions."""
+def holds_any(
+    window: Window, version: str | None, live: pl.DataFrame, shadows: pl.DataFrame
+) -> bool:
+    """Tell whether an audit of a window, and perhaps a version, reads one of these predictions."""
     inside = pl.col("predicted_us").is_between(
-        microseconds(audit.window_start), microseconds(audit.window_end), closed="left"
+        microseconds(window.start), microseconds(window.end), closed="left"
     )
-    if audit.only_version is None:
+    if version is None:
         return bool(live.select(inside.any()).item())
-    inside &= pl.col("model_version") == audit.only_version
+    inside &= pl.col("model_version") == version
     return any(rows.select(inside.any()).item() for rows in (live, shadows))
 
 
@@ -52,7 +54,9 @@ def mark_stale(
         ~DeploymentAudit.stale,
     )
     stale = [
-        audit.audit_id for audit in session.scalars(revisable) if holds_any(audit, live, shadows)
+        audit.audit_id
+        for audit in session.scalars(revisable)
+        if holds_any(audit.window, audit.only_version, live, shadows)
     ]
     if stale:
         still_newest = DeploymentAudit.revisable_until.is_not(None)
