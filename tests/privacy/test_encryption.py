@@ -81,3 +81,35 @@ def test_a_malformed_key_is_refused_and_not_shown(tmp_path):
     refusal = run_in_process("migrate", data_dir=tmp_path, encryption_keys="hunter2")
     assert "PARITYWATCH_ENCRYPTION_KEYS" in refusal.stderr
     assert "hunter2" not in refusal.stderr
+
+
+def test_a_chats_url_is_a_credential(idle_stack):
+    stack, api = idle_stack, restart(idle_stack, OLD)
+
+    def stored_url():
+        with stack.store.db() as session:
+            return session.scalar(select(Webhook.url))
+
+    with Receiver() as receiver:
+        url = f"{receiver.url}/services/hunter2?sig=hunter2"
+        made = api.post("/v1/webhooks", json={"url": url, "format": "slack"})
+        path, masked = made.headers["location"], made.json()["url"]
+        assert masked.endswith("/***")
+        refused = api.patch(path, json={"format": "standard"})
+        assert refused.status_code == 422
+        replies = [made, refused, api.get(path), api.get("/v1/webhooks")]
+        replies.append(api.patch(path, json={"url": masked, "format": "teams"}))
+        assert "hunter2" not in "".join([stored_url(), *(reply.text for reply in replies)])
+
+        restart(stack, NEW, OLD)
+        stack.run_in_process("migrate")
+        api = restart(stack, NEW)
+        api.post(f"{path}/test")
+        deliver_next(stack.store)
+        assert receiver.calls[0].path.endswith("/services/hunter2?sig=hunter2")
+    assert restart(stack, OLD).get(path).json()["url"] == "***"
+    api = restart(stack, NEW)
+    assert api.patch(path, json={"url": url, "format": "standard"}).json()["url"] == stored_url()
+    assert stored_url() == url
+    api.patch(path, json={"format": "slack"})
+    assert "hunter2" not in stored_url()

@@ -61,7 +61,7 @@ def _attempt(store: Store, claimed: Claim) -> DeliveryResult:
     try:
         reply = post(
             store.settings.allow_list,
-            claimed.webhook.url,
+            store.cipher.decrypt(claimed.webhook.url),
             claimed.delivery.body.encode(),
             _signed_headers(store, claimed),
             seconds=store.settings.webhook_timeout_seconds,

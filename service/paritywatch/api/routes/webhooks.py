@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from datetime import timedelta
+from functools import partial
 from typing import Annotated, Self, get_args
 
 from fastapi import Request
@@ -101,7 +102,7 @@ class Webhook(Resource):
     name: str | None
     """A name for your own use."""
     url: str
-    """The URL to which events are posted."""
+    """The URL to which events are posted. A chat's is secret, and has `***` after its host."""
     events: list[EventType]
     """The types that are sent."""
     format: WebhookFormat
@@ -115,10 +116,14 @@ class Webhook(Resource):
     """Whether its secret is stored encrypted, which needs a key from the operator."""
 
     @classmethod
-    def of(cls, row: tables.Owned, **fields: object) -> Self:
+    def showing(cls, cipher: Cipher, row: tables.Webhook, **fields: object) -> Self:
         """Return the reply that shows a stored webhook."""
-        assert isinstance(row, tables.Webhook)
-        return super().of(row, secret_encrypted=is_encrypted(row.secret), **fields)
+        return cls.of(
+            row,
+            url=webhooks.shown_url(cipher, row),
+            secret_encrypted=is_encrypted(row.secret),
+            **fields,
+        )
 
 
 class WebhookWithSecret(Webhook):
@@ -132,7 +137,7 @@ class WebhookWithSecret(Webhook):
     def revealing(cls, cipher: Cipher, row: tables.Webhook, just_made: str) -> Self:
         """Return the reply, with the secret only if this request generated it."""
         is_new = webhooks.has_secret(cipher, row, just_made)
-        return cls.of(row, secret=just_made if is_new else None)
+        return cls.showing(cipher, row, secret=just_made if is_new else None)
 
 
 @router.post("", status_code=201)
@@ -155,27 +160,31 @@ async def create_webhook(
 
 
 @router.get("")
-def list_webhooks(listing: Listing) -> Page[Webhook]:
+def list_webhooks(listing: Listing, caller: Caller) -> Page[Webhook]:
     """List the project's webhooks, newest first."""
-    return listing.page(tables.Webhook, Webhook.of)
+    return listing.page(tables.Webhook, partial(Webhook.showing, caller.store.cipher))
 
 
 @router.get("/{id}")
 def get_webhook(id: str, caller: Caller) -> Webhook:
     """Get a webhook's settings, without its secret. `/v1/deliveries` has its log."""
-    return Webhook.of(caller.find(tables.Webhook, id))
+    return Webhook.showing(caller.store.cipher, caller.find(tables.Webhook, id))
 
 
 @router.patch("/{id}")
 def update_webhook(id: str, body: WebhookChange, caller: Caller, request: Request) -> Webhook:
     """Change its URL, events, format or name, or turn it off or on."""
+    cipher = caller.store.cipher
     with caller.store.db.begin() as session:
         row = webhooks.find_locked(session, caller.project_id, id)
         if body.url:
             caller.store.settings.allow_list.check_host(body.url)
-        row.update(**body.model_dump(exclude_none=True))
+        # A client may send back the masked URL that it was shown.
+        url = None if body.url == webhooks.shown_url(cipher, row) else body.url
+        webhooks.set_receiver(cipher, row, url, body.format)
+        row.update(**body.model_dump(exclude_none=True, exclude={"url", "format"}))
         row.service_url = row.service_url or str(request.base_url)
-    return Webhook.of(row)
+    return Webhook.showing(cipher, row)
 
 
 @router.post("/{id}/secret")

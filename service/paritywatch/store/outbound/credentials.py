@@ -27,6 +27,8 @@ def encrypt_all(store: Store) -> None:
             if webhook := resources.lock(session, Webhook, webhook_id):
                 webhook.secret = again(webhook.secret)
                 webhook.old_secret = webhook.old_secret and again(webhook.old_secret)
+                if webhook.is_chat:
+                    webhook.url = again(webhook.url)
     for endpoint_id in endpoints:
         with store.db.begin() as session:
             if endpoint := resources.lock(session, Endpoint, endpoint_id):
@@ -37,7 +39,8 @@ def warnings(store: Store) -> Iterator[str]:
     """Yield what the operator should know about credentials that are unencrypted or unreadable."""
     with store.db() as session:
         stored = {
-            id: [secret] for id, secret in session.execute(select(Webhook.id, Webhook.secret))
+            webhook.id: [webhook.secret, webhook.url] if webhook.is_chat else [webhook.secret]
+            for webhook in session.scalars(select(Webhook))
         }
         for id, headers in session.execute(select(Endpoint.id, Endpoint.credentials)):
             stored[id] = list(headers.values())

@@ -4,11 +4,12 @@ import secrets
 from base64 import b64encode
 from contextlib import suppress
 from datetime import datetime, timedelta
+from urllib.parse import urlsplit
 
 from sqlalchemy.orm import Session
 
-from paritywatch.errors import ConflictError
-from paritywatch.outbound.chat import Notice
+from paritywatch.errors import ConflictError, InputError
+from paritywatch.outbound.chat import Notice, WebhookFormat
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
 from paritywatch.store.encryption import Cipher, MissingKeyError
@@ -16,6 +17,7 @@ from paritywatch.store.outbound import events
 from paritywatch.store.tables import Delivery, Webhook
 
 SECRET_PREFIX = "whsec_"
+_MASK = "***"
 
 
 def new_secret() -> str:
@@ -24,14 +26,41 @@ def new_secret() -> str:
 
 
 def add(store: Store, webhook: Webhook) -> Webhook:
-    """Store a webhook with its secret encrypted, unless its project has reached the limit."""
+    """Store a webhook with its credentials encrypted, unless its project has reached the limit."""
     with store.db.begin() as session:
         count = resources.count(session, Webhook.project_id == webhook.project_id) + 1
         excess = "The project would have {} webhooks"
         store.settings.limits.enforce("webhooks", count, excess, "Delete one first.")
         webhook.secret, webhook.busy_until = store.cipher.encrypt(webhook.secret), now(session)
+        set_receiver(store.cipher, webhook, webhook.url, webhook.format)
         session.add(webhook)
     return webhook
+
+
+def set_receiver(
+    cipher: Cipher, webhook: Webhook, url: str | None, format: WebhookFormat | None
+) -> None:
+    """Change the URL, the format or both. A chat's URL is a credential, and so is encrypted."""
+    format = format or webhook.format
+    if url is None and webhook.is_chat and format == "standard":
+        raise InputError(
+            "A chat's URL is secret, so send `url` too to make this webhook `standard`."
+        )
+    if url is None and not webhook.is_chat:
+        url = webhook.url
+    webhook.format = format
+    if url is not None:
+        webhook.url = cipher.encrypt(url) if webhook.is_chat else url
+
+
+def shown_url(cipher: Cipher, webhook: Webhook) -> str:
+    """Return the URL as replies show it. Of a chat's, that is the host alone."""
+    if not webhook.is_chat:
+        return webhook.url
+    with suppress(MissingKeyError):
+        url = urlsplit(cipher.decrypt(webhook.url))
+        return f"{url.scheme}://{url.netloc}/{_MASK}"
+    return _MASK
 
 
 def find_locked(session: Session, project_id: str, webhook_id: str) -> Webhook:

@@ -35,6 +35,11 @@ class Webhook(Owned):
     # A worker's lease while it calls this webhook. Afterwards, when its next turn can come.
     busy_until: Mapped[datetime]
 
+    @property
+    def is_chat(self) -> bool:
+        """Whether it posts to a chat. Its `url` is then a credential, and is stored as one."""
+        return self.format != "standard"
+
 
 class Delivery(Owned):
     """One event for one webhook: a row of the outbox, and then of the log."""
