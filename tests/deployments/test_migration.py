@@ -10,7 +10,18 @@ from sqlalchemy import MetaData
 from paritywatch.api.app import create_app
 from paritywatch.store.keys import DEFAULT_PROJECT_ID
 from paritywatch_migrations import configuration, migrate
-from tests.deployments.bench import PARITY, SPEC, Bench, counts, groups, midnight, record, traffic
+from tests.deployments.bench import (
+    ALL_TIME,
+    PARITY,
+    SPEC,
+    Bench,
+    codes,
+    counts,
+    groups,
+    midnight,
+    record,
+    traffic,
+)
 from tests.stack import Stack
 
 MOMENT = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -92,6 +103,8 @@ def test_stored_records_keep_their_labels_and_still_take_outcomes(servers, tmp_p
             "a": {"tp": 1, "fp": 1, "tn": 0, "fn": 0},
             "b": {"tp": 0, "fp": 1, "tn": 0, "fn": 1},
         }
+        bench.send(path, [record(5, time="2026-04-01")])
+        assert "groups_absent" in codes(bench.audit(path, ALL_TIME | {"start": "2026-04-01"}))
 
 
 @pytest.mark.parametrize("servers", [(), ("postgres", "redis")], ids=["sqlite", "postgres"])

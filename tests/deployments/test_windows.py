@@ -106,6 +106,23 @@ def test_a_group_that_has_vanished_is_pointed_out(bench):
     assert "no rows of 'c'" in finding["message"]
 
 
+def test_a_group_vanishes_only_after_it_has_appeared_in_the_audited_predictions(bench):
+    deployment = bench.deploy()
+    window = {"start": midnight(-5).isoformat(), "end": midnight(-4).isoformat()}
+
+    def lacks_a_group(**fields):
+        return "groups_absent" in codes(bench.audit(deployment, window, **fields))
+
+    rows, early = traffic(midnight(-5), 2, a=1, b=1), traffic(midnight(-9), 1, c=1)
+    bench.send(deployment, rows + traffic(midnight(-1), 1, c=1), model_version="1")
+    bench.send(deployment, rows + early, model_version="2", shadow=True)
+    assert (lacks_a_group(), lacks_a_group(model_version="2")) == (False, True)
+    for batch in [bench.send(deployment, early, model_version="1") for _ in range(2)]:
+        assert lacks_a_group()
+        bench.api.delete(f"/v1/batches/{batch['batch_id']}")
+    assert not lacks_a_group()
+
+
 def test_audits_are_limited_to_a_model_version_and_listed_by_it(bench):
     deployment, other = bench.deploy({"model_version": "v"}), bench.deploy()
     bench.send(deployment, [record(1, v="1"), record(2, v=None)], model_version="2")

@@ -3,6 +3,8 @@
 The new columns of `records` are null in every stored row, so that table is not rewritten.
 """
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -12,10 +14,11 @@ down_revision = "0007"
 
 def upgrade() -> None:
     """Add the columns and the tables."""
-    for name, empty in (("changes", "[]"), ("inferred_references", "{}")):
+    for name, empty in (("changes", "[]"), ("inferred_references", "{}"), ("first_seen", "{}")):
         op.add_column(
             "deployments", sa.Column(name, sa.JSON(), nullable=False, server_default=empty)
         )
+    _date_known_groups()
     op.add_column("records", sa.Column("batch", sa.BigInteger(), nullable=True))
     op.add_column("records", sa.Column("repeated_by", sa.Text(), nullable=True))
     op.add_column("records", sa.Column("label_batch", sa.BigInteger(), nullable=True))
@@ -59,6 +62,7 @@ def upgrade() -> None:
         sa.Column("changed", sa.BigInteger(), nullable=False),
         sa.Column("groups_used", sa.JSON(), nullable=False),
         sa.Column("groups_introduced", sa.JSON(), nullable=False),
+        sa.Column("first_seen", sa.JSON(), nullable=False),
         sa.Column("negative", sa.Text(), nullable=True),
         sa.Column("uses_negative", sa.Boolean(), nullable=False),
         sa.Column("in_effect_since", sa.DateTime(timezone=True), nullable=False),
@@ -75,3 +79,16 @@ def upgrade() -> None:
     op.create_index(
         "ix_batches_deployment_id_created_at", "batches", ["deployment_id", "created_at"]
     )
+
+
+def _date_known_groups() -> None:
+    """Take the groups known so far to have been live from the start, rather than scan for them."""
+    columns = [sa.column(name, sa.JSON()) for name in ("groups", "first_seen")]
+    table, connection = sa.table("deployments", sa.column("id"), *columns), op.get_bind()
+    for id, groups in connection.execute(sa.select(table.c.id, table.c.groups)).all():
+        times = {
+            json.dumps([None, column, code]): 0
+            for column, names in groups.items()
+            for code in range(len(names))
+        }
+        connection.execute(table.update().where(table.c.id == id).values(first_seen=times))

@@ -58,14 +58,18 @@ def window_inputs(
     known: KnownGroups,
     limits: Limits,
     retired: RetiredGroups | None = None,
+    seen: KnownGroups | None = None,
 ) -> AuditInputs:
-    """Return the audit inputs for a window's stored records. It need not have `retired` groups."""
+    """Return the audit inputs for a window's stored records.
+
+    It should have the groups that were `seen` before its end, unless they are `retired`.
+    """
     table, coded = record_codec.unpack(records, spec, known)
     inputs = read_inputs(table, coded, allow_absent=True, limits=limits)
     filled_in: dict[str, object] = {"reference": inputs.spec.reference}
     if spec.positive is None:
         filled_in["positive"] = inputs.spec.positive
-    absent = _absent_groups(inputs, known, retired or {})
+    absent = _absent_groups(inputs, seen or {}, retired or {})
     return replace(
         inputs,
         spec=spec.model_copy(update=filled_in),
@@ -223,15 +227,15 @@ def window_findings(
 
 
 def _absent_groups(
-    inputs: AuditInputs, known: KnownGroups, retired: RetiredGroups
+    inputs: AuditInputs, seen: KnownGroups, retired: RetiredGroups
 ) -> dict[str, list[str]]:
-    """Return the groups that the deployment has had and the window lacks, for each column."""
+    """Return the groups that have been seen and the window lacks, for each column."""
     found = {}
     for column, grouping in zip(inputs.spec.sensitive, inputs.groupings, strict=False):
         groups = grouping.groups
         present = [name for name, rows in zip(groups.names, groups.rows(), strict=True) if rows]
         excused = set(map(match_key, [*present, *retired.get(column, [])]))
-        absent = [name for name in known.get(column, []) if name and match_key(name) not in excused]
+        absent = [name for name in seen.get(column, []) if name and match_key(name) not in excused]
         if present and absent:
             found[column] = absent
     return found

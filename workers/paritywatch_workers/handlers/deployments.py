@@ -23,7 +23,7 @@ from paritywatch.monitoring.versions import paired_inputs, shared_rows
 from paritywatch.reporting.format import HIDDEN
 from paritywatch.store import Store, deployments, resources
 from paritywatch.store.database import now
-from paritywatch.store.deployments import alerts, audits, baselines, records, schedules
+from paritywatch.store.deployments import alerts, audits, baselines, first_seen, records, schedules
 from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest
 from paritywatch.store.tables import Deployment, DeploymentAudit, Schedule
 from paritywatch_workers.attempts import Attempt
@@ -131,11 +131,13 @@ def _read_window(
             rows, others = shared_rows(rows, others, deployments.spec_of(deployment), names)
         # After the rows, since a batch stored meanwhile can have brought a new group.
         groups = deployments.known_groups(session, deployment.id)
+        seen = first_seen.groups_before(session, deployment.id, audit.only_version, window.end)
+    retired = deployment.retired_groups
     inputs = _with_fixed_references(
         attempt,
         deployment,
         audit,
-        lambda spec: windows.window_inputs(rows, spec, groups, limits, deployment.retired_groups),
+        lambda spec: windows.window_inputs(rows, spec, groups, limits, retired, seen),
     )
     if baseline_version:
         spec = deployments.spec_at(deployment, window.end).for_audit()

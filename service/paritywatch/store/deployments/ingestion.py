@@ -33,7 +33,7 @@ from paritywatch.monitoring.spec import DeploymentSpec
 from paritywatch.reporting.findings import Finding
 from paritywatch.store import Store, deployments, long_writes, resources, tables
 from paritywatch.store.database import now
-from paritywatch.store.deployments import records, revisions, shadows
+from paritywatch.store.deployments import first_seen, records, revisions, shadows
 from paritywatch.store.tables import Deployment, new_id
 from paritywatch.table import Table
 
@@ -80,6 +80,8 @@ class _Writing:
             sent.filter(is_shadow), "id", "semi"
         )
         revisions.mark_stale(session, self.deployment.id, added, new_shadows)
+        first_seen.note(self.deployment, self.row, pl.concat([added, repeats]), live=True)
+        first_seen.note(self.deployment, self.row, beside, live=False)
         # A repeat's label never replaces a stored one, or a retry would undo a correction.
         outcome = pl.col(outcome_field(self.deployment.spec.get("task"))[0])
         labeled = sent.filter(outcome.is_not_null())
@@ -233,6 +235,7 @@ def _row_for(deployment: Deployment, batch: Batch, known: CategoryCodes) -> tabl
         deployment_id=deployment.id,
         number=secrets.randbits(62) + 1,
         changed=0,
+        first_seen={},
         groups_used=batch.groups_used,
         groups_introduced={column: codes for column, codes in introduced.items() if codes},
         negative=str(batch.codes.negative) if shows_negative else None,

@@ -16,7 +16,7 @@ from paritywatch.monitoring.periods import microseconds
 from paritywatch.monitoring.record_codec import outcome_field
 from paritywatch.store import Store, long_writes, resources
 from paritywatch.store.database import now
-from paritywatch.store.deployments import aftermath, bulk, records, shadows
+from paritywatch.store.deployments import aftermath, bulk, first_seen, records, shadows
 from paritywatch.store.tables import Batch, Deployment, Record, ShadowRecord
 
 _UNDONE_AT_ONCE = 5_000
@@ -42,6 +42,7 @@ def undo(store: Store, batch: Batch) -> None:
         deployment = resources.lock_existing(session, Deployment, deployment.id)
         if current := session.get(Batch, batch.id):
             aftermath.forget_codes(session, deployment, current)
+            first_seen.forget(session, deployment, current)
             session.delete(current)
 
 
@@ -72,7 +73,7 @@ def _undo_records(
         for name in (outcome, "cells")
     )
     beside = [_undo_shadows(session, key, batch, ids), shadows.of_records(session, key, relabeled)]
-    promoted = _promote_shadows(session, key, outcome, freed["id"].to_list())
+    promoted = _promote_shadows(session, deployment, outcome, freed["id"].to_list())
     live = pl.concat([relabeled, freed, promoted])
     aftermath.withdraw(session, deployment, batch, live, pl.concat(beside))
 
@@ -133,8 +134,11 @@ def _without(record: _Row, batch: int, outcome: str, moment: int) -> _Row:
     return record | changes
 
 
-def _promote_shadows(session: Session, key: int, outcome: str, ids: list[str]) -> pl.DataFrame:
+def _promote_shadows(
+    session: Session, deployment: Deployment, outcome: str, ids: list[str]
+) -> pl.DataFrame:
     """Make live the predictions that were shadows only because the undone ones came first."""
+    key = deployment.key
     second = (
         (ShadowRecord.deployment_key == key) & ShadowRecord.id.in_(ids) & ~ShadowRecord.declared
     )
@@ -147,4 +151,7 @@ def _promote_shadows(session: Session, key: int, outcome: str, ids: list[str]) -
         added = records.add_predictions(session, key, rows, number).to_list()
         moved = (ShadowRecord.model_version == version) & ShadowRecord.id.in_(added)
         session.execute(delete(ShadowRecord).where(ShadowRecord.deployment_key == key, moved))
+        its_batch = select(Batch).filter_by(deployment_id=deployment.id, number=number)
+        if batch := session.scalar(its_batch):
+            first_seen.note(deployment, batch, rows, live=True)
     return promoted.select(*records.PLACED)

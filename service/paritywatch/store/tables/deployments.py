@@ -41,6 +41,8 @@ class Deployment(Owned):
     long_write: Mapped[str | None]
     # For each sensitive column, every group seen so far, as it was first spelled.
     groups: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # When each of them first appeared, as `store.deployments.first_seen` lays that out.
+    first_seen: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     retired_groups: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     # A `monitoring.alerts.baselines.Baseline`, if an audit has been chosen for it.
     baseline_audit_id: Mapped[str | None]
@@ -127,6 +129,7 @@ class Batch(Owned):
     # For each grouped column, the codes that it has, and those that no earlier batch had.
     groups_used: Mapped[dict[str, Any]]
     groups_introduced: Mapped[dict[str, Any]]
+    first_seen: Mapped[dict[str, Any]]
     # The negative value, if this batch was the first to show it.
     negative: Mapped[str | None]
     uses_negative: Mapped[bool]
