@@ -27,7 +27,7 @@ def install(source, folder, without=(), beside=None):
     theirs = folder / ours.relative_to(sys.prefix)
     others = (beside / ours.relative_to(sys.prefix)).iterdir() if beside else ()
     entries = {
-        entry.name.partition("-")[0] + entry.suffix: entry for entry in (*ours.iterdir(), *others)
+        re.sub(r"-.*\.dist-info", "-", entry.name): entry for entry in (*ours.iterdir(), *others)
     }
     for entry in entries.values():
         if "paritywatch" not in entry.name and not entry.name.startswith(without):
