@@ -33,6 +33,13 @@ def sums_by(codes: Codes, values: Amounts | Mask, size: int = 0) -> Floats:
     return np.bincount(codes.astype(np.intp) + 1, values, size + 1)[1:].astype(np.float64)
 
 
+def run_sums(values: Amounts | Mask, lengths: Codes) -> Floats:
+    """Sum consecutive runs of the values, which have these lengths."""
+    filled, sums = np.flatnonzero(lengths), np.zeros(len(lengths))
+    sums[filled] = np.add.reduceat(values, (np.cumsum(lengths) - lengths)[filled], dtype=np.float64)
+    return sums
+
+
 def cross_tabulate(
     cells: Codes, codes: Codes, shape: tuple[int, int], weights: Floats | None = None
 ) -> Floats:

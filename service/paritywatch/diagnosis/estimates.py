@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from paritywatch.arrays import Codes, Floats, Mask, divide, sums_by
-from paritywatch.stats.auc import auc_interval
+from paritywatch.stats.auc import auc
 from paritywatch.stats.estimators import mean, proportion
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.proportions import clustered_proportion
 from paritywatch.stats.ranking import Ranking
-from paritywatch.stats.statistic import Statistic
+from paritywatch.stats.statistic import AtConfidence, Statistic
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,14 @@ def aucs(
     waiting to be judged.
     """
 
-    def at(confidence: float) -> Interval:
+    @cache
+    def measure() -> AtConfidence:
         subjects = partition.subjects if partition.repeats else None
         ranking = Ranking.of(values.astype(np.float64), outcomes, weights(), subjects)
-        return auc_interval(ranking.divided(partition.codes, len(partition.names)), confidence)
+        return auc(ranking.divided(partition.codes, len(partition.names))).at
 
-    return LevelEstimates.among(outcomes >= 0, partition, Statistic(cache(at)))
+    at = cache(lambda confidence: measure()(confidence))
+    return LevelEstimates.among(outcomes >= 0, partition, Statistic(at))
 
 
 def with_doubled_variance(measured: LevelEstimates) -> LevelEstimates:

@@ -115,7 +115,7 @@ def report_and_judgment(
         *decision_caveats.on_decisions(inputs, overall),
         *sample_caveats.on_sample(inputs, labeling, measured),
         *regression_caveats.on_regression(inputs, overall, judgment),
-        *hidden_gaps.on_hidden_gaps(judgment),
+        *hidden_gaps.on_hidden_gaps(judgment, inputs),
         *strata_caveats.on_strata(judgment, breakdowns),
     ]
     findings = [

@@ -24,6 +24,7 @@ from paritywatch.limits import DEFAULT_LIMITS, Limits
 from paritywatch.reporting import input_findings, role_findings
 from paritywatch.reporting.findings import Finding
 from paritywatch.reporting.selection_findings import on_missing_values, on_selection
+from paritywatch.stats.sorted_values import SortedValues
 from paritywatch.table import Table, resolve_column
 
 _LIGHTEST = 1e-30
@@ -82,6 +83,11 @@ class AuditInputs:
         return (
             -self.scores if self.scores is not None and self.spec.lower_is_positive else self.scores
         )
+
+    @cached_property
+    def sorted_scores(self) -> SortedValues | None:
+        """The scores in ascending order. One sort serves all of an audit."""
+        return None if self.scores is None else SortedValues.of(self.scores)
 
     @cached_property
     def repeated_subjects(self) -> Codes | None:

@@ -30,17 +30,17 @@ def number(
         return missing
     if math.isinf(value):
         return "infinity" if value > 0 else "minus infinity"
-
-    def sides(shown: float) -> list[tuple[bool, bool]]:
-        return [(shown < edge, shown > edge) for edge in edges]
-
-    while digits < _MOST_DIGITS_NEAR_ZERO and value and not round(value, digits):
-        digits += 1
-    while digits < _MOST_DIGITS and sides(round(value, digits)) != sides(
-        round(value, _MOST_DIGITS)
-    ):
-        digits += 1
+    exact, shown = round(value, _MOST_DIGITS), round(value, digits)
+    while digits < _MOST_DIGITS_NEAR_ZERO and value and not shown:
+        shown = round(value, digits := digits + 1)
+    while digits < _MOST_DIGITS and _changes_side(exact, shown, edges):
+        shown = round(value, digits := digits + 1)
     return f"{value:{'+' if signed else ''}.{digits}f}"
+
+
+def _changes_side(exact: float, shown: float, edges: Sequence[float]) -> bool:
+    low, high = (exact, shown) if exact < shown else (shown, exact)
+    return low < high and any(low <= edge <= high for edge in edges)
 
 
 def quantity(value: float | None, edges: Sequence[float] = (), *, signed: bool = False) -> str:

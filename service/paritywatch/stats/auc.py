@@ -4,19 +4,27 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paritywatch.arrays import Codes, Floats, cross_tabulate, divide
+from paritywatch.arrays import Codes, Floats, Mask, cross_tabulate, divide
 from paritywatch.stats import intervals
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife, effective_size
 from paritywatch.stats.ranking import Ranking
-from paritywatch.stats.statistic import Statistic
+from paritywatch.stats.statistic import AtConfidence, Statistic
 
 
 def auc(ranking: Ranking) -> Statistic:
     """Estimate each group's AUC, with DeLong's variance or, with subjects, Obuchowski's."""
-    return _from_placements(ranking, placements(ranking))
+    if not ranking.is_simple_sample:
+        return _from_placements(ranking, placements(ranking))
+    sides = [
+        _by_label(ranking.scores[rows], ranking.labels[rows] == 1)
+        for rows in ranking.group_slices()
+    ]
+    (_, negative), (value, positive) = (
+        Jackknife.of_simple_samples(each[label] for each in sides) for label in (0, 1)
+    )
+    return Statistic(_wilson(np.clip(value, 0, 1), positive, negative, 0))
 
 
 def auc_interval(ranking: Ranking, confidence: float) -> Interval:
@@ -47,7 +55,11 @@ def placements(ranking: Ranking) -> Floats:
     found = np.empty(len(ranking.scores))
     for rows in ranking.group_slices():
         weights = None if ranking.weights is None else ranking.weights[rows]
-        found[rows] = _placements(ranking.scores[rows], ranking.labels[rows] == 1, weights)
+        positive = ranking.labels[rows] == 1
+        for side, placed in zip(
+            (~positive, positive), _by_label(ranking.scores[rows], positive, weights), strict=True
+        ):
+            found[rows][np.flatnonzero(side)] = placed
     return found
 
 
@@ -56,49 +68,58 @@ def _from_placements(ranking: Ranking, placements: Floats) -> Statistic:
 
     A subject's influence is therefore the sum of its influences on two means.
     """
-    clusters = ranking.clusters
+    clusters, sums = ranking.clusters, ranking.per_label(placements)
 
     def side(label: int) -> tuple[Floats, Jackknife]:
-        member = (ranking.labels == label).view(np.int8)
-        hits, trials = ranking.per_cluster(placements * member), ranking.per_cluster(member)
+        hits, trials = sums[label], ranking.label_weights[label]
         value = np.clip(divide(clusters.total(hits), clusters.total(trials)), 0, 1)
         return value, Jackknife.of(value, hits, trials, clusters)
 
     (_, negative), (value, positive) = side(0), side(1)
-    shared = clusters.total(positive.influence * negative.influence)
-    variance = positive.variance + negative.variance + 2 * shared
-    with np.errstate(divide="ignore", invalid="ignore"):
-        min_n_eff = _size_of_pairs(value, positive.min_n_eff, negative.min_n_eff)
-        size = effective_size(value, variance, min_n_eff, np.inf)
-        at = partial(intervals.wilson, value, size, _degrees_of_freedom(positive, negative))
+    at = _wilson(value, positive, negative, clusters.total(positive.influence * negative.influence))
     if not clusters.shared:
         return Statistic(at)
     return Statistic(at, positive.influence + negative.influence, clusters)
 
 
-def _placements(scores: Floats, positive: NDArray[np.bool_], weights: Floats | None) -> Floats:
-    """Return the share of the other label's rows that each row is ranked correctly against.
+def _wilson(
+    value: Floats, positive: Jackknife, negative: Jackknife, covariance: Floats | float
+) -> AtConfidence:
+    variance = positive.variance + negative.variance + 2 * covariance
+    with np.errstate(divide="ignore", invalid="ignore"):
+        min_n_eff = _size_of_pairs(value, positive.min_n_eff, negative.min_n_eff)
+        size = effective_size(value, variance, min_n_eff, np.inf)
+        return partial(intervals.wilson, value, size, _degrees_of_freedom(positive, negative))
 
-    The rows are one group's, in ascending order of score. A tie counts half.
+
+def _by_label(scores: Floats, positive: Mask, weights: Floats | None = None) -> list[Floats]:
+    """Return the placements of the negative rows, and those of the positive ones.
+
+    A placement is the share of the other label's rows that a row is ranked correctly against. The
+    rows are one group's, in ascending order of score. A tie counts half.
     """
+    places = np.flatnonzero(~positive), np.flatnonzero(positive)
+    # Runs of equal scores begin and end where `as_before` changes.
     as_before = np.zeros(len(scores) + 1, bool)
     np.equal(scores[1:], scores[:-1], out=as_before[1:-1])
-    tied = as_before[1:] | as_before[:-1]
     first, last = np.flatnonzero(as_before[1:] != as_before[:-1]).reshape(-1, 2).T
+    tie_starts, tie_ends = ([p.searchsorted(ends) for p in places] for ends in (first, last + 1))
 
-    def share_below(member: NDArray[np.bool_]) -> Floats:
-        """The share of members below each row. It is valid only for rows that are not members."""
-        below = np.zeros(len(scores) + 1)
-        below[1:] = member if weights is None else member * weights
-        np.cumsum(below, out=below)
-        total = below[-1] or np.nan
-        below[1:][tied] = ((below[first] + below[last + 1]) / 2).repeat(last + 1 - first)
-        below /= total
-        return below[1:]
+    def share_below(label: int) -> Floats:
+        own, other = places[label], places[1 - label]
+        if weights is None:
+            cumulative = np.arange(len(other) + 1.0)
+        else:
+            cumulative = np.concatenate([[0], np.cumsum(weights[other])])
+        below = cumulative.take(own - np.arange(len(own)))
+        in_ties = (cumulative[tie_starts[1 - label]] + cumulative[tie_ends[1 - label]]) / 2
+        if len(first):
+            tied = (as_before[1:] | as_before[:-1]).take(own)
+            below[tied] = in_ties.repeat(tie_ends[label] - tie_starts[label])
+        below /= cumulative[-1] or np.nan
+        return below
 
-    placements = share_below(~positive)
-    np.subtract(1, share_below(positive), out=placements, where=~positive)
-    return placements
+    return [1 - share_below(0), share_below(1)]
 
 
 def _size_of_pairs(auc: Floats, positives: Floats, negatives: Floats) -> Floats:

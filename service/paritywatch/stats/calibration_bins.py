@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.arrays import DECIMALS, Codes, Floats, code_type, divide
+from paritywatch.arrays import DECIMALS, Codes, Floats, code_type, cross_tabulate, divide
 from paritywatch.stats.proportions import ContingencyTable, modified_wilson
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
@@ -31,16 +31,17 @@ def calibration_bins(ranking: Ranking, edges: Floats) -> tuple[Codes, Floats, St
     """
     count, groups = len(edges) + 1, len(ranking.sizes)
     size = count * groups
-    rows = ranking.count_between(edges).ravel()
-    bins = np.arange(size, dtype=code_type(size)).reshape(count, groups).T.ravel().repeat(rows)
-    clusters = None
+    table = ContingencyTable.of_sums(*ranking.tabulate(edges).swapaxes(1, 2).reshape(3, 2, size))
     if ranking.subjects is not None:
-        clusters = ranking.clusters.split(bins // max(groups, 1), count)
-    table = ContingencyTable.of(ranking.labels, bins, (2, size), ranking.weights, clusters)
+        bins = np.tile(np.arange(count, dtype=code_type(count)), groups)
+        clusters = ranking.clusters.split(bins.repeat(ranking.count_between(edges).ravel()), count)
+        shape = 2, len(clusters.group)
+        weights = cross_tabulate(ranking.labels, clusters.of_row, shape, ranking.weights)
+        table = replace(table, clusters=clusters, cluster_weights=weights)
     in_group = np.fmax.reduce(table.unseen_weight.reshape(count, groups))
     (prevalence,) = replace(table, unseen_weight=np.tile(in_group, count)).proportions(
         [((1,), (0,))]
     )
-    sums = np.bincount(bins, ranking.weighted(ranking.scores), size).astype(np.float64)
+    sums = ranking.sum_between(edges, ranking.weighted(ranking.scores)).T.ravel()
     means = divide(sums, table.weights.sum(axis=0)).round(DECIMALS)
     return table.rows.sum(axis=0).astype(int), means, modified_wilson(prevalence)

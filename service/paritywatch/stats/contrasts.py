@@ -1,12 +1,12 @@
 """Differences and ratios of statistics. Where subjects are shared, they allow for correlation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from paritywatch.arrays import Floats, divide
+from paritywatch.arrays import Amounts, Floats, divide
 from paritywatch.stats import intervals
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.intervals import Interval
@@ -47,9 +47,13 @@ def contrast_each(statistics: Sequence[Statistic], reference: int) -> Contrast:
     return _contrast(stacked, correlation.reshape(len(ats), -1), reference)
 
 
-def difference(first: Statistic, second: Statistic) -> Statistic:
-    """Subtract one statistic from another of the same rows, in each group."""
-    a, b, correlation = first.at, second.at, _within_groups(first, second)
+def difference(first: Statistic, second: Statistic, known: Floats | None = None) -> Statistic:
+    """Subtract one statistic from another of the same rows, in each group.
+
+    Their correlation is `known`, or else follows from their influences.
+    """
+    a, b = first.at, second.at
+    correlation = _within_groups(first, second) if known is None else known
     at = cache(lambda level: intervals.difference(a(level), b(level), correlation))
     if first.influence is None or second.influence is None:
         return Statistic(at)
@@ -65,6 +69,17 @@ def ratio(first: Statistic, second: Statistic) -> Statistic:
     # The delta method, up to a factor for each group, on which no correlation depends.
     top, bottom = (first.clusters.spread(np.fmax(each(0.95).value, 0)) for each in (a, b))
     return Statistic(at, bottom * first.influence - top * second.influence, first.clusters)
+
+
+def simple_correlation(samples: Iterable[tuple[Amounts, Amounts]]) -> Floats:
+    """Return the correlation of two means in each group, if its rows are a simple random sample."""
+    found = []
+    for pair in samples:
+        a, b = ((each - each.sum() / max(len(each), 1)) / max(len(each) - 1, 1) for each in pair)
+        sums = (np.einsum("i,i", *factors) for factors in ((a, b), (a, a), (b, b)))
+        found.append((*sums, np.count_nonzero(a != 0)))
+    products, first, second, rows = np.array(found, np.float64).reshape(-1, 4).T
+    return _shrunk(products, first * second, rows)
 
 
 def _contrast(at: AtConfidence, correlation: Floats | float, reference: int) -> Contrast:
@@ -93,6 +108,9 @@ def _between_groups(statistic: Statistic, reference: int) -> Floats | float:
 
 
 def _correlation(products: Floats, squares: Floats, clusters: Clusters) -> Floats:
-    plain = np.where(squares > ZERO_VARIANCE, divide(clusters.total(products), np.sqrt(squares)), 0)
-    subjects = clusters.total(products != 0)
+    return _shrunk(clusters.total(products), squares, clusters.total(products != 0))
+
+
+def _shrunk(products: Floats, squares: Floats, subjects: Floats) -> Floats:
+    plain = np.where(squares > ZERO_VARIANCE, divide(products, np.sqrt(squares)), 0)
     return plain * subjects / (subjects + _SHRINKAGE)

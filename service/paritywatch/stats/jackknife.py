@@ -1,5 +1,6 @@
 """The jackknife over subjects, and the effective sample size that follows from it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,6 +54,21 @@ class Jackknife(NamedTuple):
         min_n_eff = divide(total**2, clusters.total(np.square(trials, out=rest)))
         del rest
         return cls(influence.astype(dtype, copy=False), variance, subjects, min_n_eff)
+
+    @classmethod
+    def of_simple_samples(cls, samples: Iterable[Amounts]) -> tuple[Floats, Self]:
+        """Return each group's mean and jackknife, if its rows are independent and weigh the same.
+
+        The variance is then the usual one, which needs no influences, and so there are none.
+        """
+        moments = []
+        for sample in samples:
+            mean = sample.sum() / len(sample) if len(sample) else np.nan
+            centered = sample - mean
+            moments.append((len(sample), mean, np.einsum("i,i", centered, centered)))
+        rows, means, squares = np.array(moments, np.float64).reshape(-1, 3).T
+        variance = divide(squares, rows * np.maximum(rows - 1, 1))
+        return means, cls(np.empty(0), variance, rows, divide(rows**2, rows))
 
 
 def effective_size(

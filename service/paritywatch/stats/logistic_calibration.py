@@ -81,9 +81,7 @@ class _Cells:
         if ranking.subjects is None:
             positive = np.array([ranking.labels[rows].sum() for rows in ranking.group_slices()])
             return np.array([ranking.sizes - positive, positive], np.float64)
-        seen = np.zeros((2, len(ranking.clusters.group)), bool)
-        seen[ranking.labels, ranking.clusters.of_row] = True
-        return np.array([ranking.clusters.total(each) for each in seen])
+        return np.array([ranking.clusters.total(each > 0) for each in ranking.label_weights])
 
 
 def intercept_and_slope(ranking: Ranking, confidence: float) -> tuple[Interval, Interval]:

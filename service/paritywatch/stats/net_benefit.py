@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, code_type, cross_tabulate, divide
+from paritywatch.arrays import Floats, divide
 from paritywatch.stats import intervals
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import ZERO_VARIANCE, Jackknife, effective_size
@@ -56,9 +56,7 @@ def _treated_shares(
     """
     levels, groups = len(thresholds) + 1, len(ranking.sizes)
     every = range(2 * levels)
-    negatives = np.tile(np.array(every[::2], code_type(2 * levels)), groups)
-    cells = negatives.repeat(ranking.count_between(thresholds).ravel()) + ranking.labels
-    table = ContingencyTable.of(cells, ranking.groups, (2 * levels, groups), ranking.weights)
+    table = ContingencyTable.of_sums(*ranking.tabulate(thresholds).reshape(3, 2 * levels, groups))
     sides = [(tuple(every[c::2]), tuple(sorted({*every} - {*every[c::2]}))) for c in every]
     shape = levels, 2, groups
     n_eff = np.array([share.n_eff for share in table.proportions(sides)]).reshape(shape)
@@ -69,7 +67,7 @@ def _treated_shares(
         correlation = _row_correlation(value, table.squared_weights.reshape(shape))
         return intervals.with_poisson_bound(plain, n_eff, confidence), correlation
     variance, subjects, min_n_eff, correlation = map(
-        np.array, zip(*_jackknives(ranking, cells, value), strict=True)
+        np.array, zip(*_jackknives(ranking, thresholds, value), strict=True)
     )
     n_eff = effective_size(value, variance, min_n_eff[:, None], n_eff)
     return intervals.wilson(value, n_eff, subjects[0] - 1, confidence), correlation
@@ -91,12 +89,18 @@ def _row_correlation(value: Floats, squared_weights: Floats) -> Floats:
     return np.clip(np.nan_to_num(divide(covariance, spread)), -1, 1)
 
 
-def _jackknives(ranking: Ranking, cells: Codes, value: Floats) -> Iterator[tuple[Floats, ...]]:
+def _jackknives(
+    ranking: Ranking, thresholds: Floats, value: Floats
+) -> Iterator[tuple[Floats, ...]]:
     """Yield each threshold's two variances, subjects, least effective size and correlation."""
     clusters, levels = ranking.clusters, len(value)
-    shape = 2 * levels, len(clusters.group)
-    sums = cross_tabulate(cells, clusters.of_row, shape, ranking.weights)
-    treated = _at_or_above(sums.reshape(levels, 2, shape[1]))
+    size = 2 * len(clusters.group)
+    keys = np.tile(np.arange(levels) * size, len(ranking.sizes))
+    keys = keys.repeat(ranking.count_between(thresholds).ravel())
+    keys += ranking.label_clusters
+    sums = np.bincount(keys, ranking.weights, levels * size).astype(np.float64, copy=False)
+    del keys
+    treated = _at_or_above(sums.reshape(levels, 2, size // 2))
     trials = treated[0].sum(axis=0)
     for shares, hits in zip(value, treated, strict=True):
         false, true = (

@@ -1,7 +1,7 @@
 """Proportions, with Wilson's interval at a sample size that allows for weights and subjects."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
 from typing import Self
 
@@ -49,7 +49,14 @@ class ContingencyTable:
         if weights is None:
             return cls(rows, rows, rows, clusters, by_cluster, np.ones(shape[1]))
         sums, squares = (cross_tabulate(cells, groups, shape, weights**power) for power in (1, 2))
-        return cls(rows, sums, squares, clusters, by_cluster, np.fmax.reduce(divide(squares, sums)))
+        return replace(
+            cls.of_sums(rows, sums, squares), clusters=clusters, cluster_weights=by_cluster
+        )
+
+    @classmethod
+    def of_sums(cls, rows: Floats, weights: Floats, squares: Floats) -> Self:
+        """Make the table of independent rows from their sums of 1, the weight and its square."""
+        return cls(rows, weights, squares, None, None, np.fmax.reduce(divide(squares, weights)))
 
     def proportions(self, sides: Sequence[tuple[Cells, Cells]]) -> list[Statistic]:
         """Estimate hits / (hits + misses) for each pair of hits and misses, all in one array."""
@@ -93,9 +100,19 @@ def clustered_proportion(
 ) -> Statistic:
     """Estimate Σ hits / Σ trials from each cluster's sums. A hit may be any number from 0 to 1."""
     value = np.minimum(divide(clusters.total(hits), clusters.total(trials)), 1)
-    influence, variance, subjects, min_n_eff = Jackknife.of(value, hits, trials, clusters)
-    n_eff = effective_size(value, variance, min_n_eff, max_n_eff)
-    return Statistic(partial(intervals.wilson, value, n_eff, subjects - 1), influence, clusters)
+    jackknife = Jackknife.of(value, hits, trials, clusters)
+    return Statistic(_wilson(value, jackknife, max_n_eff), jackknife.influence, clusters)
+
+
+def simple_proportion(samples: Iterable[Amounts], max_n_eff: Floats | float = np.inf) -> Statistic:
+    """Do as `clustered_proportion` does, if each of a group's values is one trial of its own."""
+    value, jackknife = Jackknife.of_simple_samples(samples)
+    return Statistic(_wilson(np.minimum(value, 1), jackknife, max_n_eff))
+
+
+def _wilson(value: Floats, jackknife: Jackknife, max_n_eff: Floats | float) -> AtConfidence:
+    n_eff = effective_size(value, jackknife.variance, jackknife.min_n_eff, max_n_eff)
+    return partial(intervals.wilson, value, n_eff, jackknife.subjects - 1)
 
 
 def modified_wilson(proportion: Statistic) -> Statistic:

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Amounts, Codes, Floats, code_type
+from paritywatch.arrays import Amounts, Codes, Floats, Rows, code_type, run_sums
 from paritywatch.stats.clusters import Clusters
+from paritywatch.stats.sorted_values import SortedValues
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,34 @@ class Ranking:
         cls, scores: Floats, labels: Codes, weights: Floats | None, subjects: Codes | None
     ) -> Self:
         """Rank the rows as one group, leaving out those without a label."""
-        order = scores.argsort()
-        if labels.min(initial=0) < 0:
-            order = order[labels.take(order) >= 0]
-        rows = np.arange(len(scores), dtype=code_type(len(scores)))
-        whole = cls(rows, scores, labels, weights, subjects, np.array([len(order)]))
-        return whole._take(order)
+        return cls.of_sorted(SortedValues.of(scores), labels, weights, subjects)
+
+    @classmethod
+    def of_sorted(
+        cls, scores: SortedValues, labels: Codes, weights: Floats | None, subjects: Codes | None
+    ) -> Self:
+        """Do as `of` does, for scores that have been sorted already."""
+        rows = scores.rows
+        whole = cls(
+            rows=rows,
+            scores=scores.values,
+            labels=labels.take(rows),
+            weights=None if weights is None else weights.take(rows),
+            subjects=None if subjects is None else subjects.take(rows),
+            sizes=np.array([len(rows)]),
+        )
+        if labels.min(initial=0) >= 0:
+            return whole
+        labeled = np.flatnonzero(whole.labels >= 0)
+        return replace(whole, sizes=np.array([len(labeled)]))._take(labeled)
 
     def divided(self, groups: Codes, size: int) -> Self:
         """Divide the ranking by each original row's group. Rows of no group are left out."""
-        codes = groups[self.rows]
-        unknown, *sizes = np.bincount(codes + 1, minlength=size + 1)
-        order = codes.argsort(kind="stable")[unknown:]
-        return replace(self, sizes=np.array(sizes, np.intp))._take(order)
+        codes = groups.take(self.rows)
+        order = codes.argsort(kind="stable")
+        starts = codes.searchsorted(np.arange(size, dtype=code_type(size)), sorter=order)
+        sizes = np.diff(starts, append=len(order))
+        return replace(self, sizes=sizes)._take(order[len(order) - sizes.sum() :])
 
     def _take(self, order: Codes) -> Self:
         return replace(
@@ -51,6 +67,11 @@ class Ranking:
             weights=None if self.weights is None else self.weights.take(order),
             subjects=None if self.subjects is None else self.subjects.take(order),
         )
+
+    @property
+    def is_simple_sample(self) -> bool:
+        """Whether the rows are independent and weigh the same."""
+        return self.subjects is None and self.weights is None
 
     @cached_property
     def groups(self) -> Codes:
@@ -78,6 +99,20 @@ class Ranking:
         starts = np.array(below, np.intp).reshape(len(self.sizes), len(edges))
         return np.diff(starts, prepend=0, append=self.sizes[:, None])
 
+    def sum_between(self, edges: Floats, values: Amounts) -> Floats:
+        """Sum the rows' values on the axes of `count_between`."""
+        counts = self.count_between(edges)
+        return run_sums(values, counts.ravel()).reshape(counts.shape)
+
+    def tabulate(self, edges: Floats) -> Floats:
+        """Sum 1, the weight and its square, each on the axes (bin, label, group)."""
+        positive = self.sum_between(edges, self.labels)
+        sums = [[self.count_between(edges) - positive, positive]] * 3
+        if self.weights is not None:
+            sides = [self.weights * (self.labels == label) for label in (0, 1)]
+            sums[1:] = ([self.sum_between(edges, s**power) for s in sides] for power in (1, 2))
+        return np.moveaxis(np.array(sums), -1, 1)
+
     def weighted(self, values: Amounts) -> Amounts:
         """Multiply each row's value by its weight."""
         return values if self.weights is None else values * self.weights
@@ -86,5 +121,22 @@ class Ranking:
         """Sum the rows' weighted values in each cluster."""
         if self.subjects is None:
             return self.weighted(values)
-        sums = np.bincount(self.clusters.of_row, self.weighted(values), len(self.clusters.group))
-        return sums.astype(np.float64, copy=False)
+        return np.asarray(self.per_label(values).sum(axis=0))
+
+    def per_label(self, values: Amounts | None = None) -> Floats:
+        """Sum the rows' weighted values, or their weights, on the axes (label, cluster)."""
+        weighted = self.weights if values is None else self.weighted(values)
+        sums = np.bincount(self.label_clusters, weighted, 2 * len(self.clusters.group))
+        return sums.astype(np.float64, copy=False).reshape(2, -1)
+
+    @cached_property
+    def label_weights(self) -> Floats:
+        """The rows' weights on the axes (label, cluster)."""
+        return self.per_label()
+
+    @cached_property
+    def label_clusters(self) -> Rows:
+        """Each row's position among the pairs (label, cluster)."""
+        keys = self.labels * np.intp(len(self.clusters.group))
+        keys += self.clusters.of_row
+        return keys

@@ -10,9 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Amounts, Codes, Floats, Mask, code_type, cross_tabulate, divide
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, cross_tabulate, divide
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.jackknife import ZERO_VARIANCE
+from paritywatch.stats.sorted_values import SortedValues
 
 _SHRINKAGE = 4
 
@@ -74,5 +75,4 @@ def mantel_haenszel_ratios(sums: Floats, totals: Floats, reference: int) -> Floa
 
 def quantile_bins(values: Floats, count: int) -> Codes:
     """Put values into at most `count` bins of about equal size. Equal values share a bin."""
-    edges = np.unique(np.quantile(values, np.arange(1, count) / count, method="lower"))
-    return edges.searchsorted(values).astype(code_type(count))
+    return SortedValues.of(values).quantile_bins(count)

@@ -140,7 +140,8 @@ class Surrogate:
 
 def _regress(matrix: Floats, outcomes: Codes, blocks: Codes) -> Floats:
     """Return the coefficients on all rows, and then without each block in turn."""
-    from sklearn.exceptions import ConvergenceWarning  # slow to import, and only workers need it
+    from scipy.sparse import csr_array  # These are slow to import, and only workers need them.
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(
@@ -149,7 +150,7 @@ def _regress(matrix: Floats, outcomes: Codes, blocks: Codes) -> Floats:
     # If most decisions are certain, the solver warns and finishes by L-BFGS. Whatever the fit then
     # misses is shown as unexplained.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        [fitted] = model.fit(matrix, outcomes).coef_
+        [fitted] = model.fit(csr_array(matrix), outcomes).coef_
     refitted = jackknife_coefficients(matrix, outcomes, fitted, _PENALTY, blocks, BLOCKS)
     return np.vstack([fitted, refitted])
 

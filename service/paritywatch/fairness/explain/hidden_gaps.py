@@ -1,12 +1,13 @@
 """Gaps that are surely outside the band, though the deciding comparisons do not show them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from paritywatch.arrays import cross_tabulate
+from paritywatch.arrays import Codes, code_type, cross_tabulate
 from paritywatch.fairness.explain.caveats import Caveat
 from paritywatch.fairness.explain.wording import figures, labeled, list_groups
+from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.adjustment import at_equal_score
 from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.metrics.measurements import Measurements
@@ -25,13 +26,13 @@ _SEARCHES = 5
 _SAME_ERROR: dict[RateName, RateName] = {"false_negative_rate": "true_positive_rate"}
 
 
-def on_hidden_gaps(judgment: Judgment) -> Iterator[Caveat]:
+def on_hidden_gaps(judgment: Judgment, inputs: AuditInputs) -> Iterator[Caveat]:
     """Yield a caveat for the most certain gap of each kind that the verdict hides."""
     spec = judgment.spec
     if spec.label is not None and spec.makes_decisions:
         yield from _in_harmful_errors(judgment)
     if None not in (spec.label, spec.score_column) and "sufficiency" not in spec.criteria:
-        yield from _in_calibration(judgment)
+        yield from _in_calibration(judgment, inputs)
     yield from _between_other_groups(judgment)
     yield from _in_small_groups(judgment)
 
@@ -69,13 +70,18 @@ def _in_harmful_errors(judgment: Judgment) -> Iterator[Caveat]:
         )
 
 
-def _in_calibration(judgment: Judgment) -> Iterator[Caveat]:
+def _in_calibration(judgment: Judgment, inputs: AuditInputs) -> Iterator[Caveat]:
     (rate,) = CRITERIA["sufficiency"].rates_in(judgment.spec.task)
-    gaps = [
-        gap
-        for measured in judgment.cases
-        for gap in _against_reference(judgment, measured, rate, _miscalibrated(judgment, measured))
-    ]
+    gaps: list[Gap] = []
+    strata = None
+    for measured in judgment.cases:
+        rows = measured.whole.rows
+        groups: Iterable[int] = range(rows.size)
+        if judgment.spec.compare == "reference" and rows.size > 1 and not measured.means:
+            # Every attribute divides the same rows, so they share their strata.
+            strata = at_equal_score(rows, inputs.sorted_scores) if strata is None else strata
+            groups = _miscalibrated(measured, strata, judgment.spec.band)
+        gaps += _against_reference(judgment, measured, rate, groups)
     tests = sum(max(len(measured.rows) - 1, 0) for measured in judgment.cases)
     for gap, _, _, others in _most_certain(judgment, gaps, tests):
         higher = gap.estimates.difference[0] > 0
@@ -92,14 +98,11 @@ def _in_calibration(judgment: Judgment) -> Iterator[Caveat]:
         )
 
 
-def _miscalibrated(judgment: Judgment, measured: Measurements) -> Iterable[int]:
+def _miscalibrated(measured: Measurements, strata: Codes, band: Sequence[float]) -> Iterable[int]:
     """Return the groups whose ratio at equal score may be outside the band, by a quick count."""
-    rows, (low, high) = measured.whole.rows, judgment.spec.band
-    if judgment.spec.compare != "reference" or rows.size < 2 or measured.means:
-        return range(rows.size)
-    strata = at_equal_score(rows)
-    cells = 3 * strata.astype(np.intp) + rows.labels + 1
+    rows, (low, high) = measured.whole.rows, band
     shape = 3 * (int(strata.max(initial=0)) + 1), rows.size
+    cells = 3 * strata.astype(code_type(shape[0])) + rows.labels + 1
     counts = cross_tabulate(cells, rows.groups, shape, rows.label_weights).reshape(-1, 3, rows.size)
     reference = measured.grouping.reference or 0
     ratios = mantel_haenszel_ratios(counts[:, 2], counts[:, 1:].sum(axis=1), reference)

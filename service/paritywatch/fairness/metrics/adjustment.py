@@ -10,7 +10,8 @@ from paritywatch.fairness.metrics.rates import RATES, Proportion, RateName, prop
 from paritywatch.stats.auc import stratified_auc
 from paritywatch.stats.contrasts import Contrast, contrast
 from paritywatch.stats.proportions import Cells, ContingencyTable
-from paritywatch.stats.stratified import StratifiedPair, quantile_bins
+from paritywatch.stats.sorted_values import SortedValues
+from paritywatch.stats.stratified import StratifiedPair
 
 _MOST_BINS = 100
 _FEWEST_BINS = 5
@@ -50,13 +51,16 @@ class AdjustedPair:
         return self._standardized[cells]
 
 
-def at_equal_score(rows: GroupedRows) -> Codes:
-    """Return strata of nearly equal score, within the rows' own strata if they have any."""
+def at_equal_score(rows: GroupedRows, scores: SortedValues | None = None) -> Codes:
+    """Return strata of nearly equal score, within the rows' own strata if they have any.
+
+    Their sorted `scores` save a sort.
+    """
     if rows.scores is None or not len(rows.scores):
         return np.zeros(len(rows.cells), np.int8)
     own = 1 if rows.strata is None else np.count_nonzero(np.bincount(rows.strata))
     count = int(np.clip(len(rows.scores) // (_ROWS_IN_A_BIN * own), _FEWEST_BINS, _MOST_BINS))
-    bins = quantile_bins(rows.scores, count)
+    bins = (scores or SortedValues.of(rows.scores)).quantile_bins(count)
     return bins if rows.strata is None else renumber(rows.strata.astype(np.intp) * count + bins)
 
 

@@ -16,6 +16,7 @@ from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.proportions import ContingencyTable
 from paritywatch.stats.ranking import Ranking
+from paritywatch.stats.sorted_values import SortedValues
 from paritywatch.stats.statistic import Statistic
 
 
@@ -106,11 +107,12 @@ class GroupedRows:
         """The rows with the weights that they have in a rate that needs labels."""
         return self.table if self.correction is None else self.tabulate(self.label_weights)
 
-    def ranking(self) -> Ranking:
-        """Rank the labeled rows by score, as one group."""
+    def ranking(self, scores: SortedValues | None = None) -> Ranking:
+        """Rank the labeled rows by score, as one group. Their sorted `scores` save a sort."""
         if self.scores is None:
             raise ValueError("These rows have no scores.")
-        return Ranking.of(self.scores, self.labels, self.label_weights, self.subjects)
+        scores = scores or SortedValues.of(self.scores)
+        return Ranking.of_sorted(scores, self.labels, self.label_weights, self.subjects)
 
     def proportions(self, needed: Sequence[Proportion]) -> dict[Proportion, Statistic]:
         """Estimate proportions in each group, each with the weights that it calls for."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Mask
+from paritywatch.arrays import Mask, cross_tabulate
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.inputs.groups import Groups
 
@@ -21,15 +21,14 @@ class MedianSplit:
     def of(cls, inputs: AuditInputs) -> Self | None:
         """Split the rows, if the spec is one from which Local Law 144's tables can be made."""
         spec, scores = inputs.spec, inputs.scores
-        if scores is None or not len(scores) or not spec.intersections:
+        if scores is None or not len(scores) or not spec.intersections or not inputs.sorted_scores:
             return None
-        middle = [(len(scores) - 1) // 2, len(scores) // 2]
-        low, high = np.partition(scores, middle)[middle]
+        low, high = inputs.sorted_scores.values[[(len(scores) - 1) // 2, len(scores) // 2]]
         sign = -1 if spec.lower_is_positive else 1
         # No score lies between the two middle ones, so the lower of them splits as the median does.
         return cls(sign * float(low / 2 + high / 2) + 0.0, scores > low)
 
     def counts(self, groups: Groups) -> list[int]:
         """Count each group's rows that are beyond the median."""
-        codes = groups.codes[self.beyond]
-        return list(map(int, np.bincount(codes[codes >= 0], minlength=len(groups.names))))
+        counts = cross_tabulate(self.beyond.view(np.int8), groups.codes, (2, len(groups.names)))
+        return list(map(int, counts[1]))

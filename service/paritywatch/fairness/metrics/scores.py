@@ -15,11 +15,11 @@ from paritywatch.inputs.numbers import are_probabilities
 from paritywatch.reporting.estimate import UNDEFINED, Estimate, estimates
 from paritywatch.stats.auc import auc_interval
 from paritywatch.stats.calibration_bins import calibration_bins, quantile_edges
-from paritywatch.stats.contrasts import difference
+from paritywatch.stats.contrasts import difference, simple_correlation
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.logistic_calibration import intercept_and_slope
 from paritywatch.stats.net_benefit import net_benefits, round_thresholds
-from paritywatch.stats.proportions import clustered_proportion
+from paritywatch.stats.proportions import clustered_proportion, simple_proportion
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
 
@@ -59,14 +59,16 @@ def score_qualities(
     """Describe the scores in the groups of each of `measured`, of which the first is all rows."""
     if inputs.scores is None or inputs.labels is None or inputs.quantities is not None:
         return [None] * len(measured)
-    whole, grid = measured[0].whole.rows.ranking(), None
+    whole, grid = measured[0].whole.rows.ranking(inputs.sorted_scores), None
     if are_probabilities(inputs.scores) and not inputs.spec.lower_is_positive:
         grid = ProbabilityGrid.of(whole, inputs.threshold)
     described: list[list[ScoreQuality] | None] = []
     for each in measured:
         rows, ranking = each.whole.rows, whole
         if each is not measured[0]:
-            ranking = (rows.ranking() if rows.correction else whole).divided(rows.groups, rows.size)
+            ranking = (rows.ranking(inputs.sorted_scores) if rows.correction else whole).divided(
+                rows.groups, rows.size
+            )
         qualities = describe_scores(ranking, grid, inputs.spec.confidence)
         unknown = rows.unknown(RATES["auc"].formula)
         described.append([_UNKNOWN if u else q for q, u in zip(qualities, unknown, strict=True)])
@@ -104,15 +106,23 @@ def describe_scores(
 
 def brier_and_calibration_gap(ranking: Ranking) -> tuple[Statistic, Statistic]:
     """Estimate the Brier score, and the mean score minus the prevalence."""
-    trials = ranking.per_cluster(np.ones(len(ranking.scores), np.int8))
+    scores, labels, rows = ranking.scores, ranking.labels, ranking.sizes.astype(np.float64)
+    if ranking.is_simple_sample:
+        pairs = [(scores[each], labels[each]) for each in ranking.group_slices()]
+        brier = simple_proportion(np.square(score - label) for score, label in pairs)
+        means = (
+            simple_proportion(s for s, _ in pairs),
+            simple_proportion((y for _, y in pairs), rows),
+        )
+        return brier, difference(*means, simple_correlation(pairs))
+    trials = ranking.label_weights.sum(axis=0)
 
-    def mean(values: Amounts, max_n_eff: Floats | float = np.inf) -> Statistic:
-        hits = ranking.per_cluster(values)
+    def mean(hits: Amounts, max_n_eff: Floats | float = np.inf) -> Statistic:
         return clustered_proportion(hits, trials, ranking.clusters, max_n_eff)
 
-    brier = Statistic(mean(np.square(ranking.scores - ranking.labels)).at)
-    prevalence = mean(ranking.labels, ranking.sizes.astype(np.float64))
-    return brier, difference(mean(ranking.scores), prevalence)
+    brier = Statistic(mean(ranking.per_cluster(np.square(scores - labels))).at)
+    prevalence = mean(ranking.label_weights[1], rows)
+    return brier, difference(mean(ranking.per_cluster(scores)), prevalence)
 
 
 def rounded_estimates(interval: Interval) -> list[Estimate]:

@@ -40,15 +40,11 @@ class ThresholdGrid:
         There are none without scores and decisions. Nor are there any with strata, where an
         unadjusted curve would contradict the adjusted comparison beside it.
         """
-        scores = inputs.scores
-        if scores is None or not inputs.spec.makes_decisions or inputs.strata is not None:
+        if not inputs.spec.makes_decisions or inputs.strata is not None or not inputs.sorted_scores:
             return None
         in_use = [] if inputs.threshold in (None, math.inf) else [inputs.threshold or 0.0]
-        thresholds = sorted({*_grid(scores), *in_use})
-        reached = np.zeros(len(scores), np.int8)
-        for threshold in thresholds:
-            reached += (scores >= threshold).view(np.int8)
-        return cls(thresholds, reached, inputs.spec)
+        thresholds = sorted({*_grid(inputs.sorted_scores.values), *in_use})
+        return cls(thresholds, inputs.sorted_scores.reached(np.array(thresholds)), inputs.spec)
 
     @property
     def given_thresholds(self) -> list[float]:
@@ -88,12 +84,13 @@ class ThresholdGrid:
 def _grid(scores: Floats) -> list[float]:
     """Return the scores themselves if they are few, or else round numbers across the middle 98%.
 
-    None is so low that it would select every row.
+    The scores ascend. No threshold is so low that it would select every row.
     """
-    if all(len(distinct := np.unique(part)) <= _STEPS + 1 for part in (scores[:1000], scores)):
-        return [float(score) for score in distinct[1:]]
+    rises = scores[1:] != scores[:-1]
+    if np.count_nonzero(rises) <= _STEPS:
+        return [float(score) for score in scores[1:][rises]]
     tail = len(scores) // 100
-    low, high = np.partition(scores, [tail, -1 - tail])[[tail, -1 - tail]].tolist()
+    low, high = scores[[tail, -1 - tail]].tolist()
     if low == high:
         low, high = float(scores.min()), float(scores.max())
     finest = max(high / _STEPS - low / _STEPS, 1e-300)

@@ -89,7 +89,7 @@ class _Plans(ABC):
         grown = self.sizes * np.maximum(_SIZES / self.subjects, 1)
         settles = np.maximum(*self._chances(self.planned(), grown)) >= POWER
         each = np.where(settles.any(axis=1), _SIZES[settles.argmax(axis=1)], np.nan)
-        below, above = (self._caught(gaps) / self.precision for gaps in self.tried())
+        below, above = np.hsplit(self._caught(np.hstack(self.tried())) / self.precision, 2)
         lower = np.floor(np.fmax.reduce(below, axis=1) + 1e-6) * self.precision
         upper = np.ceil(np.fmin.reduce(above, axis=1) - 1e-6) * self.precision
         return [
