@@ -70,3 +70,11 @@ VLOGS = {
     "x_1/x_1_acoustic.npy": npy([[0.5, -1]]),
     "x_1/x_1_visual.npy": npy([[True, False, True]]),
 }
+
+
+def arrow(columns, writer=pa.ipc.new_file, rows=None):
+    """Arrow's file or stream format, in batches of this many rows."""
+    table, file = pa.table(columns), io.BytesIO()
+    with writer(file, table.schema) as batches:
+        batches.write_table(table, rows)
+    return file.getvalue()

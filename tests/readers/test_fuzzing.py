@@ -22,13 +22,14 @@ from paritywatch.inputs.numbers import read_numbers
 from paritywatch.inputs.times import read_times
 from paritywatch.readers import read_sequences, text, write_csv
 from paritywatch.table import Table
-from tests.readers.files import DEPRESJON, VLOGS, parquet, unzipped, workbook, zipped
+from tests.readers.files import DEPRESJON, VLOGS, arrow, parquet, unzipped, workbook, zipped
 from tests.readers.forked_decoder import ForkedDecoder
 
 EFFORT = int(os.environ.get("PARITYWATCH_FUZZ", "1"))
 CELLS = st.text('ab1é語 ,;|\t"\n\\{}[]:', max_size=5)
 WORKBOOK = unzipped(workbook({"Data": [["id", "x"], ["a", 1.5], ["b", date(2024, 1, 31)]]}))
-PARQUET = parquet({"a": ["x", None], "b": [1.5, 2], "c": [date(2024, 1, 31)] * 2})
+TYPED = {"a": ["x", None], "b": [1.5, 2], "c": [date(2024, 1, 31)] * 2}
+PARQUET, ARROW = parquet(TYPED), arrow(TYPED)
 
 
 def fuzz(examples):
@@ -154,8 +155,12 @@ def test_damaged_sequences_are_finite_or_refused(saved, tmp_path, content):
 
 @pytest.mark.parametrize(
     ("intact", "files"),
-    [(zipped(WORKBOOK), with_a_damaged_entry(WORKBOOK)), (PARQUET, damaged(PARQUET))],
-    ids=["workbook", "parquet"],
+    [
+        (zipped(WORKBOOK), with_a_damaged_entry(WORKBOOK)),
+        (PARQUET, damaged(PARQUET)),
+        (ARROW, damaged(ARROW)),
+    ],
+    ids=["workbook", "parquet", "arrow"],
 )
 def test_a_damaged_binary_table_is_read_or_refused(survives, monkeypatch, intact, files):
     monkeypatch.setattr("subprocess.Popen", ForkedDecoder)

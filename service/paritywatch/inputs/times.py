@@ -23,6 +23,8 @@ _ZONE_NAME = r"""(?x)
     (?: \s* \[[^\]]+\] | \s+ \([^)]+\)
         | \s+ (?:[a-z]{3,5}|[-+]\d{2,4}) (?: \s m=[-+][\d.]+ )? )$"""
 """Java, JavaScript and Go write the zone's name after the offset, which says all that is needed."""
+_RFC_3339 = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+][01]\d:[0-5]\d)$"
+"""Programs write nearly all their times like this, which polars parses five times as fast."""
 _UNIX = r"^[12]\d{9}(\d{3}){0,3}(\.\d+)?$"
 _DATE_AND_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d(\d{6})?$"
 
@@ -34,6 +36,12 @@ def read_times(table: Table, name: str, zone: str = "UTC") -> pl.Series:
         return column.dt.convert_time_zone("UTC").cast(_INSTANT)
     if column.dtype in (pl.Date, pl.Datetime):
         return _localize(table, name, column.cast(pl.Datetime("us")), zone)
+    if column.dtype == pl.String and column.str.contains(_RFC_3339).all():
+        times = column.str.to_datetime(
+            "%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False, cache=False
+        )
+        if not times.has_nulls():
+            return times.cast(_INSTANT)
 
     text = filled_text(_without_exponent(column)).str.to_lowercase()
     if text.str.contains(_UNIX).all() and not text.str.contains(_DATE_AND_HOUR).all():

@@ -8,6 +8,7 @@ from paritywatch.errors import InputError
 from paritywatch.limits import DEFAULT_LIMITS, SEND_LESS, Limits
 from paritywatch.readers.actigraphy import holds_actigraphy, read_actigraphy
 from paritywatch.readers.archives import open_archive
+from paritywatch.readers.arrow import read_arrow
 from paritywatch.readers.delimited import read_delimited
 from paritywatch.readers.export import write_csv
 from paritywatch.readers.packed import gunzipped, unzipped
@@ -32,7 +33,7 @@ def read_table(
     sheet: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Table:
-    """Read CSV, TSV, xlsx, Parquet, JSON records, JSON Lines, or a Depresjon or Psykose archive.
+    """Read CSV, TSV, xlsx, Parquet, Arrow, JSON, JSON Lines, or a Depresjon or Psykose archive.
 
     Args:
         path: The file, whose format is detected from its content, or a folder of Parquet files. A
@@ -121,6 +122,8 @@ def _read(
     kind = file_kind(path)
     if kind == "parquet":
         return read_parquet(path, limits)
+    if kind == "arrow":
+        return read_arrow(path, limits)
     if kind == "zip":
         return _read_zip(path, encoding, sheet, limits, may_unpack=may_unpack)
     if kind == "gzip":

@@ -14,7 +14,17 @@ from paritywatch.readers.archives import Archive, quote
 from paritywatch.readers.signatures import SAVE
 
 _CHUNK_BYTES = 2**20
-_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson"}
+_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".parquet",
+    ".arrow",
+    ".feather",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+}
 """Among several files, such as a table and its README, these names are taken for tables."""
 _DOCUMENTS = {
     "META-INF/manifest.xml": "an OpenDocument file, such as LibreOffice's .ods",

@@ -1,56 +1,36 @@
 """This module reads a Parquet file, or a folder of them. Columns keep their types."""
 
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from paritywatch.errors import InputError
-from paritywatch.frames import Column, assemble, attempt, column_name
-from paritywatch.limits import SEND_LESS, Limits
-from paritywatch.readers.batches import Batches, trimmed
+from paritywatch.limits import Limits
+from paritywatch.readers.arrow import Named, checked_batches
 from paritywatch.readers.folders import folder_parts, partition_of
-from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, decode_in_subprocess
-from paritywatch.series import Locate, is_coded, is_nested, nested_error, refuse_nul, series_of
+from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, read_in_subprocess
+from paritywatch.series import is_nested, nested_error
 from paritywatch.table import Table, unreadable_in
-
-_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
-
-_Named = list[tuple[str, Any]]
 
 
 def read_parquet(path: Path, limits: Limits) -> Table:
     """Read a Parquet file or a folder of them, decoding it in a child process."""
-    batches = Batches(limits)
     request = DecodeRequest(kind="Parquet file", limits=limits)
-    with decode_in_subprocess(parquet_batches, path, request) as rows:
-        for batch in rows:
-            batches.add(batch)
-    return batches.table()
+    return read_in_subprocess(parquet_batches, path, request)
 
 
 def parquet_batches(path: Path, request: DecodeRequest) -> Iterator[Table]:
     """Yield the rows in checked batches. This runs in the child process."""
-    limits, done, size = request.limits, 0, 0
+    return checked_batches(_with_partitions(path, request.limits), request.limits)
+
+
+def _with_partitions(path: Path, limits: Limits) -> Iterator[tuple[int, Named]]:
     files = folder_parts(path, limits) if path.is_dir() else [path]
     types = _shared_types(files, limits)
     for file in files:
         partition = partition_of(file.relative_to(path))
         for rows, cells in _stored_batches(file, types):
-
-            def locate(row: int, done: int = done) -> str:
-                return f"row {done + row + 1}"
-
-            cells += [(name, [value] * rows) for name, value in partition.items()]
-            columns = [_column(column_name(name), each, locate) for name, each in cells]
-            # Many rows can share one stored text, so its size is known before anything copies it.
-            size += sum(int(c.estimated_size()) for _, c in columns if isinstance(c, pl.Series))
-            limits.enforce("table_bytes", size, "The table has {} bytes", SEND_LESS)
-            frame, unreadable = assemble(columns, locate, rows)
-            yield Table(trimmed(frame), unreadable=unreadable)
-            done += rows
+            yield rows, [*cells, *((name, [value] * rows) for name, value in partition.items())]
 
 
 def _open(file: Path) -> Any:
@@ -86,7 +66,7 @@ def _widest(name: str, kinds: list[Any]) -> Any:
         )
 
 
-def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, _Named]]:
+def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, Named]]:
     """Yield each batch's height and its Arrow columns. Those that are refused are never decoded."""
     with _open(file) as stored:
         schema, noted = stored.schema_arrow, unreadable_in(stored.metadata.metadata)
@@ -98,7 +78,7 @@ def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, _N
         names = list(dict.fromkeys(schema.names))
         wanted = [name for name in names if name not in refused]
         for batch in stored.iter_batches(BATCH_CELLS // max(len(schema), 1) + 1, columns=wanted):
-            cells: _Named = []
+            cells: Named = []
             for name in names:
                 if name in refused:
                     cells.append((name, refused[name]))
@@ -110,23 +90,3 @@ def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, _N
 
 def _cast(column: Any, kind: Any) -> Any:
     return column if kind is None else column.cast(kind)
-
-
-def _column(name: str, cells: Any, locate: Locate) -> tuple[str, Column]:
-    return name, cells if isinstance(cells, InputError) else attempt(_plain, name, cells, locate)
-
-
-def _plain(name: str, cells: Any, locate: Locate) -> pl.Series:
-    column = series_of(name, cells, locate)
-    if column.dtype == pl.Duration:
-        return column.dt.to_string()
-    refuse_nul(column, locate)
-    if column.dtype in (pl.Date, pl.Datetime):
-        days = column.cast(pl.Date, strict=False).to_physical()
-        far = column.is_not_null() & ~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(False)
-        if far.any():
-            raise InputError(
-                f"Column {name!r} holds a date outside the years 1 to 9999 at "
-                f"{locate(far.arg_true()[0])}. Correct it."
-            )
-    return column.cast(pl.String) if is_coded(column) else column

@@ -58,7 +58,7 @@ def split_rows(
             widths = np.diff(separators.searchsorted(ends), prepend=0) + 1
             passed = breaks.searchsorted(ends) if len(ends) < len(breaks) else np.arange(len(ends))
             lines = line + np.concatenate([[0], passed + 1])
-            padded = _padded(text, separators, ends)
+            padded = _may_hold_spaces(text, separator) and _padded(text, separators, ends)
             rows = Rows(text[: ends[-1] + 1], ends, lines[:-1], widths, padded)
             if len(ends) < len(breaks):
                 line_widths = np.diff(marks.searchsorted(breaks[: passed[-1] + 1]), prepend=0) + 1
@@ -70,6 +70,13 @@ def split_rows(
         limits.enforce("row_bytes", len(rest), what, "Check that its quotes are closed.")
     if rest:
         raise InputError(f"A quote in the row at line {line} is never closed. {_QUOTE_HINT}")
+
+
+def _may_hold_spaces(text: bytes, separator: str) -> bool:
+    """Tell whether any cell may hold white space. A quoted one can, even a line feed."""
+    return not text.isascii() or any(
+        byte in text for byte in b' \t\v\f\r"' if chr(byte) != separator
+    )
 
 
 def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:

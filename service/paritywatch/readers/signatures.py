@@ -7,6 +7,7 @@ from typing import Literal
 from paritywatch.errors import InputError
 
 SAVE = "Save the table as CSV, xlsx or Parquet."
+ARROW_FILE, _ARROW_STREAM = b"ARROW1\0", b"\xff\xff\xff\xff"
 _UNPACK = "Unpack it, and send the table itself, or pack that with gzip or zip."
 _UNSUPPORTED = {
     rb"\xd0\xcf\x11\xe0": f"an .xls workbook, or one that needs a password. {SAVE}",
@@ -16,7 +17,7 @@ _UNSUPPORTED = {
     rb"(?s).{257}ustar[ \0]": f"a tar archive. {_UNPACK}",
     rb"%PDF-": f"a PDF. {SAVE}",
     rb"\x93NUMPY|\x80[\x02-\x05]": f"a NumPy array or a pickle. {SAVE}",
-    rb"ARROW1\0": f"in Arrow's own format, as Feather is. {SAVE}",
+    rb"FEA1\0": f"in Feather's first version. {SAVE}",
     rb"\$FL[23]@": f"from SPSS. {SAVE}",
     # Before Stata 13, a file starts with its format's number, its byte order, and the type 1.
     rb"<stata_dta>|[\x66-\x73][\0-\x02]\x01": f"from Stata. {SAVE}",
@@ -29,11 +30,13 @@ _UNSUPPORTED = {
 }
 
 
-def file_kind(path: Path) -> Literal["parquet", "zip", "gzip", "text"]:
+def file_kind(path: Path) -> Literal["parquet", "arrow", "zip", "gzip", "text"]:
     """Detect a file's format, and refuse a common but unsupported one by name."""
     if path.is_dir() or is_parquet(path):
         return "parquet"
     start = _start(path)
+    if start.startswith((ARROW_FILE, _ARROW_STREAM)):
+        return "arrow"
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "zip"
     if start.startswith(b"\x1f\x8b"):

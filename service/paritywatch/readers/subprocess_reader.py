@@ -1,6 +1,6 @@
-"""Workbooks and Parquet are decoded in a child process, under limits on memory and time.
+"""Workbooks, Parquet and Arrow are decoded in a child process, under limits on memory and time.
 
-Both are compressed formats that native code decodes. A small file can ask that code for any amount
+All are compressed formats that native code decodes. A small file can ask that code for any amount
 of memory, and a failed allocation there ends the process rather than raising an error.
 """
 
@@ -22,6 +22,7 @@ from pydantic import BaseModel
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
+from paritywatch.readers.batches import Batches
 from paritywatch.table import Table
 
 BATCH_CELLS = 2**19
@@ -58,6 +59,15 @@ class DecodeRequest(BaseModel):
 
 
 Decoder = Callable[[Path, DecodeRequest], Iterator[Table]]
+
+
+def read_in_subprocess(decoder: Decoder, path: Path, request: DecodeRequest) -> Table:
+    """Return the batches of `decoder(path, request)` as one table."""
+    batches = Batches(request.limits)
+    with decode_in_subprocess(decoder, path, request) as rows:
+        for batch in rows:
+            batches.add(batch)
+    return batches.table()
 
 
 @contextmanager

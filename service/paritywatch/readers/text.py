@@ -53,11 +53,13 @@ def text_blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
             yield block if ended else block + b"\n"
             return
         yield block
-        line += len(find(block, NEWLINE))
+        line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
 
 
 def find(data: bytes, byte: int) -> Positions:
     """Return every position of a byte."""
+    if byte not in data:
+        return np.empty(0, np.intp)
     return np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
 
 
