@@ -14,6 +14,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +25,6 @@ import psycopg
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
 
 from paritywatch.monitoring.periods import microseconds
-from paritywatch.store.tables import Record
 from tests.servers import Postgres, Redis
 from tests.stack import Stack
 
@@ -61,9 +61,9 @@ def traffic(rows):
 
 def fill_history(database, rows):
     """Older rows, put in by SQL with the indexes built afterwards, to keep the benchmark short."""
-    indexes = "SELECT indexdef FROM pg_indexes WHERE tablename = 'records' AND indexname ^@ 'ix_'"
-    definitions = [definition for (definition,) in database.execute(indexes)]
-    database.execute(f"DROP INDEX {', '.join(index.name for index in Record.__table__.indexes)}")
+    listed = "SELECT indexname, indexdef FROM pg_indexes WHERE indexname ^@ 'ix_records_'"
+    indexes = dict(database.execute(listed).fetchall())
+    database.execute(f"DROP INDEX {', '.join(indexes)}")
     database.execute("ALTER TABLE records DROP CONSTRAINT pk_records")
     database.execute("SET maintenance_work_mem = '1GB'")
     database.execute(
@@ -76,7 +76,7 @@ def fill_history(database, rows):
     database.execute(
         "ALTER TABLE records ADD CONSTRAINT pk_records PRIMARY KEY (deployment_key, id)"
     )
-    for definition in definitions:
+    for definition in indexes.values():
         database.execute(definition)
     database.execute("CHECKPOINT")
 
@@ -91,16 +91,20 @@ def cpu_seconds(parents):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def send(api, path, table, timed, senders):
-    def post(body):
-        reply = api.post(path, content=body, headers={"content-type": "application/json"})
-        assert reply.raise_for_status().json()["repeated"] == 0
+def bodies_of(table):
+    return [f'{{"records": {batch.write_json()}}}'.encode() for batch in table.iter_slices(BATCH)]
 
-    batches = table.iter_slices(BATCH)
-    bodies = [f'{{"records": {batch.write_json()}}}'.encode() for batch in batches]
+
+def post_batch(api, path, body):
+    reply = api.post(path, content=body, headers={"content-type": "application/json"})
+    assert reply.raise_for_status().json()["repeated"] == 0
+
+
+def send(api, path, table, timed, senders):
+    bodies = bodies_of(table)
     label = f"{path.rpartition('/')[2]}, {senders} at a time"
     with timed(label, len(table)), ThreadPoolExecutor(senders) as pool:
-        list(pool.map(post, bodies))
+        list(pool.map(partial(post_batch, api, path), bodies))
 
 
 def peer_insert(database, table, timed):

@@ -155,7 +155,7 @@ def outcome(session, job_id):
     job = session.get_one(Job, job_id)
     links = (Metric.audit_id, FittedPolicy.job_id, TrainedModel.job_id)
     rows = [session.scalar(select(func.count()).where(link == job_id)) for link in links]
-    return job.state, rows, figures(job.result)
+    return job.state, rows, figures(json.loads(job.result or "null"))
 
 
 def figures(value):

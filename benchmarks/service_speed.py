@@ -36,11 +36,11 @@ def spread(values, decimals):
     return f"{middle} ({low} to {high})"
 
 
-def per_second(apis, body, requests=200, clients=4):
+def per_second(apis, body, requests=200, query="", clients=4):
     def send(number):
         headers = {"content-type": "application/json"}
-        reply = apis[number % len(apis)].post("/v1/audits", content=body, headers=headers)
-        assert reply.status_code == 201, reply.text
+        reply = apis[number % len(apis)].post(f"/v1/audits?{query}", content=body, headers=headers)
+        assert reply.is_success, reply.text
 
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(send, range(clients)))

@@ -27,8 +27,8 @@ def environment(**settings):
     return inherited | {f"PARITYWATCH_{k.upper()}": str(v) for k, v in settings.items()}
 
 
-def run(*arguments, cwd=None, **settings):
-    command = [*COMMAND, *map(str, arguments)]
+def run(*arguments, cwd=None, program=COMMAND, **settings):
+    command = [*program, *map(str, arguments)]
     return subprocess.run(
         command, env=environment(**settings), cwd=cwd, capture_output=True, text=True, timeout=300
     )
@@ -57,6 +57,8 @@ def run_in_process(*arguments, **settings):
 
 class Stack:
     """A service, embedded or on Postgres and Redis, whose processes end with the `with` block."""
+
+    command = COMMAND
 
     def __init__(self, folder, postgres=None, redis=None, **settings):
         self.folder, self.port, self.processes = folder, free_port(), []
@@ -91,7 +93,7 @@ class Stack:
         return self
 
     def run(self, *arguments):
-        return run(*arguments, **self.settings)
+        return run(*arguments, program=self.command, **self.settings)
 
     def run_in_process(self, *arguments):
         return run_in_process(*arguments, **self.settings)
@@ -99,7 +101,7 @@ class Stack:
     def start(self, *arguments):
         with (self.folder / "log").open("ab") as log:
             process = subprocess.Popen(
-                [*COMMAND, *map(str, arguments)], env=environment(**self.settings), stderr=log
+                [*self.command, *map(str, arguments)], env=environment(**self.settings), stderr=log
             )
         self.processes.append(process)
         return process

@@ -1,5 +1,7 @@
 """This module assembles the `paritywatch` command, and turns errors into exit statuses."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -63,6 +65,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack users' letters
     drop_foreign_variables()
+    # Imports and audits make many objects and hardly any cycle, and none need be freed at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (UnavailableError, TooManyError) as error:

@@ -40,9 +40,7 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
         for warning in credentials.warnings(store):
             log.warning(warning)
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
-        # A request makes thousands of short-lived objects, and hardly any cycle.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        gc.freeze()  # What has been imported stays, so no collection need look at it again.
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS

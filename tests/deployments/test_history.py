@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import update
 
 from paritywatch.store.deployments import history
@@ -36,7 +37,11 @@ def gauges(bench, deployment, **limits):
         project_id = session.get(Deployment, deployment.rpartition("/")[2]).project_id
         limits = bench.limited(**limits).settings.limits
         return [
-            s for family in deployment_gauges(session, project_id, limits) for s in family.samples
+            s
+            for family in text_string_to_metric_families(
+                deployment_gauges(session, project_id, limits).decode()
+            )
+            for s in family.samples
         ]
 
 

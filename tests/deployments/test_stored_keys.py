@@ -1,5 +1,7 @@
 """The keys of stored JSON stay as they were released, whatever the code calls them."""
 
+import json
+
 from sqlalchemy import select
 
 from paritywatch.store.tables import Job, Schedule
@@ -24,5 +26,10 @@ def test_a_revised_audit_and_its_schedule_are_stored_under_the_released_keys(ben
         )
     assert old.request.keys() == REQUEST | {"probe", "superseded_by"}
     assert new.request.keys() == REQUEST | {"supersedes"}
-    assert new.result.keys() == {"report", "model_version", "model_versions", "label_coverage"}
+    assert json.loads(new.result).keys() == {
+        "report",
+        "model_version",
+        "model_versions",
+        "label_coverage",
+    }
     assert {"standings", "attendance"} <= state.keys()

@@ -101,7 +101,7 @@ def test_a_job_ends_with_one_event_that_leaves_out_its_parts_and_its_error(store
     )
     jobs.submit(store, study)
     leases.split(store, leases.claim(store, study.id), parts)
-    leases.succeed(store, leases.claim(store, parts[0].id), {})
+    leases.succeed(store, leases.claim(store, parts[0].id), b"{}")
     leases.fail(store, leases.claim(store, parts[1].id), jobs.failure("It holds 'Jane Doe'."))
     jobs.submit(store, other)
     for job in (other, other, study):

@@ -137,7 +137,7 @@ def test_a_page_of_large_reports_ends_early(store):
     with store.db.begin() as session:
         for _ in range(3):
             job = Job(id=new_id("audit"), project_id=DEFAULT_PROJECT_ID, kind="audit", request={})
-            jobs.record(session, job, {"report": "x" * 3 * 2**20})
+            jobs.record(session, job, b"x" * 3 * 2**20)
         first, cursor = resources.page(session, Job, DEFAULT_PROJECT_ID, cursor=None, limit=50)
         last, end = resources.page(session, Job, DEFAULT_PROJECT_ID, cursor=cursor, limit=50)
     assert (len(first), len(last), end) == (2, 1, None)

@@ -57,16 +57,16 @@ def test_a_worker_that_wakes_late_can_write_nothing(store):
     lapse(store)
     successor = leases.claim(store, frozen.id)
     with pytest.raises(LeaseLostError):
-        leases.succeed(store, frozen, {"by": "frozen"})
-    leases.succeed(store, successor, {"by": "successor"})
-    assert stored(store, frozen.id).result == {"by": "successor"}
+        leases.succeed(store, frozen, b'{"by": "frozen"}')
+    leases.succeed(store, successor, b'{"by": "successor"}')
+    assert stored(store, frozen.id).result == b'{"by": "successor"}'
 
 
 def test_a_cancelled_job_takes_no_result(store):
     lease = leases.claim(store, submitted(store))
     jobs.stop(store, lease.id)
     with pytest.raises(LeaseLostError):
-        leases.succeed(store, lease, {})
+        leases.succeed(store, lease, b"{}")
     assert stored(store, lease.id).state == "cancelled"
 
 
@@ -129,7 +129,7 @@ def test_messages_are_sent_again_only_when_the_broker_has_lost_them(tmp_path, po
 def test_orphaned_blobs_are_swept_and_no_others(idle_stack):
     store = idle_stack.store
     live, ended = submitted(store, "dataset"), submitted(store, "dataset")
-    leases.succeed(store, leases.claim(store, ended), {})
+    leases.succeed(store, leases.claim(store, ended), b"{}")
     kept = [blob_keys.scratch(live, "upload"), blob_keys.table(ended), "someone-elses/file"]
     swept = [blob_keys.scratch(ended, "upload"), blob_keys.table(new_id("dataset"))]
     half_written = idle_stack.folder / "blobs" / new_id("dataset") / "table.parquet#1"

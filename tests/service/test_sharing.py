@@ -45,7 +45,7 @@ def test_projects_take_turns_and_their_scheduled_audits_go_first(store):
     while job_id := scheduling.next_job(store, "evaluation"):
         lease = leases.claim(store, job_id)
         order.append(lease.request["name"])
-        leases.succeed(store, lease, {})
+        leases.succeed(store, lease, b"{}")
         if order[-1] == "a*":
             queue(store, "b1 b2")
         if order[-1] == "b1":
@@ -59,7 +59,7 @@ def test_long_jobs_in_every_slot_hold_up_no_scheduled_audit(store, monkeypatch):
     def run(attempt):
         started.append(attempt.job.request["name"])
         end.wait(60)
-        leases.succeed(store, attempt.job, {})
+        leases.succeed(store, attempt.job, b"{}")
 
     monkeypatch.setitem(HANDLERS, "audit", run)
     with working(store, ["evaluation"]):

@@ -36,15 +36,27 @@ class Admission:
     def __post_init__(self) -> None:
         memory = self.settings.request_memory_bytes
         self._bodies = Allowance("the memory for large bodies", memory // 8, memory // 4)
+        self._readers = Allowance("the readers of files", 2, 3)
         self._deployments = Allowance("this deployment, which takes one write at a time", 1)
         self._memory = Allowance("the memory for large requests", memory * 3 // 8, memory * 3 // 4)
-        self._readers = Allowance("the readers of files", 2, 3)
         self._threads = Allowance("the threads", _THREADS)
 
     async def admit_body(self, caller: Principal, size: int) -> None:
         """Wait for room to receive a JSON body of this many bytes."""
         if size * _BYTES_PER_JSON_BYTE > _SMALL_BYTES:
             await self._hold(caller, self._bodies, size)
+
+    async def admit_reading(self, caller: Principal) -> None:
+        """Wait for a turn to read a file. A small one can unpack to a great deal."""
+        await self._hold(caller, self._readers, 1)
+
+    async def may_read_now(self, caller: Principal) -> bool:
+        """Do as `admit_reading` does, but return False if there is no turn in a moment."""
+        with suppress(TooManyError, UnavailableError):
+            reader = self._readers.reserved(caller.project_id, 1, _READER_WAIT_SECONDS)
+            await caller.held.enter_async_context(reader)
+            return True
+        return False
 
     async def admit_write(self, caller: Principal, deployment_id: str) -> None:
         """Wait for earlier writes to a deployment here, and not at its lock in the database."""
@@ -53,19 +65,16 @@ class Admission:
 
     async def admit_rows(self, caller: Principal, json_bytes: int, dataset_id: object) -> None:
         """Wait for the memory to parse a body, and to load the dataset that it names, if any."""
-        needed = json_bytes * _BYTES_PER_JSON_BYTE
+        cells = 0
         if isinstance(dataset_id, str):
-            needed += _BYTES_PER_CELL * await run_in_threadpool(_cells, caller, dataset_id)
+            cells = await run_in_threadpool(_cells, caller, dataset_id)
+        await self.admit_cells(caller, cells, json_bytes)
+
+    async def admit_cells(self, caller: Principal, cells: int, json_bytes: int = 0) -> None:
+        """Wait for the memory to work on a table of this many cells, and to parse this JSON."""
+        needed = cells * _BYTES_PER_CELL + json_bytes * _BYTES_PER_JSON_BYTE
         if needed > _SMALL_BYTES:
             await self._hold(caller, self._memory, needed)
-
-    async def admit_reading(self, caller: Principal) -> bool:
-        """Return whether an upload may be read now. A small file can unpack to a great deal."""
-        with suppress(TooManyError, UnavailableError):
-            reader = self._readers.reserved(caller.project_id, 1, _READER_WAIT_SECONDS)
-            await caller.held.enter_async_context(reader)
-            return True
-        return False
 
     async def admit_work(self, caller: Principal) -> None:
         """Wait for one of the project's threads."""

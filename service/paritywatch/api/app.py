@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi_offline import FastAPIOffline
 
 from paritywatch.api.access import Authenticator
@@ -23,6 +24,7 @@ from paritywatch.api.routes import (
     endpoints,
     health,
     history,
+    ingestion,
     mitigations,
     models,
     policies,
@@ -35,9 +37,12 @@ from paritywatch.api.routes import (
 )
 from paritywatch.store import Store
 
+# Replies that hold a secret are all smaller, so their compressed size cannot give it away.
+_COMPRESSED_BYTES = 2**15
 _ANALYSES = (datasets, audits, studies, models, scorings, mitigations, policies, diagnoses)
 _MONITORING = (
     deployments,
+    ingestion,
     batches,
     history,
     schedules,
@@ -81,5 +86,7 @@ def _routes() -> FastAPI:
         app.include_router(resource.router)
     add_problem_handlers(app)
     document_for_clients(app)
+    # Higher levels take two to six times as long, to save another fifth of a report.
+    app.add_middleware(GZipMiddleware, minimum_size=_COMPRESSED_BYTES, compresslevel=1)
     app.add_middleware(RequestLogger, observe=prometheus.observe_request)
     return app

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Generic
 
 from fastapi import Depends, Query
@@ -9,9 +10,11 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import ColumnElement
 
 from paritywatch.api.access import Caller
+from paritywatch.api.envelope import E, View
 from paritywatch.schema import Output
 from paritywatch.store import resources
 from paritywatch.store.resources import R, T
+from paritywatch.store.tables import Job, Kind
 
 ID_PATTERN = r"^[a-z0-9_]{1,64}$"
 IdFilter = Annotated[
@@ -50,10 +53,36 @@ class _Listing:
         **equal: object,
     ) -> Page[T]:
         """Return a page of the rows that meet the conditions and match the filters in `equal`."""
-        where = [*conditions, *resources.equal_to(table, **equal)]
+        return self._page(table, show, [*conditions, *resources.equal_to(table, **equal)])
+
+    def jobs(
+        self,
+        kind: Kind,
+        envelope: type[E],
+        view: View,
+        *conditions: ColumnElement[bool],
+        dataset_id: str | None = None,
+    ) -> Page[E]:
+        """Return a page of one kind of job. Results that the view leaves out are not even read."""
+        where = [*conditions, *resources.equal_to(Job, kind=kind, dataset_id=dataset_id)]
+        return self._page(Job, partial(envelope.of, view=view), where, view != "status")
+
+    def _page(
+        self,
+        table: type[R],
+        show: Callable[[R], T],
+        where: list[ColumnElement[bool]],
+        with_results: bool = True,
+    ) -> Page[T]:
         with self.caller.store.db() as session:
             rows, cursor = resources.page(
-                session, table, self.caller.project_id, *where, cursor=self.cursor, limit=self.limit
+                session,
+                table,
+                self.caller.project_id,
+                *where,
+                cursor=self.cursor,
+                limit=self.limit,
+                with_results=with_results,
             )
         return Page(data=[show(row) for row in rows], next_cursor=cursor)
 

@@ -62,7 +62,9 @@ class _GuardedRoute(APIRoute):
             await admission.admit_body(caller, bounded.largest_size())
             body = await bounded.body()
         else:
-            raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
+            takes_files = self.name in ("add_predictions", "add_outcomes")
+            hint = " Send a file to this path with `/file` added." if takes_files else ""
+            raise HTTPException(415, f"Send JSON, with `Content-Type: application/json`.{hint}")
         if request.method != "GET" and self.path.startswith("/v1/deployments/{id}"):
             await admission.admit_write(caller, request.path_params["id"])
         await admission.admit_rows(caller, len(body), _dataset_id(body))

@@ -1,6 +1,6 @@
 """Idempotent creation of resources, and submission of jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -10,10 +10,13 @@ from fastapi import Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
-from paritywatch.api.envelope import Envelope, Wait, wait_for
+from paritywatch.api.envelope import E, Envelope, View, ViewQuery, Wait, wait_for
+from paritywatch.errors import InputError
 from paritywatch.monitoring.periods import Period
 from paritywatch.paths import collection_path
+from paritywatch.store import jobs
 from paritywatch.store.idempotency import create_once
+from paritywatch.store.jobs.messages import JobResult
 from paritywatch.store.resources import R
 from paritywatch.store.tables import UNFINISHED, Job, Kind, new_id
 
@@ -76,38 +79,61 @@ class _Submission:
     creation: _Creation
     wait: float
     retention: str | None
+    view: View
 
     async def run(
-        self, kind: Kind, start: Callable[[Job], None], payload: bytes | None = None
-    ) -> Job:
-        """Create a job and wait for it as long as the request asks.
+        self,
+        kind: Kind,
+        envelope: type[E],
+        start: Callable[[Job], JobResult | None],
+        payload: bytes | None = None,
+    ) -> E:
+        """Create a job, wait for it as long as the request asks, and return the reply about it.
 
-        `start` checks the request, fills in the blank job, and records or queues it.
+        `start` checks the request and fills in the blank job. It then queues the job, or else
+        records it and returns its result.
         """
+        result = None
 
         def save(job: Job) -> None:
+            nonlocal result
             job.retention = self.retention
-            start(job)
+            result = start(job)
 
         job = await self.creation.create(Job, save, kind, payload)
         job = await wait_for(self.creation.caller, job, self.wait)
         self.creation.response.status_code = 202 if job.state in UNFINISHED else 201
-        return job
+        return envelope.of(job, self.view, result)
+
+    def without_job(self, kind: Kind, envelope: type[E], result: JobResult) -> E:
+        """Return the reply about a result that is not stored, with a status of 200."""
+        if self.view == "status":
+            raise InputError("With `store=false` and `view=status`, nobody would see the result.")
+        job = Job(id=new_id(kind), request={})
+        jobs.mark_done(job)
+        self.creation.response.status_code = 200
+        return envelope.of(job, self.view, result)
 
 
 async def _submission(
-    creation: Creation, wait: Wait = 0, retention: Annotated[Period | None, _RETENTION] = None
+    creation: Creation,
+    wait: Wait = 0,
+    retention: Annotated[Period | None, _RETENTION] = None,
+    view: ViewQuery = "full",
 ) -> _Submission:
-    return _Submission(creation, wait, retention)
+    return _Submission(creation, wait, retention, view)
 
 
 Submission = Annotated[_Submission, Depends(_submission)]
 
 
-def job_responses(envelope: type[Envelope]) -> dict[str, Any]:
+def job_responses(envelope: type[Envelope], others: Mapping[int, object] = {}) -> dict[str, Any]:
     """Return the route arguments that document the 201 and 202 replies of a `Submission`."""
     return {
         "status_code": 201,
         "response_description": "It has ended: see `status`.",
-        "responses": {202: {"model": envelope, "description": "Accepted, and not yet done."}},
+        "responses": {
+            202: {"model": envelope, "description": "Accepted, and not yet done."},
+            **others,
+        },
     }

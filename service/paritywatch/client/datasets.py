@@ -82,7 +82,7 @@ class Datasets(Resources[Dataset]):
         """
         if name is None and isinstance(table, str | PathLike):
             name = Path(table).name[:_NAME_LENGTH]
-        with _as_file(table, columns) as file:
+        with as_file(table, columns) as file:
             query = {"name": name, "encoding": encoding, "sheet": sheet}
             reply = self._transport.call("POST", "/v1/datasets", file, query=query)
         job = Jobs(self._transport).wait(read_reply(Dataset, reply), progress=progress)
@@ -113,7 +113,7 @@ class Datasets(Resources[Dataset]):
 
 
 @contextmanager
-def _as_file(table: object, columns: "Wanted") -> Iterator[Path]:
+def as_file(table: object, columns: "Wanted") -> Iterator[Path]:
     """Give a file's own path, or that of a Parquet copy of a table, which keeps its types."""
     if isinstance(table, str | PathLike):
         if (path := existing_file(table, or_folder=True)).is_file():

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from paritywatch.client.datasets import Datasets, rows_to_send
+from paritywatch.client.datasets import Datasets, as_file, rows_to_send, uploaded_id
 from paritywatch.client.jobs import report_of, run_job
 from paritywatch.client.replies import Dataset, read_reply
 from paritywatch.client.resources import Ref, Resources, id_of, path_of
@@ -25,6 +25,8 @@ _Columns = Callable[[DeploymentSpec, list[str]], list[str]]
 
 # A batch of up to this many cells travels inside its request, well within the default limits.
 _INLINE_CELLS = 50_000
+# A file of up to this size is a batch of its own, and a larger one must become a dataset first.
+_FILE_BYTES = 64 * 2**20
 
 
 class Deployments(Resources[Deployment]):
@@ -179,6 +181,11 @@ class Deployments(Resources[Deployment]):
             # Records could not say why a column is unreadable, and would send it as empty.
             if rows.rows * len(rows.columns) <= _INLINE_CELLS and not rows.unreadable:
                 return send(records=rows.frame.to_dicts())
+        if uploaded_id(table) is None:
+            with as_file(table, None) as file:
+                if file.stat().st_size <= _FILE_BYTES:
+                    reply = self._transport.call("POST", f"{path}/file", file, query=fields)
+                    return read_reply(Receipt, reply)
         # Retention and erasure do not reach datasets, so the upload must not outlast the batch.
         with Datasets(self._transport).temporary(table) as dataset_id:
             return send(dataset_id=dataset_id)

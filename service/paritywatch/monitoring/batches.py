@@ -238,8 +238,11 @@ def _refuse_empty(table: Table, name: str, values: pl.Series, hint: str) -> None
 def _text(table: Table, name: str | None) -> pl.Series:
     if name is None:
         return nulls(table, pl.String)
-    distinct = Distinct.of(table.column(name))
-    text = distinct.values.replace("", None).gather(distinct.positions)
+    text = table.column(name)
+    if text.dtype != pl.String:
+        distinct = Distinct.of(text)
+        text = distinct.values.gather(distinct.positions)
+    text = text.str.strip_chars().replace("", None)
     table.refuse_cells(name, text.str.len_chars() > NAME_LENGTH, TOO_LONG)
     return text
 

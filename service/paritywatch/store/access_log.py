@@ -2,28 +2,29 @@
 
 from datetime import timedelta
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from paritywatch.store import Store, long_writes
 from paritywatch.store.database import now
 from paritywatch.store.tables import Access, new_id
 
 _REMOVED_AT_ONCE = 5_000
+# Every request runs these, so they are built once.
+_ADDING, _COMPLETING = insert(Access), update(Access).where(Access.id == bindparam("entry_id"))
 
 
 def add(store: Store, project_id: str, **columns: object) -> str:
     """Store an entry, and return its id."""
     entry_id = new_id("access")
     with store.autocommit_session() as session:
-        session.add(Access(id=entry_id, project_id=project_id, **columns))
-        session.commit()
+        session.connection().execute(_ADDING, {"id": entry_id, "project_id": project_id, **columns})
     return entry_id
 
 
 def complete(store: Store, entry_id: str, **columns: object) -> None:
     """Add the outcome to an entry that was stored before its request was handled."""
     with store.autocommit_session() as session:
-        session.execute(update(Access).filter_by(id=entry_id).values(columns))
+        session.connection().execute(_COMPLETING, {"entry_id": entry_id, **columns})
 
 
 def remove_old(store: Store) -> None:

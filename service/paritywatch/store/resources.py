@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Text, cast, func, select, update
-from sqlalchemy.orm import Session
+import zstandard
+from sqlalchemy import ColumnElement, LargeBinary, func, select, update
+from sqlalchemy.orm import Session, defer
 
 from paritywatch.errors import NotFoundError
 from paritywatch.schema import Output
@@ -17,6 +18,8 @@ T = TypeVar("T", bound=Output)
 
 # One report can be megabytes, so a page of jobs ends early at about this size.
 _PAGE_BYTES = 8 * 2**20
+# The header of a Zstandard frame is no longer than this.
+_HEADER_BYTES = 18
 
 
 def find(
@@ -85,15 +88,19 @@ def page(
     *conditions: ColumnElement[bool],
     cursor: str | None,
     limit: int,
+    with_results: bool = True,
 ) -> tuple[Sequence[R], str | None]:
     """Return one page of rows, newest first, and the cursor to the next page if there is one."""
     query = select(table).where(table.project_id == project_id, *conditions)
     if cursor:
         query = query.where(table.id < cursor)
     query = query.order_by(table.id.desc())
-    if issubclass(table, Job):
-        size = func.coalesce(func.length(cast(Job.result, Text)), 0)
-        totals = accumulate(session.scalars(query.with_only_columns(size).limit(limit)))
-        limit = max(1, sum(total <= _PAGE_BYTES for total in totals))
+    if issubclass(table, Job) and with_results:
+        header = func.substr(Job.result, 1, _HEADER_BYTES, type_=LargeBinary)
+        headers = session.scalars(query.with_only_columns(header).limit(limit))
+        sizes = (zstandard.frame_content_size(each) if each else 0 for each in headers)
+        limit = max(1, sum(total <= _PAGE_BYTES for total in accumulate(sizes)))
+    elif issubclass(table, Job):
+        query = query.options(defer(Job.result, raiseload=True))
     rows = session.scalars(query.limit(limit + 1)).all()
     return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

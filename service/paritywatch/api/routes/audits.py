@@ -1,13 +1,19 @@
 """The routes under `/v1/audits`."""
 
+from collections import defaultdict
+from contextlib import nullcontext
 from functools import partial
-from typing import Self
+from threading import Lock
+from typing import Annotated, Self
 
+from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
 from pydantic import model_validator
 from sqlalchemy import select
 
 from paritywatch.api.access import Caller, Principal
-from paritywatch.api.envelope import Envelope
+from paritywatch.api.briefs import BriefAudit
+from paritywatch.api.envelope import Envelope, ViewQuery
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.history import VersionFilter
@@ -33,6 +39,11 @@ from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
 router = resource_router("audits")
+
+# A small audit makes thousands of short calls to NumPy, each of which can hand over the GIL. Four
+# at once cost twice the CPU time of four in turn, so each project's small audits take turns.
+_turns: defaultdict[str, Lock] = defaultdict(Lock)
+_SMALL_ROWS = 10_000
 
 
 class AuditRequest(Rows):
@@ -80,7 +91,10 @@ class Audit(Envelope):
     """The audited dataset. It is null for a window, and for inline records, which are never
     stored."""
     report: Report | None
-    """The report, which is null until the audit has succeeded and never changes afterwards."""
+    """The report, which never changes. It is null until the audit has succeeded, and in any `view`
+    but `full`."""
+    brief: BriefAudit | None
+    """The report's conclusions. It is null unless `view` is `brief`."""
     deployment_id: str | None
     """The audited deployment."""
     schedule_id: str | None
@@ -107,40 +121,71 @@ class Audit(Envelope):
 
     request_type = DeploymentAuditRequest
     result_type = AuditResult
+    brief_type = BriefAudit
 
 
-@router.post("", **job_responses(Audit))
-async def create_audit(body: AuditRequest, caller: Caller, submission: Submission) -> Audit:
+_Stored = Annotated[
+    bool,
+    Query(
+        description="With false, inline `records` are audited and nothing is kept but the entry in "
+        "the access log. The reply is a 200, no event is sent, and its `id` cannot be fetched."
+    ),
+]
+_UNSTORED = {200: {"model": Audit, "description": "Audited, and not stored."}}
+
+
+@router.post("", **job_responses(Audit, _UNSTORED))
+async def create_audit(
+    body: AuditRequest, caller: Caller, submission: Submission, store: _Stored = True
+) -> Audit:
     """Audit predictions. Inline records are audited at once; a dataset or a window, by a worker."""
+    if not store:
+        if body.records is None or body.spec is None:
+            raise InputError("Only inline `records` can be audited with `store=false`.")
+        result = await run_in_threadpool(_audit_records, caller, body, body.spec)
+        return submission.without_job("audit", Audit, result)
 
-    def start(job: Job) -> None:
+    def start(job: Job) -> AuditResult | None:
         if body.spec is not None:
-            _audit_rows(caller, job, body, body.spec)
-        elif body.deployment_id is not None and body.window is not None:
-            deployment = caller.find(Deployment, body.deployment_id)
-            window = body.window.within(deployment.timezone)
-            if body.baseline_version and deployments.spec_of(deployment).suppress_below:
-                raise InputError(
-                    "`baseline_version` cannot be combined with the deployment's `suppress_below`, "
-                    "since two versions' decisions can differ for a few people."
-                )
-            paired = {"baseline_version": body.baseline_version}
-            audits.prepare(job, deployment.id, window, body.model_version, paired)
-            jobs.submit(caller.store, job)
+            return _start_on_rows(caller, job, body, body.spec)
+        _start_on_window(caller, job, body)
+        return None
 
-    return Audit.of(await submission.run("audit", start))
+    return await submission.run("audit", Audit, start)
 
 
-def _audit_rows(caller: Principal, job: Job, rows: Rows, spec: AuditSpec) -> None:
+def _audit_records(caller: Principal, rows: Rows, spec: AuditSpec) -> AuditResult:
+    is_small = len(rows.records or ()) <= _SMALL_ROWS and not spec.search
+    with _turns[caller.project_id] if is_small else nullcontext():
+        table = rows.table(caller, spec.columns)
+        return AuditResult(report=audit(table, spec, limits=caller.limits))
+
+
+def _start_on_rows(caller: Principal, job: Job, rows: Rows, spec: AuditSpec) -> AuditResult | None:
     job.dataset_id, job.request = rows.dataset_id, SpecRequest(spec=spec).stored()
-    if rows.dataset_id is None:
-        report = audit(rows.table(caller, spec.columns), spec, limits=caller.limits)
-        with caller.store.db.begin() as session:
-            jobs.record(session, job, AuditResult(report=report).stored())
-            add_metrics(session, job, report)
-    else:
+    if rows.dataset_id is not None:
         check = partial(read_inputs, spec=spec, limits=caller.limits)
         check_and_submit(caller, job, spec.columns, check)
+        return None
+    result = _audit_records(caller, rows, spec)
+    with caller.store.db.begin() as session:
+        jobs.record(session, job, result.stored())
+        add_metrics(session, job, result.report)
+    return result
+
+
+def _start_on_window(caller: Principal, job: Job, body: AuditRequest) -> None:
+    assert body.window is not None
+    deployment = caller.find(Deployment, body.deployment_id or "")
+    window = body.window.within(deployment.timezone)
+    if body.baseline_version and deployments.spec_of(deployment).suppress_below:
+        raise InputError(
+            "`baseline_version` cannot be combined with the deployment's `suppress_below`, "
+            "since two versions' decisions can differ for a few people."
+        )
+    paired = {"baseline_version": body.baseline_version}
+    audits.prepare(job, deployment.id, window, body.model_version, paired)
+    jobs.submit(caller.store, job)
 
 
 @router.get("")
@@ -150,12 +195,13 @@ def list_audits(
     deployment_id: IdFilter = None,
     schedule_id: IdFilter = None,
     model_version: VersionFilter = None,
+    view: ViewQuery = "full",
 ) -> Page[Audit]:
     """List the project's audits, newest first, including superseded revisions."""
     source = {"deployment_id": deployment_id, "schedule_id": schedule_id}
     wanted = resources.equal_to(DeploymentAudit, **source, model_version=model_version)
     conditions = [Job.id.in_(select(DeploymentAudit.audit_id).where(*wanted))] if wanted else []
-    return listing.page(Job, Audit.of, *conditions, kind="audit", dataset_id=dataset_id)
+    return listing.jobs("audit", Audit, view, *conditions, dataset_id=dataset_id)
 
 
 add_job_routes(

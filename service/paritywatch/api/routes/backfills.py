@@ -61,7 +61,7 @@ async def create_backfill(
     def start(job: Job) -> None:
         backfills.submit(caller.store, job, schedule, body.start, body.end)
 
-    return Backfill.of(await submission.run("backfill", start))
+    return await submission.run("backfill", Backfill, start)
 
 
 add_job_routes(_own, "backfill", Backfill, "Remove it, with its report. Its audits stay.")

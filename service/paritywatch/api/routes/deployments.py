@@ -8,19 +8,18 @@ from paritywatch.api.access import Caller, by_id
 from paritywatch.api.access_logging import AccessDetails
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
-from paritywatch.api.rows import Rows
 from paritywatch.api.submission import Creation
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.inputs.values import Value
-from paritywatch.monitoring.batches import outcome_columns, prediction_columns, stored_subject
-from paritywatch.monitoring.overview import Deployment, Receipt
+from paritywatch.monitoring.batches import stored_subject
+from paritywatch.monitoring.overview import Deployment
 from paritywatch.monitoring.periods import Moment, Period, Zone
 from paritywatch.monitoring.spec import DeploymentSpec, Name, RetiredGroups
 from paritywatch.monitoring.spec_changes import CHANGEABLE
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
-from paritywatch.store.deployments import baselines, ingestion, retention
+from paritywatch.store.deployments import baselines, retention
 from paritywatch.store.jobs.redaction import refuse_listed_subjects
 
 router = resource_router("deployments")
@@ -95,29 +94,6 @@ class DeploymentChange(Input):
         if self.effective_from and not self.of_spec:
             raise ValueError(f"with `effective_from`, change one of {', '.join(CHANGEABLE)}")
         return self
-
-
-class PredictionBatch(Rows):
-    """Predictions, each with the columns that the deployment's spec names. The label can wait."""
-
-    model_config = example(
-        records=[
-            {"visit": 1, "time": "2030-01-31T09:30:00Z", "patient": 7, "sex": "male", "risk": 0.8}
-        ],
-        model_version="1.4.0",
-    )
-
-    model_version: Name | None = None
-    """The model version of every record that has none of its own."""
-    shadow: bool = False
-    """Whether these are a challenger's predictions, which nobody acted on. Only an audit of their
-    `model_version` includes them."""
-
-
-class OutcomeBatch(Rows):
-    """True outcomes, each with the deployment's `id` and `label` columns."""
-
-    model_config = example(records=[{"visit": 1, "ill": 1}])
 
 
 class ErasureRequest(Input):
@@ -196,24 +172,6 @@ def update_deployment(deployment: Found, body: DeploymentChange, caller: Caller)
 def delete_deployment(deployment: Found, caller: Caller) -> None:
     """Remove it with its rows, schedules and alerts. Its audits' reports stay."""
     retention.remove_deployment(caller.store, deployment.id)
-
-
-@router.post("/{id}/predictions")
-def add_predictions(deployment: Found, body: PredictionBatch, caller: Caller) -> Receipt:
-    """Store a batch, whole or not at all. It is safe to send again: each id counts once."""
-    spec = deployments.spec_of(deployment)
-    table = body.table(caller, lambda header: prediction_columns(spec, header))
-    return ingestion.add_predictions(
-        caller.store, deployment, table, body.model_version, shadow=body.shadow
-    )
-
-
-@router.post("/{id}/outcomes")
-def add_outcomes(deployment: Found, body: OutcomeBatch, caller: Caller) -> Receipt:
-    """Store or correct true outcomes. Each joins the prediction with its id, whichever is first."""
-    spec = deployments.spec_of(deployment)
-    table = body.table(caller, lambda header: outcome_columns(spec, header))
-    return ingestion.add_outcomes(caller.store, deployment, table)
 
 
 @router.post("/{id}/erasures")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from paritywatch.api.access import Caller, Principal
+from paritywatch.api.briefs import BriefDiagnosis
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
@@ -44,9 +45,12 @@ class Diagnosis(Envelope):
     dataset_id: str
     """The dataset that is diagnosed."""
     report: DiagnosisReport | None
-    """The report, which is null until the job has succeeded."""
+    """The report, which is null until the job has succeeded, and in any `view` but `full`."""
+    brief: BriefDiagnosis | None
+    """The report's conclusions. It is null unless `view` is `brief`."""
 
     result_type = ReportResult[DiagnosisReport]
+    brief_type = BriefDiagnosis
 
 
 @router.post("", **job_responses(Diagnosis))
@@ -61,7 +65,7 @@ async def create_diagnosis(
         check = partial(prepare, spec=body.spec, model_columns=inputs, limits=caller.limits)
         check_and_submit(caller, job, body.spec.columns, check)
 
-    return Diagnosis.of(await submission.run("diagnosis", start))
+    return await submission.run("diagnosis", Diagnosis, start)
 
 
 def _model_columns(caller: Principal, spec: DiagnosisSpec) -> Sequence[str]:

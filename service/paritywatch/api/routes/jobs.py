@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller
 from paritywatch.api.downloads import PAGE, page
-from paritywatch.api.envelope import Envelope, Wait, find_succeeded, wait_for
+from paritywatch.api.envelope import Envelope, ViewQuery, Wait, find_succeeded, wait_for
 from paritywatch.api.paging import IdFilter, Listing, Page
 from paritywatch.monitoring.periods import Period
 from paritywatch.rendering import render
@@ -51,10 +51,10 @@ def add_job_routes(
         _add_page(router, kind, envelope)
 
     @router.get("/{id}", name=f"get_{kind}", response_model=envelope)
-    async def get(id: str, caller: Caller, wait: Wait = 0) -> Envelope:
+    async def get(id: str, caller: Caller, wait: Wait = 0, view: ViewQuery = "full") -> Envelope:
         """Get the job's status and progress, and its result once there is one."""
         job = await run_in_threadpool(caller.find, Job, id, kind)
-        return envelope.of(await wait_for(caller, job, wait))
+        return await run_in_threadpool(envelope.of, await wait_for(caller, job, wait), view)
 
     @router.patch("/{id}", name=f"update_{kind}", response_model=envelope)
     def update(id: str, body: JobChange, caller: Caller) -> Envelope:
@@ -79,11 +79,13 @@ def add_job_routes(
 def _add_list(router: APIRouter, kind: Kind, envelope: type[Envelope]) -> None:
     plural = router.prefix.removeprefix("/v1/")
 
-    def list_all(listing: Listing) -> Page[Envelope]:
-        return listing.page(Job, envelope.of, kind=kind)
+    def list_all(listing: Listing, view: ViewQuery = "full") -> Page[Envelope]:
+        return listing.jobs(kind, envelope, view)
 
-    def list_by_dataset(listing: Listing, dataset_id: IdFilter = None) -> Page[Envelope]:
-        return listing.page(Job, envelope.of, kind=kind, dataset_id=dataset_id)
+    def list_by_dataset(
+        listing: Listing, dataset_id: IdFilter = None, view: ViewQuery = "full"
+    ) -> Page[Envelope]:
+        return listing.jobs(kind, envelope, view, dataset_id=dataset_id)
 
     router.get(
         "",

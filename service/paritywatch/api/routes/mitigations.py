@@ -3,6 +3,7 @@
 from functools import partial
 
 from paritywatch.api.access import Caller
+from paritywatch.api.briefs import BriefRecommendation
 from paritywatch.api.envelope import Envelope
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.routes.jobs import add_job_routes
@@ -38,9 +39,12 @@ class Mitigation(Envelope):
     dataset_id: str
     """The dataset that holds the scores."""
     report: MitigationReport | None
-    """The report, which is null until the job has succeeded."""
+    """The report, which is null until the job has succeeded, and in any `view` but `full`."""
+    brief: BriefRecommendation | None
+    """The report's conclusions. It is null unless `view` is `brief`."""
 
     result_type = ReportResult[MitigationReport]
+    brief_type = BriefRecommendation
 
 
 @router.post("", **job_responses(Mitigation))
@@ -56,7 +60,7 @@ async def create_mitigation(
         check = partial(prepare, spec=body.spec, options=options, limits=caller.limits)
         check_and_submit(caller, job, body.spec.columns, check)
 
-    return Mitigation.of(await submission.run("mitigation", start))
+    return await submission.run("mitigation", Mitigation, start)
 
 
 add_job_routes(router, "mitigation", Mitigation, "Remove it, with its report and its policies.")

@@ -43,9 +43,9 @@ def read_metrics(caller: Caller) -> Response:
     """Get the service's latency and queues, and the project's deployments, for Prometheus."""
     with caller.store.db() as session:
         deployed = deployment_gauges(session, caller.project_id, caller.limits)
-        stored = [*_queue_gauges(session), *deployed]
-    metrics = _Collected([*_PROCESS.collect(), *_LATENCY.collect(), *stored])
-    return Response(generate_latest(metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        queues = list(_queue_gauges(session))
+    metrics = _Collected([*_PROCESS.collect(), *_LATENCY.collect(), *queues])
+    return Response(generate_latest(metrics) + deployed, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @dataclass

@@ -177,8 +177,11 @@ async def _refuse_body(request: Request) -> None:
 @_own.post("/{id}/run", dependencies=[Depends(_refuse_body)], **job_responses(Audit))
 async def run_schedule(schedule: Found, caller: Caller, submission: Submission) -> Audit:
     """Audit as if it ticked now, even while paused. The audit can open and resolve alerts."""
-    job = await submission.run("audit", lambda job: ticks.run_now(caller.store, schedule.id, job))
-    return Audit.of(job)
+
+    def start(job: tables.Job) -> None:
+        ticks.run_now(caller.store, schedule.id, job)
+
+    return await submission.run("audit", Audit, start)
 
 
 @_own.get("/{id}/ticks")

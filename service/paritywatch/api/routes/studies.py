@@ -5,6 +5,7 @@ from functools import partial
 from fastapi import Response
 
 from paritywatch.api.access import Caller
+from paritywatch.api.briefs import BriefRecommendation
 from paritywatch.api.downloads import CSV, csv_download
 from paritywatch.api.envelope import Envelope, find_succeeded
 from paritywatch.api.request_limits import resource_router
@@ -48,9 +49,12 @@ class Study(Envelope):
     dataset_id: str
     """The dataset that the study trains on."""
     report: StudyReport | None
-    """The report, which is null until the job has succeeded."""
+    """The report, which is null until the job has succeeded, and in any `view` but `full`."""
+    brief: BriefRecommendation | None
+    """The report's conclusions. It is null unless `view` is `brief`."""
 
     result_type = ReportResult[StudyReport]
+    brief_type = BriefRecommendation
 
 
 @router.post("", **job_responses(Study))
@@ -66,7 +70,7 @@ async def create_study(body: StudyRequest, caller: Caller, submission: Submissio
         check = partial(plan_study, spec=spec, limits=caller.limits, streams=widths)
         check_and_submit(caller, job, spec.columns(datasets.header(dataset)), check)
 
-    return Study.of(await submission.run("study", start))
+    return await submission.run("study", Study, start)
 
 
 @router.get("/{id}/predictions", **CSV)

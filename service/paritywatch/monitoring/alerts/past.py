@@ -134,19 +134,22 @@ class Past:
 
     def _first_period(self, end: datetime) -> Window | None:
         """Return the first few whole windows, so that the baseline has a window's daily cycle."""
-        before = Window(start=self.start, end=end)
-        start = self.records.time_of(before, 0)
+        start = self.records.time_of(Window(start=self.start, end=end), 0)
         if start is None:
             return None
+        length, (least, most) = self._length, _BASELINE_ROWS
 
-        def end_with(rows: int) -> datetime:
-            last = self.records.time_of(before, rows - 1)
-            return end if last is None else start + ((last - start) // length + 1) * length
+        def end_with(rows: int, latest: datetime) -> datetime | None:
+            last = self.records.time_of(Window(start=start, end=latest), rows - 1)
+            return last and min(start + ((last - start) // length + 1) * length, latest)
 
-        length = self._length
-        least, most = map(end_with, _BASELINE_ROWS)
-        usual = start + _BASELINE_WINDOWS * length
-        return Window(start=start, end=min(max(least, min(usual, most)), end))
+        # The usual windows are searched first, since the history after them may be long.
+        usual = min(start + _BASELINE_WINDOWS * length, end)
+        if enough := end_with(most, usual):
+            return Window(start=start, end=enough)
+        if end_with(least, usual):
+            return Window(start=start, end=usual)
+        return Window(start=start, end=end_with(least, end) or end)
 
     def _inputs(self, rows: pl.DataFrame, groups: KnownGroups, period: Window) -> AuditInputs:
         rows = rows.filter(pl.col("predicted_us") >= microseconds(period.start))

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import get_args
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple, get_args
 
-from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -20,59 +21,80 @@ from paritywatch.store.deployments.history import CURRENT
 from paritywatch.store.tables import Alert, Deployment, DeploymentAudit, Job, Metric, Schedule
 
 _WORST_FIRST = ("unfair", "inconclusive", "undefined", "fair")
-_SOURCE = ("deployment_id", "deployment", "schedule_id")
-_COMPARISON = (*_SOURCE, "attribute", "group", "criterion")
+_PREFIX = "paritywatch_deployment_"
 _GAUGES = {
-    "ratio": ("Group ÷ reference in the latest window.", _COMPARISON),
-    "ratio_low": ("The low end of the ratio's interval.", _COMPARISON),
-    "ratio_high": ("The high end of the ratio's interval.", _COMPARISON),
-    "difference": ("Group − reference, for a regression's signed measure.", _COMPARISON),
-    "difference_low": ("The low end of the difference's interval.", _COMPARISON),
-    "difference_high": ("The high end of the difference's interval.", _COMPARISON),
-    "tolerance": ("The largest difference that counts as fair.", _COMPARISON),
-    "comparison_verdict": ("1 for the comparison's verdict, or 0.", (*_COMPARISON, "verdict")),
-    "verdict": ("1 for the latest window's verdict, or 0.", (*_SOURCE, "verdict")),
-    "rows": ("Predictions that the latest window's audit used.", _SOURCE),
-    "audit_age_seconds": ("Time since the latest window was audited.", _SOURCE),
-    "window_age_seconds": ("Time since the latest audited window ended.", _SOURCE),
-    "overdue_seconds": ("How long a tick has waited for a worker to fire it.", _SOURCE),
-    "open_alerts": ("Alerts that are open.", (*_SOURCE, "kind")),
+    "ratio": "Group ÷ reference in the latest window.",
+    "ratio_low": "The low end of the ratio's interval.",
+    "ratio_high": "The high end of the ratio's interval.",
+    "difference": "Group − reference, for a regression's signed measure.",
+    "difference_low": "The low end of the difference's interval.",
+    "difference_high": "The high end of the difference's interval.",
+    "tolerance": "The largest difference that counts as fair.",
+    "comparison_verdict": "1 for the comparison's verdict, or 0.",
+    "verdict": "1 for the latest window's verdict, or 0.",
+    "rows": "Predictions that the latest window's audit used.",
+    "audit_age_seconds": "Time since the latest window was audited.",
+    "window_age_seconds": "Time since the latest audited window ended.",
+    "overdue_seconds": "How long a tick has waited for a worker to fire it.",
+    "open_alerts": "Alerts that are open.",
 }
+_VERDICTS = get_args(Verdict)
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
-class _Gauges(dict[str, GaugeMetricFamily]):
-    def set(self, name: str, labels: Iterable[str], value: float | None) -> None:
+class _Gauges:
+    """Samples in Prometheus's text format.
+
+    There can be a hundred thousand. prometheus_client would check and escape the labels of each
+    anew, which takes ten times as long as all the rest.
+    """
+
+    def __init__(self) -> None:
+        self._lines = {
+            name: [f"# HELP {_PREFIX}{name} {description}", f"# TYPE {_PREFIX}{name} gauge"]
+            for name, description in _GAUGES.items()
+        }
+
+    def set(self, name: str, labels: str, value: float | None) -> None:
         if value is not None:
-            self[name].add_metric(list(labels), value)
+            written = "+Inf" if value == math.inf else float(value)
+            self._lines[name].append(f"{_PREFIX}{name}{{{labels}}} {written}")
 
-    def set_verdict(self, name: str, labels: Iterable[str], verdict: str | None) -> None:
-        for each in get_args(Verdict):
-            self.set(name, [*labels, each], each == verdict)
+    def set_verdict(self, name: str, labels: str, verdict: str | None) -> None:
+        start = f'{_PREFIX}{name}{{{labels},verdict="'
+        self._lines[name] += [
+            f'{start}{v}"}} {"1.0" if v == verdict else "0.0"}' for v in _VERDICTS
+        ]
+
+    def text(self) -> bytes:
+        return "\n".join(chain(*self._lines.values(), [""])).encode()
 
 
-def deployment_gauges(
-    session: Session, project_id: str, limits: Limits = DEFAULT_LIMITS
-) -> Iterable[GaugeMetricFamily]:
+@lru_cache(maxsize=4096)
+def _labels(**values: str) -> str:
+    return ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in values.items())
+
+
+def deployment_gauges(session: Session, project_id: str, limits: Limits = DEFAULT_LIMITS) -> bytes:
     """Return gauges for each schedule's latest audit, or the deployment's if it has no schedule."""
-    gauges = _Gauges()
-    for name, (description, labels) in _GAUGES.items():
-        gauges[name] = GaugeMetricFamily(
-            f"paritywatch_deployment_{name}", description, None, labels
-        )
-    moment, sources = now(session), _sources(session, project_id)
+    gauges, moment, sources = _Gauges(), now(session), _sources(session, project_id)
     still_open = select(Alert.schedule_id, Alert.kind).filter_by(
         project_id=project_id, resolved_at=None
     )
     open_alerts = Counter[tuple[str | None, ...]](map(tuple, session.execute(still_open)))
-    metrics = defaultdict(list)
-    audit_ids = [audit.audit_id for *_, audit, _ in sources if audit]
-    for metric in session.scalars(select(Metric).where(Metric.audit_id.in_(audit_ids))):
-        metrics[metric.audit_id].append(metric)
+    criteria = {
+        audit.audit_id: spec_at(deployment, audit.window_end).criteria
+        for deployment, _, _, audit, _ in sources
+        if audit
+    }
+    metrics = _deciding_metrics(session, criteria)
 
     for deployment, schedule_id, next_run_at, audit, finished_at in sources:
-        source = (deployment.id, deployment.name, schedule_id or "")
+        source = _labels(
+            deployment_id=deployment.id, deployment=deployment.name, schedule_id=schedule_id or ""
+        )
         for kind in get_args(AlertKind) if schedule_id else ():
-            gauges.set("open_alerts", [*source, kind], open_alerts[schedule_id, kind])
+            gauges.set("open_alerts", f'{source},kind="{kind}"', open_alerts[schedule_id, kind])
         if next_run_at:
             gauges.set("overdue_seconds", source, max(0, (moment - next_run_at).total_seconds()))
         if audit and finished_at:
@@ -80,17 +102,49 @@ def deployment_gauges(
             gauges.set("rows", source, None if audit.rows == HIDDEN else audit.rows)
             gauges.set("audit_age_seconds", source, (moment - finished_at).total_seconds())
             gauges.set("window_age_seconds", source, (moment - audit.window_end).total_seconds())
-            criteria = spec_at(deployment, audit.window_end).criteria
-            deciding = [m for m in metrics[audit.audit_id] if m.criterion in criteria]
-            deciding.sort(key=lambda metric: (_WORST_FIRST.index(metric.verdict), metric.id))
-            for metric in deciding[: limits.gauge_comparisons]:
+            for metric in metrics[audit.audit_id][: limits.gauge_comparisons]:
                 _set_comparison(gauges, source, metric)
-    return gauges.values()
+    return gauges.text()
 
 
-def _set_comparison(gauges: _Gauges, source: Iterable[str], metric: Metric) -> None:
-    labels = (*source, metric.attribute, metric.group_name, metric.criterion)
-    unbounded = metric.ratio_high is None and metric.ratio_low is not None
+class _Comparison(NamedTuple):
+    """Some columns of a `Metric`, which takes several times as long to load whole."""
+
+    audit_id: str
+    attribute: str
+    group_name: str
+    criterion: str
+    verdict: str
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    difference: float | None
+    difference_low: float | None
+    difference_high: float | None
+    tolerance: float | None
+
+
+def _deciding_metrics(
+    session: Session, criteria: Mapping[str, Sequence[str]]
+) -> Mapping[str, list[_Comparison]]:
+    """Return the comparisons of each audit on its criteria, with the worst verdicts first."""
+    query = select(*(getattr(Metric, name) for name in _Comparison._fields)).where(
+        Metric.audit_id.in_(criteria), Metric.criterion.in_({*chain(*criteria.values())})
+    )
+    found = map(_Comparison._make, session.connection().execute(query.order_by(Metric.id)).all())
+    metrics = defaultdict(list)
+    for metric in sorted(found, key=lambda metric: _WORST_FIRST.index(metric.verdict)):
+        if metric.criterion in criteria[metric.audit_id]:
+            metrics[metric.audit_id].append(metric)
+    return metrics
+
+
+def _set_comparison(gauges: _Gauges, source: str, metric: _Comparison) -> None:
+    own = _labels(attribute=metric.attribute, group=metric.group_name, criterion=metric.criterion)
+    labels, unbounded = (
+        f"{source},{own}",
+        metric.ratio_high is None and metric.ratio_low is not None,
+    )
     gauges.set("ratio", labels, metric.ratio)
     gauges.set("ratio_low", labels, metric.ratio_low)
     gauges.set("ratio_high", labels, math.inf if unbounded else metric.ratio_high)

@@ -87,24 +87,25 @@ class _Writing:
         labeled = sent.filter(outcome.is_not_null())
         self.row.changed += len(added) + len(new_shadows)
         self.has_records = True
-        changed = self.set_labels(labeled, correct=False)
-        self.row.changed -= int(changed.is_in(new_shadows["id"].implode()).sum())
+        if not labeled.is_empty():
+            changed = self.set_labels(labeled, correct=False).filter("changed")
+            self.row.changed -= len(changed.join(new_shadows, "id", "semi"))
         self.counts.update(new=len(added) + len(new_shadows), shadowed=len(new_shadows))
         self.counts.update(labels_ignored=Counter(status)["relabeled"])
 
-    def set_labels(self, outcomes: pl.DataFrame, *, correct: bool) -> pl.Series:
-        """Store outcomes, and return the ids of the records that changed."""
+    def set_labels(self, outcomes: pl.DataFrame, *, correct: bool) -> pl.DataFrame:
+        """Store outcomes, and return what `records.set_labels` says of each."""
         session, key = self.session, self.deployment.key
-        if outcomes.is_empty():
-            return outcomes["id"]
         outcomes = outcomes.with_columns(waiting_us=microseconds(now(session)))
-        changed = records.set_labels(session, key, outcomes, self.row.number, correct=correct)
+        labeled = records.set_labels(session, key, outcomes, self.row.number, correct=correct)
+        _refuse_conflicts(self.table, outcomes, labeled["status"])
+        changed = labeled.filter("changed")
         revisions.mark_stale(
             session, self.deployment.id, changed, shadows.of_records(session, key, changed)
         )
         self.row.changed += len(changed)
-        self.has_records = True
-        return changed["id"]
+        self.has_records |= not outcomes.is_empty()
+        return labeled
 
 
 def add_predictions(
@@ -160,13 +161,11 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 
     with _storing(store, deployment, table, read_outcomes, "outcomes") as writing:
         session, outcomes = writing.session, writing.batch.records
-        status = records.compare(session, deployment.key, outcomes)
-        _refuse_conflicts(table, outcomes, status)
         if outcomes["subject"].count():
             of_shadows = shadows.compare_people(session, deployment.key, outcomes)
             _refuse_conflicts(table, outcomes, of_shadows)
+        status = writing.set_labels(outcomes, correct=True)["status"]
         misspelled = _count_misspelled(session, deployment, outcomes.filter(status.is_null()))
-        writing.set_labels(outcomes, correct=True)
     spec, found = deployments.spec_of(deployment), Counter(status)
     return _receipt(
         table,

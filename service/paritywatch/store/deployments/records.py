@@ -34,6 +34,7 @@ _OUTCOMES = ("label", "quantity")
 PREDICTED = ("predicted_us", "subject", "model_version", "cells")
 PLACED = {"id": pl.String, "predicted_us": pl.Int64, "model_version": pl.String}
 """These columns say which record has changed, and which audits hold it."""
+_LABELED = PLACED | {"stored_subject": pl.String, "earlier_labels": pl.String}
 _KEY = ("deployment_key", "id")
 _WINDOW = ("cells", "subject", "model_version")
 _READ = dict.fromkeys(_WINDOW, pl.String) | PLACED
@@ -73,16 +74,34 @@ def compare(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
 def set_labels(
     session: Session, key: int, outcomes: pl.DataFrame, batch: int, *, correct: bool
 ) -> pl.DataFrame:
-    """Store labels, and return the records that changed. Only to `correct` replaces a label.
+    """Store labels. Only to `correct` replaces one.
 
     A label that changes nothing is kept too, since it counts once other batches are undone.
+
+    Returns:
+        Each outcome's record, with whether it `changed`, and its status in the terms of `compare`.
+        After a status of `other_subject`, the transaction must be rolled back.
     """
     fields = tuple(name for name in ("id", *_OUTCOMES, "subject", "waiting_us") if name in outcomes)
     changing, keeping = _labeling(is_sqlite(session), fields, correct)
-    changed = bulk.run(session, changing, key, outcomes[fields], PLACED, batch)
+    changed = bulk.run(session, changing, key, outcomes[fields], _LABELED, batch)
     others = outcomes[fields].join(changed, "id", "anti")
-    bulk.run(session, keeping, key, others, {"id": pl.String}, batch)
-    return changed
+    kept = bulk.run(session, keeping, key, others, _LABELED, batch)
+    stored = pl.concat([changed.with_columns(changed=True), kept.with_columns(changed=False)])
+    status = (
+        pl.when(pl.col("subject") != pl.col("stored_subject"))
+        .then(pl.lit("other_subject"))
+        .when(pl.col("predicted_us").is_null())
+        .then(None)
+        .when(~pl.col("changed"))
+        .then(pl.lit("repeated"))
+        # A label that was replaced has joined these, and a record without a label has none.
+        .when(pl.col("earlier_labels").is_not_null())
+        .then(pl.lit("relabeled"))
+        .otherwise(pl.lit("labeled"))
+    )
+    joined = outcomes.select("id", "subject").join(stored, "id", "left", maintain_order="left")
+    return joined.select(*PLACED, "changed", status=status)
 
 
 def read_window(
@@ -195,8 +214,8 @@ def _labeling(
     keeping = insert.on_conflict_do_update(
         index_elements=_KEY, set_=replacing if correct else _last_in_line(on_sqlite, label)
     )
-    placed = (getattr(Record, name) for name in PLACED)
-    return changing.returning(*placed), keeping.returning(Record.id)
+    returned = *(getattr(Record, name) for name in PLACED), Record.subject, Record.earlier_labels
+    return changing.returning(*returned), keeping.returning(*returned)
 
 
 def _last_in_line(on_sqlite: bool, label: ColumnElement[Any]) -> dict[str, ColumnElement[Any]]:

@@ -35,10 +35,16 @@ def submit(store: Store, job: Job) -> None:
     publish(store, [job])
 
 
-def record(session: Session, job: Job, result: dict[str, Any], *, announce: bool = True) -> None:
-    """Add a job that was quick enough to do inside its request, or inside another job."""
+def mark_done(job: Job) -> None:
+    """Describe a new job as one that has succeeded just now."""
     job.created_at = job.started_at = job.finished_at = datetime.now(UTC)
-    job.state, job.progress, job.result = "succeeded", 1.0, result
+    job.state, job.progress = "succeeded", 1.0
+
+
+def record(session: Session, job: Job, result: bytes, *, announce: bool = True) -> None:
+    """Add a job that was quick enough to do inside its request, or inside another job."""
+    mark_done(job)
+    job.result = result
     session.add(job)
     session.flush()
     if announce:

@@ -60,7 +60,7 @@ def renew(store: Store, lease: Job, progress: float) -> None:
 def succeed(
     store: Store,
     lease: Job,
-    result: dict[str, Any] | None,
+    result: bytes | None,
     also: Callable[[Session], object] | None = None,
 ) -> None:
     """Store the result, and whatever `also` adds, in one transaction."""

@@ -25,14 +25,12 @@ from paritywatch.studies import Predictions
 T = TypeVar("T", bound=BaseModel)
 
 
-class _Message(BaseModel):
+class JobRequest(BaseModel):
+    """The base class of what the API asks a worker to do."""
+
     def stored(self) -> dict[str, Any]:
         """Return the JSON to store, which has only the top-level fields that were set."""
         return self.model_dump(mode="json", include=self.model_fields_set)
-
-
-class JobRequest(_Message):
-    """The base class of what the API asks a worker to do."""
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -46,13 +44,17 @@ class JobRequest(_Message):
         return cls.of(job) if required <= job.request.keys() else None
 
 
-class JobResult(_Message):
+class JobResult(BaseModel):
     """The base class of what a job produces when it succeeds."""
+
+    def stored(self) -> bytes:
+        """Return the JSON to store, which has only the top-level fields that were set."""
+        return self.model_dump_json(include=self.model_fields_set).encode()
 
     @classmethod
     def of(cls, job: Job) -> Self:
         """Parse the stored result of a job that has succeeded."""
-        return cls.model_validate(job.result)
+        return cls.model_validate_json(job.result or b"null")
 
 
 class SpecRequest(JobRequest, Generic[T]):

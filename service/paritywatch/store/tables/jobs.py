@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from paritywatch.store.broker import Queue
-from paritywatch.store.tables.base import Base, Owned, deleted_with
+from paritywatch.store.tables.base import Base, Compressed, Owned, deleted_with
 
 Kind = Literal[
     "dataset", "audit", "study", "study_part", "scoring", "mitigation", "diagnosis", "backfill"
@@ -33,7 +33,8 @@ class Job(Owned):
     dataset_id: Mapped[str | None] = mapped_column(index=True)
     parent_id: Mapped[str | None] = deleted_with("jobs", index=True)
     request: Mapped[dict[str, Any]]
-    result: Mapped[dict[str, Any] | None]
+    # The JSON of a `store.jobs.messages.JobResult`.
+    result: Mapped[bytes | None] = mapped_column(Compressed)
     error: Mapped[dict[str, Any] | None]
 
     state: Mapped[State] = mapped_column(default="queued", index=True)

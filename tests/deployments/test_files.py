@@ -1,0 +1,71 @@
+"""Batches that are sent as files."""
+
+import io
+
+import polars as pl
+import pytest
+
+from paritywatch.api import uploads
+from tests.deployments.bench import only, record
+from tests.stack import problem
+
+ROWS = [record(str(n), g="ab"[n % 2], p=int(n % 3 == 0), note="Zoë") for n in range(40)]
+OUTCOMES = [{"id": str(n), "y": int(n % 5 < 2)} for n in range(30)]
+WRITERS = {
+    "csv": pl.DataFrame.write_csv,
+    "parquet": pl.DataFrame.write_parquet,
+    "arrow": pl.DataFrame.write_ipc_stream,
+}
+
+
+def as_file(rows, kind="csv"):
+    file = io.BytesIO()
+    WRITERS[kind](pl.DataFrame(rows), file)
+    return file.getvalue()
+
+
+def send(bench, path, content, **query):
+    return bench.api.post(f"{path}/file", content=content, params=query)
+
+
+@only("postgres")
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_file_stores_what_its_records_would(bench, kind):
+    by_file, by_records = bench.deploy(), bench.deploy()
+    for route, rows in (("predictions", ROWS), ("outcomes", OUTCOMES)):
+        receipt = send(bench, f"{by_file}/{route}", as_file(rows, kind)).json()
+        expected = bench.post(f"{by_records}/{route}", records=rows)
+        assert receipt | {"batch_id": None} == expected | {"batch_id": None}
+    first, second = (bench.audit(each)["report"] for each in (by_file, by_records))
+    assert first["attributes"] == second["attributes"]
+    assert bench.send(by_file, ROWS)["repeated"] == len(ROWS)
+    assert bench.get("/v1/datasets")["data"] == []
+
+
+@only("sqlite")
+def test_the_query_gives_the_version_and_the_encoding(bench):
+    deployment = bench.deploy()
+    path, text = f"{deployment}/predictions", as_file(ROWS).decode().replace(",", ";")
+    assert "encoding" in problem(send(bench, path, text.encode("cp1252")), 422)
+    sent = send(bench, path, text.encode("cp1252"), encoding="cp1252", model_version="2", shadow=1)
+    assert sent.json()["shadowed"] == len(ROWS)
+    assert bench.audit(deployment, model_version="2")["report"]["rows"]["used"] == len(ROWS)
+    assert bench.audit(deployment)["report"]["rows"]["used"] == 0
+
+
+@only("sqlite")
+def test_a_bad_cell_is_located_and_nothing_is_stored(bench):
+    deployment = bench.deploy()
+    content = as_file([*ROWS, record("late", time="soon", note="")])
+    assert "line 42" in problem(send(bench, f"{deployment}/predictions", content), 422)
+    assert bench.send(deployment, ROWS)["new"] == len(ROWS)
+
+
+@only("sqlite")
+def test_what_cannot_be_sent_this_way_says_how_it_can(bench, monkeypatch):
+    path, content = f"{bench.deploy()}/predictions", as_file(ROWS)
+    assert "`/file`" in problem(bench.api.post(path, content=content), 415)
+    assert "not a form" in problem(bench.api.post(f"{path}/file", files={"f": content}), 422)
+    monkeypatch.setattr(uploads, "READ_AT_ONCE_BYTES", len(content) - 1)
+    for body in (content, iter([content])):
+        assert "/v1/datasets" in problem(send(bench, path, body), 413)
