@@ -1,5 +1,6 @@
 """From an audit's inputs to its report."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from paritywatch.fairness.change.comparison import change
@@ -28,7 +29,8 @@ from paritywatch.fairness.report import Attribute, Report, RowTally, ScoreQualit
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.subgroups.results import search_subgroups
 from paritywatch.fairness.suppression.hiding import hide_small_counts
-from paritywatch.fairness.verdicts.comparisons import describe_comparisons
+from paritywatch.fairness.verdicts.comparisons import describe_comparisons, headline
+from paritywatch.fairness.verdicts.gaps import Gap
 from paritywatch.fairness.verdicts.judgment import Judgment
 from paritywatch.fairness.verdicts.strata import StrataBreakdown
 from paritywatch.limits import DEFAULT_LIMITS, Limits
@@ -96,7 +98,10 @@ def report_and_judgment(
     judgment = Judgment.of(measured, spec, inputs.absent_groups)
     breakdowns = {}
     if inputs.strata is not None:
-        breakdowns = {each: StrataBreakdown(each, inputs.strata) for each in measured}
+        breakdowns = {
+            each: StrataBreakdown(each, inputs.strata, _shown_gaps(judgment, each))
+            for each in measured
+        }
     grid = ThresholdGrid.of(inputs)
     attributes = [
         _attribute(judgment, each, its_scores, breakdowns.get(each), grid, split)
@@ -148,6 +153,12 @@ def report_and_judgment(
         provenance=provenance_of(inputs, data_sha256),
     )
     return report, judgment
+
+
+def _shown_gaps(judgment: Judgment, measured: Measurements) -> Iterator[Gap]:
+    """Yield the gaps whose strata a comparison lists or a caveat looks into."""
+    for case in judgment.cases[measured]:
+        yield from case.gaps if case.deciding else [headline(case, judgment)]
 
 
 def _attribute(

@@ -38,22 +38,27 @@ def fit_logistic(
     sizes = np.bincount(groups, minlength=size)
     occupied = np.flatnonzero(sizes)
     starts = (np.cumsum(sizes) - sizes)[occupied]
-    products = design[:, None] * design
 
     def total(values: Floats) -> Floats:
-        sums = np.zeros((*values.shape[:-1], size))
-        sums[..., occupied] = np.add.reduceat(values * weights, starts, axis=-1)
+        sums = np.zeros(size)
+        sums[occupied] = np.add.reduceat(values * weights, starts)
         return sums
 
     coefficients, step, best = start, np.zeros_like(start), np.full(size, -np.inf)
     for _ in range(_MOST_STEPS):
         trial = coefficients + step
-        log_odds = offset + (trial.repeat(sizes, axis=1) * design).sum(axis=0)
+        log_odds = offset + sum(
+            c.repeat(sizes) * each for c, each in zip(trial, design, strict=True)
+        )
         fitted = expit(log_odds)
         softplus = np.maximum(log_odds, 0) - np.log(np.maximum(fitted, 1 - fitted))
         likelihood = total(labels * log_odds - softplus)
-        information = total(products * (fitted * (1 - fitted))).T + _RIDGE * np.eye(count)
-        gradient = total(design * (labels - fitted)).T
+        del log_odds, softplus
+        # One predictor at a time, since all their products at once can take gigabytes.
+        variance = fitted * (1 - fitted)
+        information = np.array([[total(a * b * variance) for a in design] for b in design]).T
+        information += _RIDGE * np.eye(count)
+        gradient = np.array([total(each * (labels - fitted)) for each in design]).T
         newton = np.linalg.solve(information, gradient[..., None])[..., 0].T
         better = likelihood >= best - _ROUNDING
         coefficients, best = np.where(better, trial, coefficients), np.fmax(likelihood, best)

@@ -26,10 +26,12 @@ class Statistic:
 
     def transformed(self, function: Callable[[Interval], Interval]) -> Self:
         """Apply a function to the value and its interval. It must keep their order."""
-        return replace(self, at=lambda confidence: function(self.at(confidence)), n_eff=None)
+        at = self.at  # A function that is kept must not keep the influences alive.
+        return replace(self, at=lambda confidence: function(at(confidence)), n_eff=None)
 
     def undefined_in(self, groups: Mask) -> Self:
         """Remove the value and the interval of the marked groups."""
         if not groups.any():
             return self
-        return replace(self, at=lambda confidence: self.at(confidence).undefined_in(groups))
+        at = self.at
+        return replace(self, at=lambda confidence: at(confidence).undefined_in(groups))

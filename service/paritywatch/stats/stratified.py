@@ -25,16 +25,31 @@ class StratifiedPair:
     sides: Codes
     """Each row's group, 0 or 1."""
     strata: Codes
-    weights: Floats
-    """A row that is no member, or whose stratum lacks the other group, has the weight 0."""
+    members: Mask
+    given_weights: Floats | None
+    factors: Floats
+    """What a member's weight is multiplied by, on the axes (side, stratum)."""
 
     @classmethod
     def of(cls, sides: Codes, strata: Codes, members: Mask, weights: Floats | None) -> Self:
         """Standardize the `members`, which are the rows in the denominator of a mean."""
-        weights = members.astype(np.float64) if weights is None else members * weights
-        totals = cross_tabulate(sides, strata, (2, int(strata.max(initial=0)) + 1), weights)
-        factors = np.nan_to_num(divide(totals[::-1], totals.sum(axis=0)))
-        return cls(sides, strata, weights * factors[sides, strata])
+        shape = 2, int(strata.max(initial=0)) + 1
+        totals = cross_tabulate(
+            sides, strata, shape, members * (1.0 if weights is None else weights)
+        )
+        return cls(
+            sides, strata, members, weights, np.nan_to_num(divide(totals[::-1], totals.sum(axis=0)))
+        )
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's weight, which is 0 if it is no member or its stratum lacks the other group.
+
+        A pair is kept for each denominator, so these are made only when they are needed.
+        """
+        weights: Floats = self.factors[self.sides, self.strata]
+        weights *= self.members if self.given_weights is None else self.members * self.given_weights
+        return weights
 
     def correlation(self, values: Amounts | Mask, clusters: Clusters | None) -> float:
         """Return the correlation that takes the variance between strata out of a contrast.
@@ -43,16 +58,15 @@ class StratifiedPair:
         estimated from products of one group's deviations with the other's, which is unbiased even
         with one row of each in a stratum. For matched pairs this gives the paired interval.
         """
-        shape = 2, int(self.strata.max(initial=0)) + 1
+        weights, sides = self.weights, self.sides
         totals, sums = (
-            cross_tabulate(self.sides, self.strata, shape, each)
-            for each in (self.weights, self.weights * values)
+            cross_tabulate(sides, self.strata, (2, self.factors.shape[1]), each)
+            for each in (weights, weights * values)
         )
         means = divide(sums.sum(axis=1), totals.sum(axis=1))
         between = np.nan_to_num(divide(sums, totals) - means[:, None])
-        own = self.weights * (values - np.nan_to_num(means)[self.sides])
-        other = self.weights * between[1 - self.sides, self.strata]
-        sides = self.sides
+        own = weights * (values - np.nan_to_num(means)[sides])
+        other = np.multiply(weights, between[::-1][sides, self.strata], out=weights)
         if clusters is not None:
             own, other, sides = clusters.sums(own), clusters.sums(other), clusters.group
         variances, shared = (np.bincount(sides, own * each, 2) for each in (own, other))

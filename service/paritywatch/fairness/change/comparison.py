@@ -86,8 +86,9 @@ class PairedComparison:
         self.same_model = same_model
         compared = [rate for name in criteria for rate in CRITERIA[name].rates]
         names, size = list(dict.fromkeys([*_PERFORMANCE, *compared])), len(groups.names)
+        # The rankings are freed before the pairing is made, since each takes much memory.
+        self.aucs = auc_changes(labeling.corrected(after, groups) if labeling else after, groups)
         self.rates = Pairing.of(before, after, groups.codes, size).rates(names)
-        self.labeled_rows = labeling.corrected(after, groups) if labeling else after
         if labeling and (corrected := labeling.corrected(before, groups)) is not before:
             pairing = Pairing.of(corrected, after, groups.codes, size)
             self.rates |= pairing.rates([name for name in names if name != "selection_rate"])
@@ -101,7 +102,6 @@ class PairedComparison:
             Groups(names, self.groups.codes[moved]).rows() for moved in (now > was, now < was)
         )
         rates = {name: self._rate_changes(self.rates[name], confidence) for name in _PERFORMANCE}
-        aucs = auc_changes(self.labeled_rows, self.groups)
         return [
             GroupChange(
                 name=name,
@@ -109,7 +109,7 @@ class PairedComparison:
                 newly_selected=int(selected[group]),
                 newly_rejected=int(rejected[group]),
                 rates=RateChanges(**{rate: changes[group] for rate, changes in rates.items()}),
-                auc=aucs[group] if aucs else None,
+                auc=self.aucs[group] if self.aucs else None,
             )
             for group, name in enumerate(names)
         ]

@@ -78,9 +78,14 @@ class OneVsRestRates:
         at, row = self._unadjusted[other], self.names.index(rate)
         return partial(pair_estimates, lambda confidence: at(confidence)[row], group, other)
 
+    def forget_pair(self) -> None:
+        """Free the copy of the rows that were last compared within strata."""
+        self._latest_pair = {}
+
     def _adjusted_pair(self, group: int, other: int, equal_score: bool) -> AdjustedPair:
         """A pair holds copies of its rows, so only the latest is kept for its next rate."""
         if (key := (group, other, equal_score)) not in self._latest_pair:
+            self.forget_pair()
             rows = self.rows.pair(group, other)
             strata = at_equal_score(rows) if equal_score or rows.strata is None else rows.strata
             self._latest_pair = {key: AdjustedPair(rows, strata)}

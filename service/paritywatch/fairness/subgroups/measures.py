@@ -1,6 +1,8 @@
 """What an audit's search compares: each deciding rate, and calibration, as a value for each row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -26,6 +28,7 @@ from paritywatch.stats.stratified import quantile_bins
 
 _ROWS_IN_A_BIN = 25
 _NEAREST_TO_CERTAIN = 1e-6
+_ROWS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -42,33 +45,43 @@ class Measure:
     """For calibration, the score of each row that has a value."""
 
 
-def measures_of(inputs: AuditInputs, everyone: Measurements, labeling: Labeling) -> list[Measure]:
-    """Return the measures that some rows have, and that missing labels do not leave unknown."""
+def measures_of(
+    inputs: AuditInputs, everyone: Measurements, labeling: Labeling
+) -> list[Callable[[], Measure]]:
+    """Return a function for each measure that some rows have, and missing labels leave known.
+
+    Each measure holds several arrays as long as the table, so they are made one at a time.
+    """
     spec, rates = inputs.spec, searched_rates(inputs.spec.criteria)
     if inputs.scores is not None and inputs.labels is not None:
         rates += CRITERIA["sufficiency"].rates_in(spec.task)
-    measures = []
-    for rate in rates:
-        for class_name, view in everyone.views(rate).items():
-            if (values := _values(inputs, view, labeling, rate)) is None:
-                continue
-            words, of_means = rate_words(rate, class_name), RATES[rate].is_mean
-            measure = Measure(rate, class_name, words, values, "means" if of_means else "decisions")
-            if RATES[rate].at_equal_score and inputs.scores is not None:
-                measure = _given_the_score(measure, inputs.scores, spec)
-            measures.append(measure)
-    return measures
+
+    def measure(rate: RateName, class_name: str | None, view: View) -> Measure:
+        values, words = _values(inputs, view, labeling, rate), rate_words(rate, class_name)
+        plain = Measure(
+            rate, class_name, words, values, "means" if RATES[rate].is_mean else "decisions"
+        )
+        if RATES[rate].at_equal_score and inputs.scores is not None:
+            return _given_the_score(plain, inputs.scores, spec)
+        return plain
+
+    return [
+        partial(measure, rate, class_name, view)
+        for rate in rates
+        for class_name, view in everyone.views(rate).items()
+        if _in_denominator(view, rate).any() and not view.rows.unknown(RATES[rate].formula).any()
+    ]
 
 
-def _values(
-    inputs: AuditInputs, view: View, labeling: Labeling, rate: RateName
-) -> RowValues | None:
-    """Return a rate as a value for each row of its denominator, or None if it has no value."""
+def _in_denominator(view: View, rate: RateName) -> Mask:
+    (share,) = proportions_in(RATES[rate].formula)
+    return np.asarray(np.isin(np.arange(CELLS), share.denominator)[view.rows.cells])
+
+
+def _values(inputs: AuditInputs, view: View, labeling: Labeling, rate: RateName) -> RowValues:
+    """Return a rate as a value for each row of its denominator."""
     spec, rows, formula = inputs.spec, view.rows, RATES[rate].formula
-    (share,) = proportions_in(formula)
-    taken = np.flatnonzero(np.isin(np.arange(CELLS), share.denominator)[rows.cells])
-    if not len(taken) or rows.unknown(formula).any():
-        return None
+    (share,), taken = proportions_in(formula), np.flatnonzero(_in_denominator(view, rate))
 
     def reweigh(members: Mask) -> Floats | None:
         """Correct for verification bias, which may be in a subgroup and in no named group."""
@@ -134,10 +147,7 @@ def _recalibrated(scores: Floats, outcomes: RowValues) -> Floats:
     in log(s), log(1 − s) and s, so it holds scores that are already right.
     """
     clipped = np.clip(scores, _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
-    terms = [np.ones(len(scores)), np.log(clipped), np.log1p(-clipped), clipped]
-    terms += [scores == end for end in (0, 1)]
-    basis, lengths, _ = np.linalg.svd(np.array(terms, np.float64).T, full_matrices=False)
-    design = basis[:, lengths > lengths[0] * 1e-8].T * np.sqrt(len(scores))
+    design = _orthogonal([np.log(clipped), np.log1p(-clipped), clipped, scores == 0, scores == 1])
     # Labels just short of 0 and 1 keep the fit finite where the scores separate them.
     labels = np.clip(outcomes.values, _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
     weights, one_group = outcomes.weights / outcomes.weights.sum(), np.zeros(len(scores), np.int8)
@@ -146,3 +156,25 @@ def _recalibrated(scores: Floats, outcomes: RowValues) -> Floats:
         return clipped
     chances: Floats = expit(fitted @ design)
     return chances.clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
+
+
+def _orthogonal(terms: list[Floats | Mask]) -> Floats:
+    """Return a basis for a constant and these terms, on the axes (predictor, row).
+
+    The singular values come from the QR factors of a few rows at a time, which saves gigabytes.
+    """
+    rows = len(terms[0])
+
+    def block(start: int) -> Floats:
+        parts = [term[start : start + _ROWS_AT_ONCE] for term in terms]
+        return np.column_stack([np.ones(len(parts[0])), *parts])
+
+    starts = range(0, rows, _ROWS_AT_ONCE)
+    factors = np.vstack([np.linalg.qr(block(start), mode="r") for start in starts])
+    _, lengths, directions = np.linalg.svd(factors, full_matrices=False)
+    kept = lengths > lengths[0] * 1e-8
+    scaled = directions[kept] * (np.sqrt(rows) / lengths[kept, None])
+    design = np.empty((len(scaled), rows))
+    for start in starts:
+        design[:, start : start + _ROWS_AT_ONCE] = scaled @ block(start).T
+    return design

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.fairness.subgroups.columns import SearchColumn
 from paritywatch.fairness.subgroups.measures import Measure, measures_of
-from paritywatch.fairness.subgroups.report import Subgroup, SubgroupSearch
+from paritywatch.fairness.subgroups.report import MeasureName, Subgroup, SubgroupSearch
 from paritywatch.fairness.subgroups.scan import Candidate
 from paritywatch.fairness.subgroups.scope import FEWEST_SUBJECTS
 from paritywatch.fairness.subgroups.search import Found, search
@@ -36,6 +37,15 @@ class SearchReport:
     """What the summary says, if a subgroup was found."""
 
 
+class _Searched(NamedTuple):
+    """What is kept of a measure once it has been searched."""
+
+    name: MeasureName
+    words: str
+    comparisons: int
+    complete: bool
+
+
 def search_subgroups(
     inputs: AuditInputs, everyone: Measurements, labeling: Labeling
 ) -> SearchReport:
@@ -44,19 +54,19 @@ def search_subgroups(
     if not spec.search:
         return SearchReport()
     columns = [column for column in inputs.search_columns if column.conditions]
-    measures, fewest = (
+    makers, fewest = (
         measures_of(inputs, everyone, labeling),
         max(FEWEST_SUBJECTS, spec.min_subjects),
     )
-    listed: list[tuple[Measure, Found, list[str]]] = []
+    listed: list[tuple[Subgroup, list[str]]] = []
     also_worse: defaultdict[str, dict[Candidate, list[str]]] = defaultdict(dict)
-    comparisons, complete = 0, True
-    for measure in measures:
+
+    def search_on(measure: Measure) -> _Searched:
         known = also_worse[measure.kind]
         result = search(
             columns,
             measure.values,
-            alpha=(1 - spec.confidence) / len(measures),
+            alpha=(1 - spec.confidence) / len(makers),
             fewest=fewest,
             known=list(known),
             matters=partial(_scores_are_off, measure),
@@ -64,18 +74,22 @@ def search_subgroups(
         for candidate in result.confirmed:
             known[candidate].append(measure.words)
         for found in result.found:
-            listed.append((measure, found, known.setdefault(found.candidate, [])))
-        comparisons, complete = comparisons + result.comparisons, complete and result.complete
-    subgroups = [_describe(inputs, columns, *each) for each in listed]
+            listed.append(
+                (_describe(inputs, columns, measure, found), known.setdefault(found.candidate, []))
+            )
+        return _Searched(measure.name, measure.words, result.comparisons, result.complete)
+
+    done = [search_on(make()) for make in makers]
+    subgroups = [each.model_copy(update={"also_worse_in": words}) for each, words in listed]
     subgroups.sort(key=partial(_rank, spec))
     covered = SubgroupSearch(
-        measures=[measure.words for measure in measures],
-        comparisons=comparisons,
+        measures=[each.words for each in done],
+        comparisons=sum(each.comparisons for each in done),
         fewest_subjects=fewest,
-        complete=complete,
+        complete=all(each.complete for each in done),
     )
     unused = [column.name for column in inputs.search_columns if not column.conditions]
-    searched = {measure.name for measure in measures}
+    searched = {each.name for each in done}
     findings = tuple(on_search(spec, subgroups, covered, searched, unused))
     return SearchReport(subgroups, covered, findings, headline(subgroups, spec))
 
@@ -111,7 +125,6 @@ def _describe(
     columns: list[SearchColumn],
     measure: Measure,
     found: Found,
-    also_worse_in: list[str],
 ) -> Subgroup:
     conditions, words = zip(
         *(columns[at].describe(each) for at, each in zip(*found.candidate, strict=True)),
@@ -141,7 +154,7 @@ def _describe(
         ratio=UNDEFINED if gap.ratio is None else _estimate(gap.ratio),
         shortfall=shortfall,
         mean_score=_mean_score(measure, found),
-        also_worse_in=also_worse_in,
+        also_worse_in=[],
     )
 
 

@@ -197,4 +197,6 @@ def _cases(measured: Measurements, spec: AuditSpec) -> list[Case]:
 
     # Group by group, since comparisons within strata share the work on each pair's rows.
     by_group = [[case(name, group) for name in criteria] for group in range(len(measured.rows))]
+    for view in (measured.whole, *measured.classes.values()):
+        view.forget_pair()
     return [each for cases in zip(*by_group, strict=True) for each in cases if each.gaps]

@@ -1,14 +1,16 @@
 """What lies behind a comparison within strata: the unadjusted gap, and each stratum's own."""
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from paritywatch.arrays import cross_tabulate
-from paritywatch.fairness.metrics.measurements import Measurements, View
+from paritywatch.arrays import Rows, cross_tabulate
+from paritywatch.fairness.metrics.measurements import Measurements
 from paritywatch.fairness.report import StrataDetail, Stratum
 from paritywatch.fairness.verdicts.comparisons import ratio_and_difference
 from paritywatch.fairness.verdicts.gaps import Gap
@@ -29,21 +31,23 @@ class StrataGaps(NamedTuple):
 class StrataBreakdown:
     """The strata of one attribute's comparisons."""
 
-    def __init__(self, measured: Measurements, strata: Groups) -> None:
+    def __init__(self, measured: Measurements, strata: Groups, gaps: Iterable[Gap]) -> None:
         self.names, groups = strata.names, measured.grouping.groups
         self.rows = cross_tabulate(strata.codes, groups.codes, (len(self.names), len(groups.names)))
         largest = np.sort(np.argsort(-self.rows.sum(axis=1), kind="stable")[:LISTED]).tolist()
-        self._members = {stratum: np.flatnonzero(strata.codes == stratum) for stratum in largest}
-        self._views: dict[tuple[View, int | None], View] = {}
-        self._gaps: dict[Gap, StrataGaps] = {}
+        within: dict[Gap, dict[int, Gap]] = {gap: {} for gap in gaps}
+        # One stratum at a time, since each needs a copy of its rows.
+        for stratum in largest:
+            shared = [gap for gap in within if self.rows[stratum, [gap.group, gap.other]].all()]
+            for gap, own in _restricted(shared, np.flatnonzero(strata.codes == stratum)):
+                within[gap][stratum] = own
+        self._gaps = {
+            gap: StrataGaps(unadjusted, within[gap], _heterogeneity_p(list(within[gap].values())))
+            for gap, unadjusted in _restricted(list(within), None)
+        }
 
     def gaps(self, gap: Gap) -> StrataGaps:
-        """Estimate a gap without adjustment, and in each stratum."""
-        if gap not in self._gaps:
-            shared = [s for s in self._members if self.rows[s, [gap.group, gap.other]].all()]
-            within = {stratum: self._restricted(gap, stratum) for stratum in shared}
-            p = _heterogeneity_p(list(within.values()))
-            self._gaps[gap] = StrataGaps(self._restricted(gap, None), within, p)
+        """Return one of the gaps without adjustment, and in each stratum."""
         return self._gaps[gap]
 
     def unmatched_rows(self, gap: Gap) -> int:
@@ -72,11 +76,12 @@ class StrataBreakdown:
             difference=difference,
         )
 
-    def _restricted(self, gap: Gap, stratum: int | None) -> Gap:
-        if (key := (gap.view, stratum)) not in self._views:
-            rows = None if stratum is None else self._members[stratum]
-            self._views[key] = gap.view.without_strata(rows)
-        return replace(gap, at=self._views[key].compare(gap.rate, gap.group, gap.other))
+
+def _restricted(gaps: Sequence[Gap], rows: Rows | None) -> Iterator[tuple[Gap, Gap]]:
+    """Yield each gap with its estimate in some of the rows or in all, unadjusted for strata."""
+    view_of = cache(lambda view: view.without_strata(rows))
+    for gap in gaps:
+        yield gap, replace(gap, at=view_of(gap.view).compare(gap.rate, gap.group, gap.other))
 
 
 def _heterogeneity_p(gaps: list[Gap]) -> float | None:
