@@ -33,13 +33,10 @@ class StratifiedPair:
     @classmethod
     def of(cls, sides: Codes, strata: Codes, members: Mask, weights: Floats | None) -> Self:
         """Standardize the `members`, which are the rows in the denominator of a mean."""
-        shape = 2, int(strata.max(initial=0)) + 1
-        totals = cross_tabulate(
-            sides, strata, shape, members * (1.0 if weights is None else weights)
-        )
-        return cls(
-            sides, strata, members, weights, np.nan_to_num(divide(totals[::-1], totals.sum(axis=0)))
-        )
+        own = members.astype(np.float64) if weights is None else members * weights
+        totals = cross_tabulate(sides, strata, (2, int(strata.max(initial=0)) + 1), own)
+        factors = np.nan_to_num(divide(totals[::-1], totals.sum(axis=0)))
+        return cls(sides, strata, members, weights, factors)
 
     @property
     def weights(self) -> Floats:
