@@ -28,6 +28,7 @@ def demo(
     ] = None,
 ) -> None:
     """Start a throwaway service, and run an audit and a study on a synthetic cohort."""
+    from cryptography.fernet import Fernet
     from rich.rule import Rule
 
     from paritywatch.client import Client
@@ -43,7 +44,11 @@ def demo(
         file.write_text(cohort.make_cohort().write_csv())
         # Whatever the environment names, the demo touches nothing outside its folder.
         local = Settings.read(
-            database_url=None, broker_url=None, blob_url=None, data_dir=Path(folder)
+            database_url=None,
+            broker_url=None,
+            blob_url=None,
+            data_dir=Path(folder),
+            encryption_keys=Fernet.generate_key().decode(),
         )
         with serving(local, "127.0.0.1", 0) as url, Client(url, key="") as client:
             dataset = client.datasets.upload(file)
