@@ -40,7 +40,7 @@ def per_second(apis, body, requests=200, query="", clients=4):
     def send(number):
         headers = {"content-type": "application/json"}
         reply = apis[number % len(apis)].post(f"/v1/audits?{query}", content=body, headers=headers)
-        assert reply.is_success, reply.text
+        assert reply.status_code == (200 if "store=false" in query else 201), reply.text
 
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(send, range(clients)))

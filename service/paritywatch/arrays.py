@@ -34,10 +34,11 @@ def sums_by(codes: Codes, values: Amounts | Mask, size: int = 0) -> Floats:
 
 
 def run_sums(values: Amounts | Mask, lengths: Codes) -> Floats:
-    """Sum consecutive runs of the values, which have these lengths."""
-    filled, sums = np.flatnonzero(lengths), np.zeros(len(lengths))
-    sums[filled] = np.add.reduceat(values, (np.cumsum(lengths) - lengths)[filled], dtype=np.float64)
-    return sums
+    """Sum consecutive runs of the values, which have these lengths. The sums have their shape."""
+    flat = lengths.ravel()
+    filled, sums = flat > 0, np.zeros(len(flat))
+    sums[filled] = np.add.reduceat(values, (flat.cumsum() - flat)[filled], dtype=np.float64)
+    return sums.reshape(lengths.shape)
 
 
 def cross_tabulate(

@@ -6,6 +6,8 @@ from paritywatch.errors import InputError
 
 GIB = 2**30
 SEND_LESS = "Send fewer rows or columns."
+READ_AT_ONCE_BYTES = 64 * 2**20
+"""Up to this size a file is read inside its request, so that a fault in it is a 422 at once."""
 
 
 class Limits(BaseModel):

@@ -65,6 +65,10 @@ def test_a_batch_is_the_same_inline_and_as_an_upload_which_is_not_kept(client, m
     assert client.deployments.add_predictions(deployment, batch).repeated == 2
     with pytest.raises(paritywatch.ConflictError):
         client.deployments.add_predictions(deployment, batch.assign(risk=0.1))
+    monkeypatch.setattr(deployments, "READ_AT_ONCE_BYTES", 0)
+    assert client.deployments.add_predictions(deployment, batch).repeated == 2
+    with pytest.raises(paritywatch.ConflictError):
+        client.deployments.add_predictions(deployment, batch.assign(risk=0.1))
     assert list(client.datasets.list()) == []
 
 

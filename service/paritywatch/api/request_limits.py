@@ -5,7 +5,7 @@ size limit answers in plain text, and its parser lets NaN through.
 """
 
 import math
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -90,26 +90,34 @@ class _BoundedRequest(Request):
         """Return the size that the body declares or, if it comes in chunks, the limit."""
         chunked = "transfer-encoding" in self.headers
         size = self._limit if chunked else int(self.headers.get("content-length", 0))
-        self._check(size)
+        _check_size(size, self._limit, self._too_large)
         return size
 
-    async def stream(self) -> AsyncGenerator[bytes, None]:
-        self._check(int(self.headers.get("content-length", 0)))
-        size = 0
-        async for chunk in super().stream():
-            size += len(chunk)
-            self._check(size)
-            yield chunk
-
-    def _check(self, size: int) -> None:
-        if size > self._limit:
-            raise HTTPException(413, self._too_large)
+    def stream(self) -> AsyncGenerator[bytes, None]:
+        return bounded_stream(self, super().stream(), self._limit, self._too_large)
 
     async def json(self) -> Any:
         body = await self.body()
         parsed = _parse(body) if len(body) <= _SPEC_BYTES else await run_in_threadpool(_parse, body)
         self.state.access.read_source(parsed)
         return parsed
+
+
+async def bounded_stream(
+    request: Request, chunks: AsyncIterator[bytes], limit: int, too_large: str
+) -> AsyncGenerator[bytes, None]:
+    """Yield a request's chunks, and refuse it as soon as it declares or sends too many bytes."""
+    _check_size(int(request.headers.get("content-length", 0)), limit, too_large)
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        _check_size(size, limit, too_large)
+        yield chunk
+
+
+def _check_size(size: int, limit: int, too_large: str) -> None:
+    if size > limit:
+        raise HTTPException(413, too_large)
 
 
 def _parse(body: bytes) -> Any:

@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Annotated
 
-from fastapi import HTTPException, Query, Request
+from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Principal
+from paritywatch.api.request_limits import bounded_stream
 from paritywatch.errors import InputError
+from paritywatch.limits import READ_AT_ONCE_BYTES
 
-# Up to this size a file is read inside its request, so that a fault in it is a 422 at once.
-READ_AT_ONCE_BYTES = 64 * 2**20
 NO_CONTROLS = r"^[^\x00-\x1f]*$"
 _WRITE_BYTES = 2**20
 
@@ -62,17 +62,12 @@ async def received(
         yield Upload(path, sha256, size)
 
 
-async def _small_body(request: Request) -> AsyncIterator[bytes]:
-    declared, size = int(request.headers.get("content-length", 0)), 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if max(size, declared) > READ_AT_ONCE_BYTES:
-            raise HTTPException(
-                413,
-                f"The file is larger than the limit of {READ_AT_ONCE_BYTES:,} bytes. Send it in "
-                "parts, or upload it to /v1/datasets and send its `dataset_id`.",
-            )
-        yield chunk
+def _small_body(request: Request) -> AsyncIterator[bytes]:
+    too_large = (
+        f"The file is larger than the limit of {READ_AT_ONCE_BYTES:,} bytes. Send it in parts, or "
+        "upload it to /v1/datasets and send its `dataset_id`."
+    )
+    return bounded_stream(request, request.stream(), READ_AT_ONCE_BYTES, too_large)
 
 
 async def _copy(chunks: AsyncIterator[bytes], file: IO[bytes]) -> str:

@@ -16,6 +16,7 @@ from paritywatch.client.resources import Ref, Resources, id_of, path_of
 from paritywatch.fairness.report import Report
 from paritywatch.keywords import Criterion, DeploymentChangeKeywords, DeploymentKeywords
 from paritywatch.library.signatures import spell_out_keywords
+from paritywatch.limits import READ_AT_ONCE_BYTES
 from paritywatch.monitoring.batches import outcome_columns, prediction_columns
 from paritywatch.monitoring.overview import Batch, Deployment, History, Receipt
 from paritywatch.monitoring.spec import DeploymentSpec
@@ -25,8 +26,6 @@ _Columns = Callable[[DeploymentSpec, list[str]], list[str]]
 
 # A batch of up to this many cells travels inside its request, well within the default limits.
 _INLINE_CELLS = 50_000
-# A file of up to this size is a batch of its own, and a larger one must become a dataset first.
-_FILE_BYTES = 64 * 2**20
 
 
 class Deployments(Resources[Deployment]):
@@ -181,14 +180,15 @@ class Deployments(Resources[Deployment]):
             # Records could not say why a column is unreadable, and would send it as empty.
             if rows.rows * len(rows.columns) <= _INLINE_CELLS and not rows.unreadable:
                 return send(records=rows.frame.to_dicts())
-        if uploaded_id(table) is None:
-            with as_file(table, None) as file:
-                if file.stat().st_size <= _FILE_BYTES:
-                    reply = self._transport.call("POST", f"{path}/file", file, query=fields)
-                    return read_reply(Receipt, reply)
-        # Retention and erasure do not reach datasets, so the upload must not outlast the batch.
-        with Datasets(self._transport).temporary(table) as dataset_id:
-            return send(dataset_id=dataset_id)
+        if uploaded := uploaded_id(table):
+            return send(dataset_id=uploaded)
+        with as_file(table, None) as file:
+            if file.stat().st_size <= READ_AT_ONCE_BYTES:
+                reply = self._transport.call("POST", f"{path}/file", file, query=fields)
+                return read_reply(Receipt, reply)
+            # Retention and erasure do not reach datasets, so the upload must not outlast the batch.
+            with Datasets(self._transport).temporary(file) as dataset_id:
+                return send(dataset_id=dataset_id)
 
 
 def _as_written(frame: pl.DataFrame) -> pl.DataFrame:

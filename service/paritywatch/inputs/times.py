@@ -24,7 +24,7 @@ _ZONE_NAME = r"""(?x)
         | \s+ (?:[a-z]{3,5}|[-+]\d{2,4}) (?: \s m=[-+][\d.]+ )? )$"""
 """Java, JavaScript and Go write the zone's name after the offset, which says all that is needed."""
 _RFC_3339 = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+][01]\d:[0-5]\d)$"
-"""Programs write nearly all their times like this, which polars parses five times as fast."""
+"""Programs write nearly all their times like this, which polars can parse in one pass."""
 _UNIX = r"^[12]\d{9}(\d{3}){0,3}(\.\d+)?$"
 _DATE_AND_HOUR = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d(\d{6})?$"
 

@@ -42,10 +42,8 @@ def _stored_batches(path: Path, limits: Limits) -> Iterator[tuple[int, Named]]:
             written = map(reader.get_batch, range(reader.num_record_batches))
         else:
             # Arrow takes a stream that breaks off between two batches for a whole one.
-            if (
-                file.read_at(len(_END_OF_STREAM), max(file.size() - len(_END_OF_STREAM), 0))
-                != _END_OF_STREAM
-            ):
+            end = max(file.size() - len(_END_OF_STREAM), 0)
+            if file.read_at(len(_END_OF_STREAM), end) != _END_OF_STREAM:
                 raise InputError(
                     "The Arrow stream is damaged or cut short. Close its writer, and send it again."
                 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.arrays import DECIMALS, Codes, Floats, code_type, cross_tabulate, divide
+from paritywatch.arrays import DECIMALS, Codes, Floats, cross_tabulate, divide
 from paritywatch.stats.proportions import ContingencyTable, modified_wilson
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
@@ -33,8 +33,7 @@ def calibration_bins(ranking: Ranking, edges: Floats) -> tuple[Codes, Floats, St
     size = count * groups
     table = ContingencyTable.of_sums(*ranking.tabulate(edges).swapaxes(1, 2).reshape(3, 2, size))
     if ranking.subjects is not None:
-        bins = np.tile(np.arange(count, dtype=code_type(count)), groups)
-        clusters = ranking.clusters.split(bins.repeat(ranking.count_between(edges).ravel()), count)
+        clusters = ranking.clusters.split(ranking.bins(edges), count)
         shape = 2, len(clusters.group)
         weights = cross_tabulate(ranking.labels, clusters.of_row, shape, ranking.weights)
         table = replace(table, clusters=clusters, cluster_weights=weights)

@@ -1,12 +1,11 @@
 """The rows of each subject in each group, which are the independent units of a sample."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Amounts, Codes, Floats, Mask, code_type, sums_by
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, code_type, run_sums, sums_by
 
 _DENSE = 10
 """Up to this many possible keys for each row, a table of them all is faster than a sort."""
@@ -64,10 +63,7 @@ class Clusters:
 
     def total(self, values: Amounts | Mask) -> Floats:
         """Sum the clusters' values in each group."""
-        occupied, starts = self._starts
-        totals = np.zeros(len(self.sizes))
-        totals[occupied] = np.add.reduceat(values, starts, dtype=np.float64)
-        return totals
+        return run_sums(values, self.sizes)
 
     def spread(self, values: Floats) -> Floats:
         """Repeat each group's value for each of its clusters."""
@@ -78,12 +74,6 @@ class Clusters:
         member, by_subject = self.group == group, np.zeros(self.subject.max() + 1)
         by_subject[self.subject[member]] = values[member]
         return by_subject[self.subject]
-
-    @cached_property
-    def _starts(self) -> tuple[Codes, Codes]:
-        """The groups that have clusters, and where each one's begin."""
-        occupied = np.flatnonzero(self.sizes)
-        return occupied, (np.cumsum(self.sizes) - self.sizes)[occupied]
 
 
 def _numbered(keys: Codes, bound: int) -> tuple[Codes, Codes]:

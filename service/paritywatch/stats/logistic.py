@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from paritywatch.arrays import Codes, Floats
+from paritywatch.arrays import Codes, Floats, run_sums
 
 _MOST_STEPS = 100
 _TOLERANCE = 1e-7
@@ -36,13 +36,9 @@ def fit_logistic(
     """
     count, size = start.shape
     sizes = np.bincount(groups, minlength=size)
-    occupied = np.flatnonzero(sizes)
-    starts = (np.cumsum(sizes) - sizes)[occupied]
 
     def total(values: Floats) -> Floats:
-        sums = np.zeros(size)
-        sums[occupied] = np.add.reduceat(values * weights, starts)
-        return sums
+        return run_sums(values * weights, sizes)
 
     coefficients, step, best = start, np.zeros_like(start), np.full(size, -np.inf)
     for _ in range(_MOST_STEPS):

@@ -95,8 +95,7 @@ def _jackknives(
     """Yield each threshold's two variances, subjects, least effective size and correlation."""
     clusters, levels = ranking.clusters, len(value)
     size = 2 * len(clusters.group)
-    keys = np.tile(np.arange(levels) * size, len(ranking.sizes))
-    keys = keys.repeat(ranking.count_between(thresholds).ravel())
+    keys = ranking.bins(thresholds) * np.intp(size)
     keys += ranking.label_clusters
     sums = np.bincount(keys, ranking.weights, levels * size).astype(np.float64, copy=False)
     del keys

@@ -99,18 +99,24 @@ class Ranking:
         starts = np.array(below, np.intp).reshape(len(self.sizes), len(edges))
         return np.diff(starts, prepend=0, append=self.sizes[:, None])
 
+    def bins(self, edges: Floats) -> Codes:
+        """Return each row's bin, where each edge starts another bin."""
+        count = len(edges) + 1
+        bins = np.tile(np.arange(count, dtype=code_type(count)), len(self.sizes))
+        return bins.repeat(self.count_between(edges).ravel())
+
     def sum_between(self, edges: Floats, values: Amounts) -> Floats:
         """Sum the rows' values on the axes of `count_between`."""
-        counts = self.count_between(edges)
-        return run_sums(values, counts.ravel()).reshape(counts.shape)
+        return run_sums(values, self.count_between(edges))
 
     def tabulate(self, edges: Floats) -> Floats:
         """Sum 1, the weight and its square, each on the axes (bin, label, group)."""
-        positive = self.sum_between(edges, self.labels)
-        sums = [[self.count_between(edges) - positive, positive]] * 3
+        counts = self.count_between(edges)
+        positive = run_sums(self.labels, counts)
+        sums = [[counts - positive, positive]] * 3
         if self.weights is not None:
             sides = [self.weights * (self.labels == label) for label in (0, 1)]
-            sums[1:] = ([self.sum_between(edges, s**power) for s in sides] for power in (1, 2))
+            sums[1:] = ([run_sums(side**power, counts) for side in sides] for power in (1, 2))
         return np.moveaxis(np.array(sums), -1, 1)
 
     def weighted(self, values: Amounts) -> Amounts:

@@ -41,7 +41,7 @@ from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 router = resource_router("audits")
 
 # A small audit makes thousands of short calls to NumPy, each of which can hand over the GIL. Four
-# at once cost twice the CPU time of four in turn, so each project's small audits take turns.
+# at once cost more CPU time than four in turn, so each project's small audits take turns.
 _turns: defaultdict[str, Lock] = defaultdict(Lock)
 _SMALL_ROWS = 10_000
 

@@ -15,11 +15,11 @@ from paritywatch.api.submission import Submission, job_responses
 from paritywatch.api.uploads import (
     FILE_BODY,
     NO_CONTROLS,
-    READ_AT_ONCE_BYTES,
     Encoding,
     Sheet,
     received,
 )
+from paritywatch.limits import READ_AT_ONCE_BYTES
 from paritywatch.store import blob_keys, datasets, jobs
 from paritywatch.store.jobs.messages import Stream, UploadRequest, UploadResult
 from paritywatch.store.tables import Job

@@ -21,8 +21,9 @@ class MedianSplit:
     def of(cls, inputs: AuditInputs) -> Self | None:
         """Split the rows, if the spec is one from which Local Law 144's tables can be made."""
         spec, scores = inputs.spec, inputs.scores
-        if scores is None or not len(scores) or not spec.intersections or not inputs.sorted_scores:
+        if scores is None or not len(scores) or not spec.intersections:
             return None
+        assert inputs.sorted_scores is not None
         low, high = inputs.sorted_scores.values[[(len(scores) - 1) // 2, len(scores) // 2]]
         sign = -1 if spec.lower_is_positive else 1
         # No score lies between the two middle ones, so the lower of them splits as the median does.

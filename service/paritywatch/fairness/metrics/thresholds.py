@@ -92,7 +92,7 @@ def _grid(scores: Floats) -> list[float]:
     tail = len(scores) // 100
     low, high = scores[[tail, -1 - tail]].tolist()
     if low == high:
-        low, high = float(scores.min()), float(scores.max())
+        low, high = float(scores[0]), float(scores[-1])
     finest = max(high / _STEPS - low / _STEPS, 1e-300)
     exponent = math.floor(math.log10(finest))
     step = next(step for step in (1, 2, 5, 10) if float(f"{step}e{exponent}") >= finest)

@@ -110,9 +110,9 @@ def judge(low: float, high: float, band: Sequence[float]) -> Verdict:
     """Return `fair` for an interval inside the band, and `unfair` for one wholly outside it."""
     if math.isnan(low) or math.isnan(high):
         return "undefined"
-    if band[0] <= low and high <= band[1]:
+    if inside(low, high, band):
         return "fair"
-    return "unfair" if high < band[0] or low > band[1] else "inconclusive"
+    return "unfair" if outside(low, high, band) else "inconclusive"
 
 
 def criterion_verdict(components: Collection[Verdict]) -> Verdict:

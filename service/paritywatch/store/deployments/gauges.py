@@ -46,7 +46,7 @@ class _Gauges:
     """Samples in Prometheus's text format.
 
     There can be a hundred thousand. prometheus_client would check and escape the labels of each
-    anew, which takes ten times as long as all the rest.
+    anew, although most samples share them.
     """
 
     def __init__(self) -> None:
@@ -108,7 +108,7 @@ def deployment_gauges(session: Session, project_id: str, limits: Limits = DEFAUL
 
 
 class _Comparison(NamedTuple):
-    """Some columns of a `Metric`, which takes several times as long to load whole."""
+    """Some columns of a `Metric`, which is slower to load whole."""
 
     audit_id: str
     attribute: str
@@ -141,10 +141,8 @@ def _deciding_metrics(
 
 def _set_comparison(gauges: _Gauges, source: str, metric: _Comparison) -> None:
     own = _labels(attribute=metric.attribute, group=metric.group_name, criterion=metric.criterion)
-    labels, unbounded = (
-        f"{source},{own}",
-        metric.ratio_high is None and metric.ratio_low is not None,
-    )
+    labels = f"{source},{own}"
+    unbounded = metric.ratio_high is None and metric.ratio_low is not None
     gauges.set("ratio", labels, metric.ratio)
     gauges.set("ratio_low", labels, metric.ratio_low)
     gauges.set("ratio_high", labels, math.inf if unbounded else metric.ratio_high)

@@ -52,7 +52,7 @@ def queue(
     event_id, moment = new_id("event"), now(session)
     for webhook, delivery in deliveries.items():
         content: dict[str, object] = {"type": type, "timestamp": moment, "data": dict(data)}
-        if webhook.format != "standard":
+        if webhook.is_chat:
             in_words = notice or Notice(
                 type, "The log has this event.", "/v1/deliveries", "Open it"
             )
