@@ -33,12 +33,23 @@ def sums_by(codes: Codes, values: Amounts | Mask, size: int = 0) -> Floats:
     return np.bincount(codes.astype(np.intp) + 1, values, size + 1)[1:].astype(np.float64)
 
 
+class Runs:
+    """Consecutive runs of values, which have these lengths."""
+
+    def __init__(self, lengths: Codes) -> None:
+        self._filled = lengths > 0
+        self._starts = (lengths.cumsum().reshape(lengths.shape) - lengths)[self._filled]
+
+    def sums(self, values: Amounts | Mask) -> Floats:
+        """Sum the values of each run. The sums have the shape of the lengths."""
+        sums = np.zeros(self._filled.shape)
+        sums[self._filled] = np.add.reduceat(values, self._starts, dtype=np.float64)
+        return sums
+
+
 def run_sums(values: Amounts | Mask, lengths: Codes) -> Floats:
     """Sum consecutive runs of the values, which have these lengths. The sums have their shape."""
-    flat = lengths.ravel()
-    filled, sums = flat > 0, np.zeros(len(flat))
-    sums[filled] = np.add.reduceat(values, (flat.cumsum() - flat)[filled], dtype=np.float64)
-    return sums.reshape(lengths.shape)
+    return Runs(lengths).sums(values)
 
 
 def cross_tabulate(

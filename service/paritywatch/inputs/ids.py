@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from paritywatch.arrays import Codes
@@ -59,4 +60,7 @@ def read_ids(table: Table, name: str) -> Ids:
     for marked, problem in (missing, _IF_MISSING), (rounded, _IF_ROUNDED):
         if marked.any():
             table.refuse_cells(name, marked.gather(distinct.positions), problem)
-    return Ids(ids.unique().sort(), distinct.recode(ids.rank("dense").to_numpy() - 1))
+    codes = ids.rank("dense").to_numpy() - 1
+    examples = np.empty(len(codes) and codes.max() + 1, np.intp)
+    examples[codes] = np.arange(len(codes))
+    return Ids(ids.gather(examples), distinct.recode(codes))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from paritywatch.arrays import DECIMALS, Codes, Floats, cross_tabulate, divide
-from paritywatch.stats.proportions import ContingencyTable, modified_wilson
+from paritywatch.arrays import DECIMALS, Codes, Floats, divide
+from paritywatch.stats.jackknife import Jackknife
+from paritywatch.stats.proportions import ContingencyTable, modified_wilson, wilson_over_subjects
 from paritywatch.stats.ranking import Ranking
 from paritywatch.stats.statistic import Statistic
 
@@ -32,15 +33,20 @@ def calibration_bins(ranking: Ranking, edges: Floats) -> tuple[Codes, Floats, St
     count, groups = len(edges) + 1, len(ranking.sizes)
     size = count * groups
     table = ContingencyTable.of_sums(*ranking.tabulate(edges).swapaxes(1, 2).reshape(3, 2, size))
-    if ranking.subjects is not None:
-        clusters = ranking.clusters.split(ranking.bins(edges), count)
-        shape = 2, len(clusters.group)
-        weights = cross_tabulate(ranking.labels, clusters.of_row, shape, ranking.weights)
-        table = replace(table, clusters=clusters, cluster_weights=weights)
     in_group = np.fmax.reduce(table.unseen_weight.reshape(count, groups))
     (prevalence,) = replace(table, unseen_weight=np.tile(in_group, count)).proportions(
         [((1,), (0,))]
     )
+    weights = table.weights.sum(axis=0)
+    if ranking.subjects is not None and prevalence.n_eff is not None:
+        value = divide(table.weights[1], weights)
+        each_bin = zip(value.reshape(count, groups), ranking.per_label_between(edges), strict=True)
+        stacked = Jackknife.stack(
+            Jackknife.of(share, positive, positive + negative, ranking.clusters)
+            for share, (negative, positive) in each_bin
+        )
+        jackknife = Jackknife(*map(np.ravel, stacked))
+        prevalence = Statistic(wilson_over_subjects(value, jackknife, prevalence.n_eff))
     sums = ranking.sum_between(edges, ranking.weighted(ranking.scores)).T.ravel()
-    means = divide(sums, table.weights.sum(axis=0)).round(DECIMALS)
+    means = divide(sums, weights).round(DECIMALS)
     return table.rows.sum(axis=0).astype(int), means, modified_wilson(prevalence)

@@ -1,11 +1,12 @@
 """The rows of each subject in each group, which are the independent units of a sample."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Amounts, Codes, Floats, Mask, code_type, run_sums, sums_by
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, Runs, code_type, sums_by
 
 _DENSE = 10
 """Up to this many possible keys for each row, a table of them all is faster than a sort."""
@@ -30,13 +31,13 @@ class Clusters:
         people = int(subjects.max(initial=0)) + 1
         home = np.full(people, -1, groups.dtype)
         home[subjects] = groups
-        if np.array_equal(home[subjects], groups):
+        if np.array_equal(home.take(subjects), groups):
             # The usual case, in which the rows need no sorting.
             subject = np.argsort(home, kind="stable")[np.count_nonzero(home < 0) :]
             subject = subject.astype(code_type(people))
             position = np.full(people, -1, code_type(people))
             position[subject] = np.arange(len(subject))
-            of_row, group, shared = position[subjects], home[subject], False
+            of_row, group, shared = position.take(subjects), home[subject], False
         else:
             keys = np.where(groups < 0, -1, groups.astype(np.int64) * people + subjects)
             keys, of_row = _numbered(keys, size * people)
@@ -48,22 +49,13 @@ class Clusters:
         """Sum the rows' values in each cluster."""
         return sums_by(self.of_row, values, len(self.group))
 
-    def split(self, bins: Codes, count: int) -> Self:
-        """Split each group into `count` bins, which become groups in the order (bin, group).
-
-        No row's group may be unknown.
-        """
-        size, clusters = len(self.sizes), len(self.group)
-        keys = bins.astype(code_type(count * clusters + count)) * clusters + self.of_row
-        keys, of_row = _numbered(keys, count * clusters)
-        position, whole = np.divmod(keys, max(clusters, 1))
-        group = position.astype(code_type(count * size + size)) * size + self.group[whole]
-        sizes = np.bincount(group, minlength=count * size)
-        return type(self)(of_row, self.subject[whole], group, sizes, shared=True)
-
     def total(self, values: Amounts | Mask) -> Floats:
         """Sum the clusters' values in each group."""
-        return run_sums(values, self.sizes)
+        return self._runs.sums(values)
+
+    @cached_property
+    def _runs(self) -> Runs:
+        return Runs(self.sizes)
 
     def spread(self, values: Floats) -> Floats:
         """Repeat each group's value for each of its clusters."""

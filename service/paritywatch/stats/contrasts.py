@@ -75,9 +75,10 @@ def simple_correlation(samples: Iterable[tuple[Amounts, Amounts]]) -> Floats:
     """Return the correlation of two means in each group, if its rows are a simple random sample."""
     found = []
     for pair in samples:
-        a, b = ((each - each.sum() / max(len(each), 1)) / max(len(each) - 1, 1) for each in pair)
+        size = max(len(pair[0]), 1)
+        a, b = (each - each.sum() / size for each in pair)
         sums = (np.einsum("i,i", *factors) for factors in ((a, b), (a, a), (b, b)))
-        found.append((*sums, np.count_nonzero(a != 0)))
+        found.append((*(each / max(size - 1, 1) ** 2 for each in sums), np.count_nonzero(a != 0)))
     products, first, second, rows = np.array(found, np.float64).reshape(-1, 4).T
     return _shrunk(products, first * second, rows)
 

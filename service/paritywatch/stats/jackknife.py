@@ -1,6 +1,6 @@
 """The jackknife over subjects, and the effective sample size that follows from it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,19 +41,36 @@ class Jackknife(NamedTuple):
         Influences serve only for correlations, and there may be millions for each rate, so by
         default their `dtype` is single precision.
         """
+        return cls.over(trials, clusters, dtype)(value, hits)
+
+    @classmethod
+    def over(
+        cls, trials: Amounts, clusters: Clusters, dtype: DTypeLike = np.float32
+    ) -> Callable[[Floats, Amounts], Self]:
+        """Do as `of` does, for any number of means that have the same trials."""
         total, subjects = clusters.total(trials), clusters.total(trials > 0)
-        rest = clusters.spread(total)
+        min_n_eff = divide(total**2, clusters.total(np.square(trials, dtype=np.float64)))
+        factor, rest = divide(subjects - 1, subjects), clusters.spread(total)
         rest -= trials
         # Without a group's only subject there is no mean, and so nothing to go by.
         rest[rest <= 0] = np.inf
-        influence = clusters.spread(np.where(np.isnan(value), 0, -value))
-        influence *= trials
-        influence += hits
-        influence /= rest
-        variance = divide(subjects - 1, subjects) * clusters.total(np.square(influence, out=rest))
-        min_n_eff = divide(total**2, clusters.total(np.square(trials, out=rest)))
-        del rest
-        return cls(influence.astype(dtype, copy=False), variance, subjects, min_n_eff)
+
+        def of_mean(value: Floats, hits: Amounts) -> Self:
+            influence = clusters.spread(np.where(np.isnan(value), 0, -value))
+            influence *= trials
+            influence += hits
+            influence /= rest
+            kept = influence.astype(dtype)
+            variance = factor * clusters.total(np.square(influence, out=influence))
+            return cls(kept, variance, subjects, min_n_eff)
+
+        return of_mean
+
+    @classmethod
+    def stack(cls, jackknives: Iterable[Self]) -> Self:
+        """Stack jackknives on a new first axis, without their influences."""
+        spreads = (each[1:] for each in jackknives)
+        return cls(np.empty(0), *map(np.array, zip(*spreads, strict=True)))
 
     @classmethod
     def of_simple_samples(cls, samples: Iterable[Amounts]) -> tuple[Floats, Self]:

@@ -1,5 +1,6 @@
 """Calibration-in-the-large and the calibration slope, from regressions on the scores' log odds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from paritywatch.arrays import Codes, Floats, Mask, divide
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, Rows, Runs, divide
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife, effective_size
 from paritywatch.stats.logistic import fit_logistic
@@ -25,7 +26,8 @@ class _Cells:
     """Rows of one group, one label and nearly one score, pooled so that a fit is quick."""
 
     ranking: Ranking
-    of_row: Codes
+    lengths: Codes
+    """Cells come in pairs, one for each label. Each pair pools a run of this many rows."""
     group: Codes
     label: Floats
     log_odds: Floats
@@ -35,26 +37,34 @@ class _Cells:
 
     @classmethod
     def of(cls, ranking: Ranking) -> Self:
-        with np.errstate(divide="ignore"):
-            log_odds = np.log(ranking.scores / (1 - ranking.scores))
-        steps = np.floor(log_odds * (1 / _WIDTH))
-        first = np.ones(len(steps), bool)
-        np.not_equal(steps[1:], steps[:-1], out=first[1:])
-        for rows in ranking.group_slices():
-            first[rows][:: (rows.stop - rows.start) // _PARTS + 1] = True
-        starts = np.flatnonzero(first)
-        size = 2 * len(starts)
-        of_row = np.arange(0, size, 2).repeat(np.diff(starts, append=len(first)))
-        of_row += ranking.labels
-        weight = np.bincount(of_row, ranking.weights, size).astype(np.float64)
-        squared = weight
-        if ranking.weights is not None:
-            squared = np.bincount(of_row, ranking.weights**2, size).astype(np.float64)
-        sums = np.bincount(of_row, ranking.weighted(log_odds), size)
-        means = sums / np.where(weight > 0, weight, 1)
-        group = ranking.groups[starts].repeat(2).astype(np.intp)
-        label = np.arange(size, dtype=np.float64) % 2
-        return cls(ranking, of_row, group, label, means, weight, squared)
+        pieces = [_run_starts(ranking.scores[rows]) + rows.start for rows in ranking.group_slices()]
+        starts = np.concatenate([np.empty(0, np.intp), *pieces])
+        lengths = np.diff(starts, append=len(ranking.scores))
+        runs, positive = Runs(lengths), ranking.labels == 1
+        sides = [ranking.weighted(side.view(np.int8)) for side in (~positive, positive)]
+
+        def summed(values: Iterable[Amounts]) -> Floats:
+            return np.column_stack([runs.sums(each) for each in values]).ravel()
+
+        weight = summed(sides)
+        squared = weight if ranking.weights is None else summed(side**2 for side in sides)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_odds = 1 - ranking.scores
+            np.log(np.divide(ranking.scores, log_odds, out=log_odds), out=log_odds)
+            means = summed(log_odds * side for side in sides) / weight
+        # Infinity times a weight of 0 is no number, so those cells take their first row's value.
+        first = log_odds[starts].repeat(2)
+        means = np.where(weight > 0, np.where(np.isinf(first), first, means), 0)
+        group = np.arange(len(pieces)).repeat([2 * len(each) for each in pieces])
+        label = np.arange(len(group), dtype=np.float64) % 2
+        return cls(ranking, lengths, group, label, means, weight, squared)
+
+    @cached_property
+    def of_row(self) -> Rows:
+        """Each ranked row's cell."""
+        cells = np.arange(0, len(self.group), 2).repeat(self.lengths)
+        cells += self.ranking.labels
+        return cells
 
     def total(self, values: Floats) -> Floats:
         """Sum the cells' values in each group."""
@@ -82,6 +92,17 @@ class _Cells:
             positive = np.array([ranking.labels[rows].sum() for rows in ranking.group_slices()])
             return np.array([ranking.sizes - positive, positive], np.float64)
         return np.array([ranking.clusters.total(each > 0) for each in ranking.label_weights])
+
+
+def _run_starts(scores: Floats) -> Rows:
+    """Divide one group's ascending scores into runs to pool. Scores of 0 and 1 have their own."""
+    lowest, end = scores.searchsorted([np.nextafter(0, 1), 1])
+    starts = [np.arange(0, len(scores), len(scores) // _PARTS + 1), np.array([lowest, end])]
+    if lowest < end:
+        low, high = np.floor(logit(scores[[lowest, end - 1]]) / _WIDTH)
+        starts.append(scores.searchsorted(expit(np.arange(low + 1, high + 1) * _WIDTH)))
+    found = np.unique(np.concatenate(starts))
+    return found[found < len(scores)]
 
 
 def intercept_and_slope(ranking: Ranking, confidence: float) -> tuple[Interval, Interval]:

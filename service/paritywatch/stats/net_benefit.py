@@ -66,8 +66,8 @@ def _treated_shares(
         plain = intervals.wilson(value, n_eff, None, confidence)
         correlation = _row_correlation(value, table.squared_weights.reshape(shape))
         return intervals.with_poisson_bound(plain, n_eff, confidence), correlation
-    variance, subjects, min_n_eff, correlation = map(
-        np.array, zip(*_jackknives(ranking, thresholds, value), strict=True)
+    variance, subjects, min_n_eff, correlation = (
+        np.array(each[::-1]) for each in zip(*_jackknives(ranking, thresholds, value), strict=True)
     )
     n_eff = effective_size(value, variance, min_n_eff[:, None], n_eff)
     return intervals.wilson(value, n_eff, subjects[0] - 1, confidence), correlation
@@ -92,19 +92,17 @@ def _row_correlation(value: Floats, squared_weights: Floats) -> Floats:
 def _jackknives(
     ranking: Ranking, thresholds: Floats, value: Floats
 ) -> Iterator[tuple[Floats, ...]]:
-    """Yield each threshold's two variances, subjects, least effective size and correlation."""
-    clusters, levels = ranking.clusters, len(value)
-    size = 2 * len(clusters.group)
-    keys = ranking.bins(thresholds) * np.intp(size)
-    keys += ranking.label_clusters
-    sums = np.bincount(keys, ranking.weights, levels * size).astype(np.float64, copy=False)
-    del keys
-    treated = _at_or_above(sums.reshape(levels, 2, size // 2))
-    trials = treated[0].sum(axis=0)
-    for shares, hits in zip(value, treated, strict=True):
-        false, true = (
-            Jackknife.of(shares[label], hits[label], trials, clusters) for label in (0, 1)
-        )
+    """Yield each threshold's two variances, subjects, least effective size and correlation.
+
+    The highest threshold comes first, and each lower one treats the rows of one more bin.
+    """
+    clusters = ranking.clusters
+    jackknife = Jackknife.over(ranking.label_weights.sum(axis=0), clusters)
+    treated = np.zeros_like(ranking.label_weights)
+    bins = ranking.per_label_between(thresholds, descending=True)
+    for shares, more in zip(value[::-1], bins, strict=True):
+        treated += more
+        false, true = map(jackknife, shares, treated)
         product = false.variance * true.variance
         covariance = clusters.total(false.influence * true.influence)
         covariance *= divide(true.subjects - 1, true.subjects)

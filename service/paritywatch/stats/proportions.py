@@ -84,11 +84,11 @@ class ContingencyTable:
             Jackknife.of(mean, summed(hits), summed(hits + misses), clusters)
             for (hits, misses), mean in zip(sides, value, strict=True)
         ]
-        influences, *spread = zip(*jackknives, strict=True)
-        variance, subjects, min_n_eff = map(np.array, spread)
-        n_eff = effective_size(value, variance, min_n_eff, n_eff)
-        at = cache(partial(intervals.wilson, value, n_eff, subjects - 1))
-        return [Statistic(partial(_row, at, row), i, clusters) for row, i in enumerate(influences)]
+        at = cache(wilson_over_subjects(value, Jackknife.stack(jackknives), n_eff))
+        return [
+            Statistic(partial(_row, at, row), each.influence, clusters)
+            for row, each in enumerate(jackknives)
+        ]
 
     def _typical_weight(self, side: Floats) -> Floats:
         total = side @ self.weights
@@ -101,16 +101,17 @@ def clustered_proportion(
     """Estimate Σ hits / Σ trials from each cluster's sums. A hit may be any number from 0 to 1."""
     value = np.minimum(divide(clusters.total(hits), clusters.total(trials)), 1)
     jackknife = Jackknife.of(value, hits, trials, clusters)
-    return Statistic(_wilson(value, jackknife, max_n_eff), jackknife.influence, clusters)
+    return Statistic(wilson_over_subjects(value, jackknife, max_n_eff), jackknife.influence, clusters)
 
 
 def simple_proportion(samples: Iterable[Amounts], max_n_eff: Floats | float = np.inf) -> Statistic:
     """Do as `clustered_proportion` does, if each of a group's values is one trial of its own."""
     value, jackknife = Jackknife.of_simple_samples(samples)
-    return Statistic(_wilson(np.minimum(value, 1), jackknife, max_n_eff))
+    return Statistic(wilson_over_subjects(np.minimum(value, 1), jackknife, max_n_eff))
 
 
-def _wilson(value: Floats, jackknife: Jackknife, max_n_eff: Floats | float) -> AtConfidence:
+def wilson_over_subjects(value: Floats, jackknife: Jackknife, max_n_eff: Floats | float) -> AtConfidence:
+    """Return Wilson's interval at the effective sample size that a jackknife gives."""
     n_eff = effective_size(value, jackknife.variance, jackknife.min_n_eff, max_n_eff)
     return partial(intervals.wilson, value, n_eff, jackknife.subjects - 1)
 

@@ -1,10 +1,12 @@
 """Labeled rows in the order of their scores. One sort serves every way of grouping them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paritywatch.arrays import Amounts, Codes, Floats, Rows, code_type, run_sums
 from paritywatch.stats.clusters import Clusters
@@ -99,12 +101,6 @@ class Ranking:
         starts = np.array(below, np.intp).reshape(len(self.sizes), len(edges))
         return np.diff(starts, prepend=0, append=self.sizes[:, None])
 
-    def bins(self, edges: Floats) -> Codes:
-        """Return each row's bin, where each edge starts another bin."""
-        count = len(edges) + 1
-        bins = np.tile(np.arange(count, dtype=code_type(count)), len(self.sizes))
-        return bins.repeat(self.count_between(edges).ravel())
-
     def sum_between(self, edges: Floats, values: Amounts) -> Floats:
         """Sum the rows' values on the axes of `count_between`."""
         return run_sums(values, self.count_between(edges))
@@ -132,7 +128,23 @@ class Ranking:
     def per_label(self, values: Amounts | None = None) -> Floats:
         """Sum the rows' weighted values, or their weights, on the axes (label, cluster)."""
         weighted = self.weights if values is None else self.weighted(values)
-        sums = np.bincount(self.label_clusters, weighted, 2 * len(self.clusters.group))
+        return self._sums(self.label_clusters, weighted)
+
+    def per_label_between(self, edges: Floats, *, descending: bool = False) -> Iterator[Floats]:
+        """Yield the `label_weights` of one bin at a time, where each edge starts another bin."""
+        counts = self.count_between(edges)
+        ends = counts.cumsum().reshape(counts.shape)
+        bins = list(zip((ends - counts).T.tolist(), ends.T.tolist(), strict=True))
+
+        def in_bin(values: NDArray[Any], starts: list[int], stops: list[int]) -> NDArray[Any]:
+            return np.concatenate([values[:0], *(values[s] for s in map(slice, starts, stops))])
+
+        for spans in reversed(bins) if descending else bins:
+            weights = None if self.weights is None else in_bin(self.weights, *spans)
+            yield self._sums(in_bin(self.label_clusters, *spans), weights)
+
+    def _sums(self, keys: Rows, values: Amounts | None) -> Floats:
+        sums = np.bincount(keys, values, 2 * len(self.clusters.group))
         return sums.astype(np.float64, copy=False).reshape(2, -1)
 
     @cached_property
