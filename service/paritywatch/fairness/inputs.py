@@ -90,6 +90,11 @@ class AuditInputs:
         return None if self.scores is None else SortedValues.of(self.scores)
 
     @cached_property
+    def sorted_baseline_scores(self) -> SortedValues | None:
+        """The baseline's scores in ascending order."""
+        return None if self.baseline_scores is None else SortedValues.of(self.baseline_scores)
+
+    @cached_property
     def repeated_subjects(self) -> Codes | None:
         """Each row's subject, or None if no subject has several rows."""
         if self.subjects is None or self.subjects.max(initial=-1) == len(self.subjects) - 1:

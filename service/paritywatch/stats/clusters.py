@@ -39,7 +39,8 @@ class Clusters:
             position[subject] = np.arange(len(subject))
             of_row, group, shared = position.take(subjects), home[subject], False
         else:
-            keys = np.where(groups < 0, -1, groups.astype(np.int64) * people + subjects)
+            keys = groups.astype(code_type(size * people + people)) * people + subjects
+            keys[groups < 0] = -1
             keys, of_row = _numbered(keys, size * people)
             group, subject = np.divmod(keys, people)
             shared = bool(np.bincount(subject).max(initial=0) > 1)

@@ -35,7 +35,7 @@ class Jackknife(NamedTuple):
         trials: Amounts,
         clusters: Clusters,
         dtype: DTypeLike = np.float32,
-    ) -> Self:
+    ) -> "Jackknife":
         """Leave out each cluster in turn, which adds `hits` in `trials` to the mean `value`.
 
         Influences serve only for correlations, and there may be millions for each rate, so by
@@ -46,7 +46,7 @@ class Jackknife(NamedTuple):
     @classmethod
     def over(
         cls, trials: Amounts, clusters: Clusters, dtype: DTypeLike = np.float32
-    ) -> Callable[[Floats, Amounts], Self]:
+    ) -> Callable[[Floats, Amounts], "Jackknife"]:
         """Do as `of` does, for any number of means that have the same trials."""
         total, subjects = clusters.total(trials), clusters.total(trials > 0)
         min_n_eff = divide(total**2, clusters.total(np.square(trials, dtype=np.float64)))
@@ -55,7 +55,7 @@ class Jackknife(NamedTuple):
         # Without a group's only subject there is no mean, and so nothing to go by.
         rest[rest <= 0] = np.inf
 
-        def of_mean(value: Floats, hits: Amounts) -> Self:
+        def of_mean(value: Floats, hits: Amounts) -> Jackknife:
             influence = clusters.spread(np.where(np.isnan(value), 0, -value))
             influence *= trials
             influence += hits

@@ -44,7 +44,7 @@ class _Cells:
         sides = [ranking.weighted(side.view(np.int8)) for side in (~positive, positive)]
 
         def summed(values: Iterable[Amounts]) -> Floats:
-            return np.column_stack([runs.sums(each) for each in values]).ravel()
+            return np.column_stack(list(map(runs.sums, values))).ravel()
 
         weight = summed(sides)
         squared = weight if ranking.weights is None else summed(side**2 for side in sides)

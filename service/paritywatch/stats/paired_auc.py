@@ -1,5 +1,7 @@
 """The difference between the AUCs of two scores on the same rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from paritywatch.arrays import Floats, divide
@@ -22,10 +24,12 @@ def paired_aucs(
     The two intervals are combined by MOVER with DeLong's correlation or, with subjects,
     Obuchowski's. In a large sample that is their interval; in a small one it keeps each AUC's skew.
     """
-    before, after = auc_interval(first, confidence), auc_interval(second, confidence)
+    # A copy of the first ranking does not leave its cached clusters in memory.
+    before, after = auc_interval(replace(first), confidence), auc_interval(second, confidence)
     by_row = np.empty(int(first.rows.max(initial=0)) + 1)
     by_row[first.rows] = placements(first)
     a = _standardized_influence(second, by_row[second.rows], before.value)
+    del by_row
     b = _standardized_influence(second, placements(second), after.value)
     return before, after, intervals.difference(after, before, second.clusters.total(a * b))
 
@@ -34,9 +38,7 @@ def _standardized_influence(ranking: Ranking, placed: Floats, auc: Floats) -> Fl
     """Return each cluster's influence on the AUC, scaled so that products sum to a correlation."""
     clusters = ranking.clusters
     influence = np.zeros(len(clusters.group))
-    for label in (0, 1):
-        member = (ranking.labels == label).view(np.int8)
-        hits, trials = ranking.per_cluster(placed * member), ranking.per_cluster(member)
+    for hits, trials in zip(ranking.per_label(placed), ranking.label_weights, strict=True):
         influence += Jackknife.of(auc, hits, trials, clusters, np.float64).influence
     squares = np.square(influence)
     variance = clusters.total(squares)

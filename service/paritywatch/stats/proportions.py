@@ -42,21 +42,27 @@ class ContingencyTable:
         clusters: Clusters | None = None,
     ) -> Self:
         """Count the rows, given each one's cell and group, and how many there are of either."""
-        rows, by_cluster = cross_tabulate(cells, groups, shape), None
-        if clusters is not None:
-            units = shape[0], len(clusters.group)
-            by_cluster = cross_tabulate(cells, clusters.of_row, units, weights)
-        if weights is None:
-            return cls(rows, rows, rows, clusters, by_cluster, np.ones(shape[1]))
-        sums, squares = (cross_tabulate(cells, groups, shape, weights**power) for power in (1, 2))
-        return replace(
-            cls.of_sums(rows, sums, squares), clusters=clusters, cluster_weights=by_cluster
-        )
+        rows = cross_tabulate(cells, groups, shape)
+        table = cls(rows, rows, rows, None, None, np.ones(shape[1]))
+        if weights is not None:
+            sums, squares = (cross_tabulate(cells, groups, shape, weights**n) for n in (1, 2))
+            table = cls.of_sums(rows, sums, squares)
+        return table.with_clusters(cells, weights, clusters)
 
     @classmethod
     def of_sums(cls, rows: Floats, weights: Floats, squares: Floats) -> Self:
         """Make the table of independent rows from their sums of 1, the weight and its square."""
         return cls(rows, weights, squares, None, None, np.fmax.reduce(divide(squares, weights)))
+
+    def with_clusters(
+        self, cells: Codes, weights: Floats | None, clusters: Clusters | None
+    ) -> Self:
+        """Add the sums of each cluster, given the cells and weights of the table's rows."""
+        if clusters is None:
+            return self
+        shape = len(self.rows), len(clusters.group)
+        sums = cross_tabulate(cells, clusters.of_row, shape, weights)
+        return replace(self, clusters=clusters, cluster_weights=sums)
 
     def proportions(self, sides: Sequence[tuple[Cells, Cells]]) -> list[Statistic]:
         """Estimate hits / (hits + misses) for each pair of hits and misses, all in one array."""
@@ -101,7 +107,9 @@ def clustered_proportion(
     """Estimate Σ hits / Σ trials from each cluster's sums. A hit may be any number from 0 to 1."""
     value = np.minimum(divide(clusters.total(hits), clusters.total(trials)), 1)
     jackknife = Jackknife.of(value, hits, trials, clusters)
-    return Statistic(wilson_over_subjects(value, jackknife, max_n_eff), jackknife.influence, clusters)
+    return Statistic(
+        wilson_over_subjects(value, jackknife, max_n_eff), jackknife.influence, clusters
+    )
 
 
 def simple_proportion(samples: Iterable[Amounts], max_n_eff: Floats | float = np.inf) -> Statistic:
@@ -110,7 +118,9 @@ def simple_proportion(samples: Iterable[Amounts], max_n_eff: Floats | float = np
     return Statistic(wilson_over_subjects(np.minimum(value, 1), jackknife, max_n_eff))
 
 
-def wilson_over_subjects(value: Floats, jackknife: Jackknife, max_n_eff: Floats | float) -> AtConfidence:
+def wilson_over_subjects(
+    value: Floats, jackknife: Jackknife, max_n_eff: Floats | float
+) -> AtConfidence:
     """Return Wilson's interval at the effective sample size that a jackknife gives."""
     n_eff = effective_size(value, jackknife.variance, jackknife.min_n_eff, max_n_eff)
     return partial(intervals.wilson, value, n_eff, jackknife.subjects - 1)

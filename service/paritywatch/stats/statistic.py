@@ -29,6 +29,12 @@ class Statistic:
         at = self.at  # A function that is kept must not keep the influences alive.
         return replace(self, at=lambda confidence: function(at(confidence)), n_eff=None)
 
+    def for_contrasts(self) -> Self:
+        """Drop the influences, unless groups share subjects and so need them to be compared."""
+        if self.clusters is None or self.clusters.shared:
+            return self
+        return replace(self, influence=None, clusters=None)
+
     def undefined_in(self, groups: Mask) -> Self:
         """Remove the value and the interval of the marked groups."""
         if not groups.any():

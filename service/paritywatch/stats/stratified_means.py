@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from paritywatch.arrays import Codes, Floats, divide, renumber, sums_by
+from paritywatch.arrays import Codes, Floats, code_type, divide, renumber, sums_by
 from paritywatch.stats.clusters import Clusters
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.skewed_means import SkewedMean
@@ -27,14 +27,13 @@ def stratified_means(pair: Partition, values: Floats, strata: Codes) -> SkewedMe
 def standardize(pair: Partition, values: Floats, strata: Codes) -> tuple[Partition, Floats]:
     """Return the weighted rows whose means are `stratified_means`: each level plus a residual."""
     sides, weights = pair.codes, _weights(pair)
+    unexplained = np.sqrt(np.maximum(1 - _leverage(pair, strata, weights), 0))
     standard = StratifiedPair.of(sides, strata, np.ones(len(sides), bool), weights).weights
     levels = _mean_by(sides, values, standard)
     residuals = values - levels
     residuals -= _mean_by(strata, residuals, weights)
     # A subject pulls its stratum's mean toward itself, which the HC2 correction undoes.
-    cells = Clusters.of(pair.subjects, 2 * strata.astype(np.intp) + sides, _cells(strata))
-    leverage = cells.sums(weights)[cells.of_row] / sums_by(strata, weights)[strata]
-    residuals = np.nan_to_num(divide(residuals, np.sqrt(np.maximum(1 - leverage, 0))))
+    residuals = np.nan_to_num(divide(residuals, unexplained), copy=False)
     residuals -= _mean_by(sides, residuals, standard)
     standardized = Partition(pair.column, pair.names, sides, pair.subjects, weights=standard)
     return standardized, levels + residuals
@@ -75,8 +74,11 @@ def _weights(pair: Partition) -> Floats:
     return np.ones(len(pair.codes)) if pair.weights is None else pair.weights
 
 
-def _cells(strata: Codes) -> int:
-    return 2 * (int(strata.max(initial=0)) + 1)
+def _leverage(pair: Partition, strata: Codes, weights: Floats) -> Floats:
+    """Give each row the share of its stratum's weight that its subject's rows in its level have."""
+    size = 2 * (int(strata.max(initial=0)) + 1)
+    cells = Clusters.of(pair.subjects, 2 * strata.astype(code_type(size)) + pair.codes, size)
+    return np.asarray(cells.sums(weights)[cells.of_row] / sums_by(strata, weights)[strata])
 
 
 def _mean_by(codes: Codes, values: Floats, weights: Floats) -> Floats:

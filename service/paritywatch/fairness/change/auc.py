@@ -10,12 +10,12 @@ from paritywatch.stats.ranking import Ranking
 
 def auc_changes(inputs: AuditInputs, groups: Groups) -> list[RateChange] | None:
     """Describe how each group's AUC changes, or return None if a score or the label is absent."""
-    if inputs.baseline_scores is None or inputs.scores is None or inputs.labels is None:
+    if not inputs.sorted_baseline_scores or not inputs.sorted_scores or inputs.labels is None:
         return None
     rest = inputs.labels, inputs.weights, inputs.repeated_subjects
     first, second = (
-        Ranking.of(scores, *rest).divided(groups.codes, len(groups.names))
-        for scores in (inputs.baseline_scores, inputs.scores)
+        Ranking.of_sorted(scores, *rest).divided(groups.codes, len(groups.names))
+        for scores in (inputs.sorted_baseline_scores, inputs.sorted_scores)
     )
     estimates = map(rounded_estimates, paired_aucs(first, second, inputs.spec.confidence))
     return [

@@ -62,6 +62,11 @@ class GroupedRows:
         )
         return replace(self, correction=correction, **{n: taken(getattr(self, n)) for n in arrays})
 
+    def labeled(self) -> Self:
+        """Keep only the rows that have a label."""
+        known = self.labels >= 0
+        return self if known.all() else self.take(np.flatnonzero(known))
+
     def pair(self, group: int, other: int) -> Self:
         """Keep two groups, and number them 0 and 1."""
         both = self.take(np.flatnonzero((self.groups == group) | (self.groups == other)))
@@ -99,13 +104,15 @@ class GroupedRows:
 
     @cached_property
     def table(self) -> ContingencyTable:
-        """The rows with their own weights."""
-        return self.tabulate(self.weights)
+        """The rows with their own weights. The sums of clusters are too large to keep here."""
+        return ContingencyTable.of(self.cells, self.groups, (CELLS, self.size), self.weights)
 
     @cached_property
     def label_table(self) -> ContingencyTable:
         """The rows with the weights that they have in a rate that needs labels."""
-        return self.table if self.correction is None else self.tabulate(self.label_weights)
+        if self.correction is None:
+            return self.table
+        return ContingencyTable.of(self.cells, self.groups, (CELLS, self.size), self.label_weights)
 
     def ranking(self, scores: SortedValues | None = None) -> Ranking:
         """Rank the labeled rows by score, as one group. Their sorted `scores` save a sort."""
@@ -121,7 +128,8 @@ class GroupedRows:
         plain = [p for p in needed if p not in corrected]
         for table, some in ((self.table, plain), (self.label_table, corrected)):
             if some:
-                found |= zip(some, table.proportions([p.cells for p in some]), strict=True)
+                summed = table.with_clusters(self.cells, self.weights_in(some[0]), self.clusters)
+                found |= zip(some, summed.proportions([p.cells for p in some]), strict=True)
         return found
 
     def denominator_shares(self, proportion: Proportion) -> Floats:

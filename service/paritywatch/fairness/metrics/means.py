@@ -78,7 +78,7 @@ class GroupMeans:
         return partial(pair_estimates, self._unadjusted[rate, other], group, other)
 
     def _adjusted(self, rate: RateName, pair: GroupedRows) -> Statistic:
-        rows = pair.take(np.flatnonzero(pair.labels >= 0))
+        rows = pair.labeled()
         values, strata = row_values(rate, rows), rows.strata
         if RATES[rate].at_equal_score or strata is None:
             strata = at_equal_score(rows)

@@ -48,7 +48,7 @@ class OneVsRestRates:
         if self.rows.unknown_cells.any():
             unknown = map(self.rows.unknown, formulas)
             found = list(map(Statistic.undefined_in, found, unknown))
-        return dict(zip(self.names, found, strict=True))
+        return dict(zip(self.names, map(Statistic.for_contrasts, found), strict=True))
 
     def statistic(self, rate: RateName) -> Statistic:
         """Return a rate that each group has on its own, which is all but that at equal score."""
@@ -56,7 +56,7 @@ class OneVsRestRates:
 
     def unlabeled(self, reference: int) -> Contrast:
         """Compare the groups' shares of rows without a label."""
-        return contrast(self.rows.table.proportions([UNLABELED.cells])[0], reference)
+        return contrast(self.rows.proportions([UNLABELED])[UNLABELED], reference)
 
     def without_strata(self, rows: Rows | None = None) -> "OneVsRestRates":
         """Return the same rates with no adjustment for strata, in all rows or in only some."""

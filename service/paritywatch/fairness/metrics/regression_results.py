@@ -43,7 +43,7 @@ def describe_outcomes(means: GroupMeans | None, spec: AuditSpec) -> list[Outcome
 
 
 def _by_score(means: GroupMeans, spec: AuditSpec) -> list[list[OutcomeBin]]:
-    rows = means.rows.take(np.flatnonzero(means.rows.labels >= 0))
+    rows = means.rows.labeled()
     found: list[list[OutcomeBin]] = [[] for _ in range(rows.size)]
     if rows.scores is None or rows.outcomes is None or not len(rows.scores):
         return found

@@ -1,7 +1,7 @@
 """How good each group's scores are, whatever the threshold: ranking, calibration and benefit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -64,7 +64,8 @@ def score_qualities(
         grid = ProbabilityGrid.of(whole, inputs.threshold)
     described: list[list[ScoreQuality] | None] = []
     for each in measured:
-        rows, ranking = each.whole.rows, whole
+        # This is a copy, so that `whole` does not keep what its description caches.
+        rows, ranking = each.whole.rows, replace(whole)
         if each is not measured[0]:
             ranking = (rows.ranking(inputs.sorted_scores) if rows.correction else whole).divided(
                 rows.groups, rows.size

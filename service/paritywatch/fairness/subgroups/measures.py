@@ -146,15 +146,20 @@ def _recalibrated(scores: Floats, outcomes: RowValues) -> Floats:
     Scores that are too high or too low for everybody single out no subgroup. The curve is logistic
     in log(s), log(1 − s) and s, so it holds scores that are already right.
     """
-    clipped = np.clip(scores, _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
-    design = _orthogonal([np.log(clipped), np.log1p(-clipped), clipped, scores == 0, scores == 1])
+    design = _orthogonal(_curve_terms(scores))
     # Labels just short of 0 and 1 keep the fit finite where the scores separate them.
-    labels = np.clip(outcomes.values, _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
+    labels = _uncertain(outcomes.values)
     weights, one_group = outcomes.weights / outcomes.weights.sum(), np.zeros(len(scores), np.int8)
     fitted = fit_logistic(design, 0, labels, weights, one_group, np.zeros((len(design), 1)))[:, 0]
-    if np.isnan(fitted).any():
-        return clipped
-    chances: Floats = expit(fitted @ design)
+    return _uncertain(scores if np.isnan(fitted).any() else expit(fitted @ design))
+
+
+def _curve_terms(scores: Floats) -> list[Floats | Mask]:
+    clipped = _uncertain(scores)
+    return [np.log(clipped), np.log1p(-clipped), clipped, scores == 0, scores == 1]
+
+
+def _uncertain(chances: Floats) -> Floats:
     return chances.clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,10 @@ ColumnSet = tuple[int, ...]
 
 
 class _Pieces(NamedTuple):
-    """A piece is the rows of one subject in one level of a column. Both arrays are by row."""
+    """A piece is the rows of one subject in one level of a column."""
 
     number: int
-    subjects: Floats
-    """These sum to 1 in each piece."""
-    variances: Floats
-    """These sum to the variance of a piece's weighted sum, if each value has a variance of 1."""
+    of_row: Codes
 
 
 class Sums(NamedTuple):
@@ -48,6 +46,7 @@ class SubgroupSums:
     def __init__(self, columns: Sequence[SearchColumn], measure: RowValues, fewest: int) -> None:
         self._columns, self._measure, self._fewest = columns, measure, fewest
         self._codes = [column.codes[measure.rows] for column in columns]
+        self._latest_shares: tuple[_Pieces, Floats, Floats] | None = None
 
     def of(self, columns: ColumnSet, arrays: list[Floats]) -> Sums:
         """Sum arrays in each subgroup of a set of columns.
@@ -60,8 +59,8 @@ class SubgroupSums:
         for at in columns[1:]:
             cells *= self._columns[at].size
             cells += self._codes[at]
-        pieces = self._pieces(columns)
-        arrays = [pieces.subjects, *arrays, pieces.variances]
+        of_subject, of_variance = self._row_shares(self._pieces(columns))
+        arrays = [of_subject, *arrays, of_variance]
         # For independent rows of equal weight, several of the arrays are one and the same.
         distinct = {id(array): array for array in arrays}
         size = math.prod(column.size for column in chosen)
@@ -90,23 +89,37 @@ class SubgroupSums:
 
     @cached_property
     def _pieces_by_column(self) -> list[_Pieces]:
-        subjects, weights = self._measure.subjects, self._measure.weights
-        if (people := int(subjects.max()) + 1) == len(subjects):
-            plain = bool((weights == 1).all())
-            arrays = (weights, weights) if plain else (np.ones(people), weights**2)
-            return [_Pieces(people, *arrays)] * len(self._columns)
-        correlation = _intraclass_correlation(self._measure)
+        subjects = self._measure.subjects
+        whole = _Pieces(int(subjects.max()) + 1, subjects)
+        if whole.number == len(subjects):
+            return [whole] * len(self._columns)
+        each = map(Clusters.of, repeat(subjects), self._codes, (c.size for c in self._columns))
+        return [_Pieces(len(c.group), c.of_row) if c.shared else whole for c in each]
 
-        def pieces(of_row: Codes) -> _Pieces:
-            rows, totals = np.bincount(of_row), np.bincount(of_row, weights)
-            shared = correlation * totals[of_row] + (1 - correlation) * weights
-            return _Pieces(len(rows), 1 / rows[of_row], weights * shared)
+    def _row_shares(self, pieces: _Pieces) -> tuple[Floats, Floats]:
+        """Return each row's share of its piece, and of the variance of the piece's weighted sum.
 
-        whole, found = pieces(subjects), []
-        for column, codes in zip(self._columns, self._codes, strict=True):
-            clusters = Clusters.of(subjects, codes, column.size)
-            found.append(pieces(clusters.of_row) if clusters.shared else whole)
-        return found
+        Each value is taken to have a variance of 1. To save memory, only the latest are kept.
+        """
+        if self._latest_shares is None or self._latest_shares[0] is not pieces:
+            self._latest_shares = None
+            self._latest_shares = pieces, *self._divide(pieces)
+        return self._latest_shares[1:]
+
+    def _divide(self, pieces: _Pieces) -> tuple[Floats, Floats]:
+        weights, of_row = self._measure.weights, pieces.of_row.astype(np.intp)
+        if self._measure.subjects.max() + 1 == len(weights):
+            return (
+                (weights, weights) if (weights == 1).all() else (np.ones(len(weights)), weights**2)
+            )
+        shared = (self._correlation * np.bincount(of_row, weights)).take(of_row)
+        shared += (1 - self._correlation) * weights
+        shared *= weights
+        return (1 / np.maximum(np.bincount(of_row), 1)).take(of_row), np.asarray(shared)
+
+    @cached_property
+    def _correlation(self) -> float:
+        return _intraclass_correlation(self._measure)
 
 
 def _intraclass_correlation(measure: RowValues) -> float:
