@@ -3,10 +3,13 @@
 import inspect
 import json
 import pkgutil
+import re
 import sys
 from importlib import import_module
+from pathlib import Path
 
 PACKAGES = ["paritywatch", "paritywatch_cli", "paritywatch_migrations", "paritywatch_workers"]
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference" / "python.md"
 DOCUMENTED = [
     "paritywatch.fairness.spec:AuditSpec",
     "paritywatch.mitigation:Policy.decide",
@@ -37,9 +40,18 @@ def exported():
             yield from (f"{module}:{n}" for n in getattr(import_module(module), "__all__", []))
 
 
+def in_the_reference():
+    """Yield what the manual's reference shows whole, and the public methods of its classes."""
+    for dotted in re.findall(r"^::: (\S+)$(?!\n +options)", REFERENCE.read_text(), re.M):
+        yield (name := ":".join(dotted.rsplit(".", 1)))
+        for member, method in inspect.getmembers(pkgutil.resolve_name(dotted), inspect.isroutine):
+            if member[0] != "_" and str(method.__module__).startswith("paritywatch"):
+                yield f"{name}.{member}"
+
+
 def describe():
     """As JSON, with a line for each name."""
-    names = sorted([*exported(), *DOCUMENTED])
+    names = sorted({*exported(), *in_the_reference(), *DOCUMENTED})
     lines = (f"{json.dumps(name)}: {json.dumps(parameters(name))}" for name in names)
     return "{\n" + ",\n".join(lines) + "\n}\n"
 

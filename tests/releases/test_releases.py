@@ -1,6 +1,7 @@
 """The two promises: old programs keep working, and old data opens whole."""
 
 import json
+import re
 import subprocess
 import tarfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from fastapi.testclient import TestClient
 
 from paritywatch.api.app import create_app, openapi_document
 from paritywatch.mitigation import Policy
+from paritywatch.store.outbound import credentials
 from paritywatch.studies import load_model
 from paritywatch_migrations import migrate
 from tests.releases.breaks import breaks, losses
@@ -32,7 +34,8 @@ def test_what_a_release_stored_is_restored_migrated_and_served_whole(
 ):
     kept = unpack(release / f"{kind}.tar.xz", tmp_path)
     servers = list(map(request.getfixturevalue, ("postgres", "redis"))) if kind == "shared" else []
-    with Stack(tmp_path, *servers) as stack:
+    keys = kept.get("encryption_keys", "")
+    with Stack(tmp_path, *servers, encryption_keys=keys) as stack:
         if servers:
             restore = [servers[0].programs / "pg_restore", "--no-owner", "--dbname"]
             subprocess.run(
@@ -50,8 +53,10 @@ def test_what_a_release_stored_is_restored_migrated_and_served_whole(
                 assert list(losses(old["json"], reply.json())) == [], old["url"]
             elif "/policies/" not in old["url"]:  # a policy's file may gain fields
                 assert reply.content.hex() == old["hex"], old["url"]
-        for collection in ("audits", "studies", "mitigations", "diagnoses"):
-            assert api.get(f"/v1/{collection}/{kept['ids'][collection]}/report.html").is_success
+            if re.fullmatch(r"/v1/(audits|studies|mitigations|diagnoses)/[^/]+", old["url"]):
+                assert api.get(f"{old['url']}/report.html").is_success
+        if keys:
+            assert list(credentials.warnings(stack.store)) == []
         for model in api.get("/v1/models").json()["data"]:
             assert (
                 load_model(api.get(f"/v1/models/{model['id']}/file").content).card.arm
@@ -63,13 +68,16 @@ def test_what_a_release_stored_is_restored_migrated_and_served_whole(
 def test_a_releases_downloaded_model_and_policy_answer_as_they_did(release, tmp_path):
     kept = unpack(release / "embedded.tar.xz", tmp_path)
     exchanges = {old["url"]: old for old in kept["exchanges"]}
-    for collection, verb, use in [
-        ("models", "predictions", lambda file: load_model(file).predict),
-        ("policies", "decisions", lambda file: Policy.from_json(file).decide),
-    ]:
-        path = f"/v1/{collection}/{kept['ids'][collection]}"
-        old, file = exchanges[f"{path}/{verb}"], bytes.fromhex(exchanges[f"{path}/file"]["hex"])
-        assert list(losses(old["json"], use(file)(old["body"]["records"]).model_dump())) == []
+    uses = {
+        "predictions": lambda file: load_model(file).predict,
+        "decisions": lambda file: Policy.from_json(file).decide,
+    }
+    answers = [old for old in kept["exchanges"] if old["method"] == "POST"]
+    assert len(answers) >= len(uses)
+    for old in answers:
+        path, _, verb = old["url"].rpartition("/")
+        answer = uses[verb](bytes.fromhex(exchanges[f"{path}/file"]["hex"]))(old["body"]["records"])
+        assert list(losses(old["json"], answer.model_dump())) == []
 
 
 @each_release
