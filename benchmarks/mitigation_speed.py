@@ -43,9 +43,7 @@ def reject_options():
 
     def search():
         problem = prepared(population, frame)
-        return search_reject_option(
-            CrossFitting(problem, []).sweeps(), problem.goal, two_sided=True
-        )
+        return search_reject_option(CrossFitting(problem).sweeps(), problem.goal, two_sided=True)
 
     def aif360(**grid):
         dataset = aif360_dataset(frame["score"], frame["label"], frame["group"] == "b")

@@ -25,8 +25,8 @@ from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.monitoring.alerts.conditions import AlertKind
 from paritywatch.monitoring.spec import DeploymentSpec, ScheduleSpec
 from paritywatch.schema import CRITERION_ALIASES
+from paritywatch.studies.overrides import StudyOverrides
 from paritywatch.studies.presets import Preset
-from paritywatch.studies.spec import StudyOverrides
 
 PATH = Path(__file__).parents[2] / "service/paritywatch/keywords.py"
 

@@ -43,8 +43,8 @@ def test_every_candidate_is_reported_with_its_policy():
 
 def test_a_fold_is_decided_by_the_policy_that_the_other_subjects_alone_give():
     problem = prepared(DATA, SPEC)
-    fitting = CrossFitting(problem, list(METHODS))
-    folds, decisions = assign_folds(problem, fitting.sorted_scores, 1), fitting.held_out(1)
+    fitting = CrossFitting(problem)
+    folds, decisions = assign_folds(problem, fitting.sorted_scores, 1), fitting.held_out(METHODS, 1)
     held, rest = DATA.filter(folds == 0), DATA.filter(folds != 0)
     assert set(held["subject"]).isdisjoint(rest["subject"])
     for fitted in mitigated(rest, SPEC, repeats=1, miss_cost=problem.options.miss_cost).candidates[

@@ -11,6 +11,7 @@ from paritywatch.library.progress import progress_bar
 from paritywatch.library.sources import Source
 from paritywatch.readers import write_csv
 from paritywatch.schema import checked, did_you_mean, refuse_unknown
+from paritywatch.shard_format import SEQUENCES
 from paritywatch.studies import (
     Preset,
     StudyOverrides,
@@ -70,7 +71,7 @@ def run(source: Source, spec: StudySpec, *, save: Path | None, progress: bool) -
             folder = Path(root, str(index))
             write_shard(plan, index, folder)
             if sequences:
-                (folder / "sequences.bin").symlink_to(sequences.path)
+                (folder / SEQUENCES).symlink_to(sequences.path)
             try:
                 return train(folder, lambda share: advance((index + share) / plan.shards))
             except KilledError as error:

@@ -10,6 +10,7 @@ import numpy as np
 from paritywatch.arrays import Codes, Floats, Mask
 from paritywatch.fairness.decisions import allowance, threshold_for_top
 from paritywatch.fairness.inputs import AuditInputs
+from paritywatch.fairness.metrics.rates import Effect
 from paritywatch.mitigation.effects import BudgetUse
 from paritywatch.mitigation.net_benefit import all_rows
 from paritywatch.mitigation.rules import EPSILON
@@ -65,6 +66,17 @@ class Budget:
         sizes = np.concatenate([-np.diff(group.spent) for group in sweeps])
         lowest = threshold_for_top(scores, self.share, sizes)
         return min(lowest, float(np.nextafter(scores.max(), np.inf)))
+
+
+def fills_budget(
+    top: float | None, budget: float | None, miss_cost: float | None, effect: Effect | None
+) -> bool:
+    """Tell whether these options call for using all of the budget, to reach the most true cases.
+
+    With `top`, capacity set the threshold, so a miss is worth at least what that implies. To leave
+    help unused for the sake of that lower bound would lose cases. Punishment is never added to.
+    """
+    return top is not None and budget in (None, top) and miss_cost is None and effect != "punitive"
 
 
 def row_sizes(rows: AuditInputs, budget: float) -> Floats:

@@ -155,7 +155,7 @@ class Constraint:
 
     def objective(self, group: ThresholdSweep, cuts: Rows) -> Floats:
         """Return the net benefit of a group's cuts, up to a constant."""
-        counted = group.objective[cuts] + (1 - 1 / self.miss_cost) * group.counts.fp[cuts]
+        counted = group.correct(cuts) + (1 - 1 / self.miss_cost) * group.counts.fp[cuts]
         if not self.smooth:
             return counted
         # Each true positive that smoothing adds is also a false positive that it takes away.

@@ -1,6 +1,6 @@
 """This module decides each subject's rows by policies that were fitted on other subjects."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +16,11 @@ from paritywatch.stats.folds import stratified_group_kfold
 
 
 class CrossFitting:
-    """A cross-fitting of the named methods, which sorts the scores once for all fits."""
+    """A cross-fitting sorts the scores once for all fits."""
 
-    def __init__(self, inputs: MitigationInputs, names: Sequence[CandidateName]) -> None:
+    def __init__(self, inputs: MitigationInputs) -> None:
         rows, groups = inputs.rows, inputs.grouping.groups
-        self.inputs, self.names = inputs, names
+        self.inputs = inputs
         others = [each.groups.codes for each in rows.groupings if each is not inputs.grouping]
         labeled, budget = inputs.labeled_rows, inputs.options.budget
         self.sorted_scores = sort_scores(
@@ -31,7 +31,7 @@ class CrossFitting:
             rows.weights,
             others,
             label_weights=None if labeled.weights is rows.weights else labeled.weights,
-            sizes=row_sizes(rows, budget) if budget else None,
+            sizes=row_sizes(rows, budget) if budget and labeled.weights is not None else None,
         )
 
     def sweeps(self, kept: Mask | None = None) -> list[ThresholdSweep]:
@@ -39,23 +39,26 @@ class CrossFitting:
         return [each.sweep(self.inputs.threshold, kept) for each in self.sorted_scores]
 
     def fit(
-        self, sweeps: Sequence[ThresholdSweep], kept: Mask | None = None
+        self,
+        names: Iterable[CandidateName],
+        sweeps: Sequence[ThresholdSweep],
+        kept: Mask | None = None,
     ) -> dict[CandidateName, Fit]:
-        """Run each method's search on the sweeps of the `kept` rows, or of all rows."""
+        """Run each named method's search on the sweeps of the `kept` rows, or of all rows."""
         inputs, goal = self.inputs, self.inputs.goal
         # With one comparison, its group is fitted whatever the rows show.
         if kept is not None and len({gap.group for gap in inputs.gaps.defined}) > 1:
             goal = replace(goal, tied=inputs.gaps.within(np.flatnonzero(kept)).tied)
-        return {name: METHODS[name].search(sweeps, goal, inputs) for name in self.names}
+        return {name: METHODS[name].search(sweeps, goal, inputs) for name in names}
 
-    def held_out(self, seed: int) -> dict[CandidateName, Mask]:
+    def held_out(self, names: Collection[CandidateName], seed: int) -> dict[CandidateName, Mask]:
         """Return each method's out-of-fold decisions for one random split into folds."""
         scores, codes = self.inputs.scores, self.inputs.grouping.groups.codes
         folds = assign_folds(self.inputs, self.sorted_scores, seed)
-        decisions = {name: np.zeros(len(scores), np.bool_) for name in self.names}
+        decisions = {name: np.zeros(len(scores), np.bool_) for name in names}
         for fold in range(self.inputs.options.folds):
             held, kept = np.flatnonzero(folds == fold), folds != fold
-            for name, fit in self.fit(self.sweeps(kept), kept).items():
+            for name, fit in self.fit(names, self.sweeps(kept), kept).items():
                 decisions[name][held] = fit.rule.decide(scores[held], codes[held])
         return decisions
 

@@ -79,6 +79,11 @@ class GroupGaps:
         """Return the gaps that have a value."""
         return [gap for gap in self.gaps.values() if gap.within_band is not None]
 
+    @property
+    def negligible(self) -> float:
+        """Return the difference in a rate that is too small to matter, which may be 0."""
+        return max((gap.negligible for gap in self.defined), default=0)
+
     def differing_at(self, confidence: float) -> list[Gap]:
         """Return the gaps whose interval excludes parity, with Bonferroni's correction."""
         level = bonferroni(1 - confidence, len(self.defined))

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
 
 from paritywatch.arrays import Mask
 from paritywatch.fairness.auditing import build_report
@@ -11,16 +14,14 @@ from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.fairness.provenance import provenance_of
 from paritywatch.mitigation.budget import budget_use
 from paritywatch.mitigation.cross_fitting import CrossFitting
-from paritywatch.mitigation.findings import on_fitting, on_threshold
-from paritywatch.mitigation.frontier import trace_frontier
-from paritywatch.mitigation.methods import METHODS, tau_skip_reason
-from paritywatch.mitigation.policy import CandidateName, Policy
+from paritywatch.mitigation.final_fit import fit_all_rows
+from paritywatch.mitigation.findings import on_threshold
+from paritywatch.mitigation.policy import CandidateName, Policy, name_rule
 from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.reasons import for_budget, for_remaining_gaps
 from paritywatch.mitigation.recommendation import Trial, recommend
-from paritywatch.mitigation.report import Candidate, MitigationReport, SkippedCandidate
+from paritywatch.mitigation.report import Candidate, MitigationReport
 from paritywatch.mitigation.rules import Rule, unchanged
-from paritywatch.mitigation.threshold_search import search_group_thresholds
 
 SCHEMA_VERSION = 1
 
@@ -59,26 +60,19 @@ def mitigate(
     """
     rows, options, grouping = prepared.rows, prepared.options, prepared.grouping
     provenance = provenance_of(prepared.labeling.inputs, data_sha256)
-    skip_reasons = {name: method.skip_reason(prepared) for name, method in METHODS.items()}
-    fitting = CrossFitting(prepared, [name for name in METHODS if not skip_reasons[name]])
-    sweeps = fitting.sweeps()
-    fits, baseline = fitting.fit(sweeps), unchanged(len(sweeps), prepared.threshold)
-    skip_reasons |= {n: tau_skip_reason(n, fit, sweeps, prepared) for n, fit in fits.items()}
-    fits = {name: fit for name, fit in fits.items() if not skip_reasons[name]}
-    fitting.names = list(fits)
+    fitting = CrossFitting(prepared)
+    fitted = fit_all_rows(fitting)
+    fits, baseline = fitted.fits, unchanged(len(grouping.groups.names), prepared.threshold)
+    repeats = [fitting.held_out(fits, options.seed + repeat) for repeat in range(options.repeats)]
+    del fitting  # Its sorted copy of the rows need not be held during the audits.
 
     def decide(rule: Rule) -> Mask:
         return rule.decide(prepared.scores, grouping.groups.codes)
 
-    repeats = [fitting.held_out(options.seed + repeat) for repeat in range(options.repeats)]
     trials: dict[CandidateName, Trial] = {"none": Trial("none", rows.decisions > 0)}
     for name, fit in fits.items():
         by_seed = [each[name] for each in repeats]
         trials[name] = Trial(name, by_seed[0], by_seed, decide(fit.rule), fit.on_target)
-    unprotected = None
-    if prepared.gaps.differing and not fits["group_thresholds"].on_target:
-        free = replace(prepared.goal, no_leveling_down=False)
-        unprotected = decide(search_group_thresholds(sweeps, free).rule)
     choice = recommend(
         rows,
         list(trials.values()),
@@ -87,7 +81,7 @@ def mitigate(
         miss_cost=options.miss_cost or 1,
         fills_budget=math.isinf(prepared.goal.miss_cost),
         labeling=prepared.labeling,
-        unprotected=unprotected,
+        unprotected=decide(fitted.unprotected) if fitted.unprotected else None,
         offer_provisional=True,
     )
 
@@ -98,7 +92,7 @@ def mitigate(
         return Candidate(
             name=name,
             policy_id=policy_id(name),
-            policy=Policy.of(name, rule, prepared),
+            policy=_policy(name, rule, prepared),
             on_target=fit.on_target if fit else None,
             audit=build_report(
                 audited, data_sha256=provenance.data_sha256, labeling=prepared.labeling
@@ -129,14 +123,30 @@ def mitigate(
         flags=choice.flags,
         provisional=choice.provisional,
         miss_cost=options.miss_cost,
-        frontier=trace_frontier(prepared, sweeps),
+        frontier=fitted.frontier,
         candidates=list(candidates.values()),
-        skipped=[SkippedCandidate(name=n, reason=why) for n, why in skip_reasons.items() if why],
-        findings=[*warnings, *on_fitting(prepared, sweeps, fits)],
+        skipped=fitted.skipped,
+        findings=[*warnings, *fitted.findings],
         options=options,
         provenance=provenance,
     )
     return MitigationResult(report)
+
+
+def _policy(kind: CandidateName, rule: Rule, inputs: MitigationInputs) -> Policy:
+    spec, grouping = inputs.rows.spec, inputs.grouping
+    names = {each.name: each.groups.names for each in inputs.rows.groupings}
+    cells = list(product(*(names[column] for column in grouping.columns)))
+    return name_rule(
+        kind,
+        rule,
+        spec,
+        columns=grouping.columns,
+        groups={int(code): cells[code] for code in np.flatnonzero(grouping.groups.rows())},
+        score=spec.score or "score",
+        score_range=[inputs.scores.min(), inputs.scores.max()],
+        lower_is_positive=spec.lower_is_positive,
+    )
 
 
 def _held_out_rows(rows: AuditInputs, decisions: Mask) -> AuditInputs:

@@ -62,9 +62,7 @@ class MitigationOptions(Input):
     @field_validator("budget")
     @classmethod
     def _count_is_whole(cls, budget: float | None) -> float | None:
-        if budget is not None and budget > 1 and not budget.is_integer():
-            raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
-        return budget
+        return share_or_count(budget)
 
     def for_effect(self, effect: Effect | None) -> Self:
         """Return the options with the default criterion for a decision's effect, if none is set."""
@@ -83,6 +81,13 @@ class MitigationOptions(Input):
             return sorted([target, min(max(1 / target, low), high)])
         check_target(target, band)
         return target
+
+
+def share_or_count(limit: float | None) -> float | None:
+    """Return a `budget` or a `top`, refusing a count that is not whole."""
+    if limit is not None and limit > 1 and not limit.is_integer():
+        raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
+    return limit
 
 
 def check_target(target: Sequence[float] | None, band: Sequence[float]) -> None:

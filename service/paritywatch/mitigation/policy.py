@@ -1,8 +1,8 @@
 """This module stores a fitted rule as JSON that gives the same decisions wherever it is applied."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -13,10 +13,9 @@ from paritywatch.errors import InputError
 from paritywatch.inputs.groups import read_groups
 from paritywatch.inputs.numbers import read_against
 from paritywatch.inputs.recoding import StoredValues, recode_as_stored, store_values
-from paritywatch.inputs.roles import CROSS
+from paritywatch.inputs.roles import CROSS, ColumnRoles
 from paritywatch.inputs.values import listing, match_key, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.rules import Rule
 from paritywatch.schema import Output, describe_errors
 from paritywatch.table import Table
@@ -95,45 +94,6 @@ class Policy(Output):
     """If this is true, a score at or below its threshold is positive. Otherwise it is left out."""
     values: list[StoredValues] = Field(default_factory=list, exclude_if=lambda values: not values)
     """These columns are recoded first, as the spec's `values` said. It is left out if empty."""
-
-    @classmethod
-    def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> Self:
-        """Make a policy from a fitted rule, with names in place of group codes.
-
-        Args:
-            kind: The method that fitted the rule.
-            rule: A threshold for each group code of `problem.grouping`.
-            problem: The inputs that the rule was fitted to.
-
-        Example:
-            >>> policy = Policy.of("group_thresholds", fit.rule, prepare(table, spec, options))
-        """
-        rows, grouping = problem.rows, problem.grouping
-        spec, columns = rows.spec, () if kind == "none" else grouping.columns
-        names = [g.groups.names for column in columns for g in rows.groupings if g.name == column]
-        occupied = np.flatnonzero(grouping.groups.rows()) if columns else ()
-        cells = list(product(*names))
-        sign = -1 if spec.lower_is_positive else 1
-        return cls(
-            schema_version=1,
-            kind=kind,
-            score=spec.score or "score",
-            score_range=sorted([sign * problem.scores.min(), sign * problem.scores.max()]),
-            sensitive=[PolicyColumn(name=c, bins=spec.bins_for(c) or []) for c in columns],
-            missing_values=[spelling(value) for value in spec.missing_values],
-            groups=[
-                PolicyGroup(
-                    values=list(cells[group]),
-                    threshold=sign * float(rule.thresholds[group]),
-                    favored=None if rule.favored is None else bool(rule.favored[group]),
-                )
-                for group in occupied
-            ],
-            fallback_threshold=sign * rule.fallback,
-            tau=rule.tau,
-            lower_is_positive=spec.lower_is_positive,
-            values=store_values(spec.values_for([spec.score, *columns])),
-        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -261,6 +221,54 @@ class Policy(Output):
         if any(low >= high for column in self.sensitive for low, high in pairwise(column.bins)):
             raise ValueError("`bins` must be in ascending order")
         return self
+
+
+def name_rule(
+    kind: CandidateName,
+    rule: Rule,
+    spec: ColumnRoles,
+    *,
+    columns: Sequence[str],
+    groups: Mapping[int, Sequence[str]],
+    score: str,
+    score_range: Sequence[float],
+    lower_is_positive: bool = False,
+) -> Policy:
+    """Make a policy from a fitted rule, with names in place of group codes.
+
+    Args:
+        kind: The method that fitted the rule. A policy of kind `none` reads no group.
+        rule: The thresholds, on scores of which the higher is the more positive.
+        spec: The spec that says how the columns are read.
+        columns: The sensitive columns that define the groups.
+        groups: Each group's value in each of those columns, by its code.
+        score: The name of the scores' column.
+        score_range: The lowest and highest score, on the rule's scale.
+        lower_is_positive: Whether the column holds the negatives of those scores.
+    """
+    sign = -1 if lower_is_positive else 1
+    if kind == "none":
+        columns, groups = (), {}
+    return Policy(
+        schema_version=1,
+        kind=kind,
+        score=score,
+        score_range=sorted(sign * end for end in score_range),
+        sensitive=[PolicyColumn(name=name, bins=spec.bins_for(name) or []) for name in columns],
+        missing_values=list(map(spelling, spec.missing_values)),
+        groups=[
+            PolicyGroup(
+                values=list(values),
+                threshold=sign * float(rule.thresholds[code]),
+                favored=None if rule.favored is None else bool(rule.favored[code]),
+            )
+            for code, values in groups.items()
+        ],
+        fallback_threshold=sign * rule.fallback,
+        tau=rule.tau,
+        lower_is_positive=lower_is_positive,
+        values=store_values(spec.values_for([score, *columns])),
+    )
 
 
 def _key(values: Sequence[str]) -> tuple[str, ...]:

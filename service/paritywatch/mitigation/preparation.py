@@ -16,7 +16,7 @@ from paritywatch.frames import column_key
 from paritywatch.inputs.grouping import Grouping
 from paritywatch.inputs.values import listing
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.mitigation.budget import Budget, row_sizes
+from paritywatch.mitigation.budget import Budget, fills_budget, row_sizes
 from paritywatch.mitigation.constraint import Constraint
 from paritywatch.mitigation.group_gaps import GroupGaps
 from paritywatch.mitigation.net_benefit import implied_miss_cost
@@ -141,19 +141,20 @@ def prepare(
             budget, rows.decisions > 0, grouping.groups.codes, row_sizes(rows, budget)
         )
     gaps = GroupGaps.of(rows, attribute, options.criterion, labeling)
+    fills = fills_budget(spec.top, options.budget, options.miss_cost, spec.effect)
     goal = Constraint(
         options.criterion,
         gaps.reference,
         spec.band,
         target,
         options.min_sensitivity,
-        miss_cost=np.inf if miss_cost and _fills_budget(spec, options) else miss_cost or 1,
+        miss_cost=np.inf if miss_cost and fills else miss_cost or 1,
         smooth=True,
         budget=limit,
         no_leveling_down=True,
         effect=spec.effect,
         tied=gaps.tied,
-        negligible=max((gap.negligible for gap in gaps.defined), default=0),
+        negligible=gaps.negligible,
     )
     filled = {
         "attribute": grouping.name if len(grouping.columns) == 1 else None,
@@ -171,16 +172,6 @@ def _threshold(rows: AuditInputs) -> float:
     """Return the threshold on `rows.scores`, even if a column gives the decisions."""
     given = -rows.spec.threshold if rows.spec.lower_is_positive else rows.spec.threshold
     return given if rows.threshold is None else rows.threshold
-
-
-def _fills_budget(spec: AuditSpec, options: MitigationOptions) -> bool:
-    """Tell whether the searches should use all of the budget, to reach the most true cases.
-
-    With `top`, capacity set the threshold, so a miss is worth at least what that implies. To leave
-    help unused for the sake of that lower bound would lose cases. Punishment is never added to.
-    """
-    by_top = spec.top is not None and options.budget in (None, spec.top)
-    return by_top and options.miss_cost is None and spec.effect != "punitive"
 
 
 def _implied_cost(labeling: Labeling, grouping: Grouping, scores: Floats) -> float | None:

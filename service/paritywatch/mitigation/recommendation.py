@@ -187,7 +187,7 @@ class _Scorer:
             ),
             position=self.attribute,
             before=self.baseline_gaps,
-            after=self.gaps(trial.decisions),
+            after=self.baseline_gaps if same_model else self.gaps(trial.decisions),
             miss_cost=self.miss_cost,
             net_benefit=self.benefit.estimate(trial.decisions),
             net_benefit_change=self.benefit.estimate(trial.decisions, before.decisions > 0),
@@ -198,7 +198,8 @@ class _Scorer:
         )
 
     def appraise(self, trial: Trial, score: CandidateScore) -> Appraisal:
-        raised = flags(score, [score.holds_band(self.gaps(each)) for each in trial.by_seed])
+        by_seed = (score.after if d is trial.decisions else self.gaps(d) for d in trial.by_seed)
+        raised = flags(score, list(map(score.holds_band, by_seed)))
         if score.refitted is not None:
             differing = int(np.count_nonzero(trial.refitted != trial.decisions))
             raised += unstable(score, score.refitted, differing)

@@ -33,7 +33,11 @@ class Rule:
 
     def decide(self, scores: NDArray[np.floating], codes: NDArray[np.integer]) -> NDArray[np.bool_]:
         """Return each row's decision, given its score and its group code."""
-        return scores >= np.append(self.thresholds, self.fallback).take(codes)
+        return scores >= self.row_thresholds(codes)
+
+    def row_thresholds(self, codes: NDArray[np.integer]) -> NDArray[np.float64]:
+        """Return each row's threshold, given its group code."""
+        return np.append(self.thresholds, self.fallback).take(codes)
 
 
 def unchanged(groups: int, threshold: float = 0.5) -> Rule:

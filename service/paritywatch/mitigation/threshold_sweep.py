@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Codes, Floats, Mask, Rows
+from paritywatch.arrays import Codes, Floats, Mask, Rows, code_type
 from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.mitigation.smoothing import smoothed_true_positives
 
@@ -55,12 +56,10 @@ class ThresholdSweep:
         """Return how much of a budget each cut uses."""
         return self.selected if self.sizes is None else self.sizes
 
-    @cached_property
-    def objective(self) -> Floats:
-        """Return the correct decisions at each cut, which is the objective at a miss cost of 1."""
-        changed = np.abs(self.selected - self.selected[self.at(self.threshold)])
-        objective: Floats = self.counts.total(("tp", "tn")) - COST_OF_CHANGE * changed
-        return objective
+    def correct(self, cuts: Rows) -> Floats:
+        """Return the correct decisions at these cuts: the objective at a miss cost of 1."""
+        changed = np.abs(self.selected[cuts] - self.selected[self.at(self.threshold)])
+        return np.asarray(self.counts.tp[cuts] + self.counts.tn[cuts] - COST_OF_CHANGE * changed)
 
     @cached_property
     def smoothed_tp(self) -> Floats:
@@ -97,22 +96,34 @@ class ThresholdSweep:
 class SortedScores:
     """One group's rows sorted by score, so that sweeping a subset needs no further sorting."""
 
-    rows: Rows
+    rows: Codes
     scores: Floats
-    weights: Floats
-    """These are each row's weights as an unlabeled, a negative and a positive row."""
-    sizes: Floats | None = None
+    labels: Codes
+    weights: Floats | None
+    label_weights: Floats | None
+    """With these, labeled rows stand for unlabeled ones too."""
+    sizes: Floats | None
     """This is how much of a budget each row uses, if that is not its weight."""
 
     def sweep(self, threshold: float, kept: Mask | None = None) -> ThresholdSweep:
         """Sweep the rows that `kept` marks in the whole table, or all rows."""
         places = np.arange(len(self.rows)) if kept is None else np.flatnonzero(kept[self.rows])
         scores = self.scores[places]
-        starts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
-        edges = np.append(starts, len(scores))
-        sides = (side[edges] for weights in self.weights for side in _split(weights[places]))
-        sizes = None if self.sizes is None else _split(self.sizes[places])[1][edges]
-        return ThresholdSweep(scores[starts], Counts(*sides), threshold, len(scores), sizes)
+        edges = np.append(np.flatnonzero(np.diff(scores, prepend=-np.inf)), len(scores))
+        scores = scores[edges[:-1]]
+        sides = (_split(self._weights_as(label, places), edges) for label in (-1, 0, 1))
+        sizes = None if self.sizes is None else _split(self.sizes[places], edges)[1]
+        return ThresholdSweep(scores, Counts(*chain(*sides)), threshold, len(places), sizes)
+
+    def _weights_as(self, label: int, places: Rows) -> Floats | Mask:
+        """Return what these rows weigh as unlabeled (-1), negative or positive rows."""
+        own: Mask = self.labels[places] == label
+        if self.label_weights is None:
+            return own if self.weights is None else own * self.weights[places]
+        if label >= 0:
+            return own * self.label_weights[places]
+        # What a labeled row gains is taken from the unlabeled, so selection rates stay exact.
+        return (1 if self.weights is None else self.weights[places]) - self.label_weights[places]
 
 
 def sort_scores(
@@ -137,14 +148,11 @@ def sort_scores(
     starts = np.searchsorted(codes[order], np.arange(groups))
 
     def sort(rows: Rows) -> SortedScores:
-        kinds = labels[rows] == np.array([[-1], [0], [1]])
-        weight = 1.0 if weights is None else weights[rows]
-        parts = kinds * (weight if label_weights is None else label_weights[rows])
-        if label_weights is not None:
-            # What a labeled row gains is taken from the unlabeled, so selection rates stay exact.
-            parts[0] = weight - label_weights[rows]
-        own_sizes = None if sizes is None else sizes[rows]
-        return SortedScores(rows, scores[rows].astype(np.float64), parts, own_sizes)
+        optional = (
+            None if each is None else each[rows] for each in (weights, label_weights, sizes)
+        )
+        own_scores = scores[rows].astype(np.float64, copy=False)
+        return SortedScores(rows.astype(code_type(len(order))), own_scores, labels[rows], *optional)
 
     return [sort(rows) for rows in np.split(order, starts)[1:]]
 
@@ -179,9 +187,12 @@ def cut_scores(
     return [group.sweep(threshold) for group in each]
 
 
-def _split(rows: Floats) -> tuple[Floats, Floats]:
-    """Sum the rows below each cut and those from it up, separately, so that both ends are 0."""
-    below, above = np.zeros((2, len(rows) + 1))
-    np.cumsum(rows, out=below[1:])
-    np.cumsum(rows[::-1], out=above[1:])
-    return below, above[::-1]
+def _split(weights: Floats | Mask, edges: Rows) -> tuple[Floats, Floats]:
+    """Sum the weights below each edge and those from it up, separately, so that both ends are 0."""
+    if not weights.any():  # Usually no row is unlabeled, and these zeros then take no memory.
+        return np.broadcast_to(0.0, edges.shape), np.broadcast_to(0.0, edges.shape)
+    sums = np.zeros(len(weights) + 1)
+    np.cumsum(weights, dtype=np.float64, out=sums[1:])
+    below = sums[edges]
+    np.cumsum(weights[::-1], dtype=np.float64, out=sums[1:])
+    return below, sums[::-1][edges]

@@ -5,13 +5,14 @@
 """
 
 from paritywatch.studies.models import Model, Predictions, load_model
+from paritywatch.studies.overrides import StudyOverrides
 from paritywatch.studies.planning.plan import Plan, plan_study
 from paritywatch.studies.planning.shards import write_shard
 from paritywatch.studies.presets import Preset, resolve_spec
 from paritywatch.studies.report import Arm, StudyReport
 from paritywatch.studies.results.build_report import StudyResult, conclude_study
 from paritywatch.studies.scoring import Scoring, plan_scoring
-from paritywatch.studies.spec import StudyOverrides, StudySpec
+from paritywatch.studies.spec import StudySpec
 
 __all__ = [
     "Arm",

@@ -43,7 +43,7 @@ class OperatingPoint:
 
     def within_budget(self, rule: Rule, scores: Floats, codes: Codes) -> Rule:
         """Return the rule, with its thresholds raised if it exceeds the budget on these rows."""
-        factor = self._excess(scores, row_thresholds(rule, codes))
+        factor = self._excess(scores, rule.row_thresholds(codes))
         *thresholds, fallback = _raised(np.append(rule.thresholds, rule.fallback), factor)
         return replace(rule, thresholds=np.array(thresholds), fallback=float(fallback))
 
@@ -67,11 +67,6 @@ def check_limits(spec: StudySpec, rows: int, held_out: int) -> None:
                 f"`{name}` is {limit:g}, which leaves no positive decision among the "
                 f"{held_out:,} held-out rows. Raise it."
             )
-
-
-def row_thresholds(rule: Rule, codes: Codes) -> Floats:
-    """Return the threshold that a rule has for each row."""
-    return np.append(rule.thresholds, rule.fallback).take(codes)
 
 
 def _share(limit: float | None, rows: int) -> float:

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 from paritywatch.errors import InputError
 from paritywatch.schema import describe_errors
 from paritywatch.studies.config import DETECTOR, Mergeable
-from paritywatch.studies.spec import StudyOverrides, StudySpec
+from paritywatch.studies.overrides import StudyOverrides
+from paritywatch.studies.spec import StudySpec
 
 Preset = Literal["depresjon", "psykose", "dvlog"]
 

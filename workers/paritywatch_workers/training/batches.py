@@ -42,9 +42,8 @@ class Batches:
 
         counts = torch.tensor([count for _, count in shuffles])
         lengths = (counts - size * torch.arange(steps)[:, None]).clamp(0, size)
-        """This counts the real examples of each batch, in the shape (steps, networks, 1, 1)."""
         self.lengths = lengths[..., None, None].to(layout.device, layout.dtype)
-        """(steps, networks, 1, 1): how many examples of each batch are real."""
+        """This counts the real examples of each batch, in the shape (steps, networks, 1, 1)."""
 
     def epoch(self) -> Iterator[int]:
         """Shuffle, then load each batch in turn and yield its number."""

@@ -57,10 +57,12 @@ class ArmDefinition:
 
     def examples(self, arm: ArmChoice, cells: Cells, seed: int) -> TrainingExamples:
         """Return the arm's training examples. A row of unknown group is left unchanged."""
-        examples = cells.examples.copy()
+        examples = cells.examples()
         if self.weights and (known := examples["cell"] > 0).any():
             # An empty cell's weight divides by zero, and no example takes it.
             with np.errstate(divide="ignore", invalid="ignore"):
                 weights = self.weights(arm, cells).ravel()[examples["cell"][known] - 1]
             examples["weight"][known] = weights / weights.mean()
-        return np.concatenate([examples, *(self.augment(arm, cells, seed) if self.augment else [])])
+        if self.augment:
+            return np.concatenate([examples, *self.augment(arm, cells, seed)])
+        return examples

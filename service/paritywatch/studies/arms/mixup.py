@@ -22,10 +22,10 @@ def _blend(arm: ArmChoice, cells: Cells, seed: int) -> list[TrainingExamples]:
     if arm.favor == "majority":
         wanted = wanted.sum() * (np.arange(len(wanted)) == cells.sizes.argmax())
     generator = np.random.default_rng([seed, _MIXING_STREAM])
-    blends = []
+    blends, examples = [], cells.examples()
     for group in np.flatnonzero(wanted):
         members = np.flatnonzero(cells.codes == group)
-        mixed, partners = cells.examples[generator.choice(members, (2, wanted[group]))]
+        mixed, partners = examples[generator.choice(members, (2, wanted[group]))]
         share = generator.beta(arm.alpha, arm.alpha, len(mixed))
         mixed["partner"], mixed["share"] = partners["row"], share
         mixed["target"] = share * mixed["target"] + (1 - share) * partners["target"]

@@ -35,7 +35,6 @@ class Cells:
         """Return the number of rows in each group."""
         return np.asarray(self.counts.sum(axis=1))
 
-    @cached_property
     def examples(self) -> TrainingExamples:
         """Return one unblended example of weight 1 for each row."""
         examples = np.ones(len(self.rows), EXAMPLE)

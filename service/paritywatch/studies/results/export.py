@@ -3,7 +3,7 @@
 from paritywatch.inputs.recoding import store_values
 from paritywatch.inputs.values import spelling
 from paritywatch.mitigation import Policy, Rule
-from paritywatch.mitigation.policy import PolicyColumn, PolicyGroup
+from paritywatch.mitigation.policy import name_rule
 from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.data.cohort import unused_name
@@ -41,24 +41,13 @@ def export_model(plan: Plan, results: Results, arm: ArmChoice, fitted: HeldOut) 
 
 
 def _policy(plan: Plan, arm: ArmChoice, rule: Rule) -> Policy:
-    audit, kind = plan.cohort.spec, ARMS[arm.kind].policy_kind(arm)
-    columns, names = ((), ()) if kind == "none" else (audit.sensitive[:1], plan.cohort.groups.names)
-    return Policy(
-        schema_version=1,
-        kind=kind,
-        score=unused_name("score", plan.cohort.table.columns),
+    cohort = plan.cohort
+    return name_rule(
+        ARMS[arm.kind].policy_kind(arm),
+        rule,
+        cohort.spec,
+        columns=cohort.spec.sensitive[:1],
+        groups={code: [name] for code, name in enumerate(cohort.groups.names)},
+        score=unused_name("score", cohort.table.columns),
         score_range=[0, 1],
-        sensitive=[PolicyColumn(name=name, bins=audit.bins_for(name) or []) for name in columns],
-        missing_values=list(map(spelling, audit.missing_values)),
-        groups=[
-            PolicyGroup(
-                values=[name],
-                threshold=rule.thresholds[code],
-                favored=None if rule.favored is None else bool(rule.favored[code]),
-            )
-            for code, name in enumerate(names)
-        ],
-        fallback_threshold=rule.fallback,
-        tau=rule.tau,
-        values=store_values(audit.values_for(columns)),
     )

@@ -7,16 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from paritywatch.arrays import Floats
+from paritywatch.arrays import Floats, Mask
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.mitigation import Rule
 from paritywatch.studies.config import ArmChoice
 from paritywatch.studies.data.cohort import unused_name
-from paritywatch.studies.operating_point import row_thresholds
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.planning.runs import Run, ensemble
 from paritywatch.studies.planning.shards import Results, probability
-from paritywatch.studies.results.metrics import Decisions
 from paritywatch.studies.results.tuning import TunedFold, with_mean
 from paritywatch.table import Table
 
@@ -27,8 +25,8 @@ class HeldOut:
 
     scores: Floats
     """These are averaged over the seeds."""
-    decisions: Decisions
-    by_seed: list[Decisions]
+    decisions: Mask
+    by_seed: list[Mask]
     strengths: list[float]
     """Each fold chose this strength of the penalty."""
     missed_target: int
@@ -56,7 +54,7 @@ def hold_out(
     thresholds = np.empty_like(scores)
     for fold in plan.folds:
         test = np.searchsorted(plan.held_out, fold.test)
-        thresholds[:, test] = [row_thresholds(fit.rule, codes[test]) for fit in fits[fold]]
+        thresholds[:, test] = [fit.rule.row_thresholds(codes[test]) for fit in fits[fold]]
     together, *by_seed = map(point.decide, scores, thresholds)
     return HeldOut(
         scores[0],

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import entr
 
-from paritywatch.arrays import Floats, divide
+from paritywatch.arrays import Floats, Mask, divide
 from paritywatch.fairness.inputs import AuditInputs
 from paritywatch.fairness.metrics.counts import Counts, cells_of
 from paritywatch.fairness.metrics.criteria import CRITERIA, PAPER_CRITERIA, CriterionName
@@ -17,13 +16,11 @@ from paritywatch.stats import estimators
 from paritywatch.stats.partition import Partition
 from paritywatch.studies.report import GroupUncertainty, Headline, Metrics, SeedMetrics
 
-Decisions = NDArray[np.bool_]
-
 
 class SeedMetricsTable:
     """This holds the confusion counts of one or more sets of decisions on the same rows."""
 
-    def __init__(self, rows: AuditInputs, decisions: Sequence[Decisions]) -> None:
+    def __init__(self, rows: AuditInputs, decisions: Sequence[Mask]) -> None:
         grouping = rows.groupings[0]
         self._names, self._reference = grouping.groups.names, grouping.reference or 0
         self._band = rows.spec.band
@@ -74,7 +71,7 @@ class SeedMetricsTable:
 
 
 def tabulate(
-    rows: AuditInputs, seeds: Sequence[int], decisions: Sequence[Decisions]
+    rows: AuditInputs, seeds: Sequence[int], decisions: Sequence[Mask]
 ) -> tuple[Metrics, list[SeedMetrics], list[Headline]]:
     """Return the mean metrics, each seed's metrics, and the headlines of their ratios."""
     table = SeedMetricsTable(rows, decisions)

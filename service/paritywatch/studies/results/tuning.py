@@ -101,7 +101,7 @@ class TunedFold:
             no_leveling_down=self.no_leveling_down,
             effect=plan.spec.effect,
             tied=self._gaps.tied,
-            negligible=max((gap.negligible for gap in self._gaps.defined), default=0),
+            negligible=self._gaps.negligible,
         )
 
     def choose_strength(self, arm: ArmChoice) -> tuple[float, bool]:
