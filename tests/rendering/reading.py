@@ -48,6 +48,11 @@ def body(report, form="full"):
     return text(page(report, form).find("body"))
 
 
+def says(shown, *messages):
+    """Tell whether a page's text has these messages, whose backticks it sets as code."""
+    return all(message.replace("`", "") in shown for message in messages)
+
+
 def having(element, style):
     return [each for each in element.iter() if style in each.get("class", "").split()]
 

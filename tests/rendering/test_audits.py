@@ -209,7 +209,7 @@ def test_any_small_audit_shows_its_summary_and_all_its_findings(seed):
     chosen = {name: value for name, value in options.items() if generator.random() < 0.6}
     report = audit(table, score="s", threshold=0.5 * scale, sensitive=["g", "h"], **chosen)
     shown = read.body(report)
-    assert all(each in shown for each in (report.summary, *(f.message for f in report.findings)))
+    assert read.says(shown, report.summary, *(f.message for f in report.findings))
     assert not re.search(r"\b(None|nan|inf)\b", shown)
 
 

@@ -4,7 +4,7 @@ from benchmarks.diagnosis_causes import CAUSES, erratic_scores, planted
 from benchmarks.diagnosis_gaps import FAMILIES, FEATURES
 from tests.diagnosis.running import report as diagnose
 from tests.rendering import reading as read
-from tests.rendering.reading import having, page, place, table_with, text
+from tests.rendering.reading import having, page, place, says, table_with, text
 
 
 def test_what_was_found_comes_first_and_is_unfolded():
@@ -29,7 +29,7 @@ def test_a_checks_first_evidence_is_given_once_with_its_advice(code):
     report = planted(CAUSES[code][0], 1, 300, 2).diagnose(checks=[code])
     [check], shown = report.checks, page(report)
     assert text(shown).count(check.evidence[0].description) == 1
-    assert check.advice in text(shown)
+    assert says(text(shown), check.advice)
     assert having(having(shown, "evidence")[0][0], "mark")
 
 
@@ -37,7 +37,7 @@ def test_a_gaps_shares_are_drawn_to_scale_beside_the_causes():
     roles = {"label": "ill", "sensitive": ["group"], "prediction": "decision", "features": FEATURES}
     report = diagnose(FAMILIES["reads_the_group"].sample(0).frame, **roles, checks=["population"])
     shown, gap = page(report), report.gaps[0]
-    assert report.causes[0].description in text(table_with(shown, "People affected"))
+    assert says(text(table_with(shown, "People affected")), report.causes[0].description)
     by_feature, by_rate = having(having(shown, "gap")[0], "shares")
     value = read.across(by_feature)
     drawn = [value(place(mark, "x")) for mark in having(by_feature, "mark")]

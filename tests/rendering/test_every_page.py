@@ -42,6 +42,10 @@ def test_users_text_stays_text(report):
     assert "&amp;amp;" not in text(shown)
 
 
+def test_no_backtick_of_ours_shows(report):
+    assert "`" not in body(report)
+
+
 def test_a_page_runs_and_fetches_nothing(report):
     shown = page(report)
     attributes = {(name, value) for each in shown.iter() for name, value in each.items()}

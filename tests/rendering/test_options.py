@@ -45,7 +45,7 @@ def test_the_recommended_policy_is_unfolded_with_its_exact_thresholds(mitigated)
     listed = {name: float(cell) for name, [cell] in rows(table_with(unfolded, "Threshold")).items()}
     assert listed.pop("Any other, or unknown") == 5
     assert listed == {group.values[0]: group.threshold for group in policy.groups}
-    assert all(skipped.reason in text(shown) for skipped in mitigated.skipped)
+    assert read.says(text(shown), *(skipped.reason for skipped in mitigated.skipped))
 
 
 @pytest.mark.parametrize("kind", ["mitigation", "study"])
@@ -55,7 +55,7 @@ def test_no_flag_or_finding_is_lost(awkward_reports, kind):
     remarks = [*report.findings, *(r for t in tried for r in (*t.flags, *t.audit.findings))]
     shown = read.body(report)
     assert remarks
-    assert all(each in shown for each in (report.reason, *(r.message for r in remarks)))
+    assert read.says(shown, report.reason, *(r.message for r in remarks))
 
 
 def test_a_study_shows_the_means_the_penaltys_curve_and_the_grid(awkward_reports):

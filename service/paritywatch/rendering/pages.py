@@ -1,5 +1,7 @@
 """This module chooses each report's template, and sets what the templates can call."""
 
+from functools import cache
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paritywatch.errors import InputError
@@ -21,6 +23,7 @@ from paritywatch.rendering import (
     scores,
 )
 from paritywatch.rendering.committee_mitigation import MitigationBrief
+from paritywatch.rendering.prose import has_backtick_in_a_name, with_code
 from paritywatch.reporting.format import confidence_level, counted, series
 from paritywatch.schema import Output
 
@@ -44,31 +47,38 @@ FORMS: dict[str, dict[str, str]] = {
 The classes are given by name, so that an audit's page does not wait for the others to be imported.
 """
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("paritywatch.rendering"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.globals.update(
-    audits=audits,
-    committee=committee,
-    ll144=ll144,
-    MitigationBrief=MitigationBrief,
-    plain_warnings=plain_warnings,
-    short=short,
-    deployments=deployments,
-    options=options,
-    forest=forest,
-    regression=regression,
-    score_plots=scores,
-    subgroup_words=subgroup_words,
-    CRITERIA=CRITERIA,
-    FairnessBand=FairnessBand,
-    rate_words=rate_words,
-)
-_TEMPLATES.filters.update(filters.FILTERS, counted=counted, level=confidence_level, series=series)
+
+@cache
+def _templates(*, marks_code: bool) -> Environment:
+    templates = Environment(
+        loader=PackageLoader("paritywatch.rendering"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        audits=audits,
+        committee=committee,
+        ll144=ll144,
+        MitigationBrief=MitigationBrief,
+        plain_warnings=plain_warnings,
+        short=short,
+        deployments=deployments,
+        options=options,
+        forest=forest,
+        regression=regression,
+        score_plots=scores,
+        subgroup_words=subgroup_words,
+        CRITERIA=CRITERIA,
+        FairnessBand=FairnessBand,
+        rate_words=rate_words,
+    )
+    templates.filters.update(
+        filters.FILTERS, counted=counted, level=confidence_level, series=series
+    )
+    templates.filters["prose"] = with_code if marks_code else str
+    return templates
 
 
 def render(report: Output, form: str = "full") -> str:
@@ -98,7 +108,8 @@ def render(report: Output, form: str = "full") -> str:
         )
     if form == "ll144" and isinstance(report, Report):
         ll144.check(report)
-    return _TEMPLATES.get_template(template).render(report=report)
+    templates = _templates(marks_code=not has_backtick_in_a_name(report))
+    return templates.get_template(template).render(report=report)
 
 
 def _template_for(report: Output, form: str) -> str:

@@ -11,13 +11,13 @@ import polars as pl
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.inputs.roles import CROSS
+from paritywatch.rendering.prose import PROSE_FIELDS
 from paritywatch.reporting.estimate import Estimate, ends, value_of
 from paritywatch.reporting.presentable import Presentable
 from paritywatch.schema import Output, did_you_mean
 
 Row = dict[str, Any]
 
-_PROSE = ("reason", "message", "advice", "summary")
 _JUDGMENTS = ("verdict", "status")
 _SINGULARS = {"overall": "group", "classes": "class_name", "strata": "stratum"}
 _NUMBERS = ("value", "low", "high")
@@ -78,7 +78,7 @@ def _labels(field: str, part: Output) -> Row:
 
 
 def _is_label(name: str) -> bool:
-    return name not in (*_PROSE, *_JUDGMENTS) and not name.endswith("_id")
+    return name not in (*PROSE_FIELDS, *_JUDGMENTS) and not name.endswith("_id")
 
 
 def _coordinates(item: Output) -> Row:
