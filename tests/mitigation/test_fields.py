@@ -41,6 +41,12 @@ def test_no_policy_exceeds_the_budget_with_tied_scores_and_unknown_groups(keywor
     assert ("model_over_budget" in by_code(report.findings)) == (most == 400)
 
 
+def test_a_model_over_the_budget_is_not_simply_left_as_it_is():
+    report = mitigated(budget=0.1, band=[0.01, 100])
+    assert report.recommended == "none"
+    assert "To keep the budget, use the policy `none`" in report.reason
+
+
 def test_top_is_used_up_unless_a_cost_says_that_it_is_not_worth_it():
     filled, frugal = (mitigated(top=0.35, miss_cost=cost) for cost in (None, 0.6))
     assert candidate(filled).budget.used > 1350 > 1200 > candidate(frugal).budget.used

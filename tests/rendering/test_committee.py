@@ -111,6 +111,36 @@ def test_a_mitigation_does_not_pass_a_model_that_the_audit_fails(effect):
         assert "does not meet the standard in miss rate by g" in body(report, "committee")
 
 
+def test_a_gap_that_the_change_opens_is_not_said_to_remain():
+    """Errors are equal and prevalences are not, so equal selection rates make errors unequal."""
+    rng, size = np.random.default_rng(0), 20_000
+    behind = np.arange(size) < 8_000
+    ill = rng.random(size) < np.where(behind, 0.15, 0.5)
+    table = {"g": np.where(behind, "b", "a"), "y": ill, "s": rng.normal(2 * ill)}
+    spec = {"label": "y", "score": "s", "threshold": 1, "sensitive": "g"}
+    report = paritywatch.mitigate(table, **spec, criterion="statistical_parity", repeats=1)
+    assert report.recommended == "group_thresholds"
+    assert "With this change the decisions are unfair by" in report.reason
+    assert "remain unfair" not in report.reason
+    shown = body(report, "committee")
+    assert "With the change, the model does not meet the standard in" in shown
+    assert "Even with the change" not in shown
+
+
+def test_a_gap_that_may_be_chance_does_not_fail_the_model():
+    others = {f"g{n}": (70, 30, 30, 70) for n in range(12)}
+    table = patients(men=(700, 300, 300, 700), women=(45, 55, 30, 70), **others)
+    table = table.rename({"p": "s"}).with_columns(pl.col("s").cast(pl.Float64))
+    spec = {"label": "y", "score": "s", "sensitive": "sex", "criteria": "equal_opportunity"}
+    report = paritywatch.mitigate(table, **spec, repeats=1)
+    audit = report.candidates[0].audit
+    [unfair] = [c for c in audit.attributes[0].comparisons if c.deciding and c.verdict == "unfair"]
+    assert (audit.verdict, unfair.survives_correction) == ("inconclusive", False)
+    shown = page(report, "committee")
+    assert "These data cannot show whether the model meets the standard" in text(shown)
+    assert "outside" not in map(text, having(shown, "status"))
+
+
 def test_the_form_says_which_rows_were_chosen_and_counts_weighted_rows_as_people():
     table = patients(men=(800, 200, 100, 901), women=(400, 600, 100, 900))
     table = table.with_columns(w=10 - 9 * pl.col("y"), site=pl.lit("x"))

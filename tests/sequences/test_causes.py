@@ -89,7 +89,7 @@ def test_imbalance_points_to_mixup_or_reweighting_for_the_minority():
     planned = plan({"kind": "mixup", "favor": "majority"})
     _, final, suggested = advice(planned, mixup_majority=BIASED)
     assert suggested == ["mixup", "reweighting"]
-    assert final.reason.endswith("groups of unequal size: try one of kind mixup or reweighting.")
+    assert "size, which no arm addresses: try one of kind mixup or reweighting." in final.reason
 
 
 def test_a_fair_baseline_gets_no_advice():

@@ -72,7 +72,9 @@ def test_without_such_an_arm_it_suggests_one(tmp_path):
     report = late_signal(tmp_path, 500).study(**only, seeds=[1]).report
     assert report.recommended == "baseline"
     assert {"masked", "resample"} <= set(report.suggested_arms)
-    assert "cut unevenly: try one of kind masked or resample" in report.reason
+    assert (
+        "cut unevenly, which no arm addresses: try one of kind masked or resample" in report.reason
+    )
     assert "Add an arm of kind masked" in warnings(report)["uneven_truncation"]
 
 

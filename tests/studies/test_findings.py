@@ -1,5 +1,6 @@
 """Awkward data gives a message and a whole report."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -122,3 +123,15 @@ def test_a_later_sensitive_column_need_not_have_its_training_groups_among_the_te
     alone = study(SPLIT, protocol=GIVEN).report
     assert [arm.mean for arm in report.arms] == [arm.mean for arm in alone.arms]
     assert report.recommended == alone.recommended
+
+
+def test_a_baseline_that_is_left_alone_is_not_presented_as_fair():
+    """The groups' errors are equal, and one has the outcome three times as often."""
+    rng, size = np.random.default_rng(0), 4000
+    women = np.arange(size) < 1500
+    ill = rng.random(size) < np.where(women, 0.2, 0.6)
+    table = {"sex": np.where(women, "f", "m"), "ill": ill, "x": rng.normal(4 * ill)}
+    report = study(pl.DataFrame(table), subject=None, arms=BASELINE, checks=[]).report
+    assert report.reason.startswith("Leave the model as it is: equal opportunity is already within")
+    assert "The decisions remain unfair by statistical parity in sex" in report.reason
+    assert "<h1>No change from the baseline is recommended</h1>" in report.to_html()

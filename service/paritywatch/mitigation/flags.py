@@ -40,7 +40,8 @@ def _partial(candidate: CandidateScore) -> str | None:
     if not candidate.gain_holds or not candidate.violations:
         return None
     worst, *more = candidate.violations
-    rest = f" So do {len(more)} more of the criterion's comparisons." if more else ""
+    verb = "does" if len(more) == 1 else "do"
+    rest = f" So {verb} {len(more)} more of the criterion's comparisons." if more else ""
     where = candidate.describe_change(worst)
     return f"It only narrows the gap: {where}, and ends outside the band.{rest}"
 

@@ -26,13 +26,12 @@ def trace_frontier(
     The searches keep the budget and do not level down, as those for the candidates do.
     """
     goal = replace(inputs.goal, negligible=0, smooth=False, miss_cost=inputs.options.miss_cost or 1)
-    codes = inputs.grouping.groups.codes
-    benefit = NetBenefit.of(inputs.labeled_rows, goal.miss_cost)
-    own = goal.starting_rule(sweeps)
-    if benefit.worth is None or not np.isfinite(widest := _disparity(goal, sweeps, own)):
+    own, labeled = goal.starting_rule(sweeps), inputs.labeled_rows
+    if labeled.labels is None or not np.isfinite(widest := _disparity(goal, sweeps, own)):
         return []
     limits = np.linspace(0.01, min(max(widest, 1 - goal.band[0]), 0.99), _STEPS)
     rules = [search_group_thresholds(sweeps, _allowing(goal, limit)).rule for limit in limits]
+    codes, benefit = inputs.grouping.groups.codes, NetBenefit.of(labeled, goal.miss_cost)
     found = [
         (_disparity(goal, sweeps, rule), benefit.value(rule.decide(inputs.scores, codes)))
         for rule in [own, *rules]

@@ -16,9 +16,10 @@ from paritywatch.mitigation.budget import budget_use
 from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.final_fit import fit_all_rows
 from paritywatch.mitigation.findings import on_threshold
+from paritywatch.mitigation.other_gaps import describe_other_gaps
 from paritywatch.mitigation.policy import CandidateName, Policy, name_rule
 from paritywatch.mitigation.preparation import MitigationInputs
-from paritywatch.mitigation.reasons import for_budget, for_remaining_gaps
+from paritywatch.mitigation.reasons import for_budget
 from paritywatch.mitigation.recommendation import Trial, recommend
 from paritywatch.mitigation.report import Candidate, MitigationReport
 from paritywatch.mitigation.rules import Rule, unchanged
@@ -109,11 +110,15 @@ def mitigate(
 
     candidates = {name: candidate(name) for name in trials}
     chosen = next(each for name, each in candidates.items() if name == choice.name)
-    warnings = list(on_threshold(prepared, candidates["none"].audit))
+    today = candidates["none"].audit
+    warnings = list(on_threshold(prepared, today))
     reason = [*(each.message for each in warnings), choice.reason]
-    reason += for_remaining_gaps(chosen.audit, options.criterion, grouping.name)
+    if prepared.over_budget and chosen.name == "none":
+        reason.append("To keep the budget, use the policy `none` and not the model's threshold.")
+    reason += describe_other_gaps(today, chosen.audit, options.criterion, grouping.name)
     if chosen.budget:
-        reason.append(for_budget(chosen.budget, rows.spec.confidence))
+        opening = "On all of these rows, the policy"
+        reason.append(for_budget(chosen.budget, rows.spec.confidence, opening))
     report = MitigationReport(
         schema_version=SCHEMA_VERSION,
         criterion=options.criterion,

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from paritywatch.fairness.change.report import ComparisonChange
-from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
-from paritywatch.fairness.report import Report
+from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.inputs.values import listing
 from paritywatch.mitigation.candidate_score import CandidateScore, distance_to_band
 from paritywatch.mitigation.effects import BudgetUse
 from paritywatch.reporting.estimate import Estimate, ends
-from paritywatch.reporting.format import confidence_level, number, series
+from paritywatch.reporting.format import confidence_level, number
 
 
 def for_baseline(baseline: CandidateScore, others: Sequence[CandidateScore]) -> str:
@@ -72,29 +71,12 @@ def for_provisional(candidate: CandidateScore) -> str:
     )
 
 
-def for_remaining_gaps(audit: Report, criterion: CriterionName, attribute: str) -> list[str]:
-    """Say where the recommended decisions are unfair in a way that was not aimed at."""
-    aimed_at = CRITERIA[criterion].rates
-    others = {
-        f"{CRITERIA[c.criterion].words} in {each.name}": None
-        for each in audit.attributes
-        for c in each.comparisons
-        if c.survives_correction and (each.name != attribute or c.rate not in aimed_at)
-    }
-    if not others:
-        return []
-    return [
-        f"The decisions remain unfair by {series(list(others))}, which this mitigation did not aim "
-        "at. `criterion` and `attribute` say what it aims at."
-    ]
-
-
-def for_budget(use: BudgetUse, confidence: float) -> str:
-    """Say how much of the budget the recommended policy uses, here and on new rows."""
+def for_budget(use: BudgetUse, confidence: float, opening: str) -> str:
+    """Say how much of the budget is used. `opening` says on which rows, and by what."""
     return (
-        f"On all of these rows, the policy makes {use.used:,} of the {use.limit:,} positive "
-        f"decisions that the budget allows. On as many new rows, expect {use.low:,} to "
-        f"{use.high:,} ({confidence_level(confidence)} prediction interval)."
+        f"{opening} makes {use.used:,} of the {use.limit:,} positive decisions that the budget "
+        f"allows. On as many new rows, expect {use.low:,} to {use.high:,} "
+        f"({confidence_level(confidence)} prediction interval)."
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from paritywatch.fairness.explain.plain_words import measure_name, named, plain_warnings, short
 from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Attribute, Comparison, Report
+from paritywatch.fairness.report import Attribute, Comparison, Report, Verdict
 from paritywatch.fairness.verdicts.band import FairnessBand
 from paritywatch.inputs.roles import CROSS
 from paritywatch.rendering.committee import AuditBrief, PlotRow
@@ -78,7 +78,7 @@ class MitigationBrief:
                 "be checked again on new data."
             )
         if self.proposal:
-            verdicts = {each.verdict for each in self._comparisons(self.proposal.audit)}
+            verdicts = set(map(_verdict, self._comparisons(self.proposal.audit)))
             left = "These data cannot show that every group is then within the standard."
             if "unfair" in verdicts:
                 left = "A gap remains that is surely larger than is accepted."
@@ -88,7 +88,7 @@ class MitigationBrief:
                 f"On {self.today.people} who were not used to choose it, the change below surely "
                 f"narrowed the gap {gap}. {left}"
             )
-        verdicts = {each.verdict for each in self._comparisons(self.today.report)}
+        verdicts = set(map(_verdict, self._comparisons(self.today.report)))
         if verdicts == {"fair"}:
             return f"The model already meets the standard {gap}."
         if "unfair" not in verdicts:
@@ -101,18 +101,30 @@ class MitigationBrief:
             "help without doing other harm. The gap remains if the model is used as it is."
         )
 
-    def remaining(self) -> str | None:
-        """Say where the model would still fail the standard in a way that was not aimed at."""
-        audit, aimed_at = (self.proposal or self.report.candidates[0]).audit, self.report.criterion
-        gaps = {
-            f"{measure_name(c.rate)} by {short(each.name)}": None
-            for each in audit.attributes
-            for c in each.comparisons
-            if c.survives_correction
-            and (each.name != self.attribute or c.rate not in CRITERIA[aimed_at].rates)
-        }
-        model = "Even with the change, the model" if self.proposal else "The model"
-        return f"{model} does not meet the standard in {series(list(gaps))}." if gaps else None
+    def other_gaps(self) -> str:
+        """Say where the model would fail the standard in a way that was not aimed at."""
+        from paritywatch.mitigation.other_gaps import (
+            other_gaps,
+        )  # An audit's page does not need it.
+
+        today = self.today.report
+        remaining, new = other_gaps(
+            today,
+            self.proposal.audit if self.proposal else today,
+            self.report.criterion,
+            self.attribute,
+            lambda c, attribute: f"{measure_name(c.rate)} by {short(attribute)}",
+        )
+        sentences = []
+        if new:
+            sentences.append(
+                f"With the change, the model does not meet the standard in {series(new)}, where it "
+                "is not shown to fail today."
+            )
+        if remaining:
+            model = "Even with the change, the model" if self.proposal else "The model"
+            sentences.append(f"{model} does not meet the standard in {series(remaining)}.")
+        return " ".join(sentences)
 
     def impacts(self) -> "list[GroupImpact]":
         """Return the groups whose decisions would change the most."""
@@ -168,8 +180,8 @@ class MitigationBrief:
         return [*flags, *plain_warnings([*self.report.findings, *self.today.report.findings])]
 
     def plotted(self) -> list[PlotRow]:
-        """Return the largest gaps of today, each followed by the same gap under the proposal."""
-        today = sorted(self._comparisons(self.today.report), key=lambda c: c.verdict != "unfair")
+        """Return today's gaps, proven ones first, each followed by that under the proposal."""
+        today = sorted(self._comparisons(self.today.report), key=lambda c: _verdict(c) != "unfair")
         after = self._comparisons(self.proposal.audit) if self.proposal else []
         rows = []
         for first in today[:_PLOTTED]:
@@ -178,7 +190,7 @@ class MitigationBrief:
                 note = f"{when}, against {named(each.reference or '')}"
                 judged, band = getattr(each, each.judged_on), FairnessBand.used_by(each)
                 rate = measure_name(each.rate)
-                rows.append(PlotRow(short(each.group), note, rate, judged, each.verdict, band))
+                rows.append(PlotRow(short(each.group), note, rate, judged, _verdict(each), band))
         return rows
 
     def not_plotted(self) -> str | None:
@@ -192,3 +204,9 @@ class MitigationBrief:
         rows = {group.name: group.rows for group in attribute.groups}
         own = (c for c in attribute.comparisons if c.criterion == self.report.criterion)
         return sorted((c for c in own if rows[c.group]), key=lambda c: -rows[c.group])
+
+
+def _verdict(comparison: Comparison) -> Verdict:
+    """Call a gap unfair only if the audit's verdict does, allowing for the number of groups."""
+    unproven = comparison.verdict == "unfair" and not comparison.survives_correction
+    return "inconclusive" if unproven else comparison.verdict

@@ -9,6 +9,7 @@ import numpy as np
 from paritywatch.fairness import AuditInputs, build_report, read_inputs
 from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.mitigation import NetBenefit
+from paritywatch.mitigation.other_gaps import describe_other_gaps
 from paritywatch.reporting.estimate import finite
 from paritywatch.studies.arms import ARMS
 from paritywatch.studies.config import ArmChoice
@@ -114,6 +115,8 @@ def conclude_study(
         )
 
     arms, grid = list(map(describe, spec.arms)), _grid(plan, folds, final)
+    today, chosen = arms[0].audit, next(arm.audit for arm in arms if arm.name == advice.name)
+    gaps = describe_other_gaps(today, chosen, spec.criterion, today.attributes[0].name)
     truncation, streams = measure_truncation(plan), [stream.name for stream in plan.streams]
     filled = {
         "features": [feature.column for feature in plan.features] or None,
@@ -125,7 +128,7 @@ def conclude_study(
         schema_version=SCHEMA_VERSION,
         criterion=spec.criterion,
         recommended=advice.name,
-        reason=advice.reason,
+        reason=" ".join([advice.reason, *gaps]),
         flags=advice.flags,
         miss_cost=miss_cost,
         arms=arms,

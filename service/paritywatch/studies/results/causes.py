@@ -158,7 +158,7 @@ def _explain(plan: Plan, causes: Causes, advice: Recommendation) -> Iterator[str
         yield f"The checks found {found}, but no arm that addresses that ({tried}) proved itself."
     for check in _unmet(plan, causes, advice):
         cause, kinds = _in_words([check.code]), " or ".join(_supported_kinds(plan, check))
-        yield f"No arm addresses a possible cause, {cause}: try one of kind {kinds}."
+        yield f"The checks found {cause}, which no arm addresses: try one of kind {kinds}."
 
 
 def _in_words(codes: Iterable[CheckCode]) -> str:

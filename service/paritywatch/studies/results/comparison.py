@@ -9,7 +9,7 @@ from paritywatch.fairness.metrics.labeling import Labeling
 from paritywatch.mitigation import Recommendation, Trial, recommend
 from paritywatch.mitigation.budget import budget_use
 from paritywatch.mitigation.effects import BudgetUse
-from paritywatch.reporting.format import confidence_level
+from paritywatch.mitigation.reasons import for_budget
 from paritywatch.studies.planning.plan import Plan
 from paritywatch.studies.planning.shards import Results
 from paritywatch.studies.results.causes import Causes
@@ -80,9 +80,5 @@ def budget_used(plan: Plan, rows: AuditInputs, arm: HeldOut) -> BudgetUse | None
 
 def _describe(plan: Plan, name: str, use: BudgetUse) -> str:
     refitted = " Its stored model is refitted on all rows, and can stray further."
-    return (
-        f"In the held-out rows, {name} makes {use.used:,} of the {use.limit:,} positive decisions "
-        f"that the budget allows. In as many new rows, expect {use.low:,} to {use.high:,} "
-        f"({confidence_level(plan.spec.confidence)} prediction interval)."
-        f"{'' if plan.final in plan.folds else refitted}"
-    )
+    used = for_budget(use, plan.spec.confidence, f"On the held-out rows, {name}")
+    return used if plan.final in plan.folds else used + refitted
