@@ -101,8 +101,10 @@ def values_of(feature: Feature) -> Floats | Codes:
 
 def varies(feature: Feature, rows: Rows) -> bool:
     """Tell whether these rows differ in the feature, if only by lacking it."""
+    if (missing := feature.missing[rows]).any():
+        return not missing.all()
     values = values_of(feature)[rows]
-    return not np.array_equal(values, np.full_like(values, values[0]), equal_nan=True)
+    return bool(values.min() < values.max())
 
 
 def count_inputs(features: Sequence[Feature]) -> int:

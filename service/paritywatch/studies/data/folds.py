@@ -56,7 +56,7 @@ def make_folds(
     everyone = np.arange(len(cohort.labels))
 
     def fold(name: str, phrase: str, rest: Rows, test: Rows, valid: Rows = _NO_ROWS) -> Fold:
-        split = _train_split(cohort, phrase, rest, np.union1d(valid, test))
+        split = _train_split(cohort, phrase, rest, np.sort(np.concatenate([valid, test])))
         if tuned and (cohort.labels[valid] >= 0).any():
             return Fold(name, split, test, [InnerFold(split, valid)])
         return Fold(name, split, test, _inner_folds(cohort, split) if tuned else [])
