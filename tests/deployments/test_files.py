@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from paritywatch.api import uploads
+from paritywatch.api.admission import Admission
 from tests.deployments.bench import only, record
 from tests.stack import problem
 
@@ -69,3 +70,16 @@ def test_what_cannot_be_sent_this_way_says_how_it_can(bench, monkeypatch):
     monkeypatch.setattr(uploads, "READ_AT_ONCE_BYTES", len(content) - 1)
     for body in (content, iter([content])):
         assert "/v1/datasets" in problem(send(bench, path, body), 413)
+
+
+@only("sqlite")
+def test_a_file_waits_once_for_its_deployments_turn(bench, monkeypatch):
+    deployment, admit_write, turns = bench.deploy(), Admission.admit_write, []
+
+    async def counted(admission, caller, deployment_id):
+        turns.append(f"/v1/deployments/{deployment_id}")
+        await admit_write(admission, caller, deployment_id)
+
+    monkeypatch.setattr(Admission, "admit_write", counted)
+    assert send(bench, f"{deployment}/predictions", as_file(ROWS)).json()["new"] == len(ROWS)
+    assert turns == [deployment]

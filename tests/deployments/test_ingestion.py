@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import select
 
 from paritywatch.errors import InputError
 from paritywatch.store import deployments
 from paritywatch.store.deployments import bulk, ingestion
-from paritywatch.store.tables import Deployment
+from paritywatch.store.tables import Deployment, Record
 from paritywatch.table import Table
 from tests.deployments.bench import SPEC, counts, groups, midnight, only, record
 from tests.stack import problem
@@ -282,3 +283,30 @@ def test_times_far_in_the_future_are_counted_and_named(bench):
     assert (receipt["new"], receipt["future"]) == (3, 1)
     [found] = receipt["findings"]
     assert (found["code"], "(2062-03-01)" in found["message"]) == ("future_timestamps", True)
+
+
+@pytest.mark.parametrize("stored", [0, 2, 12])
+def test_a_batch_is_stored_alike_however_many_of_its_ids_are_known(bench, stored):
+    """Postgres copies the new ones if few stored ids lie among them, and otherwise upserts."""
+    texts = ["\\.", 'a"b', "a,b", "a\rb", "a\nb", "\\N", "\\", "NULL", "é", '""']
+    rows = [
+        record(f"{text}{end}", who=f"s{n}", v=text, y=n % 2 or None)
+        for n, text in enumerate(texts)
+        for end in ("", "2")
+    ]
+    deployment = bench.deploy({"subject": "who", "model_version": "v"})
+    bench.send(deployment, rows[:stored])
+    bench.label(deployment, [{"id": "NULL", "y": 0}])
+    receipt = bench.send(deployment, rows)
+    assert (receipt["new"], receipt["repeated"]) == (len(rows) - stored, stored)
+
+    def kept():
+        key = select(Deployment.key).filter_by(id=deployment.rpartition("/")[2]).scalar_subquery()
+        columns = select(Record.id, Record.subject, Record.model_version, Record.label)
+        with bench.store.db() as session:
+            return set(map(tuple, session.execute(columns.filter_by(deployment_key=key))))
+
+    expected = [(r["id"], r["who"], r["v"], 0 if r["id"] == "NULL" else r["y"]) for r in rows]
+    assert kept() == set(expected)
+    assert bench.api.delete(f"/v1/batches/{receipt['batch_id']}").status_code == 204
+    assert kept() == {*expected[:stored], ("NULL", "s7", None, 0)}

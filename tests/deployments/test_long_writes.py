@@ -8,7 +8,7 @@ from sqlalchemy import select
 from paritywatch.errors import UnavailableError
 from paritywatch.monitoring.periods import Window
 from paritywatch.store import long_writes
-from paritywatch.store.deployments import bulk, records, retention
+from paritywatch.store.deployments import bulk, erasure, records
 from paritywatch.store.tables import Base, Deployment
 from tests.deployments.bench import ALL_TIME, only, record
 from tests.stack import problem
@@ -56,7 +56,7 @@ def test_others_write_meanwhile_but_see_no_part_of_the_batch(bench, deployment, 
     def meanwhile():
         keys.append(bench.stack.key())
         with pytest.raises(UnavailableError):
-            retention.erase(bench.store, deployment_id, "new", [])
+            erasure.erase(bench.store, deployment_id, ["10"])
         with bench.store.autocommit_session() as session:
             row, limits = session.get(Deployment, deployment_id), bench.store.settings.limits
             with pytest.raises(UnavailableError):

@@ -6,13 +6,13 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
-from sqlalchemy import event, select
+from sqlalchemy import select
 
 from paritywatch.api.routes import datasets
 from paritywatch.store.deployments import ticks
 from paritywatch.store.jobs.redaction import without_values
 from paritywatch.store.tables import Base
-from tests.deployments.bench import midnight, only, record
+from tests.deployments.bench import midnight, only
 from tests.outbound.receiver import Receiver, reply
 from tests.stack import problem
 
@@ -124,21 +124,3 @@ def test_an_error_keeps_its_own_words_and_loses_any_cell(cell):
     )
     redacted = without_values(message.format(repr(cell), repr(cell)), {"spec": {"positive": "yes"}})
     assert redacted == message.format("[withheld]", "[withheld]")
-
-
-def test_erasing_a_subject_reads_an_index(bench):
-    deployment = bench.deploy({"subject": "who"})
-    bench.send(deployment, [record(n, who=n // 2) for n in range(2000)])
-    engine, erasures = bench.store.engine, []
-
-    def note(_connection, _cursor, statement, parameters, *_):
-        if statement.startswith("DELETE FROM records"):
-            erasures.append((statement, parameters))
-
-    event.listen(engine, "before_cursor_execute", note)
-    assert bench.post(f"{deployment}/erasures", subject=5) == {"erased": 2}
-    event.remove(engine, "before_cursor_execute", note)
-    explain = "EXPLAIN QUERY PLAN" if bench.stack.embedded else "EXPLAIN"
-    with engine.connect() as connection:
-        plan = connection.exec_driver_sql(f"{explain} {erasures[-1][0]}", erasures[-1][1]).all()
-    assert "ix_records_deployment_key_subject" in str(plan)

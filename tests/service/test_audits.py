@@ -61,15 +61,10 @@ def test_inline_records_are_answered_at_once_and_kept(api):
     assert api.get(reply.headers["location"]).json() == reply.json()
 
 
-def test_a_reports_comparisons_are_rows_of_the_metrics_table(stack, api):
+def test_an_audit_outside_any_history_stores_no_rows_of_metrics(stack, api):
     audit = api.submit("audits", spec=SPEC, records=RECORDS)
     with stack.store.db() as session:
-        rows = session.scalars(select(Metric).where(Metric.audit_id == audit["id"])).all()
-    comparisons = audit["report"]["attributes"][0]["comparisons"]
-    assert {(r.criterion, r.difference, r.verdict) for r in rows} == {
-        (c["criterion"], c["difference"]["value"], c["verdict"]) for c in comparisons
-    }
-    assert len(rows) == 9
+        assert session.scalars(select(Metric).filter_by(audit_id=audit["id"])).all() == []
 
 
 @pytest.mark.parametrize(

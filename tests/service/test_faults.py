@@ -1,5 +1,6 @@
 """200 jobs on real Postgres and Redis with two workers, in five waves that each meet a fault."""
 
+import json
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,15 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import polars as pl
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import select
 
-from paritywatch.store.tables import Job, Metric
+from paritywatch.store.tables import Delivery, Job
 from paritywatch_cli.cohort import ROLES, make_cohort
 from tests.fixtures import or_skip
+from tests.outbound.receiver import Receiver
 from tests.servers import Postgres, Redis, eventually
 from tests.stack import Stack
 
 WAVE = 40
+SETTINGS = {
+    "lease_seconds": 3,
+    "max_attempts": 10,
+    "spare_slots": False,
+    "outbound_allow": "127.0.0.1",
+}
 
 pytestmark = pytest.mark.slow
 
@@ -25,9 +33,7 @@ def two_workers(tmp_path):
     with (
         or_skip(Postgres, durable=True) as postgres,
         or_skip(Redis) as redis,
-        Stack(
-            tmp_path, postgres, redis, lease_seconds=3, max_attempts=10, spare_slots=False
-        ) as stack,
+        Stack(tmp_path, postgres, redis, **SETTINGS) as stack,
     ):
         stack.postgres, stack.redis = postgres, redis
         yield stack.up(workers=2)
@@ -99,10 +105,18 @@ def crash_postgres(stack):
 FAULTS = [pause_a_worker_past_its_lease, kill_a_worker, kill_the_api, empty_redis, crash_postgres]
 
 
-def test_every_accepted_job_ends_with_exactly_one_result(two_workers):
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+def test_every_accepted_job_ends_with_exactly_one_result(two_workers, receiver):
     stack = two_workers
     cohort, api = make_cohort(), stack.client()
     dataset_id = api.upload(cohort.write_csv())
+    webhook = {"url": receiver.url, "events": ["job.succeeded"]}
+    api.post("/v1/webhooks", json=webhook).raise_for_status()
     accepted = {}
 
     def submit(number):
@@ -128,11 +142,11 @@ def test_every_accepted_job_ends_with_exactly_one_result(two_workers):
     assert len(accepted) == 200
     assert job_ids(stack) == accepted.keys()
     with stack.store.db() as session:
-        counted = select(Metric.audit_id, func.count()).group_by(Metric.audit_id)
-        metric_rows = dict(session.execute(counted).all())
-    assert metric_rows.keys() == accepted.keys()
+        announced = [
+            json.loads(body)["data"]["id"] for body in session.scalars(select(Delivery.body))
+        ]
+    assert sorted(announced) == sorted(accepted)
     for audit_id, threshold in accepted.items():
         report = api.get(f"/v1/audits/{audit_id}").json()["report"]
-        assert metric_rows[audit_id] == len(report["attributes"][0]["comparisons"])
         counts = report["overall"]["counts"]
         assert counts["tp"] == cohort.filter(pl.col("risk") >= threshold, ill=1).height

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import LargeBinary, func, select
 
-from paritywatch.store.tables import Job, Metric
+from paritywatch.store.tables import Job
 from paritywatch_cli.cohort import ROLES
 from tests.stack import problem
 
@@ -105,7 +105,7 @@ def test_an_audit_that_is_not_stored_leaves_only_an_entry_in_the_access_log(stac
     )
     assert api.get("/v1/audits").json()["data"] == []
     with stack.store.db() as session:
-        assert session.scalar(select(func.count()).where(Metric.audit_id == audit["id"])) == 0
+        assert session.scalar(select(func.count()).where(Job.id == audit["id"])) == 0
     assert audit["report"] == api.post("/v1/audits", json=body).json()["report"]
 
 

@@ -1,11 +1,14 @@
 """What a request waits for before it is handled, so that one project cannot take it all.
 
-Waiting costs no thread and no database connection. Everything is reserved in the order of this
-module, so no two requests can wait for each other.
+Waiting costs no database connection, and no thread but one that the request has been given.
+Everything is reserved in the order of this module, so no two requests can wait for each other.
 """
 
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from threading import Lock
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -25,6 +28,7 @@ _SMALL_BYTES = 16 * 2**20
 # A process has 40 threads and 20 database connections for all projects.
 _THREADS = 4
 _READER_WAIT_SECONDS = 2
+_SMALL_AUDIT_ROWS = 10_000
 
 
 @dataclass
@@ -37,9 +41,11 @@ class Admission:
         memory = self.settings.request_memory_bytes
         self._bodies = Allowance("the memory for large bodies", memory // 8, memory // 4)
         self._readers = Allowance("the readers of files", 2, 3)
+        self._scans = Allowance("the scans for a subject's records", 2)
         self._deployments = Allowance("this deployment, which takes one write at a time", 1)
         self._memory = Allowance("the memory for large requests", memory * 3 // 8, memory * 3 // 4)
         self._threads = Allowance("the threads", _THREADS)
+        self._small_audits: defaultdict[str, Lock] = defaultdict(Lock)
 
     async def admit_body(self, caller: Principal, size: int) -> None:
         """Wait for room to receive a JSON body of this many bytes."""
@@ -57,6 +63,17 @@ class Admission:
             await caller.held.enter_async_context(reader)
             return True
         return False
+
+    @asynccontextmanager
+    async def scanning(self, caller: Principal, deployment_id: str) -> AsyncIterator[None]:
+        """Let other writes to a deployment go first while the caller scans its records."""
+        await caller.held.aclose()
+        await self._hold(caller, self._scans, 1)
+        await self.admit_work(caller)
+        yield
+        await caller.held.aclose()
+        await self.admit_write(caller, deployment_id)
+        await self.admit_work(caller)
 
     async def admit_write(self, caller: Principal, deployment_id: str) -> None:
         """Wait for earlier writes to a deployment here, and not at its lock in the database."""
@@ -79,6 +96,15 @@ class Admission:
     async def admit_work(self, caller: Principal) -> None:
         """Wait for one of the project's threads."""
         await self._hold(caller, self._threads, 1)
+
+    def turn_to_audit(self, caller: Principal, rows: int) -> AbstractContextManager[object]:
+        """Return the lock that makes a project's small audits take turns on its threads.
+
+        A small audit makes thousands of short calls to NumPy, each of which can hand over the GIL,
+        so four at once cost more CPU time than four in turn.
+        """
+        is_small = rows <= _SMALL_AUDIT_ROWS
+        return self._small_audits[caller.project_id] if is_small else nullcontext()
 
     async def _hold(self, caller: Principal, allowance: Allowance, amount: int) -> None:
         reservation = allowance.reserved(caller.project_id, amount, self.settings.admission_seconds)

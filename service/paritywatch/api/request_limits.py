@@ -24,18 +24,13 @@ from paritywatch.schema import field_path
 _SPEC_BYTES = 2**18
 
 
-def resource_router(tag: str, prefix: str | None = None) -> APIRouter:
-    """Return a router whose routes need an API key. Its prefix is `/v1/{tag}` by default."""
-    return APIRouter(
-        prefix=f"/v1/{tag}" if prefix is None else prefix,
-        tags=[tag],
-        route_class=_GuardedRoute,
-        responses=problem_responses(401, 403, 404, 409, 413, 415, 422, 429, 503),
-    )
+class GuardedRoute(APIRoute):
+    """A route that authenticates, logs and admits each request before FastAPI handles it."""
 
+    not_json = "Send JSON, with `Content-Type: application/json`."
 
-class _GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        """Return FastAPI's handler, behind the checks."""
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
@@ -62,14 +57,26 @@ class _GuardedRoute(APIRoute):
             await admission.admit_body(caller, bounded.largest_size())
             body = await bounded.body()
         else:
-            takes_files = self.name in ("add_predictions", "add_outcomes")
-            hint = " Send a file to this path with `/file` added." if takes_files else ""
-            raise HTTPException(415, f"Send JSON, with `Content-Type: application/json`.{hint}")
-        if request.method != "GET" and self.path.startswith("/v1/deployments/{id}"):
+            raise HTTPException(415, self.not_json)
+        # A route that takes a file waits for the deployment's turn once it has read that file.
+        writes_now = request.method != "GET" and "requestBody" not in (self.openapi_extra or {})
+        if writes_now and self.path.startswith("/v1/deployments/{id}"):
             await admission.admit_write(caller, request.path_params["id"])
         await admission.admit_rows(caller, len(body), _dataset_id(body))
         await admission.admit_work(caller)
         return bounded
+
+
+def resource_router(
+    tag: str, prefix: str | None = None, route_class: type[GuardedRoute] = GuardedRoute
+) -> APIRouter:
+    """Return a router whose routes need an API key. Its prefix is `/v1/{tag}` by default."""
+    return APIRouter(
+        prefix=f"/v1/{tag}" if prefix is None else prefix,
+        tags=[tag],
+        route_class=route_class,
+        responses=problem_responses(401, 403, 404, 409, 413, 415, 422, 429, 503),
+    )
 
 
 def _dataset_id(body: bytes) -> object:
@@ -122,7 +129,8 @@ def _check_size(size: int, limit: int, too_large: str) -> None:
 
 def _parse(body: bytes) -> Any:
     try:
-        parsed = from_json(body, allow_inf_nan=False)
+        # Ids and times never repeat, so a cache of them would only cost time.
+        parsed = from_json(body, allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         raise HTTPException(422, _why_not_json(body, error)) from None
     if isinstance(parsed, dict) and len(to_json(parsed | {"records": None})) > _SPEC_BYTES:

@@ -12,7 +12,7 @@ from paritywatch.store.jobs.messages import UploadResult
 from paritywatch.store.tables import Job
 from paritywatch.table import Table, Wanted, resolve_column
 
-# Up to this many of a dataset's cells are checked inside the request that job_responses a job.
+# Up to this many of a dataset's cells are checked inside the request that submits a job.
 CHECKED_AT_SUBMIT_CELLS = 3_000_000
 
 # The table checks each record and names a bad one's row, so pydantic need not copy them all.

@@ -3,7 +3,6 @@
 from paritywatch.fairness import build_report, read_inputs
 from paritywatch.fairness.spec import AuditSpec
 from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest, SpecRequest
-from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch_workers.attempts import Attempt
 from paritywatch_workers.handlers.deployments import audit_deployment
 
@@ -21,4 +20,4 @@ def _audit_dataset(attempt: Attempt, spec: AuditSpec) -> None:
     inputs = read_inputs(table, spec, limits=attempt.store.settings.limits)
     del table  # its text is most of the memory
     report = build_report(inputs, data_sha256=sha256)
-    attempt.succeed(AuditResult(report=report), lambda db: add_metrics(db, attempt.job, report))
+    attempt.succeed(AuditResult(report=report))

@@ -130,8 +130,9 @@ def _read_window(
             names = audit.only_version, baseline_version
             rows, others = shared_rows(rows, others, deployments.spec_of(deployment), names)
         # After the rows, since a batch stored meanwhile can have brought a new group.
-        groups = deployments.known_groups(session, deployment.id)
-        seen = first_seen.groups_before(session, deployment.id, audit.only_version, window.end)
+        groups, seen = first_seen.known_and_seen(
+            session, deployment.id, audit.only_version, window.end
+        )
     retired = deployment.retired_groups
     inputs = _with_fixed_references(
         attempt,

@@ -1,17 +1,16 @@
 """The routes under `/v1/audits`."""
 
-from collections import defaultdict
 from contextlib import nullcontext
 from functools import partial
-from threading import Lock
 from typing import Annotated, Self
 
-from fastapi import Query
+from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import model_validator
 from sqlalchemy import select
 
 from paritywatch.api.access import Caller, Principal
+from paritywatch.api.admission import admission_of
 from paritywatch.api.briefs import BriefAudit
 from paritywatch.api.envelope import Envelope, ViewQuery
 from paritywatch.api.paging import IdFilter, Listing, Page
@@ -35,15 +34,9 @@ from paritywatch.store.jobs.messages import (
     DeploymentAuditRequest,
     SpecRequest,
 )
-from paritywatch.store.jobs.metrics import add_metrics
 from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
 router = resource_router("audits")
-
-# A small audit makes thousands of short calls to NumPy, each of which can hand over the GIL. Four
-# at once cost more CPU time than four in turn, so each project's small audits take turns.
-_turns: defaultdict[str, Lock] = defaultdict(Lock)
-_SMALL_ROWS = 10_000
 
 
 class AuditRequest(Rows):
@@ -136,42 +129,39 @@ _UNSTORED = {200: {"model": Audit, "description": "Audited, and not stored."}}
 
 @router.post("", **job_responses(Audit, _UNSTORED))
 async def create_audit(
-    body: AuditRequest, caller: Caller, submission: Submission, store: _Stored = True
+    request: Request,
+    body: AuditRequest,
+    caller: Caller,
+    submission: Submission,
+    store: _Stored = True,
 ) -> Audit:
     """Audit predictions. Inline records are audited at once; a dataset or a window, by a worker."""
-    if not store:
-        if body.records is None or body.spec is None:
-            raise InputError("Only inline `records` can be audited with `store=false`.")
-        result = await run_in_threadpool(_audit_records, caller, body, body.spec)
-        return submission.without_job("audit", Audit, result)
+
+    def audit_records(spec: AuditSpec) -> AuditResult:
+        turn = admission_of(request).turn_to_audit(caller, len(body.records or ()))
+        with nullcontext() if spec.search else turn:
+            table = body.table(caller, spec.columns)
+            return AuditResult(report=audit(table, spec, limits=caller.limits))
 
     def start(job: Job) -> AuditResult | None:
-        if body.spec is not None:
-            return _start_on_rows(caller, job, body, body.spec)
-        _start_on_window(caller, job, body)
-        return None
+        if (spec := body.spec) is None:
+            _start_on_window(caller, job, body)
+            return None
+        job.dataset_id, job.request = body.dataset_id, SpecRequest(spec=spec).stored()
+        if body.dataset_id is not None:
+            check = partial(read_inputs, spec=spec, limits=caller.limits)
+            check_and_submit(caller, job, spec.columns, check)
+            return None
+        result = audit_records(spec)
+        with caller.store.db.begin() as session:
+            jobs.record(session, job, result.stored())
+        return result
 
-    return await submission.run("audit", Audit, start)
-
-
-def _audit_records(caller: Principal, rows: Rows, spec: AuditSpec) -> AuditResult:
-    is_small = len(rows.records or ()) <= _SMALL_ROWS and not spec.search
-    with _turns[caller.project_id] if is_small else nullcontext():
-        table = rows.table(caller, spec.columns)
-        return AuditResult(report=audit(table, spec, limits=caller.limits))
-
-
-def _start_on_rows(caller: Principal, job: Job, rows: Rows, spec: AuditSpec) -> AuditResult | None:
-    job.dataset_id, job.request = rows.dataset_id, SpecRequest(spec=spec).stored()
-    if rows.dataset_id is not None:
-        check = partial(read_inputs, spec=spec, limits=caller.limits)
-        check_and_submit(caller, job, spec.columns, check)
-        return None
-    result = _audit_records(caller, rows, spec)
-    with caller.store.db.begin() as session:
-        jobs.record(session, job, result.stored())
-        add_metrics(session, job, result.report)
-    return result
+    if store:
+        return await submission.run("audit", Audit, start)
+    if body.records is None or body.spec is None:
+        raise InputError("Only inline `records` can be audited with `store=false`.")
+    return submission.without_job("audit", Audit, await run_in_threadpool(audit_records, body.spec))
 
 
 def _start_on_window(caller: Principal, job: Job, body: AuditRequest) -> None:

@@ -2,10 +2,13 @@
 
 from typing import Annotated, Any, Self
 
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, StrictInt, model_validator
 
 from paritywatch.api.access import Caller, by_id
 from paritywatch.api.access_logging import AccessDetails
+from paritywatch.api.admission import admission_of
 from paritywatch.api.paging import Listing, Page
 from paritywatch.api.request_limits import resource_router
 from paritywatch.api.submission import Creation
@@ -19,7 +22,7 @@ from paritywatch.monitoring.spec import DeploymentSpec, Name, RetiredGroups
 from paritywatch.monitoring.spec_changes import CHANGEABLE
 from paritywatch.schema import Input, Output, example
 from paritywatch.store import deployments, resources, tables
-from paritywatch.store.deployments import baselines, retention
+from paritywatch.store.deployments import baselines, erasure, retention
 from paritywatch.store.jobs.redaction import refuse_listed_subjects
 
 router = resource_router("deployments")
@@ -175,13 +178,16 @@ def delete_deployment(deployment: Found, caller: Caller) -> None:
 
 
 @router.post("/{id}/erasures")
-def erase_records(
-    deployment: Found, body: ErasureRequest, caller: Caller, access: AccessDetails
+async def erase_records(
+    request: Request, deployment: Found, body: ErasureRequest, caller: Caller, access: AccessDetails
 ) -> Erasure:
     """Delete one subject's records, or some by id. Reports, which hold only totals, stay."""
-    subject = None if body.subject is None else stored_subject(body.subject)
-    if subject is not None and deployments.spec_of(deployment).subject is None:
-        raise InputError("This deployment names no `subject` column. Send the records' `ids`.")
-    ids = list(map(str, body.ids or ()))
-    access.records = retention.erase(caller.store, deployment.id, subject, ids)
+    store, subject, ids = caller.store, None, list(map(str, body.ids or ()))
+    if body.subject is not None:
+        subject = stored_subject(body.subject)
+        if deployments.spec_of(deployment).subject is None:
+            raise InputError("This deployment names no `subject` column. Send the records' `ids`.")
+        async with admission_of(request).scanning(caller, deployment.id):
+            ids = await run_in_threadpool(erasure.ids_of, store, deployment, subject)
+    access.records = await run_in_threadpool(erasure.erase, store, deployment.id, ids, subject)
     return Erasure(erased=access.records)

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from paritywatch.api.access import Caller, Principal
 from paritywatch.api.admission import admission_of
-from paritywatch.api.request_limits import resource_router
+from paritywatch.api.request_limits import GuardedRoute, resource_router
 from paritywatch.api.routes.deployments import Found
 from paritywatch.api.rows import Rows
 from paritywatch.api.uploads import FILE_BODY, Encoding, Sheet, received
@@ -22,7 +22,12 @@ from paritywatch.store import deployments
 from paritywatch.store.deployments import ingestion
 from paritywatch.table import Table, Wanted
 
-router = resource_router("deployments")
+
+class _BatchRoute(GuardedRoute):
+    not_json = f"{GuardedRoute.not_json} Send a file to this path with `/file` added."
+
+
+router = resource_router("deployments", route_class=_BatchRoute)
 
 _Version = Annotated[
     Name | None, Query(description="The model version of every row that has none of its own.")

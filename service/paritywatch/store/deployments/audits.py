@@ -1,22 +1,19 @@
 """Audits of a deployment: ordinary audit jobs, each with a row that places it in the history."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from pydantic_core import to_jsonable_python
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from paritywatch.fairness.metrics.criteria import CRITERIA
-from paritywatch.fairness.report import Report
 from paritywatch.monitoring.group_rates import group_figures
-from paritywatch.monitoring.most_favored import leading_criteria
 from paritywatch.monitoring.periods import Window
 from paritywatch.monitoring.spec import Probe
 from paritywatch.store import Store, resources
 from paritywatch.store.database import now
+from paritywatch.store.deployments.metrics import add_metrics
 from paritywatch.store.jobs.messages import AuditResult, DeploymentAuditRequest
-from paritywatch.store.jobs.metrics import add_metrics
-from paritywatch.store.tables import Deployment, DeploymentAudit, Job, Metric
+from paritywatch.store.tables import Deployment, DeploymentAudit, Job
 
 
 def prepare(
@@ -64,7 +61,6 @@ def finish(session: Session, job: Job, result: AuditResult) -> DeploymentAudit:
     """Enter a report into the history, in the place of its window's earlier revisions."""
     report, model_version = result.report, result.model_version
     add_metrics(session, job, report)
-    session.add_all(_leaders(job, report))
     audit = session.get_one(DeploymentAudit, job.id)
     audit.verdict, audit.rows, audit.model_version = report.verdict, report.rows.used, model_version
     audit.pending = False
@@ -85,15 +81,3 @@ def finish(session: Session, job: Job, result: AuditResult) -> DeploymentAudit:
             old.superseded, request.superseded_by = True, request.superseded_by or job.id
             old_job.request = request.stored()
     return audit
-
-
-def _leaders(job: Job, report: Report) -> Iterator[Metric]:
-    """Yield metrics at parity for the most favored groups, so that their series have no gaps."""
-    for attribute, group, criterion, verdict in leading_criteria(report):
-        metric = Metric(project_id=job.project_id, audit_id=job.id, attribute=attribute)
-        metric.group_name, metric.criterion, metric.verdict = group, criterion, verdict
-        if verdict != "undefined":
-            metric.difference = metric.difference_low = metric.difference_high = 0
-            if CRITERIA[criterion].tolerance is None and criterion != "bias_parity":
-                metric.ratio = metric.ratio_low = metric.ratio_high = 1
-        yield metric

@@ -75,6 +75,16 @@ def run(
     return pl.concat(parts)
 
 
+def copy(session: Session, table: type[Base], key: int, rows: pl.DataFrame) -> None:
+    """Add rows to the deployment with Postgres's COPY, which fails if one is stored already."""
+    rows = rows.with_columns(deployment_key=pl.lit(key, pl.Int64))
+    statement = f"COPY {table.__tablename__} ({', '.join(rows.columns)}) FROM STDIN (FORMAT csv)"
+    driver: Any = session.connection().connection.driver_connection
+    with driver.cursor() as cursor, cursor.copy(statement) as stream:
+        for part in rows.iter_slices(SLICE_ROWS):
+            stream.write(part.write_csv(include_header=False))
+
+
 def fetch(session: Session, query: Executable, schema: Mapping[str, Any]) -> pl.DataFrame:
     """Return a query's rows, whose columns are in the order of the schema."""
     return pl.concat(
@@ -88,6 +98,4 @@ def _frames(
     """Yield frames from the driver's cursor, since SQLAlchemy's rows cost more than the query."""
     with session.connection().execute(statement, values) as result:
         while rows := result.cursor.fetchmany(SLICE_ROWS):
-            yield pl.DataFrame(
-                [[row[i] for row in rows] for i in range(len(schema))], schema, orient="col"
-            )
+            yield pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")

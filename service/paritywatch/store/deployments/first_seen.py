@@ -23,9 +23,11 @@ def note(deployment: Deployment, batch: Batch, predictions: pl.DataFrame, *, liv
     if predictions.is_empty():
         return
     spec, found = deployments.spec_of(deployment), dict[str, int]()
-    codes = predictions.select(groups_in(pl.col("cells")).str.split(",")).to_series()
+    groups = groups_in(pl.col("cells")).alias("groups")
+    combinations = predictions.group_by("model_version", groups).agg(pl.min("predicted_us"))
+    codes = combinations["groups"].str.split(",")
     for column in spec.sensitive:
-        coded = predictions.with_columns(code=codes.list.get(spec.grouped_columns().index(column)))
+        coded = combinations.with_columns(code=codes.list.get(spec.grouped_columns().index(column)))
         earliest = coded.filter(pl.col("code") != "").group_by("model_version", "code")
         for version, code, time in earliest.agg(pl.min("predicted_us")).iter_rows():
             for stream in {version, None} if live else {version}:
@@ -48,14 +50,14 @@ def forget(session: Session, deployment: Deployment, batch: Batch) -> None:
     deployment.first_seen = times
 
 
-def groups_before(
+def known_and_seen(
     session: Session, deployment_id: str, version: str | None, end: datetime
-) -> KnownGroups:
-    """Return the groups that the live predictions, or a version's, have had before a time."""
+) -> tuple[KnownGroups, KnownGroups]:
+    """Return all groups, and those that the live predictions or a version's had before a time."""
     stored = select(Deployment.groups, Deployment.first_seen).filter_by(id=deployment_id)
     groups, times = session.execute(stored).one_or_none() or ({}, {})
     limit = microseconds(end)
-    return {
+    return groups, {
         column: [
             name if times.get(_key(version, column, code), limit) < limit else None
             for code, name in enumerate(names)

@@ -64,10 +64,19 @@ class _Writing:
         """Store predictions of distinct ids. An id's first is live, unless it is a `shadow`."""
         session, key, number = self.session, self.deployment.key, self.row.number
         _refuse_conflicts(self.table, sent, shadows.compare_people(session, key, sent))
-        added = sent.clear()
+        self.has_records = True
         if not shadow:
             is_new = sent["id"].is_in(records.add_predictions(session, key, sent, number).implode())
             added, sent = sent.filter(is_new), sent.filter(~is_new)
+            revisions.mark_stale(session, self.deployment.id, added, added.clear())
+            first_seen.note(self.deployment, self.row, added, live=True)
+            self.row.changed += len(added)
+            self.counts.update(new=len(added))
+        if not sent.is_empty():
+            self._add_repeats_and_shadows(sent, shadow=shadow)
+
+    def _add_repeats_and_shadows(self, sent: pl.DataFrame, *, shadow: bool) -> None:
+        session, key, number = self.session, self.deployment.key, self.row.number
         status = records.compare(session, key, sent)
         _refuse_conflicts(self.table, sent, status)
         is_shadow = status.is_null() | (status == "other_version")
@@ -79,19 +88,18 @@ class _Writing:
         new_shadows = beside.filter(shadow_status == "new").join(
             sent.filter(is_shadow), "id", "semi"
         )
-        revisions.mark_stale(session, self.deployment.id, added, new_shadows)
-        first_seen.note(self.deployment, self.row, pl.concat([added, repeats]), live=True)
+        revisions.mark_stale(session, self.deployment.id, new_shadows.clear(), new_shadows)
+        first_seen.note(self.deployment, self.row, repeats, live=True)
         first_seen.note(self.deployment, self.row, beside, live=False)
         # A repeat's label never replaces a stored one, or a retry would undo a correction.
         outcome = pl.col(outcome_field(self.deployment.spec.get("task"))[0])
         labeled = sent.filter(outcome.is_not_null())
-        self.row.changed += len(added) + len(new_shadows)
-        self.has_records = True
+        self.row.changed += len(new_shadows)
         if not labeled.is_empty():
             changed = self.set_labels(labeled, correct=False).filter("changed")
             self.row.changed -= len(changed.join(new_shadows, "id", "semi"))
-        self.counts.update(new=len(added) + len(new_shadows), shadowed=len(new_shadows))
-        self.counts.update(labels_ignored=Counter(status)["relabeled"])
+        self.counts.update(new=len(new_shadows), shadowed=len(new_shadows))
+        self.counts.update(labels_ignored=int((status == "relabeled").sum()))
 
     def set_labels(self, outcomes: pl.DataFrame, *, correct: bool) -> pl.DataFrame:
         """Store outcomes, and return what `records.set_labels` says of each."""
@@ -166,7 +174,7 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
             _refuse_conflicts(table, outcomes, of_shadows)
         status = writing.set_labels(outcomes, correct=True)["status"]
         misspelled = _count_misspelled(session, deployment, outcomes.filter(status.is_null()))
-    spec, found = deployments.spec_of(deployment), Counter(status)
+    spec, found = deployments.spec_of(deployment), Counter(dict(status.value_counts().rows()))
     return _receipt(
         table,
         writing.row,
@@ -182,7 +190,8 @@ def add_outcomes(store: Store, deployment: Deployment, table: Table) -> Receipt:
 
 def _count_misspelled(session: Session, deployment: Deployment, unmatched: pl.DataFrame) -> int:
     """Count the unmatched outcomes whose id is like 7.0, or like 7 where 7.0 is stored."""
-    ids = unmatched["id"]
+    if (ids := unmatched["id"]).is_empty():
+        return 0
     whole = unmatched.filter(ids.str.contains(r"^-?\d+$")).with_columns(pl.col("id") + ".0")
     stored = records.compare(session, deployment.key, whole).count()
     return stored + int((without_decimals(ids) != ids).sum())
@@ -248,7 +257,8 @@ def _codes(deployment: Deployment) -> CategoryCodes:
 
 def _refuse_conflicts(table: Table, sent: pl.DataFrame, status: pl.Series) -> None:
     for conflict, how in _CONFLICTS.items():
-        if not (refused := sent.filter(status == conflict)).is_empty():
+        if (conflicting := status == conflict).any():
+            refused = sent.filter(conflicting)
             raise ConflictError(
                 f"The id {refused['id'][0]!r} at {table.locate(refused['row'][0])} is stored "
                 f"already, {how}, so nothing of this batch was stored. Check the id, which must be "

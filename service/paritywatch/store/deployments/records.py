@@ -44,8 +44,29 @@ def add_predictions(session: Session, key: int, predictions: pl.DataFrame, batch
     """Store those whose id has no prediction yet, and return their ids."""
     wanted = ("id", *_OUTCOMES, *PREDICTED, "repeated_by")
     fields = tuple(name for name in wanted if name in predictions)
+    rest = predictions[fields]
+    copied = rest.clear()
+    if not is_sqlite(session) and (is_new := _surely_new(session, key, rest["id"])).any():
+        # COPY takes Postgres less than half the time of an upsert.
+        copied, rest = rest.filter(is_new), rest.filter(~is_new)
+        number, has_label = pl.lit(batch, pl.Int64), pl.col(_outcome_in(fields)).is_not_null()
+        numbered = copied.with_columns(batch=number, label_batch=pl.when(has_label).then(number))
+        bulk.copy(session, Record, key, numbered)
     statement = _adding(is_sqlite(session), fields)
-    return bulk.run(session, statement, key, predictions[fields], {"id": pl.String}, batch)["id"]
+    upserted = bulk.run(session, statement, key, rest, {"id": pl.String}, batch)
+    return pl.concat([copied["id"], upserted["id"]])
+
+
+def _surely_new(session: Session, key: int, ids: pl.Series) -> pl.Series:
+    """Mark the ids that have no record in a locked deployment, or none if that is slow to tell.
+
+    Few stored ids lie between the ends of a batch of rising ids, so one short range scan tells.
+    """
+    most = len(ids) // 4
+    between = Record.deployment_key == key, Record.id >= ids.min(), Record.id <= ids.max()
+    stored = select(Record.id).where(*between).order_by(Record.id).limit(most + 1)
+    found = bulk.fetch(session, stored, {"id": pl.String})["id"]
+    return ~ids.is_in(found.implode()) & (len(found) <= most)
 
 
 def note_repeats(session: Session, key: int, predictions: pl.DataFrame, batch: int) -> None:

@@ -1,11 +1,11 @@
-"""Removing a deployment's rows: when they are too old, on request, or with the deployment."""
+"""Removing a deployment's rows: when they are too old, or with the deployment."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, select, true
+from sqlalchemy import delete, func, select, true
 from sqlalchemy.orm import QueryableAttribute, Session
 
 from paritywatch.errors import NotFoundError, UnavailableError
@@ -56,24 +56,11 @@ def _purge_some(store: Store, deployment_id: str) -> int:
             oldest = select(time).where(table.deployment_key == deployment.key, time < cutoff)
             last = session.scalar(oldest.order_by(time).offset(_PURGED_AT_ONCE).limit(1))
             expired = time < cutoff if last is None else time <= last
-            purged += _delete(session, deployment, table, expired)
+            chosen = delete(table).where(table.deployment_key == deployment.key, expired)
+            purged += session.connection().execute(chosen).rowcount
         old_batches = Batch.deployment_id == deployment_id, Batch.created_at < retention_cutoff
         session.execute(delete(Batch).where(*old_batches))
         return purged
-
-
-def erase(
-    store: Store, deployment_id: str, subject: str | None, record_ids: Collection[str]
-) -> int:
-    """Delete the records of this subject, or with one of these ids, and return their number."""
-    with store.db.begin() as session:
-        deployment = resources.lock_existing(session, Deployment, deployment_id)
-        if subject is None:
-            return sum(_delete(session, deployment, t, t.id.in_(record_ids)) for t in _TABLES)
-        # The outcome of an id that has only shadows may have come without its subject.
-        shadowed = select(ShadowRecord.id).filter_by(deployment_key=deployment.key, subject=subject)
-        erased = _delete(session, deployment, Record, Record.id.in_(shadowed))
-        return erased + sum(_delete(session, deployment, t, t.subject == subject) for t in _TABLES)
 
 
 def remove_deployment(store: Store, deployment_id: str) -> None:
@@ -116,10 +103,3 @@ def _remove_records(store: Store, table: _Table, key: int, slices: Iterable[int]
         if last is None:
             return
         long_writes.pause(store)
-
-
-def _delete(
-    session: Session, deployment: Deployment, table: _Table, chosen: ColumnElement[bool]
-) -> int:
-    statement = delete(table).where(table.deployment_key == deployment.key, chosen)
-    return session.connection().execute(statement).rowcount

@@ -39,9 +39,9 @@ def compare_people(session: Session, key: int, sent: pl.DataFrame) -> pl.Series:
 
     The status is `other_subject`, `other_groups` or null.
     """
-    found = pl.DataFrame(schema=_PERSON)
-    if _has_any(session, key):
-        found = bulk.run(session, _people(is_sqlite(session)), key, sent.select("id"), _PERSON)
+    if not _has_any(session, key):
+        return pl.repeat(None, len(sent), dtype=pl.String, eager=True)
+    found = bulk.run(session, _people(is_sqlite(session)), key, sent.select("id"), _PERSON)
     cells = pl.col("cells") if "cells" in sent else pl.lit(None, pl.String)
     status = (
         pl.when(pl.col("subject") != pl.col("its_subject"))

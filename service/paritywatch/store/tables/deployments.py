@@ -60,14 +60,16 @@ class UndoStep(Base):
 
 
 class Record(Base):
-    """A prediction and its outcome. Either can come first."""
+    """A prediction and its outcome. Either can come first.
+
+    On Postgres the table has a fillfactor of 50, so that storing an outcome changes no index.
+    """
 
     __tablename__ = "records"
     # Partial, so that a planner with stale statistics cannot take it for a look-up by id.
     __table_args__ = (
         Index(None, "deployment_key", "predicted_us", **_where("predicted_us IS NOT NULL")),
         Index(None, "deployment_key", "waiting_us", **_where("waiting_us IS NOT NULL")),
-        Index(None, "deployment_key", "subject", **_where("subject IS NOT NULL")),
     )
 
     # A foreign key would be checked for each row. Every writer holds the deployment's lock instead.
@@ -98,7 +100,6 @@ class ShadowRecord(Base):
     __tablename__ = "shadow_records"
     __table_args__ = (
         Index(None, "deployment_key", "predicted_us", **_where("predicted_us IS NOT NULL")),
-        Index(None, "deployment_key", "subject", **_where("subject IS NOT NULL")),
     )
 
     deployment_key: Mapped[int] = mapped_column(BigInteger, primary_key=True)

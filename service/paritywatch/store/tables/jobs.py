@@ -76,7 +76,7 @@ class FittedPolicy(Artifact):
 
 
 class Metric(Base):
-    """One comparison of an audit's report, as a row, so that history is a query."""
+    """One comparison of a deployment's audit, as a row, so that its history is a query."""
 
     __tablename__ = "metrics"
 
