@@ -1,6 +1,6 @@
-"""This code beside an earlier release, in one run: the command's start, audits and ingestion.
+"""This code beside an earlier release, in one run: its start, audits, space and ingestion.
 
-python -m benchmarks.release_speed PYTHON [start] [inline] [ingestion]
+python -m benchmarks.release_speed PYTHON [start] [inline] [space] [ingestion]
 
 PYTHON is the interpreter of an environment in which the earlier release is installed. The two take
 turns, each on a durable Postgres of its own, and every figure is the median of its rounds.
@@ -8,12 +8,13 @@ turns, each on a durable Postgres of its own, and every figure is the median of 
 
 import argparse
 import json
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -30,6 +31,11 @@ from tests.stack import Api, Stack
 
 ROUNDS = 5
 AUDIT = ["--label", "ill", "--score", "risk", "--sensitive", "sex", "--subject", "patient"]
+SIZE = {
+    "Postgres": "SELECT pg_total_relation_size('jobs') + pg_total_relation_size('metrics')",
+    "SQLite": "SELECT sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) "
+    "WHERE tbl_name IN ('jobs', 'metrics')",
+}
 
 
 def in_turns(measures, rounds=ROUNDS):
@@ -42,19 +48,22 @@ def row(name, old, *new, form=",.0f"):
 
 
 @contextmanager
-def services(pythons):
+def services(pythons, embedded=False):
     """Give a client and a database connection for each release."""
     with ExitStack() as stacks:
         opened = []
         for python in pythons:
             folder = Path(stacks.enter_context(tempfile.TemporaryDirectory()))
-            servers = map(stacks.enter_context, (Postgres(durable=True), Redis()))
-            stack = stacks.enter_context(Stack(folder, *servers))
+            servers = () if embedded else (Postgres(durable=True), Redis())
+            stack = stacks.enter_context(Stack(folder, *map(stacks.enter_context, servers)))
             stack.command = [python, "-m", "paritywatch_cli"]
             stack.run("migrate").check_returncode()
             key = stack.run("keys", "create", "--project", "speed").stdout.split()[0]
             stack.serve()
-            database = psycopg.connect(stack.settings["database_url"], autocommit=True)
+            if embedded:
+                database = closing(sqlite3.connect(folder / "paritywatch.sqlite"))
+            else:
+                database = psycopg.connect(stack.settings["database_url"], autocommit=True)
             opened.append((Api(stack.url, key), stacks.enter_context(database)))
         yield opened
 
@@ -74,7 +83,7 @@ def start(pythons):
 
 
 def inline(pythons):
-    records, sizes = cohort(1000).to_dicts(), {}
+    records = cohort(1000).to_dicts()
     print("| Inline audits a second | Earlier | Now | Brief | Brief and not stored |")
     with services(pythons) as opened:
         (old, _), (new, _) = opened
@@ -82,11 +91,25 @@ def inline(pythons):
         for name, spec in INLINE.items():
             body = json.dumps({"records": records, "spec": spec})
             row(name, *in_turns([partial(per_second, [api], body, 60, q) for api, q in asked]))
-            newest = "SELECT pg_column_size(result) FROM jobs ORDER BY id DESC LIMIT 1"
-            sizes[name] = [database.execute(newest).fetchone()[0] for _, database in opened]
-    print("| Bytes of the report in Postgres | Earlier | Now |")
-    for name, stored in sizes.items():
-        row(name, *stored)
+
+
+def space(pythons, audits=60):
+    """How much the tables of jobs and of metrics grow, with their indexes."""
+    records = cohort(1000).to_dicts()
+    for kind, query in SIZE.items():
+        print(f"| Bytes of a stored audit on {kind} | Earlier | Now |")
+        with services(pythons, embedded=kind == "SQLite") as opened:
+            for name, spec in INLINE.items():
+                grown = []
+                for api, database in opened:
+                    sizes = []
+                    for count in (1, audits):
+                        for _ in range(count):
+                            body = {"records": records, "spec": spec}
+                            api.post("/v1/audits", json=body).raise_for_status()
+                        sizes += database.execute(query).fetchone()
+                    grown.append((sizes[1] - sizes[0]) / audits)
+                row(name, *grown)
 
 
 def ingestion(pythons, stored=10_000_000, rows=50_000):
@@ -122,7 +145,7 @@ def ingestion(pythons, stored=10_000_000, rows=50_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, inline, ingestion)}
+    parts = {part.__name__: part for part in (start, inline, space, ingestion)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python")
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

@@ -41,6 +41,8 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[str]:
             log.warning(warning)
         app = create_app(store, may_run_open=settings.embedded and is_loopback(host))
         gc.freeze()  # What has been imported stays, so no collection need look at it again.
+        # A report is thousands of objects without cycles, which are freed with their request.
+        gc.set_threshold(20_000, 1, 1)
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS

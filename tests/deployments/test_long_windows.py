@@ -1,5 +1,14 @@
 """Evidence that adds up across windows."""
 
+import pytest
+
+from paritywatch.fairness import read_inputs
+from paritywatch.fairness.spec import AuditSpec
+from paritywatch.monitoring.alerts.alpha_spending import Alphas
+from paritywatch.monitoring.alerts.breaches import find_breaches
+from paritywatch.monitoring.alerts.looks import Look
+from paritywatch.monitoring.periods import Window
+from paritywatch.table import Table
 from tests.deployments.bench import PARITY, midnight, only, traffic
 
 MUTED = {"muted": ["selection_shift"]}
@@ -74,3 +83,18 @@ def test_the_same_rows_do_not_reopen_an_alert_that_was_deleted(bench):
     [alert] = run(bench, schedule)
     bench.api.delete(f"/v1/alerts/{alert['id']}")
     assert run(bench, schedule) == []
+
+
+@pytest.mark.parametrize("compare", ["reference", "most_favored"])
+def test_a_long_window_shows_the_breaches_that_its_whole_audit_would(compare):
+    rows = Table.from_records(traffic(midnight(0), 2000, a=0.5, b=0.3, c=0.5))
+    spec = AuditSpec(prediction="p", sensitive=["g"], compare=compare, **PARITY)
+    window = Window(start=midnight(0), end=midnight(1))
+    whole, long = (
+        look(read_inputs(rows, spec), window, Alphas(0.01, 0.01))
+        for look in (Look.of, Look.for_alerts)
+    )
+    found = find_breaches("audit", long)
+    assert [key[1] for key, breach in found.items() if breach] == ["b"]
+    assert found == find_breaches("audit", whole)
+    assert long.report.attributes == whole.report.attributes

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import bindparam, exists, select, update
 from sqlalchemy.orm import Session
 
 from paritywatch.errors import InputError, NotFoundError
@@ -19,6 +19,8 @@ DEFAULT_PROJECT_ID = "project_default"
 KeyStatus = Literal["active", "expired", "revoked"]
 
 _USE_PRECISION = timedelta(minutes=1)
+# Every request runs this, so it is built once.
+_FINDING = select(ApiKey).where(ApiKey.sha256 == bindparam("digest"))
 
 
 def _digest(secret: str) -> str:
@@ -44,7 +46,7 @@ def create_key(
 
 def find_key(session: Session, secret: str) -> ApiKey | None:
     """Return the key with this secret, whatever its status, or None if there is none."""
-    return session.scalar(select(ApiKey).where(ApiKey.sha256 == _digest(secret)))
+    return session.scalar(_FINDING, {"digest": _digest(secret)})
 
 
 def status_of(key: ApiKey) -> KeyStatus:

@@ -15,7 +15,9 @@ from paritywatch.reporting.estimate import Estimate, finite
 
 def find_breaches(audit_id: str, look: Look) -> dict[Key, Breach | None]:
     """Return a breach for each rate that is surely unfair, and None for each that is fair."""
-    verdicts = {key: gap.verdict for key, gap in look.gaps.items()} | leading_rates(look.report)
+    verdicts = {key: gap.verdict for key, gap in look.gaps.items()}
+    if look.judgment.spec.compare == "most_favored":
+        verdicts |= leading_rates(look.report)
     found: dict[Key, Breach | None] = {}
     for key, verdict in verdicts.items():
         if verdict == "fair" and look.trusts(key[2]):

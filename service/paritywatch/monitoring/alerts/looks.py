@@ -27,11 +27,11 @@ _RATES_OF_EVENTS = ("selection_rate", "true_positive_rate", "false_negative_rate
 class Look:
     """The audit of one window, with the chances of a false alert that it may spend."""
 
-    report: Report
     judgment: Judgment
     labeling: Labeling
     window: Window
     alphas: Alphas
+    built_report: Report | None = None
     level: float | None = None
     """The level of an earlier look that this one repeats. It then spends no alpha."""
 
@@ -40,7 +40,23 @@ class Look:
         """Audit the rows of a window."""
         labeling = Labeling.of(inputs)
         report, judgment = report_and_judgment(inputs, labeling=labeling)
-        return cls(report, judgment, labeling, window, alphas)
+        return cls(judgment, labeling, window, alphas, report)
+
+    @classmethod
+    def for_alerts(cls, inputs: AuditInputs, window: Window, alphas: Alphas) -> Self:
+        """Judge the rows of a window whose report nobody will read, and so need not be built."""
+        if inputs.spec.compare == "most_favored":  # The leaders' verdicts come from the report.
+            return cls.of(inputs, window, alphas)
+        labeling = Labeling.of(inputs)
+        measured = [Measurements.of(inputs, grouping, labeling) for grouping in inputs.groupings]
+        judgment = Judgment.of(measured, inputs.spec, inputs.absent_groups)
+        return cls(judgment, labeling, window, alphas)
+
+    @cached_property
+    def report(self) -> Report:
+        """The window's report, with its small counts."""
+        inputs = self.labeling.inputs
+        return self.built_report or report_and_judgment(inputs, labeling=self.labeling)[0]
 
     @cached_property
     def everyone(self) -> Measurements:
@@ -83,5 +99,5 @@ class Look:
 
     def trusts(self, rate: RateName) -> bool:
         """Tell whether a rate is free of rows that count as negative only for being recent."""
-        pending = any(each.code == "outcomes_pending" for each in self.report.findings)
+        pending = any(each.code == "outcomes_pending" for each in self.labeling.inputs.findings)
         return rate in _RATES_OF_EVENTS or not pending

@@ -68,7 +68,7 @@ class Past:
         for period in periods:
             inputs = replace(self._inputs(rows, groups, period), findings=pending)
             alphas = for_long_window(alpha, len(periods))
-            looks.append(Look.of(inputs, period, alphas))
+            looks.append(Look.for_alerts(inputs, period, alphas))
         return looks
 
     def second_looks(self, rates: Sequence[RateState[Any]]) -> list[SecondLook]:
@@ -80,7 +80,8 @@ class Past:
         found = []
         for (start, end), shown in shown_by.items():
             period = Window(start=start, end=end)
-            look = Look.of(self._inputs(*self.records.read(period), period), period, Alphas(0, 0))
+            inputs = self._inputs(*self.records.read(period), period)
+            look = Look.for_alerts(inputs, period, Alphas(0, 0))
             for level in {breach.confidence for breach in breaches_in(shown).values()}:
                 alike = [rate for rate in shown if rate.breach and rate.breach.confidence == level]
                 found.append(SecondLook(replace(look, level=level), alike))

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from typing import Literal, cast
 
 from pydantic_core import to_json
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from paritywatch.outbound.chat import Notice, chat_message
 from paritywatch.paths import collection_path
 from paritywatch.store.database import now
 from paritywatch.store.tables import Delivery, EventType, Job, Webhook, new_id
+
+# Without the lock, a webhook deleted just now would fail the caller's whole transaction.
+_ENABLED = (
+    select(Webhook)
+    .where(Webhook.project_id == bindparam("project_id"), Webhook.enabled)
+    .with_for_update(read=True, key_share=True)
+)
 
 
 def emit(
@@ -21,9 +28,7 @@ def emit(
     notice: Notice | None = None,
 ) -> None:
     """Queue an event for the webhooks that want it. `data` is ids and figures, and never rows."""
-    enabled = select(Webhook).where(Webhook.project_id == project_id, Webhook.enabled)
-    # Without the lock, a webhook deleted just now would fail the caller's whole transaction.
-    webhooks = session.scalars(enabled.with_for_update(read=True, key_share=True))
+    webhooks = session.scalars(_ENABLED, {"project_id": project_id})
     if subscribed := [webhook for webhook in webhooks if type in webhook.events]:
         blank = {w: Delivery(id=new_id("delivery"), project_id=project_id) for w in subscribed}
         queue(session, blank, type, data, notice)
