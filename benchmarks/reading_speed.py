@@ -1,8 +1,11 @@
 """Time and peak memory of reading files, beside pandas and NumPy on the same files.
 
-    python -m benchmarks.reading_speed csv|parquet|jsonl|xlsx|sequences
+    python -m benchmarks.reading_speed csv|parquet|jsonl|xlsx|sequences [SIZE ...]
 
-Each reading runs in a fresh process. Its memory includes imports, and its largest child process.
+Each figure is the median of five rounds, in which the two readers take turns. Each reading has a
+fresh process, which first reads a small file, so that neither reader is timed while it imports a
+module. A child process that decodes the file is timed, with its imports, since every file needs a
+new one. Memory includes imports, and the largest child process.
 """
 
 import io
@@ -11,9 +14,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
+ROUNDS = 5
 SIZES = {
     "csv": (1_000_000, 10_000_000),
     "parquet": (1_000_000, 10_000_000),
@@ -77,39 +82,64 @@ def peer(kind):
     }[kind]
 
 
+def write(kind, path, size):
+    write_sequences(path, size) if kind == "sequences" else write_table(kind, path, size)
+
+
+def usage():
+    """Return the elapsed and the CPU seconds so far, and the peak MB, with child processes."""
+    both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    cpu = sum(each.ru_utime + each.ru_stime for each in both)
+    return time.perf_counter(), cpu, sum(each.ru_maxrss for each in both) / 1024
+
+
 def step(kind, name, path, size):
     """One process's work. The parent stays small, since a child's peak starts at its parent's."""
+    small = path.with_stem("small")
     if name == "write":
-        write_sequences(path, size) if kind == "sequences" else write_table(kind, path, size)
+        write(kind, small, 10)
+        write(kind, path, size)
         return
     read = {"ours": ours, "peer": peer}[name](kind)
-    start = time.perf_counter()
+    read(small)
+    before = usage()
     read(path)
-    seconds = time.perf_counter() - start
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    print(seconds, sum(usage.ru_maxrss for usage in usages) / 1024)
+    elapsed, cpu, peak = usage()
+    print(elapsed - before[0], cpu - before[1], peak)
 
 
-def main(kind):
-    print("| Format | Rows | File MB | Seconds | Peak MB | Peer's seconds | Peer's MB | Ratio |")
-    for size in SIZES[kind]:
+def compare(kind, path, size):
+    """Return our medians and the peer's, of the elapsed seconds, the CPU seconds and the peak."""
+
+    def run(name):
+        printed = subprocess.check_output([sys.executable, __file__, kind, name, path, str(size)])
+        return list(map(float, printed.split()))
+
+    run("write")
+    rounds = [run("ours") + run("peer") for _ in range(ROUNDS)]
+    return list(map(median, zip(*rounds, strict=True)))
+
+
+def main(kind, sizes):
+    print(
+        "| Format | Rows | File MB | Seconds | Peak MB | Peer's seconds | Peer's MB | Ratio | "
+        "Ratio of CPU time |"
+    )
+    for size in sizes:
         with TemporaryDirectory() as folder:
             path = Path(folder, f"rows.{kind}")
-            printed = [
-                subprocess.check_output([sys.executable, __file__, kind, name, path, str(size)])
-                for name in ("write", "ours", "peer")
-            ]
-            seconds, peak, their_seconds, their_peak = map(float, b"".join(printed).split())
+            seconds, cpu, peak, their_seconds, their_cpu, their_peak = compare(kind, path, size)
             print(
-                f"| {kind} | {size:,} | {path.stat().st_size / 2**20:,.0f} | {seconds:.1f} | "
-                f"{peak:,.0f} | {their_seconds:.1f} | {their_peak:,.0f} | "
-                f"{seconds / their_seconds:.1f} |",
+                f"| {kind} | {size:,} | {path.stat().st_size / 2**20:,.0f} | {seconds:.2f} | "
+                f"{peak:,.0f} | {their_seconds:.2f} | {their_peak:,.0f} | "
+                f"{seconds / their_seconds:.1f} | {cpu / their_cpu:.1f} |",
                 flush=True,
             )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 2:
-        main(sys.argv[1])
+    kind, *rest = sys.argv[1:]
+    if rest and rest[0] in ("write", "ours", "peer"):
+        step(kind, rest[0], Path(rest[1]), int(rest[2]))
     else:
-        step(sys.argv[1], sys.argv[2], Path(sys.argv[3]), int(sys.argv[4]))
+        main(kind, list(map(int, rest)) or SIZES[kind])

@@ -33,12 +33,10 @@ class Batches:
         self._bytes += int(frame.estimated_size())
         self.limits.enforce_shape(self.rows, len(self._types))
         self.limits.enforce("table_bytes", self._bytes, "The table has {} bytes", SEND_LESS)
-        columns = [
-            pl.nth(position).cast(self._types[name])
-            for position, name in enumerate(frame.columns)
-            if name not in self._unreadable
+        kept = [
+            one.cast(self._types[one.name]) for one in frame if one.name not in self._unreadable
         ]
-        self._frames.append(frame.select(columns) if columns else pl.DataFrame(height=frame.height))
+        self._frames.append(pl.DataFrame(kept) if kept else pl.DataFrame(height=frame.height))
 
     def table(self) -> Table:
         """Join the batches, refusing a table that has no rows."""

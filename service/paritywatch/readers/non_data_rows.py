@@ -12,6 +12,7 @@ import polars as pl
 
 from paritywatch.errors import InputError
 from paritywatch.frames import column_key
+from paritywatch.series import is_coded
 from paritywatch.table import Table
 
 NUMBER = r"^[-+−]?[\d\s.,'’]*\d([eE][-+]?\d+)?\s*%?$"
@@ -80,10 +81,14 @@ def _repeated_header(columns: list[pl.Series]) -> int | None:
     """Find a row that repeats the names in any order, since joined files can order them apart."""
     keys = sorted(column_key(column.name) for column in columns)
     names = pl.Series([column.name.lower() for column in columns]).implode()
-    is_name = pl.first().cast(pl.String).str.to_lowercase().is_in(names)
-    rows = _rows_where(columns[0].to_frame("cell"), is_name)
-    for column in columns[1:_LEADING_COLUMNS]:
-        rows = rows.filter(column[rows].to_frame("cell").select(is_name).to_series())
+
+    def is_name(cells: pl.Series) -> pl.Series:
+        return cells.str.to_lowercase().is_in(names)
+
+    quickest, *others = sorted(columns[:_LEADING_COLUMNS], key=is_coded, reverse=True)
+    rows = _tested(quickest, is_name).arg_true()
+    for column in others:
+        rows = rows.filter(is_name(column[rows].cast(pl.String)))
     # Data can repeat its own column's name, as 'smoker' does, so all names must be there.
     if len(rows):
         cells = zip(*(column[rows[:_MAX_CANDIDATES]] for column in columns), strict=True)
@@ -95,14 +100,22 @@ def _repeated_header(columns: list[pl.Series]) -> int | None:
 
 def _totals(frame: pl.DataFrame) -> int | None:
     """Find a row of totals. A word that also begins other rows, as in 'total' knee, is data."""
-    last = frame.height - 1
-    first_cell = pl.coalesce(pl.nth(range(min(frame.width, _LEADING_COLUMNS))).cast(pl.String))
-    rows = _rows_where(frame, first_cell.str.contains(_label(_TOTAL)))
+    last, rows = frame.height - 1, _starting_with(frame, _label(_TOTAL))
     if len(rows) == 1 and rows[0] == last:
         return last
     if len(rows) and _one_word_and_numbers(frame[rows], with_gaps=len(rows) > 1):
         return int(rows[0])
     return min((row for row in _footer(frame) if _is_summary(frame, row)), default=None)
+
+
+def _starting_with(frame: pl.DataFrame, pattern: str) -> pl.Series:
+    """Find the rows whose first filled cell is in a leading column, and matches the pattern."""
+    leading = frame[:, :_LEADING_COLUMNS]
+    each = (_tested(column, lambda cells: cells.str.contains(pattern)) for column in leading)
+    matches = next(each)
+    while matches.has_nulls() and (later := next(each, None)) is not None:
+        matches = later.zip_with(matches.is_null(), matches)
+    return matches.arg_true()
 
 
 def _label(words: str) -> str:
@@ -126,7 +139,7 @@ def _filled(frame: pl.DataFrame, row: int) -> tuple[dict[int, str], list[int]]:
 
 
 def _is_unique(column: pl.Series, row: int) -> bool:
-    return len(_rows_where(column.to_frame("cell"), pl.first().cast(pl.String) == column[row])) == 1
+    return _tested(column, lambda cells: cells == column[row]).sum() == 1
 
 
 def _is_summary(frame: pl.DataFrame, row: int) -> bool:
@@ -194,7 +207,9 @@ def _ends_in_note(table: Table) -> bool:
     return bool(" " in filled[0] or table.lines[-1] - table.lines[-2] > 1)
 
 
-def _rows_where(frame: pl.DataFrame, condition: pl.Expr) -> pl.Series:
-    """Find the matching rows in slices, so that an encoded column is never decoded whole."""
-    marks = [part.select(condition).to_series() for part in frame.iter_slices(_SLICE_ROWS)]
-    return pl.concat(marks).arg_true()
+def _tested(column: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Test each cell's text: once for each category, or else in slices, to copy little at once."""
+    if isinstance(column.dtype, pl.Categorical):
+        return test(column.dtype.categories.to_series()).gather(column.to_physical())
+    starts = range(0, len(column), _SLICE_ROWS)
+    return pl.concat(test(column.slice(start, _SLICE_ROWS)) for start in starts)

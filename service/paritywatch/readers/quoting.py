@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
@@ -16,6 +17,8 @@ from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
 
 _INSIDE = r'(?:[^"]++|"")*+'
 _QUOTE_HINT = 'Close it where the cell ends, and write a quote inside the cell as "".'
+
+Bytes = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
@@ -44,25 +47,28 @@ def split_rows(
     """Yield chunks of whole rows, from blocks of which the first starts at `line`."""
     rest = b""
     for block in blocks:
-        text, end, rest = (rest + block).rpartition(b"\n")
-        text += end
+        text = rest + block
+        end = text.rfind(NEWLINE) + 1
+        text, rest = text[:end], text[end:]
         quotes = find(text, QUOTE)
         if not _well_quoted(text, quotes, separator):
             text = _requote(text, separator, line)
             quotes = find(text, QUOTE)
-        breaks = find(text, NEWLINE)
-        ends = unquoted(breaks, quotes)
+        data = np.frombuffer(text, np.uint8)
+        marks = np.flatnonzero((data == ord(separator)) | (data == NEWLINE))
+        breaks, line_widths = _line_ends(data, marks)
+        borders = unquoted(marks, text)
+        ends, widths = (
+            (breaks, line_widths) if len(borders) == len(marks) else _line_ends(data, borders)
+        )
         if len(ends):
-            marks = find(text, ord(separator))
-            separators = unquoted(marks, quotes)
-            widths = np.diff(separators.searchsorted(ends), prepend=0) + 1
             passed = breaks.searchsorted(ends) if len(ends) < len(breaks) else np.arange(len(ends))
             lines = line + np.concatenate([[0], passed + 1])
-            padded = _may_hold_spaces(text, separator) and _padded(text, separators, ends)
+            padded = _may_hold_spaces(text, separator) and _padded(data, quotes, separator)
             rows = Rows(text[: ends[-1] + 1], ends, lines[:-1], widths, padded)
             if len(ends) < len(breaks):
-                line_widths = np.diff(marks.searchsorted(breaks[: passed[-1] + 1]), prepend=0) + 1
-                _refuse_multiline_quotes(rows, np.diff(lines), line_widths, separator)
+                whole_lines = line_widths[: passed[-1] + 1]
+                _refuse_multiline_quotes(rows, np.diff(lines), whole_lines, separator)
             yield rows
             text, line = text[ends[-1] + 1 :], int(lines[-1])
         rest = text + rest
@@ -72,6 +78,12 @@ def split_rows(
         raise InputError(f"A quote in the row at line {line} is never closed. {_QUOTE_HINT}")
 
 
+def _line_ends(data: Bytes, marks: Positions) -> tuple[Positions, Positions]:
+    """Return the line feeds among separators and line feeds, and how many cells each one ends."""
+    last = np.flatnonzero(data.take(marks) == NEWLINE)
+    return marks.take(last), np.diff(last, prepend=-1)
+
+
 def _may_hold_spaces(text: bytes, separator: str) -> bool:
     """Tell whether any cell may hold white space. A quoted one can, even a line feed."""
     return not text.isascii() or any(
@@ -79,14 +91,16 @@ def _may_hold_spaces(text: bytes, separator: str) -> bool:
     )
 
 
-def _padded(text: bytes, separators: Positions, ends: Positions) -> bool:
-    """Tell whether a cell starts or ends in a quote, or in a byte that could belong to a space."""
-    data = np.frombuffer(text, np.uint8)
-    suspect = (np.arange(256) <= ord(" ")) | (np.arange(256) > ord("~"))
-    suspect[[QUOTE, NEWLINE]] = True, False
-    suspect[data[separators[:1]]] = False
-    edges = [0], separators - 1, separators + 1, ends - 1, ends[:-1] + 1
-    return any(suspect[data[edge]].any() for edge in edges)
+def _padded(data: Bytes, quotes: Positions, separator: str) -> bool:
+    """Tell whether a cell is an empty quote, or starts or ends in what could be part of a space."""
+    spaces = (data <= ord(" ")) | (data > ord("~"))
+    if len(quotes):
+        inside = np.concatenate([quotes[::2] + 1, quotes[1::2] - 1])
+        if (spaces.take(inside) | (data.take(inside) == QUOTE)).any():
+            return True
+    borders = (data == ord(separator)) | (data == NEWLINE)
+    spaces &= ~borders
+    return bool(spaces[0] or (spaces[1:] & borders[:-1]).any() or (spaces[:-1] & borders[1:]).any())
 
 
 def _refuse_multiline_quotes(
@@ -112,7 +126,7 @@ def _well_quoted(text: bytes, quotes: Positions, separator: str) -> bool:
     border = np.zeros(256, bool)
     border[[ord(separator), NEWLINE, QUOTE]] = True
     # The text ends in a line feed, which also stands before a quote at position 0.
-    return bool(border[data[quotes[::2] - 1]].all() and border[data[quotes[1::2] + 1]].all())
+    return all(border.take(data.take(at)).all() for at in (quotes[::2] - 1, quotes[1::2] + 1))
 
 
 def _requote(text: bytes, separator: str, line: int) -> bytes:

@@ -17,7 +17,7 @@ from paritywatch.errors import InputError
 from paritywatch.frames import column_key, frame_of_records, record_of
 from paritywatch.limits import Limits
 from paritywatch.readers.batches import Batches, trimmed
-from paritywatch.readers.text import NEWLINE, QUOTE, Positions, find, unquoted
+from paritywatch.readers.text import NEWLINE, Positions, find, unquoted
 from paritywatch.table import Table
 
 # JSON under a comment or a code fence is known for JSON, so that its refusal names the cause.
@@ -104,10 +104,9 @@ def _chunks(blocks: Iterator[bytes], limits: Limits) -> Iterator[_Chunk]:
 def _find_records(text: bytes, line: int, limits: Limits) -> tuple[Positions, Positions]:
     """Return where records start and end."""
     plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    quotes = find(plain, QUOTE)
     # In ASCII, a square bracket is a curly one without the bit 0x20.
     curly = np.frombuffer(plain, np.uint8) | 0x20
-    brackets = unquoted(np.flatnonzero((curly == ord("{")) | (curly == ord("}"))), quotes)
+    brackets = unquoted(np.flatnonzero((curly == ord("{")) | (curly == ord("}"))), plain)
     opens = curly[brackets] == ord("{")
     depth = np.where(opens, 1, -1).cumsum()
     if len(depth):

@@ -63,6 +63,9 @@ def find(data: bytes, byte: int) -> Positions:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
 
 
-def unquoted(positions: Positions, quotes: Positions) -> Positions:
+def unquoted(positions: Positions, text: bytes) -> Positions:
     """Keep the positions that are outside quotes, with an even number of quotes before them."""
-    return positions[quotes.searchsorted(positions) % 2 == 0] if len(quotes) else positions
+    if QUOTE not in text:
+        return positions
+    is_quote = np.frombuffer(text, np.uint8) == QUOTE
+    return positions[np.bitwise_xor.accumulate(is_quote.view(np.uint8)).take(positions) == 0]
