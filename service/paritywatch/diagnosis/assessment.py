@@ -26,6 +26,7 @@ from paritywatch.table import Table
 
 SCHEMA_VERSION = 1
 MAX_EVIDENCE = 100
+_HASHED_ROWS = 2**18
 _VERSION = version("paritywatch")
 
 
@@ -173,5 +174,7 @@ def _digest(data: DiagnosisInputs) -> str:
     for name in data.spec.columns(data.table.columns):
         # A column that the spec does not name may hold lists, and then no check reads it.
         with suppress(InputError):
-            digest.update(data.table.column(name).to_frame().write_csv().encode())
+            parts = data.table.coded(name).to_frame().iter_slices(_HASHED_ROWS)
+            for index, part in enumerate(parts):
+                digest.update(part.write_csv(include_header=index == 0).encode())
     return digest.hexdigest()

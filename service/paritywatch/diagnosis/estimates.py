@@ -14,6 +14,7 @@ from paritywatch.stats.intervals import Interval
 from paritywatch.stats.partition import Partition
 from paritywatch.stats.proportions import clustered_proportion
 from paritywatch.stats.ranking import Ranking
+from paritywatch.stats.sorted_values import SortedValues
 from paritywatch.stats.statistic import AtConfidence, Statistic
 
 
@@ -33,7 +34,8 @@ class LevelEstimates:
         cls, rows: Mask, partition: Partition, statistic: Statistic, counts: Floats | None = None
     ) -> Self:
         """Describe a statistic that rests on the marked rows."""
-        totals, subjects = partition.rows_among(rows), partition.subjects_among(rows)
+        totals = partition.rows_among(rows)
+        subjects = partition.subjects_among(rows) if partition.repeats else totals
         return cls(partition, statistic, counts, totals, subjects)
 
 
@@ -79,9 +81,7 @@ def aucs(
     outcomes: Codes,
     weights: Callable[[], Floats | None] = lambda: None,
 ) -> LevelEstimates:
-    """Measure the AUC of the values for the outcome in each level.
-
-    A tie counts half.
+    """Measure the AUC of the values for the outcome in each level. A tie counts half.
 
     A row with outcome -1 is left out. Weights are made when needed, since thousands of AUCs may be
     waiting to be judged.
@@ -90,7 +90,10 @@ def aucs(
     @cache
     def measure() -> AtConfidence:
         subjects = partition.subjects if partition.repeats else None
-        ranking = Ranking.of(values.astype(np.float64), outcomes, weights(), subjects)
+        # For narrow integers, the stable sort is a radix sort.
+        order = values.argsort(kind="stable" if values.dtype.kind == "i" else None)
+        ordered = SortedValues(values.take(order).astype(np.float64), order)
+        ranking = Ranking.of_sorted(ordered, outcomes, weights(), subjects)
         return auc(ranking.divided(partition.codes, len(partition.names))).at
 
     at = cache(lambda confidence: measure()(confidence))

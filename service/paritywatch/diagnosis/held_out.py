@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from paritywatch.arrays import Codes, Floats, Mask, sums_by
 from paritywatch.diagnosis.levels import level_codes
@@ -53,10 +53,11 @@ def boosted_tree_scores(features: Sequence[Feature], outcomes: Codes, subjects: 
     inputs = np.column_stack([1 + level_codes(feature, _TREE_LEVELS) for feature in features])
     folds = stratified_group_kfold(outcomes, subjects, _TREE_FOLDS, generator())
     scores = np.zeros(len(outcomes))
+    threads = ThreadpoolController()
     for fold in range(_TREE_FOLDS):
         held_out = folds == fold
         train = stratified_sample(np.where(held_out, -1, outcomes), _TREE_ROWS)
-        if not held_out.any() or len(np.unique(outcomes[train])) < 2:
+        if not held_out.any() or np.count_nonzero(np.bincount(outcomes[train])) < 2:
             continue
         trees = HistGradientBoostingRegressor(
             learning_rate=0.25,
@@ -68,7 +69,7 @@ def boosted_tree_scores(features: Sequence[Feature], outcomes: Codes, subjects: 
             random_state=0,
         )
         # On a busy machine, OpenMP's threads spend far longer waiting for each other than working.
-        with threadpool_limits(limits=1, user_api="openmp"):
+        with threads.limit(limits=1, user_api="openmp"):
             trees.fit(inputs[train], outcomes[train])
             scores[held_out] = trees.predict(inputs[held_out]) - outcomes[train].mean()
     return scores

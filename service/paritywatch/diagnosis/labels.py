@@ -24,7 +24,7 @@ def selective_labels(
     decided = decisions >= 0
     if (labels[decided] >= 0).all():
         return None
-    if len(np.unique(labels[labels >= 0])) == 1:
+    if (labels == 0).any() != (labels == 1).any():
         message = (
             f"All labels are alike and some rows have none, {_LEFT_OUT} If only events are "
             "recorded, set `unlabeled` to `negative`."

@@ -13,12 +13,10 @@ def quantile_codes(values: Floats, count: int) -> Codes:
     share gets a bin to itself.
     """
     known = ~np.isnan(values)
-    _, position, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    middles = (np.cumsum(counts) - counts / 2) / max(known.sum(), 1)
-    quantile = np.unique((middles * count).astype(int), return_inverse=True)[1]
-    codes = np.full(len(values), -1, np.int16)
-    codes[known] = quantile[position]
-    return codes
+    distinct, counts = np.unique(values[known], return_counts=True)
+    quantiles = ((np.cumsum(counts) - counts / 2) / max(known.sum(), 1) * count).astype(np.int16)
+    edges = distinct[1:][np.diff(quantiles) > 0]
+    return np.where(known, edges.searchsorted(values, "right").astype(np.int16), -1)
 
 
 def level_codes(feature: Feature, most: int) -> Codes:

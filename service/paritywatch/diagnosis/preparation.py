@@ -243,10 +243,11 @@ def _read_feature(table: Table, spec: DiagnosisSpec, ids: Ids | None, column: st
     categorical = column in {resolve_column(name, table.columns) for name in spec.categorical}
     feature = read_feature(table, column, spec.missing_values, categorical=categorical)
     if isinstance(feature, Numbers):
+        known = feature.values[~feature.missing]
+        if ((known.min(initial=np.inf) < known) & (known < known.max(initial=-np.inf))).any():
+            return feature
         numbers = pl.Series(column, feature.values, nan_to_null=True)
-        if numbers.drop_nulls().n_unique() <= 2:
-            return read_categories(Table(numbers.to_frame()), column, ())
-        return feature
+        return read_categories(Table(numbers.to_frame()), column, ())
     return without_ids(feature, ids, table)
 
 

@@ -18,7 +18,13 @@ def simple_sample(rows: Rows, most: int) -> Rows:
 
 def stratified_sample(codes: Codes, most: int) -> Rows:
     """Draw at most `most` rows of each code other than -1, keeping their order."""
-    shuffled = generator().permutation(np.flatnonzero(codes >= 0))
-    by_code = shuffled[np.argsort(codes[shuffled], kind="stable")]
-    ordered = codes[by_code]
-    return np.sort(by_code[np.arange(len(ordered)) - np.searchsorted(ordered, ordered) < most])
+    known = codes >= 0
+    counts = np.bincount(codes[known], minlength=1)
+    kept = known & (counts <= most)[codes]
+    if len(sizes := counts[counts > most]):
+        rows = np.flatnonzero(known)
+        generator().shuffle(rows)
+        rows = rows[~kept[rows]]
+        by_code = np.argsort(codes[rows], kind="stable")
+        kept[rows[by_code[np.add.outer(sizes.cumsum() - sizes, np.arange(most))]]] = True
+    return np.flatnonzero(kept)

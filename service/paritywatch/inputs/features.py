@@ -15,6 +15,7 @@ from paritywatch.table import Table
 
 MAX_CATEGORIES = 1000
 _SPELLINGS_OF_A_CATEGORY = 20
+_FIRST_ROWS = 100
 _UNIT = r"%|[\p{L}°][\p{L}/]{0,5}[23²³]?\.?"
 _NUMBER = rf"^[-+$€£]?\s*[\d.,' ]*\d(?:[eE][-+]?\d+)?\s*(?:{_UNIT})?$"
 """This matches 60 kg, but not 35-39, <18 or 65+, which name ranges."""
@@ -85,11 +86,12 @@ def read_feature(
     must not turn a measurement into hundreds of categories. `for_codes` is the advice for a column
     of codes, in a spec that has no `categorical`.
     """
-    if not categorical and table.coded(column).dtype != pl.Boolean:
+    cells = table.coded(column)
+    if not (categorical or cells.dtype == pl.Boolean or _is_words(cells, missing_values)):
         try:
             return Numbers(column, read_numbers(table, column, missing_values))
         except InputError as error:
-            if _is_mostly_numbers(table.column(column), missing_values):
+            if _is_mostly_numbers(cells, missing_values):
                 advice = for_codes or f"list {column!r} in `categorical`"
                 raise InputError(
                     f"{error} If that value means 'unknown', list it in `missing_values`; if the "
@@ -127,6 +129,17 @@ def read_categories(
     order = {key: code for code, key in enumerate(kinds["key"])}
     codes = distinct.recode([order.get(key, -1) for key in keys])
     return Categories(column, tuple(kinds["name"]), codes)
+
+
+def _is_words(cells: pl.Series, missing_values: Collection[Value]) -> bool:
+    """Recognize most categorical columns by their first rows, to spare parsing every row."""
+    first = cells.head(_FIRST_ROWS).cast(pl.String)
+    words = Table(first.filter(~first.str.contains(r"\d")).to_frame())
+    try:
+        read_numbers(words, cells.name, missing_values)
+    except InputError:
+        return not _is_mostly_numbers(cells, missing_values)
+    return False
 
 
 def _is_mostly_numbers(cells: pl.Series, missing_values: Collection[Value]) -> bool:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from paritywatch.arrays import Amounts, Codes, Floats, Mask, Rows, sums_by
+from paritywatch.arrays import Amounts, Codes, Floats, Mask, Rows, cross_tabulate
 from paritywatch.stats.clusters import Clusters
 
 
@@ -71,10 +71,11 @@ class Partition:
 
     def rows_among(self, rows: Mask) -> Floats:
         """Count the marked rows of each level."""
-        return sums_by(self.codes, rows, len(self.names))
+        return cross_tabulate(rows.astype(np.int8), self.codes, (2, len(self.names)))[1]
 
     def subjects_among(self, rows: Mask) -> Floats:
         """Count the subjects of each level that have a marked row."""
-        if not self.repeats:
-            return self.rows_among(rows)
-        return self.clusters.total(np.sign(self.clusters.sums(rows)))
+        clusters = self.clusters
+        marked = np.zeros(len(clusters.group), bool)
+        marked[clusters.of_row[rows & (self.codes >= 0)]] = True
+        return clusters.total(marked)

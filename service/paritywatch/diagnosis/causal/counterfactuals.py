@@ -90,6 +90,6 @@ class Counterfactuals:
                 moved = feature.codes != original.codes[rows]
                 source = rows.copy()
                 source[moved] = self._examples[column][feature.codes[moved]]
-            columns.append(table.frame.get_column(column).gather(source))
-        lines = pl.Series(rows + 1) if table.lines is None else table.lines.gather(rows)
+            columns.append(table.frame.get_column(column)[source])
+        lines = pl.Series(rows + 1) if table.lines is None else table.lines[rows]
         return replace(table, frame=pl.DataFrame(columns), lines=lines)

@@ -47,7 +47,7 @@ def run(data: DiagnosisInputs) -> CheckResult:
         return CheckResult.inconclusive("There are only sensitive features to compare people by.")
     scores, note = _on_unit_scale(data.scores)
     known = (data.decisions >= 0) & (True if scores is None else ~np.isnan(scores))
-    if len(np.unique(data.subjects[known])) < 2:
+    if np.count_nonzero(np.bincount(data.subjects[known])) < 2:
         return CheckResult.inconclusive("Fewer than two subjects have an output of the model.")
     pairs = similar_pairs(data, np.flatnonzero(known))
     allowed_gap = data.spec.lipschitz * pairs.distance

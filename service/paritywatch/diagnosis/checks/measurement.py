@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, divide, sums_by
+from paritywatch.arrays import Codes, Floats, divide
 from paritywatch.diagnosis.checks.definition import CheckDefinition, Requirement
 from paritywatch.diagnosis.counts import simulated_counts
 from paritywatch.diagnosis.effects import Bounds, CheckResult, Effect, Tolerance, compare
@@ -115,21 +115,31 @@ def _deviations(
 
     Each label has its own scale, or a group with more of the more variable label would look noisy.
     """
-    rows = np.flatnonzero(~np.isnan(values) & (units >= 0))
-    label = labels[rows] + 1
-    cells = 3 * units[rows].astype(np.intp) + label
-    size = np.bincount(cells)[cells]
-    distance = np.abs(values[rows] - np.bincount(cells, values[rows])[cells] / size)
-    # Rows lie closer to their own mean than to the true one, by this factor.
-    closeness = np.sqrt(1 - 1 / size)
-    scale = divide(sums_by(label, distance), sums_by(label, closeness))[label]
+    label = labels + 1
+    distance, closeness = _distances(values, units, label)
+    scale = divide(np.bincount(label, distance), np.bincount(label, closeness))
     varies = scale > 1e-9
     if not varies.any():
         return None
-    sums, sizes = np.full(len(values), np.nan), np.zeros(len(values))
-    kept = varies & (closeness > 0)
-    sums[rows[kept]], sizes[rows[kept]] = distance[kept] / scale[kept], closeness[kept]
-    return means(attribute, sums, sizes)
+    distance /= np.where(varies, scale, np.nan)[label]
+    distance[closeness == 0] = np.nan
+    return means(attribute, distance, closeness)
+
+
+def _distances(values: Floats, units: Codes, label: Codes) -> tuple[Floats, Floats]:
+    """Return each row's distance from the mean of its unit and label, with its closeness.
+
+    Rows lie closer to their own mean than to the true one, by that factor. Both are 0 for a row
+    that has no value or no unit.
+    """
+    unknown = np.isnan(values) | (units < 0)
+    cells = np.where(unknown, 0, 3 * units.astype(np.intp) + label + 1)
+    size = np.bincount(cells).clip(1)
+    distance = (np.bincount(cells, values) / size)[cells]
+    distance -= values
+    closeness = np.sqrt(1 - 1 / size)[cells]
+    distance[unknown] = closeness[unknown] = 0
+    return np.abs(distance, out=distance), closeness
 
 
 def _by_source(data: DiagnosisInputs, source: Categories) -> tuple[list[Effect], str]:

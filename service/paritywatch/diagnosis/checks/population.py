@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -26,15 +26,19 @@ class _Units:
     codes: Codes
     subjects: Codes
 
+    @cached_property
+    def _all(self) -> Partition:
+        return Partition.whole("all", self.subjects)
+
     def share(self, name: str, outcomes: Codes | None = None) -> Side:
         """Estimate a group's share of all units, or the share of 1s in `outcomes` if given."""
         names = self.attribute.names
         if outcomes is None:
             level = names.index(name) if name in names else len(names)
-            outcomes = np.where(self.codes < 0, -1, self.codes == level)
-        measured = proportions(Partition.whole(name, self.subjects), outcomes)
+            outcomes = np.where(self.codes < 0, np.int8(-1), self.codes == level)
+        measured, named = proportions(self._all, outcomes), replace(self._all, names=[name])
         people = dict(zip(names, self.attribute.clusters.sizes, strict=True)).get(name, 0)
-        return Side(replace(measured, subjects=np.array([people], float)), 0)
+        return Side(replace(measured, partition=named, subjects=np.array([people], float)), 0)
 
 
 def run(data: DiagnosisInputs) -> CheckResult:
@@ -64,7 +68,7 @@ def _to_reference(units: _Units, band: Tolerance | None) -> Iterator[Effect]:
     for level in attribute.others():
         name = attribute.names[level]
         people = counted(int(attribute.clusters.sizes[level]), "subject")
-        of_the_two = np.select([codes == level, codes == attribute.reference], [1, 0], -1)
+        of_the_two = np.select([codes == level, codes == attribute.reference], [1, 0], -1).astype(np.int8)
         odds = units.share(name, of_the_two).transformed(lambda p: p / (1 - p) if p < 1 else np.inf)
         words = f"Number of {units.noun}s, {name!r} ÷ {reference!r} in {attribute.column!r}"
         remark = f"The rows of {name!r} come from {people}." if attribute.repeats else ""
