@@ -3,7 +3,8 @@
     python -m benchmarks.diagnosis_speed
 
 No peer looks for causes, so the yardstick is one fit of scikit-learn's boosted trees to the same
-rows. Columns that Adult lacks are filled at random, so that all fourteen checks run.
+rows. Columns that Adult lacks are filled at random, so that all fourteen checks run. Each time is the
+median of three rounds, in which the diagnosis and the fit take turns.
 """
 
 import os
@@ -19,10 +20,11 @@ from benchmarks.diagnosis_causes import LinearModel
 from paritywatch.diagnosis import DiagnosisSpec, diagnose, prepare
 from paritywatch.diagnosis.checks import CHECKS
 from paritywatch.diagnosis.evidence import evaluate_effects
-from paritywatch.diagnosis.gaps.causes import Gaps
+from paritywatch.diagnosis.gaps.accounting import Gaps
 from paritywatch.table import Table
 
 DATA = Path(os.environ.get("PARITYWATCH_TEST_DATA", "../shared/data"))
+ROUNDS = 3
 MODEL = LinearModel({"education_num": 0.3, "age": 0.04, "hours_per_week": -0.12})
 GRAPH = [("sex", "hours_per_week"), ("race", "education_num"), ("education_num", "hours_per_week")]
 
@@ -70,6 +72,13 @@ def fit_trees(frame, features):
     HistGradientBoostingClassifier(early_stopping=False).fit(inputs, frame["income"] == ">50K")
 
 
+def one_round(frame, spec):
+    """Return how many checks ran, their elapsed and CPU seconds, and the CPU seconds of a fit."""
+    report, wall, cpu = timed(lambda: diagnose(prepare(Table(frame), spec), scorer=MODEL))
+    ran = sum(check.status != "not_checked" for check in report.checks)
+    return ran, wall, cpu, timed(fit_trees, frame, spec.features)[2]
+
+
 def steps(frame, spec):
     """Yield the CPU seconds of reading the table, of each check, and of accounting for the gaps."""
     prepared, _, cpu = timed(prepare, Table(frame), spec)
@@ -89,13 +98,13 @@ def main():
     print("     rows  checks  seconds  CPU seconds  ÷ one fit of trees")
     for times in (1, 3, 10):
         frame = enlarged(adult, times)
-        report, wall, cpu = timed(lambda f: diagnose(prepare(Table(f), spec), scorer=MODEL), frame)
-        *_, trees = timed(fit_trees, frame, spec.features)
-        ran = sum(check.status != "not_checked" for check in report.checks)
-        print(f"{frame.height:>9,}{ran:>8}{wall:>9.1f}{cpu:>13.1f}{cpu / trees:>20.1f}", flush=True)
+        ran, wall, cpu, trees = np.median([one_round(frame, spec) for _ in range(ROUNDS)], axis=0)
+        print(
+            f"{len(frame):>9,}{ran:>8.0f}{wall:>9.1f}{cpu:>13.1f}{cpu / trees:>20.1f}", flush=True
+        )
 
     frame = enlarged(adult, 1)
-    *_, trees = timed(fit_trees, frame, spec.features)
+    trees = np.median([timed(fit_trees, frame, spec.features)[2] for _ in range(ROUNDS)])
     print(f"\nEach step on {frame.height:,} rows ÷ one fit of trees")
     for name, cpu in sorted(steps(frame, spec), key=lambda step: -step[1]):
         print(f"{name:>17}{cpu / trees:6.1f}")

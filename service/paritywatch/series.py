@@ -67,6 +67,11 @@ def is_coded(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.Categorical | pl.Enum)
 
 
+def private_categorical() -> pl.Categorical:
+    """Return a type with categories of its own. The default ones are shared across the process."""
+    return pl.Categorical(pl.Categories.random())
+
+
 def refuse_nul(column: pl.Series, locate: Locate) -> None:
     """Refuse a NUL character, since Postgres cannot hold one and any cell may reach a report."""
     if column.dtype == pl.String or is_coded(column):

@@ -23,7 +23,7 @@ from paritywatch.frames import (
     refuse_unaligned,
 )
 from paritywatch.limits import DEFAULT_LIMITS, Limits
-from paritywatch.series import is_coded, series_of
+from paritywatch.series import is_coded, private_categorical, series_of
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "paritywatch.table"
@@ -216,8 +216,7 @@ def resolve_column(name: str, columns: Sequence[str]) -> str:
 
 
 def _encoded(column: pl.Series) -> pl.Series:
-    is_text = column.dtype == pl.String
-    return column.cast(pl.Categorical(pl.Categories.random())) if is_text else column
+    return column.cast(private_categorical()) if column.dtype == pl.String else column
 
 
 def _compact(rows: pl.LazyFrame) -> pl.DataFrame:
@@ -226,7 +225,7 @@ def _compact(rows: pl.LazyFrame) -> pl.DataFrame:
     if head.height < _SAMPLED:
         return head
     return rows.with_columns(
-        pl.nth(position).cast(pl.Categorical(pl.Categories.random()))
+        pl.nth(position).cast(private_categorical())
         for position, column in enumerate(head)
         if column.dtype == pl.String and column.n_unique() < _SAMPLED / 10
     ).collect(engine="streaming")

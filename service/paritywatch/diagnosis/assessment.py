@@ -12,7 +12,8 @@ from paritywatch.diagnosis.codes import CheckCode, CheckStatus, Remedy
 from paritywatch.diagnosis.effects import CheckResult, Effect
 from paritywatch.diagnosis.evidence import Tested, evaluate_effects, evidence_of
 from paritywatch.diagnosis.findings import findings_of
-from paritywatch.diagnosis.gaps.causes import Gaps, population_remedy, rank_causes, size_cause
+from paritywatch.diagnosis.gaps.accounting import Gaps
+from paritywatch.diagnosis.gaps.causes import population_remedy, rank_causes, size_cause
 from paritywatch.diagnosis.gaps.description import describe_gap
 from paritywatch.diagnosis.preparation import DiagnosisInputs, prepare
 from paritywatch.diagnosis.report import Check, DiagnosisProvenance, DiagnosisReport

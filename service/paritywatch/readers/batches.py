@@ -7,6 +7,7 @@ import polars as pl
 from paritywatch.errors import InputError
 from paritywatch.frames import no_cells
 from paritywatch.limits import SEND_LESS, Limits
+from paritywatch.series import private_categorical
 from paritywatch.table import Table
 
 _ROWS_PER_VALUE = 4
@@ -62,6 +63,5 @@ def _storage(column: pl.Series) -> pl.DataType:
         and len(column) >= _ROWS_WORTH_CODING
         and column.n_unique() * _ROWS_PER_VALUE <= len(column)
     ):
-        # Private categories: the default ones are shared with every other column in the process.
-        return pl.Categorical(pl.Categories.random())
+        return private_categorical()
     return column.dtype

@@ -6,7 +6,7 @@ from typing import Any
 
 from paritywatch.errors import InputError
 from paritywatch.limits import Limits
-from paritywatch.readers.arrow import Named, checked_batches
+from paritywatch.readers.arrow_columns import Named, checked_batches
 from paritywatch.readers.folders import folder_parts, partition_of
 from paritywatch.readers.subprocess_reader import BATCH_CELLS, DecodeRequest, read_in_subprocess
 from paritywatch.series import is_nested, nested_error

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from paritywatch.arrays import Codes
 from paritywatch.diagnosis.effects import Bounds
-from paritywatch.diagnosis.gaps.measuring import Difference
+from paritywatch.diagnosis.gaps.measuring import Difference, measure, significant
 from paritywatch.diagnosis.gaps.surrogate import ByFeature, Surrogate
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import generator
+from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.stats.decomposition import BLOCKS, Decomposition, kitagawa
 from paritywatch.stats.folds import stratified_group_kfold
 
@@ -38,7 +40,56 @@ class Account:
         return Bounds(*self.by_feature.decomposition.amount(chosen, confidence))
 
 
-def account_for(data: DiagnosisInputs, differences: Sequence[Difference]) -> list[Account]:
+@dataclass(frozen=True)
+class Gaps:
+    """Every difference that a diagnosis measured, with an account of those that are significant."""
+
+    data: DiagnosisInputs
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """Compare every group with its reference."""
+        return measure(self.data)
+
+    @cached_property
+    def accounts(self) -> list[Account]:
+        """Decompose the significant differences, with the gravest first."""
+        return _account_for(self.data, significant(self.data, self.differences))
+
+    def leading(self, attribute: str | None, rates: Collection[str] = RATES) -> list[Account]:
+        """List the gravest gap, among these rates, of each group that is worse off."""
+        first: dict[int, Account] = {}
+        for account in self.accounts:
+            difference = account.difference
+            if difference.attribute.column == attribute and difference.rates.name in rates:
+                first.setdefault(difference.behind_and_ahead[0], account)
+        return list(first.values())
+
+    def has_error_rates(self, attribute: str | None) -> bool:
+        """Tell whether the attribute's groups were compared on their errors."""
+        own = (each for each in self.differences if each.attribute.column == attribute)
+        return any(RATES[each.rates.name].better for each in own)
+
+    def are_negligible(self, attribute: str | None, features: Collection[str] = ()) -> bool:
+        """Tell whether all of an attribute's gaps, or these features' parts, surely do not matter.
+
+        Only error rates can show that, since equal selection can hide unequal errors.
+        """
+        accounts = {account.difference: account for account in self.accounts}
+
+        def is_negligible(difference: Difference) -> bool:
+            account = accounts.get(difference)
+            if not (features and account and account.by_feature):
+                return difference.is_negligible(difference.bounds)
+            amounts = filter(None, map(account.amount, [features, *([each] for each in features)]))
+            is_identified = set(features).isdisjoint(account.by_feature.ambiguous)
+            return is_identified and all(map(difference.is_negligible, amounts))
+
+        own = [each for each in self.differences if each.attribute.column == attribute]
+        return self.has_error_rates(attribute) and all(map(is_negligible, own))
+
+
+def _account_for(data: DiagnosisInputs, differences: Sequence[Difference]) -> list[Account]:
     """Decompose each of the differences, and keep their order."""
     accounts = {each: Account(each, None, None) for each in differences}
     for attribute in data.attributes:

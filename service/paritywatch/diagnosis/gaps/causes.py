@@ -1,8 +1,6 @@
 """This module sizes each cause that a check found by the people whom it affects."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, starmap
 from typing import NamedTuple
 
@@ -10,10 +8,9 @@ import numpy as np
 
 from paritywatch.diagnosis.codes import CheckCode, Remedy
 from paritywatch.diagnosis.effects import Bounds, Effect, pick
-from paritywatch.diagnosis.gaps.accounting import Account, account_for
+from paritywatch.diagnosis.gaps.accounting import Gaps
 from paritywatch.diagnosis.gaps.description import about
-from paritywatch.diagnosis.gaps.measuring import Difference, measure, significant
-from paritywatch.diagnosis.preparation import DiagnosisInputs
+from paritywatch.diagnosis.gaps.measuring import Difference
 from paritywatch.diagnosis.report import Cause
 from paritywatch.fairness.metrics.rates import RATES
 from paritywatch.reporting.estimate import UNDEFINED, Estimate
@@ -27,55 +24,6 @@ _NO_GAP_SHOWN = (
     "not rule one out."
 )
 _UNSIZED = "These rows do not show how many people it affects."
-
-
-@dataclass(frozen=True)
-class Gaps:
-    """Every difference that a diagnosis measured, with an account of those that are significant."""
-
-    data: DiagnosisInputs
-
-    @cached_property
-    def differences(self) -> list[Difference]:
-        """Compare every group with its reference."""
-        return measure(self.data)
-
-    @cached_property
-    def accounts(self) -> list[Account]:
-        """Decompose the significant differences, with the gravest first."""
-        return account_for(self.data, significant(self.data, self.differences))
-
-    def leading(self, attribute: str | None, rates: Collection[str] = RATES) -> list[Account]:
-        """List the gravest gap, among these rates, of each group that is worse off."""
-        first: dict[int, Account] = {}
-        for account in self.accounts:
-            difference = account.difference
-            if difference.attribute.column == attribute and difference.rates.name in rates:
-                first.setdefault(difference.behind_and_ahead[0], account)
-        return list(first.values())
-
-    def has_error_rates(self, attribute: str | None) -> bool:
-        """Tell whether the attribute's groups were compared on their errors."""
-        own = (each for each in self.differences if each.attribute.column == attribute)
-        return any(RATES[each.rates.name].better for each in own)
-
-    def are_negligible(self, attribute: str | None, features: Collection[str] = ()) -> bool:
-        """Tell whether all of an attribute's gaps, or these features' parts, surely do not matter.
-
-        Only error rates can show that, since equal selection can hide unequal errors.
-        """
-        accounts = {account.difference: account for account in self.accounts}
-
-        def is_negligible(difference: Difference) -> bool:
-            account = accounts.get(difference)
-            if not (features and account and account.by_feature):
-                return difference.is_negligible(difference.bounds)
-            amounts = filter(None, map(account.amount, [features, *([each] for each in features)]))
-            is_identified = set(features).isdisjoint(account.by_feature.ambiguous)
-            return is_identified and all(map(difference.is_negligible, amounts))
-
-        own = [each for each in self.differences if each.attribute.column == attribute]
-        return self.has_error_rates(attribute) and all(map(is_negligible, own))
 
 
 class _Size(NamedTuple):
