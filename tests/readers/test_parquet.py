@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -54,6 +55,20 @@ def test_int96_times_beyond_the_range_of_nanoseconds_are_right(read):
     times = [datetime.fromisoformat(day) for day in ("9999-12-31", "0001-01-01", "2024-01-31")]
     content = parquet({"at": times}, use_deprecated_int96_timestamps=True, store_schema=False)
     assert read(content).column("at").to_list() == times
+
+
+def test_int96_times_are_instants_where_the_writer_says_so(read):
+    noon = datetime(2026, 3, 7, 12, tzinfo=UTC)
+    local, options = noon.replace(tzinfo=None), {"use_deprecated_int96_timestamps": True}
+    zoned = pa.array([noon], pa.timestamp("us", "America/New_York"))
+    table = read(parquet({"zoned": zoned, "local": [local]}, **options))
+    assert table.frame.rows() == [(noon, local)]
+
+    file, times = io.BytesIO(), pa.table({"at": [local]})
+    with pq.ParquetWriter(file, times.schema, store_schema=False, **options) as writer:
+        writer.write_table(times)
+        writer.add_key_value_metadata({"org.apache.spark.version": "3.5.1"})
+    assert read(file.getvalue()).frame.rows() == [(noon,)]
 
 
 def test_a_column_that_no_report_could_hold_is_refused_only_when_it_is_used(read):

@@ -1,5 +1,6 @@
 """This module reads a Parquet file, or a folder of them. Columns keep their types."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,7 @@ def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, Na
         }
         refused |= {name: kind for name, kind in types.items() if isinstance(kind, InputError)}
         refused |= {name: InputError(why) for name, why in noted.items()}
+        types = _int96_instants(stored) | types
         names = list(dict.fromkeys(schema.names))
         wanted = [name for name in names if name not in refused]
         for batch in stored.iter_batches(BATCH_CELLS // max(len(schema), 1) + 1, columns=wanted):
@@ -86,6 +88,23 @@ def _stored_batches(file: Path, types: dict[str, Any]) -> Iterator[tuple[int, Na
                 copies = map(batch.column, batch.schema.get_all_field_indices(name))
                 cells += [(name, _cast(column, types.get(name))) for column in copies]
             yield batch.num_rows, cells
+
+
+def _int96_instants(stored: Any) -> dict[str, Any]:
+    """Return a type in UTC for each INT96 column that its writer meant as instants.
+
+    INT96 itself has no time zone. Spark always stores UTC in it, and pyarrow notes the zone of a
+    column that had one. Without either sign, the times stay local.
+    """
+    import pyarrow as pa
+
+    names = {column.path for column in stored.schema if column.physical_type == "INT96"}
+    notes = stored.metadata.metadata or {}
+    if names and not any(key.startswith(b"org.apache.spark.") for key in notes):
+        written = notes.get(b"ARROW:schema")
+        fields = pa.ipc.read_schema(pa.py_buffer(b64decode(written))) if written else []
+        names &= {field.name for field in fields if getattr(field.type, "tz", None)}
+    return dict.fromkeys(names, pa.timestamp("us", "UTC"))
 
 
 def _cast(column: Any, kind: Any) -> Any:

@@ -54,7 +54,7 @@ class Gaps:
     @cached_property
     def accounts(self) -> list[Account]:
         """Decompose the significant differences, with the gravest first."""
-        return _account_for(self.data, significant(self.data, self.differences))
+        return account_for(self.data, significant(self.data, self.differences))
 
     def leading(self, attribute: str | None, rates: Collection[str] = RATES) -> list[Account]:
         """List the gravest gap, among these rates, of each group that is worse off."""
@@ -89,7 +89,7 @@ class Gaps:
         return self.has_error_rates(attribute) and all(map(is_negligible, own))
 
 
-def _account_for(data: DiagnosisInputs, differences: Sequence[Difference]) -> list[Account]:
+def account_for(data: DiagnosisInputs, differences: Sequence[Difference]) -> list[Account]:
     """Decompose each of the differences, and keep their order."""
     accounts = {each: Account(each, None, None) for each in differences}
     for attribute in data.attributes:
