@@ -3,8 +3,8 @@
     python -m benchmarks.diagnosis_speed
 
 No peer looks for causes, so the yardstick is one fit of scikit-learn's boosted trees to the same
-rows. Columns that Adult lacks are filled at random, so that all fourteen checks run. Each time is the
-median of three rounds, in which the diagnosis and the fit take turns.
+rows. Columns that Adult lacks are filled at random, so that all fourteen checks run. Each time
+is the median of three rounds, in which the diagnosis and the fit take turns.
 """
 
 import os

@@ -71,6 +71,29 @@ def test_quotes_hold_separators_and_line_ends_and_inches_are_text(read):
     assert table.lines.to_list() == [2, 5, 6, 7]
 
 
+@pytest.mark.parametrize("cell", ['" a"', '"a "', '"\na"', '"a\u00a0"', " a", "a\t", '""'])
+@pytest.mark.parametrize("position", range(3))
+def test_one_padded_cell_among_quoted_ones_is_trimmed(read, cell, position):
+    row, expected = ['"x y"'] * 3, ["x y"] * 3
+    row[position], expected[position] = cell, "a" if "a" in cell else None
+    table = read(f'id,note,site\n{",".join(row)}\n"p2","b","c"\n')
+    assert table.frame.row(0) == tuple(expected)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("ILL,id,Sex", "The header is repeated at line 2002"),
+        ("Total,,2000", "Line 2002 looks like totals"),
+        (",Total,2000", "Line 2002 looks like totals"),
+    ],
+)
+def test_rows_that_are_not_data_are_found_in_coded_columns(read, refusal, row, cause):
+    rows = "".join(f"p{index},{'FM'[index % 2]},1\n" for index in range(2_000))
+    assert isinstance(read(f"id,sex,ill\n{rows}").frame["sex"].dtype, pl.Categorical)
+    assert cause in refusal(f"id,sex,ill\n{rows}{row}\n{rows}")
+
+
 def test_the_index_that_pandas_writes_is_a_column_named_for_its_place(read):
     assert read(",label,sex\n0,1,F\n1,0,M\n").columns == ["column 1", "label", "sex"]
 

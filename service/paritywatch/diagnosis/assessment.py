@@ -57,6 +57,7 @@ def diagnose(
         checks.append(check)
         if found:
             causes.append(size_cause(check.code, found, gaps))
+        del found  # An effect holds arrays as long as the table, and the next check needs the room.
         on_progress(len(checks) / len({*spec.checks}))
     causes, explained = rank_causes(causes), list(map(describe_gap, gaps.accounts))
     return DiagnosisReport(
@@ -114,17 +115,24 @@ def causes_by_remedy(checks: Sequence[Check]) -> dict[Remedy, list[CheckCode]]:
 
 def _run_checks(data: DiagnosisInputs, gaps: Gaps) -> Iterator[tuple[Check, list[Effect]]]:
     """Yield each check that the spec asks for, with the effects that it found."""
-    spec = data.spec
-    asked = [check for check in CHECKS if check.code in spec.checks]
+    asked = [check for check in CHECKS if check.code in data.spec.checks]
     unmet = [[each for each in check.requirements if not each.is_met(data)] for check in asked]
     for definition, missing in zip(asked, unmet, strict=True):
-        result = CheckResult([]) if missing else definition.run(data)
-        tested = evaluate_effects(result.effects, spec.confidence, unmet.count([]))
-        check = _report_check(definition, result, tested, missing, spec.confidence)
-        found = [each.effect for each in tested if each.status == "found"]
-        if found and check.code == "population" and (remedy := population_remedy(found, gaps)):
-            check = check.model_copy(update={"advice": remedy[0], "mitigations": remedy[1]})
-        yield check, found
+        yield _run_check(definition, missing, gaps, unmet.count([]))
+
+
+def _run_check(
+    definition: CheckDefinition, unmet: Sequence[Requirement], gaps: Gaps, checks: int
+) -> tuple[Check, list[Effect]]:
+    """Run one of this many checks."""
+    confidence = gaps.data.spec.confidence
+    result = CheckResult([]) if unmet else definition.run(gaps.data)
+    tested = evaluate_effects(result.effects, confidence, checks)
+    check = _report_check(definition, result, tested, unmet, confidence)
+    found = [each.effect for each in tested if each.status == "found"]
+    if found and check.code == "population" and (remedy := population_remedy(found, gaps)):
+        check = check.model_copy(update={"advice": remedy[0], "mitigations": remedy[1]})
+    return check, found
 
 
 def _report_check(

@@ -61,10 +61,12 @@ def standardized_ratios(partition: Partition, outcomes: Codes, strata: Codes) ->
     interval.
     """
     known = (outcomes >= 0) & (partition.codes >= 0)
-    among = np.unique(strata[known], return_inverse=True)[1]
-    expected = (np.bincount(among, outcomes[known]) / np.bincount(among))[among]
+    among = strata[known] - strata.min()
+    expected = (np.bincount(among, outcomes[known]) / np.bincount(among).clip(1))[among]
+    predicted = sums_by(partition.codes[known], expected, len(partition.names))
+    del among, expected
     measured = proportions(partition, outcomes)
-    scale = divide(measured.totals, sums_by(partition.codes[known], expected, len(partition.names)))
+    scale = divide(measured.totals, predicted)
     scaled = measured.statistic.transformed(lambda ends: Interval(*(end * scale for end in ends)))
     return replace(measured, statistic=scaled, counts=None)
 

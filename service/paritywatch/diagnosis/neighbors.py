@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paritywatch.arrays import Floats, Rows
+from paritywatch.arrays import Floats, Mask, Rows
 from paritywatch.diagnosis.preparation import DiagnosisInputs
 from paritywatch.diagnosis.subsample import generator, simple_sample, stratified_sample
 from paritywatch.inputs.features import Feature, Numbers
@@ -35,9 +35,9 @@ class Pairs(NamedTuple):
     """Neighbors were sought among this many rows."""
 
 
-def similar_pairs(data: DiagnosisInputs, eligible: Rows) -> Pairs:
+def similar_pairs(data: DiagnosisInputs, eligible: Mask) -> Pairs:
     """Pair each of a sample of the eligible rows with its nearest rows of other subjects."""
-    capped = eligible[stratified_sample(data.subjects[eligible], _SUBJECT_ROWS)]
+    capped = stratified_sample(np.where(eligible, data.subjects, -1), _SUBJECT_ROWS)
     pool = simple_sample(capped, _CANDIDATES)
     partitions = [Partition.whole("all", data.subjects), *data.attributes]
     sizes = ((p.codes[pool], max(_QUERY_ROWS // len(p.names), 100)) for p in partitions)
@@ -84,5 +84,6 @@ def _squared_gap(feature: Feature, first: Rows, second: Rows) -> Floats:
     """
     if not isinstance(feature, Numbers):
         return np.where(feature.codes[first] == feature.codes[second], 0.0, 2.0)
-    values, missing = np.nan_to_num(feature.standardized()), feature.missing
-    return np.asarray((values[first] - values[second]) ** 2 + (missing[first] != missing[second]))
+    one, other = feature.standardized().take([first, second])
+    gap = np.nan_to_num(one) - np.nan_to_num(other)
+    return np.asarray(gap**2 + (np.isnan(one) != np.isnan(other)))

@@ -44,9 +44,11 @@ class Numbers:
         if self.missing.all():
             return self.values
         # Squares of very large or very small numbers leave the range of floats.
-        values = self.values / (np.nanmax(np.abs(self.values)) or 1)
-        centered: Floats = values - np.nanmean(values)
-        return centered / (float(np.nanstd(values)) or 1)
+        values: Floats = self.values / (np.nanmax(np.abs(self.values)) or 1)
+        center, spread = np.nanmean(values), np.nanstd(values)
+        values -= center
+        values /= spread or 1
+        return values
 
 
 @dataclass(frozen=True)

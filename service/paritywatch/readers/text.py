@@ -68,4 +68,5 @@ def unquoted(positions: Positions, text: bytes) -> Positions:
     if QUOTE not in text:
         return positions
     is_quote = np.frombuffer(text, np.uint8) == QUOTE
-    return positions[np.bitwise_xor.accumulate(is_quote.view(np.uint8)).take(positions) == 0]
+    is_odd = np.bitwise_xor.accumulate(is_quote.view(np.uint8))
+    return np.compress(is_odd.take(positions) == 0, positions)

@@ -71,7 +71,7 @@ class Partition:
 
     def rows_among(self, rows: Mask) -> Floats:
         """Count the marked rows of each level."""
-        return cross_tabulate(rows.astype(np.int8), self.codes, (2, len(self.names)))[1]
+        return cross_tabulate(rows.astype(np.int8), self.codes, (2, len(self.names)))[1, :]
 
     def subjects_among(self, rows: Mask) -> Floats:
         """Count the subjects of each level that have a marked row."""

@@ -49,7 +49,7 @@ def run(data: DiagnosisInputs) -> CheckResult:
     known = (data.decisions >= 0) & (True if scores is None else ~np.isnan(scores))
     if np.count_nonzero(np.bincount(data.subjects[known])) < 2:
         return CheckResult.inconclusive("Fewer than two subjects have an output of the model.")
-    pairs = similar_pairs(data, np.flatnonzero(known))
+    pairs = similar_pairs(data, known)
     allowed_gap = data.spec.lipschitz * pairs.distance
     # A decision boundary separates as many pairs however gentle the scores' slope is.
     boundary_gap = np.maximum(allowed_gap, pairs.distance)

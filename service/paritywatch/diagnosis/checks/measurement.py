@@ -1,12 +1,12 @@
 """This check compares missing values and noise by group, and label rates by source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
-from paritywatch.arrays import Codes, Floats, divide
+from paritywatch.arrays import Codes, Floats, code_type, divide, sums_by
 from paritywatch.diagnosis.checks.definition import CheckDefinition, Requirement
 from paritywatch.diagnosis.counts import simulated_counts
 from paritywatch.diagnosis.effects import Bounds, CheckResult, Effect, Tolerance, compare
@@ -117,7 +117,7 @@ def _deviations(
     """
     label = labels + 1
     distance, closeness = _distances(values, units, label)
-    scale = divide(np.bincount(label, distance), np.bincount(label, closeness))
+    scale = divide(sums_by(label, distance), sums_by(label, closeness))
     varies = scale > 1e-9
     if not varies.any():
         return None
@@ -148,15 +148,10 @@ def _by_source(data: DiagnosisInputs, source: Categories) -> tuple[list[Effect],
     The text is why the check cannot be clear, if the unadjusted rates differ.
     """
     sources, band = data.partition(source.column, source.names, source.codes), data.band
-    groups = np.zeros(len(data.labels), np.intp)
-    for attribute in data.attributes:
-        crossed = groups * (len(attribute.names) + 1) + attribute.codes
-        groups = np.unique(crossed, return_inverse=True)[1]
-
     what, rates = "Rate of positive labels", proportions(sources, data.labels)
     plain = list(compare("label_rate_ratio", what, rates, band, by_group=False))
     what += ", adjusted for the mix of groups"
-    rates = standardized_ratios(sources, data.labels, groups)
+    rates = standardized_ratios(sources, data.labels, _intersections(data.attributes))
     adjusted = compare("adjusted_label_rate_ratio", what, rates, band, by_group=False)
     alike = all(band.low <= each.at(data.spec.confidence).value <= band.high for each in plain)
     reason = (
@@ -164,6 +159,15 @@ def _by_source(data: DiagnosisInputs, source: Categories) -> tuple[list[Effect],
         "explain that."
     )
     return [*adjusted, *(replace(each, tolerance=None) for each in plain)], "" if alike else reason
+
+
+def _intersections(attributes: Sequence[Partition]) -> Codes:
+    """Number the combinations of groups that occur, with an unknown group as one more."""
+    groups = np.zeros(len(attributes[0].codes), np.intp)
+    for attribute in attributes:
+        crossed = groups * (len(attribute.names) + 1) + attribute.codes
+        groups = np.unique(crossed).searchsorted(crossed)
+    return groups.astype(code_type(groups.max()))
 
 
 def _has_measurements(data: DiagnosisInputs) -> bool:

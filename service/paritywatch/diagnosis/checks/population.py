@@ -68,9 +68,8 @@ def _to_reference(units: _Units, band: Tolerance | None) -> Iterator[Effect]:
     for level in attribute.others():
         name = attribute.names[level]
         people = counted(int(attribute.clusters.sizes[level]), "subject")
-        of_the_two = np.select([codes == level, codes == attribute.reference], [1, 0], -1).astype(
-            np.int8
-        )
+        of_the_two = np.where(codes == attribute.reference, np.int8(0), np.int8(-1))
+        of_the_two[codes == level] = 1
         odds = units.share(name, of_the_two).transformed(lambda p: p / (1 - p) if p < 1 else np.inf)
         words = f"Number of {units.noun}s, {name!r} ÷ {reference!r} in {attribute.column!r}"
         remark = f"The rows of {name!r} come from {people}." if attribute.repeats else ""

@@ -39,7 +39,6 @@ def _periods(data: DiagnosisInputs, times: Numbers) -> Partition:
 
 
 def _shifts(data: DiagnosisInputs, periods: Partition) -> Iterator[Effect]:
-
     def shift(measure: MeasureName, what: str, outcomes: Codes) -> Iterator[Effect]:
         # An outcome that never occurs does not drift, though a ratio of its rates is undefined.
         if (outcomes == 1).any():

@@ -115,7 +115,7 @@ def _by_rate(difference: Difference, blocks: Codes) -> Decomposition | None:
     rows = np.isin(groups, difference.pair) & (data.labels >= 0) & (data.decisions >= 0)
     places = blocks, groups != difference.group, data.labels, data.decisions
     shape = BLOCKS, 2, 2, 2
-    cells = np.ravel_multi_index([place[rows].astype(np.intp) for place in places], shape)
+    cells = np.ravel_multi_index([place[rows] for place in places], shape)
     counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
     # Each group needs both labels, whichever block is left out.
     if counts.any(axis=3).sum(axis=0).min() < 2:
