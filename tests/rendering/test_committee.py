@@ -93,7 +93,15 @@ def test_a_mitigation_says_what_changes_for_whom():
     changes = rows(table_with(shown, "New threshold"))
     for each in chosen.impact:
         assert changes[each.group][2] == f"{each.true_cases:+,}".replace("-", "−")
-    assert f"{chosen.change.overall.newly_selected:,} who are not called today" in text(shown)
+    assert f"{chosen.change.overall.newly_selected:,} patients who are not called" in text(shown)
+
+
+@pytest.mark.parametrize("unit", ["row", "subject"])
+def test_a_mitigation_does_not_count_repeated_rows_as_people(unit):
+    table = pl.DataFrame(SCREENING.draw(np.random.default_rng(0))).with_row_index("person")
+    spec = SCREENING.spec | {"subject": "person", "unit": unit, "context": WORDS}
+    report = paritywatch.mitigate(pl.concat([table, table]), **spec, repeats=1)
+    assert "records of patients who are not called today" in body(report, "committee")
 
 
 @pytest.mark.parametrize("effect", ["punitive", "assistive"])

@@ -60,6 +60,12 @@ class MitigationBrief:
         """This names the rates that the mitigation aims to equalize."""
         return series(list(map(measure_name, CRITERIA[self.report.criterion].rates)))
 
+    @property
+    def rows(self) -> str:
+        """This names what a count of decisions counts, which is rows whatever the spec's `unit`."""
+        overall, people = self.today.report.overall, self.today.people
+        return people if overall.rows == overall.subjects else f"records of {people}"
+
     def heading(self) -> str:
         """Say in a few words whether there is a change to approve."""
         if self.report.provisional:
@@ -83,7 +89,7 @@ class MitigationBrief:
             if "unfair" in verdicts:
                 left = "A gap remains that is surely larger than is accepted."
             elif verdicts == {"fair"}:
-                left = "Every group is then surely within the standard."
+                left = "On that measure, every group is then surely within the standard."
             return (
                 f"On {self.today.people} who were not used to choose it, the change below surely "
                 f"narrowed the gap {gap}. {left}"
@@ -145,9 +151,10 @@ class MitigationBrief:
             return
         words, change = self.today, self.proposal.change.overall
         gained, lost = change.newly_selected, change.newly_rejected
-        yield words.fill(
-            f"{gained:,} who are not {{decision}} today would be, and {lost:,} who are "
-            "{decision} today would not be."
+        decision = words.fill("{decision}")
+        yield (
+            f"{gained:,} {self.rows} who are not {decision} today would be, and {lost:,} who are "
+            f"{decision} today would not be."
         )
         rates = change.rates
         for rate in ("true_positive_rate", "precision"):
@@ -171,7 +178,7 @@ class MitigationBrief:
         if budget := self.proposal.budget:
             yield (
                 f"It uses {budget.used:,} of the {budget.limit:,} places in the budget. Among as "
-                f"many new {words.people}, expect {budget.low:,} to {budget.high:,}."
+                f"many new {self.rows}, expect {budget.low:,} to {budget.high:,}."
             )
 
     def warnings(self) -> list[str]:
