@@ -93,7 +93,7 @@ def inline(pythons):
             row(name, *in_turns([partial(per_second, [api], body, 60, q) for api, q in asked]))
 
 
-def space(pythons, audits=60):
+def space(pythons, audits=200):
     """How much the tables of jobs and of metrics grow, with their indexes."""
     records = cohort(1000).to_dicts()
     for kind, query in SIZE.items():

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from paritywatch.errors import InputError
 from paritywatch.store import deployments
@@ -310,3 +310,19 @@ def test_a_batch_is_stored_alike_however_many_of_its_ids_are_known(bench, stored
     assert kept() == set(expected)
     assert bench.api.delete(f"/v1/batches/{receipt['batch_id']}").status_code == 204
     assert kept() == {*expected[:stored], ("NULL", "s7", None, 0)}
+
+
+@only("postgres")
+def test_a_connection_that_is_lost_before_a_copy_is_an_outage(bench, monkeypatch):
+    deployment, copy, rows = bench.deploy(), bulk.copy, [record(1), record(2)]
+
+    def cut_off(session, *arguments):
+        backend = session.scalar(select(func.pg_backend_pid()))
+        with bench.store.db() as other:
+            other.execute(select(func.pg_terminate_backend(backend, 10_000)))
+        copy(session, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(bulk, "copy", cut_off)
+        problem(bench.api.post(f"{deployment}/predictions", json={"records": rows}), 503)
+    assert counts(bench.send(deployment, rows)) == {"new": 2}
