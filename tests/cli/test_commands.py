@@ -68,6 +68,12 @@ def test_mitigate_writes_the_recommended_policy(cohort, tmp_path):
     assert policy.decide({"risk": [0.42] * 2, "sex": ["female", "male"]}).decisions == [True, False]
 
 
+def test_mitigate_does_not_head_a_model_that_it_leaves_alone_as_recommended(real_data):
+    roles = "--label depressed --score score --sensitive gender --subject subject"
+    done = run_in_process("mitigate", real_data / "depresjon-predictions.csv", *roles.split())
+    assert done.stdout.startswith("No policy is recommended\n")
+
+
 def test_a_study_prints_a_row_for_each_arm_and_saves_models_for_a_diagnosis(real_data, tmp_path):
     archive = real_data / "psykose.zip"
     (tmp_path / "spec.json").write_text(json.dumps({"seeds": [1], "training": {"epochs": 2}}))

@@ -13,7 +13,8 @@ from benchmarks.mitigation_harm import Runs
 from benchmarks.mitigation_population import Population
 from paritywatch.fairness import read_inputs
 from paritywatch.fairness.spec import AuditSpec
-from paritywatch.mitigation import NetBenefit, cut_scores, implied_miss_cost
+from paritywatch.mitigation import cut_scores
+from paritywatch.mitigation.net_benefit import NetBenefit, implied_miss_cost
 from paritywatch.table import Table
 from tests.mitigation.lookup import by_code, candidate
 

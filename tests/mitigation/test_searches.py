@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from paritywatch.mitigation import (
-    Budget,
     Constraint,
     cut_scores,
     reject_option,
     search_group_thresholds,
     search_reject_option,
 )
+from paritywatch.mitigation.budget import Budget
 
 FORMULAS = {
     "statistical_parity": lambda tn, fp, fn, tp: [(tp + fp) / (tn + fp + fn + tp)],

@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from paritywatch.stats.contrasts import contrast
-from paritywatch.stats.estimators import mean, proportion, standardized_mean
+from paritywatch.stats.estimators import mean, proportion
 from paritywatch.stats.partition import Partition
 
 
@@ -66,28 +66,3 @@ def test_a_contrast_within_the_same_subjects_is_near_the_paired_interval():
     found = mean(levels(np.repeat([0, 1], 2000), [*range(2000)] * 2), np.append(before, after))
     paired = stats.ttest_rel(after, before).confidence_interval()
     assert ends(contrast(found, 0).difference(0.95), 1)[1:] == pytest.approx(paired, abs=0.001)
-
-
-@pytest.mark.parametrize("dtype", [bool, float])
-def test_standardizing_undoes_simpsons_paradox_and_skips_a_stratum_that_a_level_lacks(dtype):
-    # Level, stratum, hits and rows. The two shared strata hold 40 and 60 rows.
-    cells = [(0, 0, 24, 30), (0, 1, 2, 10), (1, 0, 8, 10), (1, 1, 10, 50), (1, 2, 7, 7)]
-    rows = [(level, stratum, row < hits) for level, stratum, hits, n in cells for row in range(n)]
-    codes, strata, values = np.array(rows).T
-    found = standardized_mean(levels(codes), values.astype(dtype), strata).at(0.95)
-    assert found.value == pytest.approx([0.4 * 0.8 + 0.6 * 0.2] * 2)
-
-
-@pytest.mark.parametrize("binary", [False, True])
-def test_a_standardized_difference_covers_the_truth_with_confounding_and_repeats(binary):
-    random, covered, runs = np.random.default_rng(4), 0, 300
-    for _ in range(runs):
-        stratum = random.integers(0, 4, 160)
-        group = (random.random(160) < 0.2 + 0.2 * stratum).astype(int)
-        subjects = np.arange(160).repeat(random.integers(1, 8, 160))
-        risk = (0.2 + 0.1 * stratum + 0.1 * group + random.uniform(-0.2, 0.2, 160))[subjects]
-        values = random.random(len(risk)) < risk if binary else random.exponential(risk)
-        found = standardized_mean(levels(group[subjects], subjects), values, stratum[subjects])
-        _, low, high = ends(contrast(found, 0).difference(0.95), 1)
-        covered += low <= 0.1 <= high
-    assert 0.93 <= covered / runs < 1

@@ -13,6 +13,11 @@ from paritywatch.reporting.format import MISSING, number, yes_no
 from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.text import plain, table
 
+# Neither may read as praise: a model is also left alone when it is unfair and nothing helps.
+_NO_CHANGE = {
+    "none": "No policy is recommended",
+    "baseline": "No change from the baseline is recommended",
+}
 _COLUMNS = [
     "candidate",
     "net benefit",
@@ -42,8 +47,9 @@ def sections(report: MitigationReport) -> Iterator[RenderableType]:
 
 def recommendation(name: str, reason: str, flags: Sequence[Flag]) -> RenderableType:
     """Show which candidate or arm is recommended, why, and with what warnings."""
+    heading = Text.assemble(("Recommended: ", "bold"), plain(name))
     return Lines(
-        Text.assemble(("Recommended: ", "bold"), plain(name)),
+        plain(_NO_CHANGE[name], "bold") if name in _NO_CHANGE else heading,
         plain(reason),
         *(plain(f"Note: {flag.message}", "yellow") for flag in flags),
     )

@@ -1,4 +1,4 @@
-"""The access log, keys' expiry, jobs' retention, and the index that erases a subject.
+"""The access log, keys' expiry, and jobs' retention.
 
 Every new column is null in stored rows, so no key expires and no job is deleted by the upgrade.
 """
@@ -39,12 +39,3 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("retention", sa.Text(), nullable=True))
     for first in ("project_id", "retention"):
         op.create_index(f"ix_jobs_{first}_finished_at", "jobs", [first, "finished_at"])
-
-    known = sa.text("subject IS NOT NULL")
-    op.create_index(
-        "ix_records_deployment_key_subject",
-        "records",
-        ["deployment_key", "subject"],
-        postgresql_where=known,
-        sqlite_where=known,
-    )

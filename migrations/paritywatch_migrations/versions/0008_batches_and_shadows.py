@@ -39,15 +39,14 @@ def upgrade() -> None:
         sa.Column("declared", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("deployment_key", "id", "model_version", name="pk_shadow_records"),
     )
-    for column in ("predicted_us", "subject"):
-        filled = sa.text(f"{column} IS NOT NULL")
-        op.create_index(
-            f"ix_shadow_records_deployment_key_{column}",
-            "shadow_records",
-            ["deployment_key", column],
-            postgresql_where=filled,
-            sqlite_where=filled,
-        )
+    filled = sa.text("predicted_us IS NOT NULL")
+    op.create_index(
+        "ix_shadow_records_deployment_key_predicted_us",
+        "shadow_records",
+        ["deployment_key", "predicted_us"],
+        postgresql_where=filled,
+        sqlite_where=filled,
+    )
 
     op.create_table(
         "batches",

@@ -13,6 +13,7 @@ from paritywatch.inputs.roles import (
     DEFAULT_THRESHOLD,
     ColumnRoles,
     RatioBand,
+    ShareOrCount,
     check_column_names,
     check_features,
 )
@@ -75,7 +76,7 @@ class DiagnosisSpec(ColumnRoles):
     """This column holds the model's scores, on rows that it was not trained on."""
     threshold: float = DEFAULT_THRESHOLD
     """A score at or above this is a positive decision, unless `prediction` gives that."""
-    top: float | None = Field(None, gt=0)
+    top: ShareOrCount | None = None
     """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
     otherwise a number of rows. Tied scores never push the selection over it."""
     lower_is_positive: bool = False
@@ -202,8 +203,6 @@ class DiagnosisSpec(ColumnRoles):
             raise ValueError("`lower_is_positive` needs a `score` column or an `endpoint_id`")
         if self.top is None:
             return self
-        if self.top > 1 and not self.top.is_integer():
-            raise ValueError("for `top`, give a share below 1, such as 0.1, or a whole number")
         if self.score is None:
             raise ValueError("`top` needs a `score` column, since it selects rows by their scores")
         # A stored spec spells out every default, and so does a generated client.

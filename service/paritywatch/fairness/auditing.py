@@ -133,7 +133,7 @@ def report_and_judgment(
     findings.sort(key=lambda finding: finding.severity != "warning")
     ranked = rank_disadvantages(judgment, [caveat.gap for caveat in caveats if caveat.gap])
     caveats += input_caveats.stated(inputs.findings)
-    sign = -1 if spec.lower_is_positive else 1
+    sign = spec.score_sign
     report = Report(
         schema_version=SCHEMA_VERSION,
         verdict=judgment.verdict,

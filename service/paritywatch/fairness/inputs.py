@@ -146,7 +146,7 @@ def read_inputs(
         findings += reading_findings.on_single_groups(single)
         spec = spec.without_sensitive(single)
 
-    sign = -1 if spec.lower_is_positive else 1
+    sign = spec.score_sign
     scores, baseline = (s if s is None else _oriented(s[kept], sign) for s in (scores, baseline))
 
     def threshold_of(scores: Floats, chosen: float | None) -> float:

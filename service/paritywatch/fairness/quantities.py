@@ -46,7 +46,7 @@ class Quantities:
         if spec.makes_decisions and spec.top is None and spec.score is None:
             threshold = spec.threshold
         elif spec.makes_decisions and known.any():
-            sign = -1 if spec.lower_is_positive else 1
+            sign = spec.score_sign
             share = float(np.average(decisions, weights=weights))
             known_weights = None if weights is None else weights[known]
             threshold = sign * _nearest_cut(sign * outcomes[known], share, known_weights) + 0.0

@@ -15,6 +15,7 @@ from paritywatch.inputs.roles import (
     ColumnRoles,
     Confidence,
     RatioBand,
+    ShareOrCount,
     check_column_names,
 )
 from paritywatch.inputs.values import Value, one_or_many
@@ -73,7 +74,7 @@ class AuditSpec(ColumnRoles):
     threshold: float = DEFAULT_THRESHOLD
     """Without `prediction`, a score at or above this is a positive decision. In a regression it
     applies to the score, or else to the prediction."""
-    top: float | None = Field(default=None, gt=0)
+    top: ShareOrCount | None = None
     """In place of `threshold`, select the highest scores: a share of the rows if below 1, and
     otherwise a number of rows. Tied scores never push the selection over it."""
     lower_is_positive: bool = False
@@ -140,6 +141,11 @@ class AuditSpec(ColumnRoles):
         return self.prediction if self.score is None and self.task == "regression" else self.score
 
     @property
+    def score_sign(self) -> int:
+        """What a score is multiplied by, so that a higher one is the more positive."""
+        return -1 if self.lower_is_positive else 1
+
+    @property
     def makes_decisions(self) -> bool:
         """Whether there are decisions to audit, which a regression has only on request.
 
@@ -196,13 +202,6 @@ class AuditSpec(ColumnRoles):
     def grouped_columns(self) -> list[str]:
         """Return the sensitive columns, the strata, and the columns that are searched."""
         return [*self.sensitive, *self.strata, *self.search]
-
-    @field_validator("top")
-    @classmethod
-    def _count_is_whole(cls, top: float | None) -> float | None:
-        if top is not None and top > 1 and not top.is_integer():
-            raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
-        return top
 
     @field_validator("criteria", "strata", "search", mode="before")
     @classmethod

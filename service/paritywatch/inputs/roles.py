@@ -49,6 +49,13 @@ def _surrounds_parity(band: list[float]) -> list[float]:
     return band
 
 
+def _count_is_whole(limit: float) -> float:
+    if limit > 1 and not limit.is_integer():
+        raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
+    return limit
+
+
+ShareOrCount = Annotated[float, Field(gt=0), AfterValidator(_count_is_whole)]
 RatioBand = Annotated[
     list[float], Field(min_length=2, max_length=2), AfterValidator(_surrounds_parity)
 ]

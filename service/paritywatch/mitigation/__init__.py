@@ -1,10 +1,7 @@
 """This package fits decision policies to a model's scores, and recommends one of them."""
 
-from paritywatch.mitigation.budget import Budget
 from paritywatch.mitigation.constraint import Constraint, Fit
-from paritywatch.mitigation.group_gaps import GroupGaps
 from paritywatch.mitigation.mitigating import MitigationResult, mitigate
-from paritywatch.mitigation.net_benefit import NetBenefit, implied_miss_cost
 from paritywatch.mitigation.options import MitigationOptions
 from paritywatch.mitigation.policy import CandidateName, Decisions, Policy
 from paritywatch.mitigation.preparation import MitigationInputs, prepare
@@ -17,7 +14,6 @@ from paritywatch.mitigation.threshold_sweep import ThresholdSweep, cut_scores
 
 __all__ = [
     "Appraisal",
-    "Budget",
     "Candidate",
     "CandidateName",
     "Constraint",
@@ -26,12 +22,10 @@ __all__ = [
     "Fit",
     "Flag",
     "Goal",
-    "GroupGaps",
     "MitigationInputs",
     "MitigationOptions",
     "MitigationReport",
     "MitigationResult",
-    "NetBenefit",
     "Outcome",
     "Policy",
     "Prepared",
@@ -40,7 +34,6 @@ __all__ = [
     "ThresholdSweep",
     "Trial",
     "cut_scores",
-    "implied_miss_cost",
     "mitigate",
     "prepare",
     "recommend",

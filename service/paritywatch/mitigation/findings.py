@@ -77,7 +77,7 @@ def on_threshold(inputs: MitigationInputs, audit: Report) -> Iterator[Finding]:
         if each.code in ("threshold_off_scale", "threshold_unlikely")
     )
     if (own := np.count_nonzero(model.decisions)) > (kept := np.count_nonzero(rows.decisions)):
-        threshold = -inputs.threshold if rows.spec.lower_is_positive else inputs.threshold
+        threshold = rows.spec.score_sign * inputs.threshold
         yield finding(
             "model_over_budget",
             f"The model makes {own:,} positive decisions, which is over the `budget`. So `none`, "

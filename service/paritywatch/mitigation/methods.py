@@ -22,7 +22,7 @@ class Method:
 
 
 def _needs_probabilities(inputs: MitigationInputs) -> str | None:
-    spec, sign = inputs.rows.spec, -1 if inputs.rows.spec.lower_is_positive else 1
+    spec, sign = inputs.rows.spec, inputs.rows.spec.score_sign
     low, high = sorted([sign * inputs.scores.min(), sign * inputs.scores.max()])
     if low < 0 or high > 1:
         return (

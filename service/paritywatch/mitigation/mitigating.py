@@ -3,9 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import product
-
-import numpy as np
 
 from paritywatch.arrays import Mask
 from paritywatch.fairness.auditing import build_report
@@ -17,7 +14,7 @@ from paritywatch.mitigation.cross_fitting import CrossFitting
 from paritywatch.mitigation.final_fit import fit_all_rows
 from paritywatch.mitigation.findings import on_threshold
 from paritywatch.mitigation.other_gaps import describe_other_gaps
-from paritywatch.mitigation.policy import CandidateName, Policy, name_rule
+from paritywatch.mitigation.policy import CandidateName, Policy
 from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.reasons import for_budget
 from paritywatch.mitigation.recommendation import Trial, recommend
@@ -93,7 +90,7 @@ def mitigate(
         return Candidate(
             name=name,
             policy_id=policy_id(name),
-            policy=_policy(name, rule, prepared),
+            policy=Policy.of(name, rule, prepared),
             on_target=fit.on_target if fit else None,
             audit=build_report(
                 audited, data_sha256=provenance.data_sha256, labeling=prepared.labeling
@@ -136,22 +133,6 @@ def mitigate(
         provenance=provenance,
     )
     return MitigationResult(report)
-
-
-def _policy(kind: CandidateName, rule: Rule, inputs: MitigationInputs) -> Policy:
-    spec, grouping = inputs.rows.spec, inputs.grouping
-    names = {each.name: each.groups.names for each in inputs.rows.groupings}
-    cells = list(product(*(names[column] for column in grouping.columns)))
-    return name_rule(
-        kind,
-        rule,
-        spec,
-        columns=grouping.columns,
-        groups={int(code): cells[code] for code in np.flatnonzero(grouping.groups.rows())},
-        score=spec.score or "score",
-        score_range=[inputs.scores.min(), inputs.scores.max()],
-        lower_is_positive=spec.lower_is_positive,
-    )
 
 
 def _held_out_rows(rows: AuditInputs, decisions: Mask) -> AuditInputs:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.criteria import CRITERIA, DEFAULT_CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import Effect
+from paritywatch.inputs.roles import ShareOrCount
 from paritywatch.schema import Input
 
 
@@ -26,7 +27,7 @@ class MitigationOptions(Input):
     miss_cost: float | None = Field(default=None, ge=1e-9, le=1e9)
     """One miss is worth this many false alarms. Policies maximize net benefit at this cost. The
     default is the cost that the model's own threshold implies."""
-    budget: float | None = Field(default=None, gt=0)
+    budget: ShareOrCount | None = None
     """A policy makes at most this many positive decisions: a share of the rows if below 1, and
     otherwise a number of rows. The default is the spec's `top`, if it has one."""
     attribute: str | None = None
@@ -59,11 +60,6 @@ class MitigationOptions(Input):
             )
         return criterion
 
-    @field_validator("budget")
-    @classmethod
-    def _count_is_whole(cls, budget: float | None) -> float | None:
-        return share_or_count(budget)
-
     def for_effect(self, effect: Effect | None) -> Self:
         """Return the options with the default criterion for a decision's effect, if none is set."""
         if effect is None or "criterion" in self.model_fields_set:
@@ -81,13 +77,6 @@ class MitigationOptions(Input):
             return sorted([target, min(max(1 / target, low), high)])
         check_target(target, band)
         return target
-
-
-def share_or_count(limit: float | None) -> float | None:
-    """Return a `budget` or a `top`, refusing a count that is not whole."""
-    if limit is not None and limit > 1 and not limit.is_integer():
-        raise ValueError("give a share below 1, such as 0.1, or a whole number of rows")
-    return limit
 
 
 def check_target(target: Sequence[float] | None, band: Sequence[float]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from paritywatch.inputs.recoding import StoredValues, recode_as_stored, store_va
 from paritywatch.inputs.roles import CROSS, ColumnRoles
 from paritywatch.inputs.values import listing, match_key, spelling
 from paritywatch.limits import DEFAULT_LIMITS, Limits
+from paritywatch.mitigation.preparation import MitigationInputs
 from paritywatch.mitigation.rules import Rule
 from paritywatch.schema import Output, describe_errors
 from paritywatch.table import Table
@@ -94,6 +95,23 @@ class Policy(Output):
     """If this is true, a score at or below its threshold is positive. Otherwise it is left out."""
     values: list[StoredValues] = Field(default_factory=list, exclude_if=lambda values: not values)
     """These columns are recoded first, as the spec's `values` said. It is left out if empty."""
+
+    @classmethod
+    def of(cls, kind: CandidateName, rule: Rule, problem: MitigationInputs) -> "Policy":
+        """Make a policy from a rule that the method `kind` has fitted to a mitigation's inputs."""
+        spec, grouping = problem.rows.spec, problem.grouping
+        names = {each.name: each.groups.names for each in problem.rows.groupings}
+        cells = list(product(*(names[column] for column in grouping.columns)))
+        return name_rule(
+            kind,
+            rule,
+            spec,
+            columns=grouping.columns,
+            groups={int(code): cells[code] for code in np.flatnonzero(grouping.groups.rows())},
+            score=spec.score or "score",
+            score_range=[problem.scores.min(), problem.scores.max()],
+            lower_is_positive=spec.lower_is_positive,
+        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

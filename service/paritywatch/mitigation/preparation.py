@@ -170,7 +170,7 @@ def prepare(
 
 def _threshold(rows: AuditInputs) -> float:
     """Return the threshold on `rows.scores`, even if a column gives the decisions."""
-    given = -rows.spec.threshold if rows.spec.lower_is_positive else rows.spec.threshold
+    given = rows.spec.score_sign * rows.spec.threshold
     return given if rows.threshold is None else rows.threshold
 
 
@@ -195,7 +195,7 @@ def _within_budget(rows: AuditInputs, scores: Floats, budget: float) -> AuditInp
             )
     if not ((threshold <= scores) & (scores < raised)).any():
         return rows
-    given = -raised if rows.spec.lower_is_positive else raised
+    given = rows.spec.score_sign * raised
     spec = rows.spec.model_copy(update={"threshold": given, "top": None, "prediction": None})
     return replace(rows, spec=spec, decisions=scores >= raised, threshold=raised)
 

@@ -3,13 +3,12 @@
 Every interval takes the subject as the unit of sampling. `contrasts.contrast` compares the levels.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scipy.special import stdtrit
 
-from paritywatch.arrays import Codes, Floats, Mask, cross_tabulate, divide
+from paritywatch.arrays import Codes, Floats, Mask, divide
 from paritywatch.stats.intervals import Interval
 from paritywatch.stats.jackknife import Jackknife
 from paritywatch.stats.partition import Partition
@@ -60,28 +59,3 @@ def mean(
         return Interval(value, np.clip(value - margin, *bounds), np.clip(value + margin, *bounds))
 
     return Statistic(cache(at), influence, clusters)
-
-
-def standardized_mean(
-    partition: Partition, values: Floats | Codes | Mask, strata: Codes
-) -> Statistic:
-    """Estimate the mean that each level would have with the mix of strata of all rows.
-
-    This is direct standardization. Floats are read as `mean` reads them, and anything else as
-    `proportion` does. A stratum that some level has no value in is left out, as is stratum -1.
-    The interval treats the standardizing weights as sampling weights, which errs toward a wide
-    interval and holds even where a level has a single row in a stratum.
-    """
-    numeric = values.dtype.kind == "f"
-    usable = (~np.isnan(values) if numeric else values >= 0) & (strata >= 0)
-    codes, strata = np.where(usable, partition.codes, -1), np.maximum(strata, 0)
-    shape = int(strata.max(initial=0)) + 1, len(partition.names)
-    totals = cross_tabulate(strata, codes, shape, partition.weights)
-    standard = totals.sum(axis=1) * (totals[:, totals.any(axis=0)] > 0).all(axis=1)
-    weights = np.nan_to_num(divide(standard[:, None], totals))[strata, codes]
-    if partition.weights is not None:
-        weights *= partition.weights
-    reweighted = replace(partition, codes=np.where(weights > 0, codes, -1), weights=weights)
-    if numeric:
-        return mean(reweighted, values.astype(np.float64))
-    return proportion(reweighted, values.astype(np.int8))

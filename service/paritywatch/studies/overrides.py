@@ -8,11 +8,11 @@ from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.fairness.metrics.rates import Effect
 from paritywatch.inputs.recoding import ColumnValues
 from paritywatch.inputs.roles import (
+    ShareOrCount,
     Where,
     one_positive,
 )
 from paritywatch.inputs.values import Value, one_or_many
-from paritywatch.mitigation.options import share_or_count
 from paritywatch.studies.audit_fields import refuse_audit_fields
 from paritywatch.studies.config import (
     ArmChoice,
@@ -97,7 +97,7 @@ class StudyOverrides(Mergeable):
     """Each arm is trained once with each seed. The default is 1, 2 and 3."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """The baseline is positive from this probability up. The default is 0.5."""
-    top: float | None = Field(None, gt=0)
+    top: ShareOrCount | None = None
     """In place of `threshold`, the baseline selects the highest scores: a share of the rows if
     below 1, and otherwise a number of the whole table's rows."""
     effect: Effect | None = None
@@ -109,7 +109,7 @@ class StudyOverrides(Mergeable):
     miss_cost: float | None = Field(None, ge=1e-9, le=1e9)
     """One miss is worth this many false alarms. Arms are tuned and compared by their net benefit at
     this cost. The default is the cost that the baseline's operating point implies."""
-    budget: float | None = Field(None, gt=0)
+    budget: ShareOrCount | None = None
     """No arm makes more positive decisions than this: a share of the rows if below 1, and otherwise
     a number of the whole table's rows. The default is `top`."""
     criteria: list[CriterionName] | None = Field(None, min_length=1)
@@ -144,11 +144,6 @@ class StudyOverrides(Mergeable):
     @classmethod
     def _positive_is_one_value(cls, positive: object) -> object:
         return one_positive(positive)
-
-    @field_validator("top", "budget")
-    @classmethod
-    def _count_is_whole(cls, limit: float | None) -> float | None:
-        return share_or_count(limit)
 
     @field_validator("criterion", "criteria")
     @classmethod

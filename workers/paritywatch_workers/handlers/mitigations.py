@@ -11,6 +11,7 @@ def run_mitigation(attempt: Attempt) -> None:
     job, request = attempt.job, MitigationJobRequest.of(attempt.job)
     table, sha256 = attempt.table(request.spec.columns)
     prepared = prepare(table, request.spec, request.options, limits=attempt.store.settings.limits)
+    del table  # Its text can outweigh all that follows.
     attempt.report_progress(0.1)
     outcome = mitigate(prepared, data_sha256=sha256, policy_id=lambda _: new_id("policy"))
     policies = [

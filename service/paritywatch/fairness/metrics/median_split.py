@@ -25,9 +25,8 @@ class MedianSplit:
             return None
         assert inputs.sorted_scores is not None
         low, high = inputs.sorted_scores.values[[(len(scores) - 1) // 2, len(scores) // 2]]
-        sign = -1 if spec.lower_is_positive else 1
         # No score lies between the two middle ones, so the lower of them splits as the median does.
-        return cls(sign * float(low / 2 + high / 2) + 0.0, scores > low)
+        return cls(spec.score_sign * float(low / 2 + high / 2) + 0.0, scores > low)
 
     def counts(self, groups: Groups) -> list[int]:
         """Count each group's rows that are beyond the median."""

@@ -55,7 +55,7 @@ class ThresholdGrid:
 
     def curves(self, measured: Measurements, reference: int) -> list[ThresholdCurve]:
         """Follow the ratio of each rate behind the paper's criteria across the thresholds."""
-        rows, order = measured.whole.rows, -1 if self.spec.lower_is_positive else 1
+        rows, order = measured.whole.rows, self.spec.score_sign
         plain = self._counts(rows, rows.weights)
         labeled = self._counts(rows, rows.label_weights) if rows.correction else plain
         ratios = {}

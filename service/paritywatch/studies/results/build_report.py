@@ -8,7 +8,7 @@ import numpy as np
 
 from paritywatch.fairness import AuditInputs, build_report, read_inputs
 from paritywatch.fairness.metrics.labeling import Labeling
-from paritywatch.mitigation import NetBenefit
+from paritywatch.mitigation.net_benefit import NetBenefit
 from paritywatch.mitigation.other_gaps import describe_other_gaps
 from paritywatch.reporting.estimate import finite
 from paritywatch.studies.arms import ARMS

@@ -7,9 +7,10 @@ import numpy as np
 from paritywatch.arrays import Codes, Floats
 from paritywatch.fairness.metrics.counts import Counts
 from paritywatch.fairness.metrics.rates import RATES
-from paritywatch.mitigation import Constraint, implied_miss_cost
+from paritywatch.mitigation import Constraint
 from paritywatch.mitigation.constraint import LEAST_SKILL
 from paritywatch.mitigation.leveling_down import Leveling, protected_rates
+from paritywatch.mitigation.net_benefit import implied_miss_cost
 from paritywatch.studies.planning.plan import Plan
 
 _WIDENINGS = np.linspace(0, 1, 200, endpoint=False)

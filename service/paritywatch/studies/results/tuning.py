@@ -9,7 +9,9 @@ import numpy as np
 from paritywatch.arrays import Floats, Mask
 from paritywatch.errors import InputError
 from paritywatch.fairness.metrics.counts import Counts, cells_of
-from paritywatch.mitigation import Budget, Constraint, Fit, GroupGaps
+from paritywatch.mitigation import Constraint, Fit
+from paritywatch.mitigation.budget import Budget
+from paritywatch.mitigation.group_gaps import GroupGaps
 from paritywatch.studies.arms import ARMS
 from paritywatch.studies.arms.definition import Tuning
 from paritywatch.studies.config import ArmChoice, TrainingSettings
