@@ -3,14 +3,14 @@
 python -m benchmarks.scaling [NAME ...]
 
 Each job runs in a fresh process, from a stored dataset to its report, as in a worker. Times are CPU
-seconds. A study trains many models, so it goes from a hundred thousand rows to a million.
+seconds, of which those in user mode leave out the kernel's time to supply memory.
+A study trains many models, so it goes from a hundred thousand rows to a million.
 """
 
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -20,6 +20,7 @@ import paritywatch
 from benchmarks.audit_cohort import SPECS, cohort
 from paritywatch.fairness import audit
 from paritywatch.fairness.spec import AuditSpec
+from paritywatch.mitigation import MitigationOptions, mitigate, prepare
 from paritywatch.table import Table
 
 SCORES, PEOPLE = SPECS["scores"], SPECS["scores and subjects"]
@@ -62,18 +63,28 @@ def write(path, rows):
     Table(frame.with_columns(**extra)).save(path)
 
 
+def cpu_seconds():
+    """In user mode and in the kernel, of this process and its children."""
+    return np.sum([getrusage(each)[:2] for each in (RUSAGE_SELF, RUSAGE_CHILDREN)], axis=0)
+
+
 def run(name, path):
-    started = time.process_time()
+    started = cpu_seconds()
     if name in AUDITS:
         spec = AuditSpec(**AUDITS[name])
         audit(Table.load(path, spec.columns), spec)
     else:
         spec = OTHERS[name]
         columns = [*spec.get("features", ()), "score", "label", "sex", "person_key"]
-        getattr(paritywatch, name)(Table.load(path, columns), **spec)
-    own = time.process_time() - started
+        if name == "mitigate":  # A worker lets go of the table, which the library's caller cannot.
+            roles = AuditSpec(**spec)
+            mitigate(prepare(Table.load(path, columns), roles, MitigationOptions()))
+        else:
+            getattr(paritywatch, name)(Table.load(path, columns), **spec)
+    user, system = cpu_seconds() - started
     status = Path("/proc/self/status").read_text()
-    print(own + sum(os.times()[2:4]), int(status.partition("VmHWM:")[2].split()[0]) / 1024)
+    peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    print(user + system, user, peak)
 
 
 def main(names):
@@ -83,15 +94,14 @@ def main(names):
         command = [sys.executable, "-m", "benchmarks.scaling", "--run", name, path]
         return list(map(float, subprocess.check_output(command).split()))
 
-    print("| Job | Seconds | With ten times the rows | Ratio | Peak MiB |")
+    print("| Job | Seconds | With ten times the rows | Ratio | In user mode | Peak MiB |")
     with TemporaryDirectory() as folder:
         for name in names:
             rows = 10**5 if name == "study" else 10**6
-            (small, _), (large, peak) = measure(name, rows), measure(name, 10 * rows)
-            print(
-                f"| {name} | {small:.1f} | {large:.1f} | {large / small:.1f} | {peak:,.0f} |",
-                flush=True,
-            )
+            small, large = measure(name, rows), measure(name, 10 * rows)
+            figures = small[0], large[0], large[0] / small[0], large[1] / small[1]
+            cells = " | ".join(f"{each:.1f}" for each in figures)
+            print(f"| {name} | {cells} | {large[2]:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

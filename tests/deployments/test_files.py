@@ -63,6 +63,22 @@ def test_a_bad_cell_is_located_and_nothing_is_stored(bench):
 
 
 @only("sqlite")
+def test_an_id_that_a_spreadsheet_rounded_is_refused(bench):
+    deployment, id = bench.deploy(), "1.23457E+17"
+    for route, row in (("predictions", record(id)), ("outcomes", {"id": id, "y": 1})):
+        assert "rounded" in problem(send(bench, f"{deployment}/{route}", as_file([row])), 422)
+
+
+@only("sqlite")
+def test_scores_in_single_precision_are_stored_as_json_would_store_them(bench):
+    deployment, file = bench.deploy({"score": "s"}), io.BytesIO()
+    rows = [record(str(n), s=n / 100) for n in range(40)]
+    pl.DataFrame(rows, schema_overrides={"s": pl.Float32}).write_parquet(file)
+    assert send(bench, f"{deployment}/predictions", file.getvalue()).json()["new"] == len(rows)
+    assert bench.send(deployment, rows)["repeated"] == len(rows)
+
+
+@only("sqlite")
 def test_what_cannot_be_sent_this_way_says_how_it_can(bench, monkeypatch):
     path, content = f"{bench.deploy()}/predictions", as_file(ROWS)
     assert "`/file`" in problem(bench.api.post(path, content=content), 415)

@@ -12,11 +12,11 @@ from paritywatch.inputs.roles import ColumnRoles
 from paritywatch.inputs.values import Distinct
 from paritywatch.table import Table, resolve_column
 
-_ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
+ROUNDED = r"^\d([.,]\d+)?[eE]\+\d+$"
 _ZERO_DECIMALS = r"^(-?\d+)\.0+$"
 """pandas writes the id 7 as 7.0 once a cell of its column is empty."""
 _IF_MISSING = "but needs an id. Fill it in, or make up a new one if that person has no other row."
-_IF_ROUNDED = (
+IF_ROUNDED = (
     "a long number that was rounded, so that different people can share it. Export the ids "
     "again as text."
 )
@@ -56,8 +56,8 @@ def read_ids(table: Table, name: str) -> Ids:
     ids = distinct.values
     if ids.str.contains("[^ -~]").any():
         ids = ids.str.normalize("NFC").str.replace_all(r"\s", " ")
-    missing, rounded = filled_text(ids).is_null(), ids.str.contains(_ROUNDED)
-    for marked, problem in (missing, _IF_MISSING), (rounded, _IF_ROUNDED):
+    missing, rounded = filled_text(ids).is_null(), ids.str.contains(ROUNDED)
+    for marked, problem in (missing, _IF_MISSING), (rounded, IF_ROUNDED):
         if marked.any():
             table.refuse_cells(name, marked.gather(distinct.positions), problem)
     codes = ids.rank("dense").to_numpy() - 1

@@ -8,7 +8,7 @@ import polars as pl
 from paritywatch.errors import InputError
 from paritywatch.fairness.quantities import read_quantity
 from paritywatch.frames import column_key
-from paritywatch.inputs.ids import read_ids, without_decimals
+from paritywatch.inputs.ids import IF_ROUNDED, ROUNDED, read_ids, without_decimals
 from paritywatch.inputs.numbers import filled_text, read_against
 from paritywatch.inputs.recoding import recode
 from paritywatch.inputs.times import read_times
@@ -69,7 +69,7 @@ def read_predictions(
     limits: Limits,
 ) -> Batch:
     """Validate a table of predictions, and encode it as records."""
-    table = recode(table, spec.values_for(table.columns))
+    table = recode(_in_double_precision(table), spec.values_for(table.columns))
     times = read_times(table, spec.timestamp, zone)
     _refuse_empty(table, spec.timestamp, times, "Say when the prediction was made.")
     implausible = ~times.dt.year().is_between(FIRST_YEAR, LAST_YEAR)
@@ -103,7 +103,7 @@ def read_predictions(
 
 def read_outcomes(table: Table, spec: DeploymentSpec, known: CategoryCodes) -> Batch:
     """Encode a table of outcomes as records. An empty label is unknown, and changes nothing."""
-    table = recode(table, spec.values_for([spec.label]))
+    table = recode(_in_double_precision(table), spec.values_for([spec.label]))
     (labels,), negative = _outcomes(table, spec, known, [_label(spec)])
     subjects = _subjects_if_known(table, next(iter(_present([spec.subject], table.columns)), None))
     fields = {record_codec.outcome_field(spec.task)[0]: labels, "subject": subjects}
@@ -176,6 +176,12 @@ def stored_subject(subject: str | int) -> str:
     return str(_subjects(Table.of({"subject": [subject]}), "subject")[0])
 
 
+def _in_double_precision(table: Table) -> Table:
+    """Widen floats by way of text, so that a single-precision 0.7 is stored as JSON's 0.7 is."""
+    narrow = pl.col(pl.Float32)
+    return replace(table, frame=table.frame.with_columns(narrow.cast(pl.String).cast(pl.Float64)))
+
+
 def _outcomes(
     table: Table, spec: DeploymentSpec, known: CategoryCodes, names: list[str | None]
 ) -> tuple[list[pl.Series], Value | None]:
@@ -214,6 +220,7 @@ def _deduplicate(
 ) -> pl.DataFrame:
     ids = _text(table, spec.id)
     _refuse_empty(table, spec.id, ids, "Give every record an id.")
+    table.refuse_cells(spec.id, ids.str.contains(ROUNDED), IF_ROUNDED)
     records = pl.DataFrame({"id": ids, **fields}).with_row_index("row").filter(kept)
     if records["id"].is_unique().all():
         return records
