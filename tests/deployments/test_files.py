@@ -79,6 +79,18 @@ def test_scores_in_single_precision_are_stored_as_json_would_store_them(bench):
 
 
 @only("sqlite")
+def test_a_query_parameter_that_only_another_route_takes_is_refused_where_it_matters(bench):
+    deployment = bench.deploy()
+    batch = {"model_version": "2", "records": ROWS}
+    refused = bench.api.post(f"{deployment}/predictions?shadow=true", json=batch)
+    assert "JSON body" in problem(refused, 422)
+    assert bench.send(deployment, ROWS)["new"] == len(ROWS)
+    upload = bench.api.post("/v1/datasets?store=false", content=as_file(ROWS))
+    assert "inline `records`" in problem(upload, 422)
+    assert bench.get("/v1/datasets")["data"] == []
+
+
+@only("sqlite")
 def test_what_cannot_be_sent_this_way_says_how_it_can(bench, monkeypatch):
     path, content = f"{bench.deploy()}/predictions", as_file(ROWS)
     assert "`/file`" in problem(bench.api.post(path, content=content), 415)

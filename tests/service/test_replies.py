@@ -62,7 +62,8 @@ def test_a_brief_mitigation_and_diagnosis_keep_their_warnings(embedded_api, coho
     ] == options
     of_data = full["candidates"][0]["audit"]["findings"]
     assert of_data
-    assert all(finding in mitigation["findings"] for finding in of_data)
+    messages = " ".join(each["message"] for each in mitigation["findings"])
+    assert all(finding["message"] in messages for finding in of_data)
     statuses = [[c["status"] for c in each["checks"]] for each in (diagnosis, jobs["diagnoses"])]
     assert statuses[0] == statuses[1]
     assert diagnosis["summary"] == jobs["diagnoses"]["summary"]

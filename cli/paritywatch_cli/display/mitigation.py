@@ -10,6 +10,7 @@ from paritywatch.fairness.metrics.criteria import CRITERIA
 from paritywatch.mitigation import Candidate, Flag, MitigationReport
 from paritywatch.reporting.estimate import UNDEFINED
 from paritywatch.reporting.format import MISSING, number, yes_no
+from paritywatch.reporting.option_findings import gathered_findings
 from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.text import plain, table
 
@@ -42,7 +43,7 @@ def sections(report: MitigationReport) -> Iterator[RenderableType]:
     yield table(_COLUMNS, [_row(report, candidate) for candidate in report.candidates], title)
     for skipped in report.skipped:
         yield plain(f"{skipped.name} was not tried. {skipped.reason}", "dim")
-    yield from findings([*report.findings, *report.candidates[0].audit.findings])
+    yield from findings(gathered_findings(report))
 
 
 def recommendation(name: str, reason: str, flags: Sequence[Flag]) -> RenderableType:

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from paritywatch.fairness.metrics.criteria import CRITERIA, CriterionName
 from paritywatch.reporting.estimate import UNDEFINED
 from paritywatch.reporting.format import counted, number, yes_no
+from paritywatch.reporting.option_findings import gathered_findings
 from paritywatch.studies import Arm, StudyReport
 from paritywatch_cli.display.audit import findings, interval
 from paritywatch_cli.display.mitigation import flag_names, recommendation
@@ -47,7 +48,7 @@ def sections(report: StudyReport) -> Iterator[RenderableType]:
     if report.miss_cost:
         cost = f"{report.miss_cost:,g}"
         yield plain(f"Net benefit is per 1,000 rows, at a miss cost of {cost}.", "dim")
-    yield from findings([*report.findings, *report.arms[0].audit.findings])
+    yield from findings(gathered_findings(report))
 
 
 def _certainty(arm: Arm) -> list[object]:

@@ -5,12 +5,14 @@ from typing import Any, Self
 
 from paritywatch.diagnosis.codes import CheckCode, CheckStatus
 from paritywatch.diagnosis.report import DiagnosisReport
+from paritywatch.fairness.change.report import JudgedOn
 from paritywatch.fairness.metrics.criteria import CriterionName
 from paritywatch.fairness.metrics.rates import RateName
 from paritywatch.fairness.report import Comparison, Report, Verdict
 from paritywatch.mitigation.report import Flag, MitigationReport, Provisional
 from paritywatch.reporting.estimate import Estimate
 from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.option_findings import gathered_findings
 from paritywatch.schema import Output
 from paritywatch.studies import StudyReport
 
@@ -43,6 +45,10 @@ class BriefComparison(Output):
     """Group ÷ reference."""
     difference: Estimate
     """Group − reference."""
+    judged_on: JudgedOn
+    """Which of the two the band applies to."""
+    band: list[float]
+    """The lowest and highest fair value of what is judged."""
     verdict: Verdict
     """The verdict after the correction for the number of comparisons. What the full report calls
     `unfair` without `survives_correction` is `inconclusive` here."""
@@ -59,6 +65,8 @@ class BriefComparison(Output):
             class_name=full.class_name,
             ratio=full.ratio,
             difference=full.difference,
+            judged_on=full.judged_on,
+            band=full.band,
             verdict="inconclusive" if full.survives_correction is False else full.verdict,
         )
 
@@ -119,13 +127,13 @@ class BriefRecommendation(Brief):
     options: list[BriefOption]
     """The candidates or the arms, with the baseline first."""
     findings: list[Finding]
-    """The report's findings, and then those of the baseline's audit, which are about the data."""
+    """The report's findings, and those of the audits of the recommended option and of the baseline.
+    A finding that only one of the two audits has says which."""
 
     @classmethod
     def of(cls, report: MitigationReport | StudyReport) -> Self:
         """Shorten the report of a mitigation or a study."""
         options = report.arms if isinstance(report, StudyReport) else report.candidates
-        of_data = [each for each in options[0].audit.findings if each not in report.findings]
         return cls(
             recommended=report.recommended,
             reason=report.reason,
@@ -140,7 +148,7 @@ class BriefRecommendation(Brief):
                 )
                 for each in options
             ],
-            findings=[*report.findings, *of_data],
+            findings=gathered_findings(report),
         )
 
 

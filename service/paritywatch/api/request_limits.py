@@ -11,6 +11,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from pydantic_core import from_json, to_json
 
@@ -22,6 +23,11 @@ from paritywatch.schema import field_path
 
 # Validation reports every bad item of a list, and no other request is served meanwhile.
 _SPEC_BYTES = 2**18
+# Other unknown parameters are ignored. To ignore these would store what the caller did not mean.
+_NEVER_IGNORED = {
+    "shadow": "Put it in the JSON body of a batch of predictions.",
+    "store": "Only an audit of inline `records` can be left unstored.",
+}
 
 
 class GuardedRoute(APIRoute):
@@ -41,10 +47,18 @@ class GuardedRoute(APIRoute):
 
         async def checked(request: Request, caller: Principal) -> Response:
             caller.authorize(request.method)
+            if request.method == "POST":
+                self._refuse_misplaced_parameters(request)
             async with caller.held:
                 return await handle(await self._admitted(request, caller))
 
         return guarded
+
+    def _refuse_misplaced_parameters(self, request: Request) -> None:
+        for name in sorted(_NEVER_IGNORED.keys() & request.query_params.keys()):
+            if name not in {each.alias for each in get_flat_params(self.dependant)}:
+                problem = f"This route does not take `{name}` in its query."
+                raise HTTPException(422, f"{problem} {_NEVER_IGNORED[name]}")
 
     async def _admitted(self, request: Request, caller: Principal) -> Request:
         """Receive a JSON body, and wait until there is room to handle the request."""

@@ -182,9 +182,14 @@ class MitigationBrief:
             )
 
     def warnings(self) -> list[str]:
-        """Return the proposal's flags, and then the warnings about the fitting and the data."""
-        flags = [_FLAGS[f.code] for f in self.proposal.flags] if self.proposal else []
-        return [*flags, *plain_warnings([*self.report.findings, *self.today.report.findings])]
+        """Return the proposal's flags, the warnings that hold today, and those that it adds."""
+        today = plain_warnings([*self.report.findings, *self.today.report.findings])
+        if not self.proposal:
+            return today
+        known = {each.code for each in self.today.report.findings if each.severity == "warning"}
+        added = plain_warnings(f for f in self.proposal.audit.findings if f.code not in known)
+        flags = [_FLAGS[flag.code] for flag in self.proposal.flags]
+        return [*flags, *today, *(f"With the change: {warning}" for warning in added)]
 
     def plotted(self) -> list[PlotRow]:
         """Return today's gaps, proven ones first, each followed by that under the proposal."""

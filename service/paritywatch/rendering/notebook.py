@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from paritywatch.reporting.findings import Finding
+from paritywatch.reporting.option_findings import gathered_findings
 from paritywatch.reporting.presentable import Presentable
 
 _HEADLINE_FIELDS = ("verdict", "criterion", "recommended")
@@ -39,12 +39,7 @@ def conclusion(report: Presentable) -> str:
 
 
 def _warnings(report: Presentable) -> list[tuple[str, str]]:
-    """Return each warning's code and message. Those about the data are in the baseline's audit."""
-    fields = dict(report)
-    options = fields.get("candidates") or fields.get("arms")
-    findings: list[Finding] = [
-        *fields.get("findings", ()),
-        *(options[0].audit.findings if options else ()),
-    ]
-    remarks = [*fields.get("flags", ()), *(each for each in findings if each.severity == "warning")]
+    """Return each warning's code and message."""
+    warnings = (each for each in gathered_findings(report) if each.severity == "warning")
+    remarks = [*dict(report).get("flags", ()), *warnings]
     return list(dict.fromkeys((remark.code, remark.message) for remark in remarks))

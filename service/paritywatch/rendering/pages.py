@@ -25,6 +25,7 @@ from paritywatch.rendering import (
 from paritywatch.rendering.committee_mitigation import MitigationBrief
 from paritywatch.rendering.prose import has_backtick_in_a_name, with_code
 from paritywatch.reporting.format import confidence_level, counted, series
+from paritywatch.reporting.option_findings import gathered_findings
 from paritywatch.schema import Output
 
 FORMS: dict[str, dict[str, str]] = {
@@ -66,6 +67,7 @@ def _templates(*, marks_code: bool) -> Environment:
         short=short,
         deployments=deployments,
         options=options,
+        gathered_findings=gathered_findings,
         forest=forest,
         regression=regression,
         score_plots=scores,

@@ -31,7 +31,8 @@ def on_hidden_gaps(judgment: Judgment, inputs: AuditInputs) -> Iterator[Caveat]:
     spec = judgment.spec
     if spec.label is not None and spec.makes_decisions:
         yield from _in_harmful_errors(judgment)
-    if None not in (spec.label, spec.score_column) and "sufficiency" not in spec.criteria:
+    # A mitigation's candidate is audited without the scores that its spec names.
+    if spec.label is not None and inputs.scores is not None and "sufficiency" not in spec.criteria:
         yield from _in_calibration(judgment, inputs)
     yield from _between_other_groups(judgment)
     yield from _in_small_groups(judgment)
