@@ -7,6 +7,7 @@ import argparse
 import logging
 import time
 from functools import partial
+from operator import itemgetter
 
 import fairlearn.metrics as fairlearn
 import numpy as np
@@ -66,13 +67,19 @@ def main(rows):
     logging.disable(logging.WARNING)  # AIF360 lists the optional packages that it misses.
     frame = cohort(rows).to_pandas()
     coded = frame.assign(**{name: frame[name].factorize(sort=True)[0] for name in ("sex", "race")})
-    peer, fairlearn_rates = fastest(partial(with_fairlearn, frame), 1)
-    other, aif360_rates = fastest(partial(with_aif360, coded), 2)
+    work = {
+        "Fairlearn": (partial(with_fairlearn, frame), 1),
+        "AIF360": (partial(with_aif360, coded), 1),
+    }
+    work |= {name: (partial(paritywatch.audit, frame, **spec), 5) for name, spec in SPECS.items()}
+    # They take turns, so that a slow minute on the machine does not fall on one of them alone.
+    rounds = [{name: fastest(*each) for name, each in work.items()} for _ in range(3)]
+    best = {name: min((each[name] for each in rounds), key=itemgetter(0)) for name in work}
+    (peer, fairlearn_rates), (other, aif360_rates) = best["Fairlearn"], best["AIF360"]
     print(f"{rows:,} rows. Fairlearn: {peer:.1f} s. AIF360: {other:.2f} s.\n")
     print("| Audit | Time | Times as fast as Fairlearn | As AIF360 |\n|---|---|---|---|")
-    for name, spec in SPECS.items():
-        repeats = 3 if "score" in spec else 15
-        ours, report = fastest(partial(paritywatch.audit, frame, **spec), repeats)
+    for name in SPECS:
+        ours, report = best[name]
         found = [[getattr(g.rates, r).value for r in RATES] for g in report.attributes[-1].groups]
         np.testing.assert_allclose(found, fairlearn_rates)
         np.testing.assert_allclose(found, aif360_rates)

@@ -34,6 +34,8 @@ class Ids:
 
 def without_decimals(ids: pl.Series) -> pl.Series:
     """Write each id such as 7.0 as 7, and leave the others as they are."""
+    if not ids.str.contains(".", literal=True).any():
+        return ids
     return ids.str.replace(_ZERO_DECIMALS, "${1}")
 
 
