@@ -47,14 +47,16 @@ def fit_logistic(
             c.repeat(sizes) * each for c, each in zip(trial, design, strict=True)
         )
         fitted = expit(log_odds)
-        softplus = np.maximum(log_odds, 0) - np.log(np.maximum(fitted, 1 - fitted))
-        likelihood = total(labels * log_odds - softplus)
-        del log_odds, softplus
+        # This is log(fitted) for a label of 1 and log(1 − fitted) for 0, without a log of 0.
+        log_odds *= labels - (log_odds > 0)
+        likelihood = total(np.log(np.maximum(fitted, 1 - fitted)) + log_odds)
+        del log_odds
         # One predictor at a time, since all their products at once can take gigabytes.
         variance = fitted * (1 - fitted)
         information = np.array([[total(a * b * variance) for a in design] for b in design]).T
         information += _RIDGE * np.eye(count)
         gradient = np.array([total(each * (labels - fitted)) for each in design]).T
+        del fitted, variance
         newton = np.linalg.solve(information, gradient[..., None])[..., 0].T
         better = likelihood >= best - _ROUNDING
         coefficients, best = np.where(better, trial, coefficients), np.fmax(likelihood, best)
