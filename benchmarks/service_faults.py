@@ -3,7 +3,7 @@
 python -m benchmarks.service_faults [--jobs N] [--seconds-between-faults N]
 
 It exits with an error unless each job was created once, succeeded, has the result that the same
-request gave before any fault, and stored its policies, models and event exactly once.
+request gave before any fault, and stored its metrics, policies, models and event exactly once.
 """
 
 import argparse
